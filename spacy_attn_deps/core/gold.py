@@ -1,0 +1,89 @@
+"""A treebank's gold arcs as flat arrays, with one entry for each word."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .trees import UNANNOTATED
+
+LENGTH_BINS = {"1": (1, 1), "2": (2, 2), "3-4": (3, 4), "5-9": (5, 9), "10+": (10, np.inf)}
+
+
+@dataclass(frozen=True)
+class Gold:
+    """lengths: (sentences,). governors, relations: (words,), with positions in the sentence."""
+
+    lengths: np.ndarray
+    governors: np.ndarray
+    relations: np.ndarray
+
+    def __post_init__(self) -> None:
+        if not self.lengths.sum() == len(self.governors) == len(self.relations):
+            raise ValueError("Gold arrays need one governor and one relation for each word.")
+
+    @classmethod
+    def join(cls, governors: Sequence[np.ndarray], relations: Sequence[Sequence[str]]) -> "Gold":
+        return cls(
+            np.array([len(tree) for tree in governors]),
+            np.concatenate(governors),
+            np.array([relation for labels in relations for relation in labels]),
+        )
+
+    @cached_property
+    def sentence(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return np.cumsum(self.lengths) - self.lengths
+
+    @cached_property
+    def position(self) -> np.ndarray:
+        return np.arange(len(self.governors)) - self.starts[self.sentence]
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        """Governor minus dependent; it means nothing outside `arcs`."""
+        return self.governors - self.position
+
+    @cached_property
+    def annotated(self) -> np.ndarray:
+        """The words that count for UAS."""
+        return np.flatnonzero(self.governors != UNANNOTATED)
+
+    @cached_property
+    def arcs(self) -> np.ndarray:
+        """The words that count for UUAS: annotated, and not a root."""
+        return np.flatnonzero(self.governors >= 0)
+
+    @cached_property
+    def arcs_without_punctuation(self) -> np.ndarray:
+        return self.arcs[self.relations[self.arcs] != "punct"]
+
+    @cached_property
+    def by_relation(self) -> dict[str, np.ndarray]:
+        """The arcs of each relation, the most frequent relation first."""
+        labels = self.relations[self.arcs]
+        groups = {str(label): self.arcs[labels == label] for label in np.unique(labels)}
+        return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
+
+    @cached_property
+    def by_length(self) -> dict[str, np.ndarray]:
+        length = np.abs(self.offsets[self.arcs])
+        groups = {
+            name: self.arcs[(low <= length) & (length <= high)]
+            for name, (low, high) in LENGTH_BINS.items()
+        }
+        return {name: arcs for name, arcs in groups.items() if len(arcs)}
+
+    def per_sentence(self, words: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
+        """Sum (len(words), ...) counts, or ones, into (sentences, ...). `words` ascends."""
+        if values is None:
+            values = np.ones(len(words), bool)
+        sums = np.zeros((len(self.lengths), *values.shape[1:]), np.int32)
+        borders = np.searchsorted(self.sentence[words], np.arange(len(self.lengths) + 1))
+        for sentence in np.flatnonzero(np.diff(borders)):
+            sums[sentence] = values[borders[sentence] : borders[sentence + 1]].sum(0)
+        return sums

@@ -1,0 +1,55 @@
+"""Names of attention heads: `7-10` is head 10 of layer 7, both counted from zero."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..errors import AttnDepsError
+
+
+class Head(NamedTuple):
+    layer: int
+    head: int
+
+    def __str__(self) -> str:
+        return f"{self.layer}-{self.head}"
+
+
+class Grid(NamedTuple):
+    """A model's heads. Arrays over all heads run layer by layer."""
+
+    layers: int
+    heads: int
+
+    @property
+    def size(self) -> int:
+        return self.layers * self.heads
+
+    def head(self, position: int | float) -> Head:
+        return Head(*divmod(int(position), self.heads))
+
+    def all(self) -> tuple[Head, ...]:
+        return tuple(self.head(position) for position in range(self.size))
+
+    def expand(self, names: Sequence[str]) -> tuple[Head, ...]:
+        """The distinct heads that `names` cover, in order of layer."""
+        found: set[Head] = set()
+        for name, (layer, head) in zip(names, parse_heads(names), strict=True):
+            if layer >= self.layers or (head or 0) >= self.heads:
+                raise AttnDepsError(
+                    f"Head {name} is out of range: the model has {self.layers} layers of "
+                    f"{self.heads} heads. Choose from 0-0 to {self.head(self.size - 1)}."
+                )
+            found.update(Head(layer, h) for h in range(self.heads) if head in (None, h))
+        return tuple(sorted(found))
+
+
+def parse_heads(names: Sequence[str]) -> list[tuple[int, int | None]]:
+    """Read names as (layer, head) pairs, with no head for a whole layer."""
+    matches = [re.fullmatch(r"([0-9]+)-([0-9]+|\*)", str(name)) for name in names]
+    if isinstance(names, str) or not matches or not all(matches):
+        raise AttnDepsError(
+            f'heads is {names!r}. Give a list of LAYER-HEAD names, such as ["7-10"], '
+            '["7-10", "6-5"] or ["7-*"].'
+        )
+    return [(int(m[1]), None if m[2] == "*" else int(m[2])) for m in matches if m]
