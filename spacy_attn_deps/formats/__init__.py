@@ -1,0 +1,1 @@
+"""Files on disk: treebanks, named data and run directories."""

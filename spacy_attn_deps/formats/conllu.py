@@ -1,0 +1,163 @@
+"""A CoNLL-U reader that forgives layout and refuses broken trees, naming the line."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from conllu.exceptions import ParseException
+from conllu.parser import parse_id_value
+
+from ..core.trees import ROOT, UNANNOTATED, find_cycle
+from ..errors import DataError
+from .sentence import DEPREL, DEPS, FORM, HEAD, ID, MISC, Sentence
+from .text import UNDECODABLE, is_undecodable
+
+_NumberedLines = list[tuple[int, str]]
+_STARTS_WITH_ID = re.compile(r"[ \t]*[0-9]+([-.][0-9]+)?[ \t]")
+_NUMBER = re.compile("[0-9]{1,9}")
+
+
+class _Fault(Exception):
+    """Holds a line number and a cause."""
+
+
+def parse_conllu(lines: Sequence[str], name: str) -> Iterator[Sentence | DataError]:
+    """Each sentence in turn, or in its place the error that it has."""
+    rows = [line for line in lines if _STARTS_WITH_ID.match(line)]
+    # CoNLL-X may leave out its last two columns, but then it does so in every row.
+    columns = 8 if len(rows) > 1 and all(len(_split(row, 8)) == 8 for row in rows) else 10
+    for block in _blocks(lines):
+        try:
+            yield _read_sentence(block, name, columns)
+        except _Fault as fault:
+            yield DataError("{}:{}: {}".format(name, *fault.args))
+
+
+def looks_like_conllu(lines: Sequence[str]) -> bool:
+    """Whether one of the first lines that are not comments is a word's row."""
+    content = [line for line in lines if line.strip() and not _is_comment(line)][:3]
+    return any(
+        _STARTS_WITH_ID.match(line)
+        and (line.strip().count("\t") >= 3 or (len(line.split()) >= 8 and "_" in line.split()))
+        for line in content
+    )
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip().startswith("#")
+
+
+def _is_title(line: str) -> bool:
+    cells = line.strip().split("\t")
+    if _STARTS_WITH_ID.match(line):
+        return len(cells) == 1 and "_" not in line.split()
+    return not _is_comment(line) and (len(cells) < 8 or cells[0].upper() == "ID")
+
+
+def _blocks(lines: Sequence[str]) -> Iterator[_NumberedLines]:
+    """Comments that stand alone, and a title on top, join the next sentence as comments."""
+    block: _NumberedLines = []
+    has_rows, at_top = False, True
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            if at_top and _is_title(line):
+                line = "# " + " ".join(line.split())
+            block.append((number, line))
+            has_rows, at_top = has_rows or not _is_comment(line), False
+        elif has_rows:
+            yield block
+            block, has_rows = [], False
+    if has_rows:
+        yield block
+
+
+def _split(line: str, columns: int) -> list[str]:
+    line = line.strip(" \t")
+    if "\t" in line:
+        return [cell.strip(" ") or cell for cell in line.split("\t")]
+    aligned = re.split("  +", line)
+    return aligned if len(aligned) == columns else re.split(" +", line)
+
+
+def _read_sentence(block: _NumberedLines, name: str, columns: int) -> Sentence:
+    comments, rows, numbers = [], [], []
+    for number, line in block:
+        if is_undecodable(line):
+            raise _Fault(number, f"the line {UNDECODABLE}")
+        if _is_comment(line):
+            comments.append(line.strip())
+        else:
+            rows.append(_read_row(number, line, columns))
+            numbers.append(number)
+    _check_ids(rows, numbers)
+    words = [(n, row) for n, row in zip(numbers, rows, strict=True) if row[ID].isdigit()]
+    _check_tree([row[HEAD] for _, row in words], [number for number, _ in words])
+    return Sentence.from_rows(rows, comments, f"{name}:{numbers[0]}")
+
+
+def _read_row(number: int, line: str, columns: int) -> list[str]:
+    row = _split(line, columns)
+    if len(row) != columns:
+        raise _Fault(
+            number,
+            f"the row has {len(row)} columns, not {columns}. Separate the columns with single "
+            "tabs, and write _ in an empty one.",
+        )
+    if not row[FORM].strip():
+        raise _Fault(number, "the FORM column is empty. Give the word, or remove the row.")
+    row = [cell if cell.strip() else "_" for cell in row] + ["_"] * (10 - columns)
+    if row[DEPREL].lower() == "root":
+        row[DEPREL] = "root"
+    if row[DEPS].isdigit():  # CoNLL-X's projective head and relation
+        row[DEPS], row[MISC] = "_", f"PHead={row[DEPS]}|PDeprel={row[MISC]}"
+    return row
+
+
+def _read_id(cell: str) -> Any:
+    try:
+        return parse_id_value(cell) if cell.isascii() else None
+    except (ParseException, ValueError):
+        return None
+
+
+def _check_ids(rows: list[list[str]], numbers: list[int]) -> None:
+    words, token_end, token_line = 0, 0, 0
+    for number, row in zip(numbers, rows, strict=True):
+        match _read_id(row[ID]):
+            case int(word) if word == words + 1:
+                words += 1
+            case (first, "-", last) if token_end < first == words + 1 and last > first:
+                token_end, token_line = last, number
+            case (word, ".", _) if word == words:
+                pass
+            case _:
+                raise _Fault(
+                    number,
+                    f"the id is {row[ID][:20]!r} where word {words + 1} should come. Number each "
+                    "sentence's words from 1, and put a blank line between sentences.",
+                )
+    if token_end > words:
+        raise _Fault(token_line, f"the id range ends past the last word, {words}. Correct it.")
+    if not words:
+        raise _Fault(numbers[0], "the sentence has no words. Add them, or remove its rows.")
+
+
+def _check_tree(heads: list[str], numbers: list[int]) -> None:
+    for number, head in zip(numbers, heads, strict=True):
+        if head != "_" and not (_NUMBER.fullmatch(head) and int(head) <= len(heads)):
+            raise _Fault(
+                number,
+                f"the head {head[:20]!r} is out of range. Use 0 for the root, a word from 1 to "
+                f"{len(heads)}, or _ for no annotation.",
+            )
+    governors = [UNANNOTATED if head == "_" else int(head) - 1 for head in heads]
+    roots = [word for word, governor in enumerate(governors) if governor == ROOT]
+    if len(roots) > 1:
+        raise _Fault(
+            numbers[roots[1]],
+            f"several roots: words {roots[0] + 1} and {roots[1] + 1} both have head 0. "
+            "Attach one to the other, or split the sentence.",
+        )
+    if cycle := find_cycle(governors):
+        path = " -> ".join(str(word + 1) for word in [*cycle, cycle[0]])
+        raise _Fault(numbers[min(cycle)], f"the heads form a cycle: {path}. Correct one of them.")

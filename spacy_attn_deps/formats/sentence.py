@@ -1,0 +1,92 @@
+"""One sentence of a treebank."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.trees import ROOT, UNANNOTATED
+
+ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
+CONFIDENCE_KEY = "Confidence"
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """The words and their gold tree, with the CoNLL-U lines that they came from.
+
+    spaces: whether a space follows each word in the text that the model reads.
+    governors: positions from zero, ROOT or UNANNOTATED.
+    origin: where to find the sentence, for messages.
+    """
+
+    words: tuple[str, ...]
+    spaces: tuple[bool, ...]
+    governors: np.ndarray
+    relations: tuple[str, ...]
+    comments: tuple[str, ...]
+    rows: tuple[str, ...]
+    origin: str
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @classmethod
+    def from_rows(
+        cls, rows: Sequence[Sequence[str]], comments: Sequence[str], origin: str
+    ) -> "Sentence":
+        """Build from valid ten-column rows."""
+        words = [row for row in rows if row[ID].isdigit()]
+        spaces = [_has_space_after(row) for row in words]
+        for row in rows:
+            if "-" in row[ID]:
+                first, last = map(int, row[ID].split("-"))
+                spelled = "".join(word[FORM] for word in words[first - 1 : last]) == row[FORM]
+                spaces[first - 1 : last] = [not spelled] * (last - first) + [_has_space_after(row)]
+        return cls(
+            words=tuple(row[FORM] for row in words),
+            spaces=(*spaces[:-1], False),
+            governors=np.array(
+                [UNANNOTATED if row[HEAD] == "_" else int(row[HEAD]) - 1 for row in words], np.int32
+            ),
+            relations=tuple(sys.intern(row[DEPREL]) for row in words),
+            comments=tuple(comments),
+            rows=tuple("\t".join(row) for row in rows),
+            origin=origin,
+        )
+
+    def to_conllu(
+        self,
+        governors: Sequence[int] | np.ndarray,
+        relations: Sequence[str] | None = None,
+        confidence: Sequence[float] | None = None,
+        notes: Mapping[str, str] | None = None,
+    ) -> str:
+        """The sentence with a predicted tree, and everything else as it was read."""
+        notes = notes or {}
+        replaced = tuple(f"# {key} =" for key in notes)
+        lines = [comment for comment in self.comments if not comment.startswith(replaced)]
+        lines += [f"# {key} = {value}" for key, value in notes.items()]
+        for line in self.rows:
+            row = line.split("\t")
+            if row[ID].isdigit():
+                word = int(row[ID]) - 1
+                row[HEAD] = str(governors[word] + 1)
+                label = relations[word] if relations else "dep"
+                row[DEPREL] = "root" if governors[word] == ROOT else label
+                row[MISC] = _with_confidence(row[MISC], confidence[word] if confidence else None)
+            lines.append("\t".join(row))
+        return "\n".join(lines) + "\n\n"
+
+
+def _has_space_after(row: Sequence[str]) -> bool:
+    return "SpaceAfter=No" not in row[MISC].split("|")
+
+
+def _with_confidence(misc: str, confidence: float | None) -> str:
+    """An earlier confidence describes an earlier tree, so it never stays."""
+    items = [i for i in misc.split("|") if i != "_" and not i.startswith(f"{CONFIDENCE_KEY}=")]
+    if confidence is not None:
+        items.append(f"{CONFIDENCE_KEY}={confidence:.3f}")
+    return "|".join(items) or "_"
