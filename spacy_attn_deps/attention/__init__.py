@@ -1,0 +1,1 @@
+"""From text to word-level attention: the only code that knows transformers."""

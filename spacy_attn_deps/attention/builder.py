@@ -1,0 +1,65 @@
+"""Adds up a sentence's windows into word-level attention, on the device that holds them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from ..core.alignment import Window
+from ..core.decoding import WordAttention
+from ..core.pooling import Pooling, mirror_causal, plan_pooling
+from .request import Pooled, Request
+
+
+class PieceOutput(NamedTuple):
+    """For one window. attention: (heads, pieces, pieces). hidden: (pieces, layers * width)."""
+
+    attention: torch.Tensor
+    hidden: torch.Tensor | None = None
+
+
+def is_causal(attention: torch.Tensor) -> bool:
+    """Whether no head of (heads, pieces, pieces) looks ahead."""
+    return attention.shape[-1] > 1 and not bool(attention.triu(1).any())
+
+
+class SentenceBuilder:
+    def __init__(self, windows: Sequence[Window], n_words: int, request: Request) -> None:
+        self.request = request
+        self.waiting = len(windows)
+        self._plans = {name: plan_pooling(windows, n_words, name) for name in request.poolings}
+        self._weights: dict[Pooling, torch.Tensor] = {}
+        self._hidden: dict[Pooling, torch.Tensor] = {}
+
+    def add(self, window: int, output: PieceOutput) -> None:
+        attention = output.attention.float()
+        if self.request.average:
+            attention = attention.mean(0, keepdim=True)
+        for name, (units, projections) in self._plans.items():
+            part = projections[window]
+            rows = torch.from_numpy(part.rows).to(attention.device)
+            columns = torch.from_numpy(part.columns).to(attention.device)
+            if name not in self._weights:
+                self._weights[name] = attention.new_zeros(len(attention), len(units), len(units))
+            pooled = rows @ (attention[:, part.pieces, part.pieces] @ columns.T)
+            self._weights[name][:, part.units, part.units] += pooled
+            if output.hidden is not None:
+                if name not in self._hidden:
+                    self._hidden[name] = attention.new_zeros(len(units), output.hidden.shape[1])
+                self._hidden[name][part.units] += rows @ output.hidden[part.pieces].float()
+        self.waiting -= 1
+
+    def finish(self, *, causal: bool) -> Pooled:
+        pooled = {}
+        for name, (units, _) in self._plans.items():
+            if name in self._weights:
+                weights = self._weights.pop(name).cpu().numpy()
+            else:  # no word has a piece, so there is one unit and nothing to decide
+                heads = 1 if self.request.average else len(self.request.heads)
+                weights = np.zeros((heads, 1, 1), np.float32)
+            hidden = self._hidden.pop(name, torch.zeros(len(units), 0)).cpu().numpy()
+            outside = 1 - weights.sum(-1)
+            weights = mirror_causal(weights) if causal else weights
+            pooled[name] = WordAttention(units, weights, outside, hidden)
+        return pooled
