@@ -1,5 +1,8 @@
 """A transformer that reads sentences and gives word-level attention."""
 
+import hashlib
+import json
+import pickle
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -14,7 +17,7 @@ from ..core.heads import Grid
 from ..errors import ModelError
 from . import loading
 from .builder import PieceOutput, SentenceBuilder, is_causal
-from .hooked import forward_hooked, forward_whole
+from .hooked import forward_hooked, forward_whole, restore_capture
 from .packed import can_pack, first_position, forward_packed
 from .request import Passage, Pooled, Request
 
@@ -53,6 +56,14 @@ class Encoder:
         tokenizer = loading.load_tokenizer(str(name), {**shared, **(tokenizer_options or {})})
         return cls(str(name), module if device is None else module.to(device), tokenizer)
 
+    def __getstate__(self) -> bytes:
+        # Left to multiprocessing, torch would move the weights to /dev/shm, which is often small.
+        return pickle.dumps(self.__dict__)
+
+    def __setstate__(self, state: bytes) -> None:
+        self.__dict__.update(pickle.loads(state))
+        restore_capture(self.module)
+
     def randomised(self, seed: int) -> "Encoder":
         """The same architecture and tokenizer, untrained."""
         module = loading.random_module(self.module.config, seed).to(self.module.device)
@@ -64,6 +75,16 @@ class Encoder:
     @cached_property
     def fingerprint(self) -> str:
         return loading.fingerprint(self.module)
+
+    @cached_property
+    def identity(self) -> str:
+        """A hash of all that decides the attention: every weight, the config and the tokenizer."""
+        config = json.loads(self.module.config.to_json_string())
+        config.pop("transformers_version", None)
+        tokenizer = json.loads(self.tokenizer.backend_tokenizer.to_str())
+        tokenizer.update(truncation=None, padding=None)  # each call sets these
+        parts = [loading.fingerprint(self.module, 1), config, tokenizer, self.window_pieces]
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
     @property
     def revision(self) -> str | None:

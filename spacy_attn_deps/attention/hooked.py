@@ -72,6 +72,12 @@ def remove_capture_hooks(module: torch.nn.Module) -> None:
         part.__dict__.pop("_output_capturing_hooks_installed", None)
 
 
+def restore_capture(module: Any) -> None:
+    """transformers learns what a class can output as it builds one, and unpickling builds none."""
+    with torch.device("meta"):
+        type(module)(module.config)
+
+
 def _is_capture_hook(hook: Callable[..., Any]) -> bool:
     return getattr(hook, "__module__", "") == "transformers.utils.output_capturing"
 

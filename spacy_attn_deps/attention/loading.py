@@ -134,12 +134,12 @@ def text_encoder(module: Any) -> Any:
     return module.get_encoder() if module.config.is_encoder_decoder else module
 
 
-def fingerprint(module: Any) -> str:
+def fingerprint(module: Any, stride: int = _FINGERPRINT_STRIDE) -> str:
     """A hash of a sample of the encoder's weights: the same under any name or folder."""
     digests = []
     for name, weights in text_encoder(module).named_parameters():
         if not name.startswith("pooler."):  # random where the checkpoint has none
-            sample = weights.detach().flatten()[::_FINGERPRINT_STRIDE].float().cpu()
+            sample = weights.detach().flatten()[::stride].float().cpu()
             digests.append(hashlib.sha256(sample.numpy().tobytes()).digest())
     return hashlib.sha256(b"".join(sorted(digests))).hexdigest()[:32]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,12 +10,11 @@ from ..core.decoding import decode_protocols
 from ..core.heads import Grid
 from ..core.hits import DECODINGS, flag_hits
 from ..core.pooling import POOLINGS, Pooling
-from ..core.trees import ATTENDERS, Attender, find_root, match_arcs
+from ..core.trees import ATTENDERS, find_root, match_arcs
 from ..formats.sentence import Sentence
 from .encoder import Encoder
 from .request import Passage, Request
 
-SHARD_SENTENCES = 500
 _HELDOUT_TREES = slice(DECODINGS.index("heldout_dependent"), None)
 
 Advance = Callable[[int], None]
@@ -65,19 +65,21 @@ def tally_shard(
     return Tally(encoder.grid, flags, trees, shown)
 
 
-def best_head(
-    encoder: Encoder,
-    sentences: Sequence[Sentence],
-    pooling: Pooling = "mean",
-    attenders: Sequence[Attender] = ATTENDERS,
-) -> tuple[str, Attender, float]:
-    """The head and attender whose free-rooted trees find most gold arcs, and their UUAS."""
-    found = np.zeros((len(attenders), encoder.grid.size), int)
-    request = Request(encoder.grid.all(), (pooling,))
+def best_heads(
+    encoder: Encoder, sentences: Sequence[Sentence], poolings: tuple[Pooling, ...] = POOLINGS
+) -> dict[str, dict[str, dict[str, Any]]]:
+    """By pooling and attender: the head whose free-rooted trees find most arcs, and its UUAS."""
+    found = np.zeros((len(poolings), len(ATTENDERS), encoder.grid.size), int)
+    request = Request(encoder.grid.all(), poolings)
     for index, pooled in encoder.read(passages_of(sentences), request):
         gold = sentences[index].governors
-        trees = np.stack([pooled[pooling].trees(attender) for attender in attenders])
+        trees = np.array([[pooled[p].trees(attender) for attender in ATTENDERS] for p in poolings])
         found += np.logical_or(*match_arcs(trees, gold))[..., gold >= 0].sum(-1)
-    attender, head = divmod(int(found.argmax()), encoder.grid.size)
     arcs = sum(int((sentence.governors >= 0).sum()) for sentence in sentences)
-    return str(encoder.grid.head(head)), attenders[attender], float(found.max() / arcs)
+    return {
+        pooling: {
+            attender: {"head": str(encoder.grid.head(row.argmax())), "uuas": int(row.max()) / arcs}
+            for attender, row in zip(ATTENDERS, rows, strict=True)
+        }
+        for pooling, rows in zip(poolings, found, strict=True)
+    }

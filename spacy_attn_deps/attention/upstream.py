@@ -20,7 +20,7 @@ from ..formats.docs import words_of
 from . import loading
 from .builder import PieceOutput, SentenceBuilder, is_causal
 from .encoder import Encoder
-from .hooked import remove_capture_hooks
+from .hooked import remove_capture_hooks, restore_capture
 from .request import Pooled, Request
 from .spans import passage_of, rule_sentences
 
@@ -51,6 +51,14 @@ class Upstream:
             )
         if not self.module.config.output_attentions:
             raise self._lacks("attentions")
+
+    def __getstate__(self) -> tuple[Any, Any]:
+        remove_capture_hooks(self.module)
+        return self.pipe, self.module
+
+    def __setstate__(self, state: tuple[Any, Any]) -> None:
+        self.pipe, module = state
+        restore_capture(module)
 
     @property
     def module(self) -> Any:

@@ -49,8 +49,8 @@ def load_task(source: str | Path) -> Task:
     columns = _find_columns(header)
     if not columns:
         raise DataError(
-            f"{path}:1: cannot tell the columns. Add a tab-separated header with `label` and either "
-            "`sentence` or `sentence1` and `sentence2`, or use CoLA's four columns."
+            f"{path}:1: cannot tell the columns. Add a tab-separated header with `label` and "
+            "either `sentence` or `sentence1` and `sentence2`, or use CoLA's four columns."
         )
     if not rows:
         raise DataError(f"{path} has no examples. Give one on each line.")

@@ -1,7 +1,7 @@
 """One sentence of a treebank."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,13 +61,9 @@ class Sentence:
         governors: Sequence[int] | np.ndarray,
         relations: Sequence[str] | None = None,
         confidence: Sequence[float] | None = None,
-        notes: Mapping[str, str] | None = None,
     ) -> str:
         """The sentence with a predicted tree, and everything else as it was read."""
-        notes = notes or {}
-        replaced = tuple(f"# {key} =" for key in notes)
-        lines = [comment for comment in self.comments if not comment.startswith(replaced)]
-        lines += [f"# {key} = {value}" for key, value in notes.items()]
+        lines = list(self.comments)
         for line in self.rows:
             row = line.split("\t")
             if row[ID].isdigit():

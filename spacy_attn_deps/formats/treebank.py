@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,10 +11,10 @@ from pathlib import Path
 from ..about import MAX_WORDS
 from ..core.gold import Gold
 from ..errors import DataError
-from .conllu import parse_conllu
+from .conllu import looks_like_conllu, parse_conllu
 from .named import locate_treebank
 from .sentence import Sentence
-from .text import decode_lines, read_bytes
+from .text import check_decoded, decode_lines, read_bytes
 
 SUFFIXES = (".conllu", ".conll", ".conllx", ".spacy")
 
@@ -71,6 +72,24 @@ def load_treebank(
         skip_invalid=skip_invalid,
         max_words=max_words,
     )
+
+
+def load_text_or_treebank(
+    source: str, *, text: bool = False, skip_invalid: bool = False, max_words: int = MAX_WORDS
+) -> Treebank | list[str]:
+    """A treebank where the name or the content says so, and else lines of text. - is stdin."""
+    path = None if source == "-" else locate_treebank(source)
+    if path and not text and (path.is_dir() or has_treebank_suffix(path)):
+        return load_treebank(source, skip_invalid=skip_invalid, max_words=max_words)
+    name = source if path else "<stdin>"
+    lines = decode_lines(read_bytes(path) if path else sys.stdin.buffer.read(), name)
+    if not text and looks_like_conllu(lines):
+        sentences = parse_conllu(lines, name)
+        return collect(name, sentences, skip_invalid=skip_invalid, max_words=max_words)
+    check_decoded(lines, name)
+    if not any(line.strip() for line in lines):
+        raise DataError(f"{name} is empty. Give text or CoNLL-U.")
+    return lines
 
 
 def collect(

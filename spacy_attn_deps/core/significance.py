@@ -1,0 +1,100 @@
+"""Paired tests between two systems on the same sentences."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .bootstrap import interval, resample
+from .selection import FOLDS, fold_of
+
+
+@dataclass(frozen=True)
+class Contender:
+    """found: (sentences, candidates) counts. choices: (FOLDS,), each fold's held-out candidate.
+
+    cross_validated: the choices came from these sentences, so each resample must make them anew.
+    """
+
+    found: np.ndarray
+    choices: np.ndarray
+    cross_validated: bool
+
+    @classmethod
+    def fixed(cls, found: np.ndarray) -> "Contender":
+        """A system with nothing to choose, from (sentences,) counts."""
+        return cls(found[:, None], np.zeros(FOLDS, int), cross_validated=False)
+
+    def held_out(self, sentences: np.ndarray) -> np.ndarray:
+        return self.found[sentences, self.choices[fold_of(sentences)]]
+
+    def resampled(self, sentences: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+        """(resamples,) totals. Copies of a sentence stay in its fold, so none chooses its head."""
+        if not self.cross_validated:
+            return drawn @ self.held_out(sentences).astype(np.float32)
+        folds = [fold_of(sentences) == fold for fold in range(FOLDS)]
+        by_fold = [drawn[:, f] @ self.found[sentences[f]].astype(np.float32) for f in folds]
+        total, rows = np.sum(by_fold, axis=0), np.arange(len(drawn))
+        return np.sum([own[rows, (total - own).argmax(1)] for own in by_fold], axis=0)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Two held-out scores; `difference` and its 95% interval `ci` are `score - first`."""
+
+    count: int
+    first: float
+    score: float
+    difference: float
+    ci: list[float]
+    p: float
+
+
+def paired_difference(
+    first: Contender, second: Contender, totals: np.ndarray, *, resamples: int, seed: int = 0
+) -> Difference:
+    """totals: (sentences,), the gold arcs in question. Sentences without one play no part."""
+    sentences = np.flatnonzero(totals)
+    count = int(totals.sum())
+    before, after = first.held_out(sentences), second.held_out(sentences)
+    difference = float((after - before).sum() / count)
+    estimates = np.concatenate(
+        [
+            (second.resampled(sentences, drawn) - first.resampled(sentences, drawn))
+            / (drawn @ totals[sentences])
+            for drawn in resample(len(sentences), resamples, seed)
+        ]
+    )
+    errors = estimates - estimates.mean()
+    p = (1 + (np.abs(errors) >= abs(difference) - 1e-9).sum()) / (1 + resamples)
+    return Difference(
+        count=count,
+        first=float(before.sum() / count),
+        score=float(after.sum() / count),
+        difference=difference,
+        ci=interval(np.clip(difference + errors, -1, 1)),
+        # With few sentences the bootstrap is too sure of itself, and the sign-flip test is not.
+        p=max(float(p), sign_flip_p(after - before)),
+    )
+
+
+def sign_flip_p(differences: np.ndarray) -> float:
+    """The exact chance of so large a sum, if each whole difference could have either sign."""
+    sizes = np.abs(differences[differences != 0]).astype(int)
+    chances = np.zeros(sizes.sum() + 1)
+    chances[0] = 1
+    for size in sizes:
+        chances[size:] = chances[size:] + chances[:-size]
+        chances /= 2
+    sums = 2 * np.arange(len(chances)) - sizes.sum()
+    return float(min(chances[np.abs(sums) >= abs(differences.sum())].sum(), 1))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjusted so that the chance of any false finding among them stays below the level."""
+    order = np.argsort(p_values, kind="stable")
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(
+        np.array(p_values)[order] * np.arange(len(order), 0, -1)
+    )
+    return np.minimum(adjusted, 1).tolist()

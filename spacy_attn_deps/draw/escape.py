@@ -1,0 +1,40 @@
+"""Keeps words, labels and model names as text, wherever they are shown."""
+
+import html
+import re
+
+# Controls, which XML forbids and terminals obey, and marks that would reorder the text around.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    **{mark: "\\" + mark for mark in "&%$#_{}"},
+}
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that cannot be shown."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def for_markup(text: str) -> str:
+    return html.escape(printable(text))
+
+
+def for_csv(text: str) -> str:
+    """Spreadsheets run a cell that starts like a formula."""
+    text = printable(text)
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def for_latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in printable(text))
+
+
+def for_matplotlib(text: str) -> str:
+    return printable(text).replace("$", r"\$")

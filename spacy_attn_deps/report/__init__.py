@@ -1,0 +1,1 @@
+"""Tables, figures and pages from run directories. Nothing here loads a model."""
