@@ -1,0 +1,1 @@
+"""The trainable scorer behind `attn_parser`: features, network, training."""

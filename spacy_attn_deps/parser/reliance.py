@@ -1,0 +1,51 @@
+"""Which heads each relation relies on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from ..formats.sentence import Sentence
+from .examples import UNKNOWN, load_batch, make_examples
+from .network import Scorer
+from .store import FeatureStore
+
+_SENTENCES, _TOP_HEADS = 500, 3
+
+
+def head_reliance(
+    scorer: Scorer, store: FeatureStore, sentences: Sequence[Sentence]
+) -> dict[str, Any]:
+    """For each relation, the heads that raise the scores of its gold arcs most.
+
+    A head's part is gradient times input, for its two weights between the arc's words, measured
+    from its mean weight. Its share is of the sum of all positive parts.
+    """
+    grid, mean = scorer.spec.grid, scorer.get_buffer("standardise.0.mean")
+    parts = torch.zeros(len(scorer.labels), grid.size)
+    counts = torch.zeros(len(scorer.labels), dtype=torch.long)
+    sample = sentences[:: max(len(sentences) // _SENTENCES, 1)]
+    for example in make_examples(store, sample, scorer.labels):
+        batch = load_batch(store, [example], scorer.device)
+        words = (batch.labels[0] != UNKNOWN).nonzero()[:, 0]
+        governors, labels = batch.governors[0, words], batch.labels[0, words]
+        pairs = batch.features.pairs.requires_grad_()
+        scores = scorer(batch.features, batch.mask, batch.governors.clamp_min(0)).labels[1]
+        (gradient,) = torch.autograd.grad(scores[0, words, labels].sum(), pairs)
+        effect = (gradient * (pairs.detach() - mean))[0]
+        parts.index_add_(
+            0, labels.cpu(), (effect[words, governors] + effect[governors, words]).cpu()
+        )
+        counts += labels.cpu().bincount(minlength=len(counts))
+    shares = parts.clamp_min(0) / parts.clamp_min(0).sum(1, keepdim=True).clamp_min(1e-12)
+    return {
+        scorer.labels[label]: {
+            "count": int(counts[label]),
+            "heads": {
+                str(grid.head(head)): round(float(shares[label, head]), 4)
+                for head in shares[label].argsort(descending=True)[:_TOP_HEADS].tolist()
+            },
+        }
+        for label in counts.argsort(descending=True, stable=True).tolist()
+        if counts[label]
+    }

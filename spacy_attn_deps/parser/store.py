@@ -1,0 +1,81 @@
+"""Features on disk, so that the transformer reads a sentence once and memory stays bounded."""
+
+import os
+import tempfile
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..about import SHARD_SENTENCES
+from ..attention.encoder import Encoder
+from ..attention.scoring import passages_of
+from ..core.pooling import Units
+from ..errors import AttnDepsError
+from ..formats.sentence import Sentence
+from .features import Features, FeatureSpec, extract
+
+_HALF_MAX = 65504.0
+
+
+class FeatureStore:
+    """A nameless temporary file of half-precision features, found by a sentence's words."""
+
+    def __init__(self, spec: FeatureSpec) -> None:
+        self.spec = spec
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the store
+        weakref.finalize(self, self._file.close)
+        self._index: dict[Any, tuple[int, Units]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FeatureStore, (self.spec,)
+
+    def missing(self, sentences: Sequence[Sentence]) -> list[Sentence]:
+        return list({_key(s): s for s in sentences if _key(s) not in self._index}.values())
+
+    def add(
+        self,
+        encoder: Encoder,
+        sentences: Sequence[Sentence],
+        advance: Callable[[int], None] = lambda steps: None,
+    ) -> None:
+        new = self.missing(sentences)
+        advance(len(sentences) - len(new))
+        for start in range(0, len(new), SHARD_SENTENCES):
+            shard = new[start : start + SHARD_SENTENCES]
+            for index, pooled in encoder.read(passages_of(shard), self.spec.request):
+                self._write(shard[index], *extract(pooled["mean"], self.spec))
+                advance(1)
+
+    def units(self, sentence: Sentence) -> Units:
+        return self._index[_key(sentence)][1]
+
+    def read(self, sentence: Sentence) -> Features:
+        offset, units = self._index[_key(sentence)]
+        self._file.seek(offset)
+        pairs, words, hidden = self.spec.sizes
+        parts = []
+        for shape in ((len(units), len(units), pairs), (len(units), words), (len(units), hidden)):
+            part = np.empty(shape, np.float16)
+            self._file.readinto(part.reshape(-1).view(np.uint8).data)
+            parts.append(torch.from_numpy(part))
+        return Features(*parts)
+
+    def _write(self, sentence: Sentence, units: Units, features: Features) -> None:
+        try:
+            offset = self._file.seek(0, os.SEEK_END)
+            for part in features:
+                self._file.write(part.half().clamp_(-_HALF_MAX, _HALF_MAX).numpy().tobytes())
+            self._file.flush()
+        except OSError as error:
+            raise AttnDepsError(
+                f"Cannot cache features in {tempfile.gettempdir()}: {error.strerror}. "
+                "Set TMPDIR to a folder with more room."
+            ) from error
+        self._index[_key(sentence)] = offset, units
+
+
+def _key(sentence: Sentence) -> Any:
+    return sentence.words, sentence.spaces

@@ -1,0 +1,53 @@
+"""A scorer as one safetensors file, which records the transformer that it belongs to."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError, safe_open
+
+from ..about import DATA_DIR
+from ..errors import DataError, ModelError, check_version
+from .features import FeatureSpec
+from .network import Recipe, Scorer
+
+SHIPPED_WEIGHTS = DATA_DIR / "parser-en.safetensors"
+FORMAT_VERSION = 1
+_KEY = "attn_parser"
+
+
+def scorer_to_bytes(scorer: Scorer, *, half: bool = False) -> bytes:
+    record = {
+        "version": FORMAT_VERSION,
+        "features": asdict(scorer.spec),
+        "labels": scorer.labels,
+        "recipe": asdict(scorer.recipe),
+    }
+    dtype = torch.float16 if half else torch.float32
+    tensors = {name: t.to("cpu", dtype).contiguous() for name, t in scorer.state_dict().items()}
+    return safetensors.torch.save(tensors, {_KEY: json.dumps(record)})
+
+
+def read_scorer(path: Path) -> Scorer:
+    try:
+        with safe_open(path, "pt") as file:
+            record = json.loads((file.metadata() or {})[_KEY])
+        tensors = safetensors.torch.load(path.read_bytes())
+    except (OSError, KeyError, SafetensorError) as error:
+        raise DataError(f"{path} holds no parser weights ({error}). Fit again.") from error
+    check_version(f"The parser in {path}", record.get("version"), FORMAT_VERSION)
+    with torch.random.fork_rng(devices=[]):
+        spec, recipe = FeatureSpec(**record["features"]), Recipe(**record["recipe"])
+        scorer = Scorer(spec, record["labels"], recipe)
+    scorer.load_state_dict(tensors)
+    return scorer.eval()
+
+
+def check_transformer(spec: FeatureSpec, name: str, fingerprint: str) -> None:
+    if fingerprint != spec.fingerprint:
+        raise ModelError(
+            f"These parser weights belong to {spec.model}, and the weights of {name} differ from "
+            "that model's. Use that model, or train a parser for this one with `attn-deps fit`."
+        )

@@ -1,0 +1,146 @@
+"""The `attn_deps` component: MAX and MST heads from one attention head, or the mean of some."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+from spacy.language import Language
+from spacy.pipeline import Pipe
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+
+from ..attention.request import Request
+from ..attention.spans import sentences_of
+from ..core.decoding import WordAttention
+from ..core.heads import parse_heads
+from ..core.pooling import POOLINGS, Pooling
+from ..core.trees import ATTENDERS, ROOT, Attender, orient
+from ..errors import check_choice
+from ..formats.docs import keep_boundaries, words_of
+from .component import AttentionComponent
+from .corpus import gold_sentences
+from .extensions import register_extensions, store_arc, store_matrix
+from .head_choice import HeadChoice, choose_on, default_choice
+from .scorer import score_attention
+from .source import AttentionSource
+from .trees import set_trees
+
+
+@dataclass(frozen=True)
+class SentenceArcs:
+    """links and weights: (words,) for each method. matrix: [dependent, governor], if kept."""
+
+    sentence: Span
+    links: dict[str, np.ndarray]
+    weights: dict[str, np.ndarray]
+    matrix: np.ndarray | None
+
+
+class AttnDeps(AttentionComponent, Pipe):
+    def __init__(
+        self,
+        source: AttentionSource,
+        *,
+        heads: list[str] | None = None,
+        attender: str | None = None,
+        pooling: str = "mean",
+        set_heads: bool = False,
+        keep_attention: bool = False,
+        prefix: str = "attn",
+    ) -> None:
+        check_choice("attender", attender, (None, *ATTENDERS))
+        check_choice("pooling", pooling, POOLINGS)
+        if heads is not None:
+            parse_heads(heads)
+        register_extensions(prefix)
+        self.source, self.name = source, source.name
+        self.pooling = cast(Pooling, pooling)
+        self.set_heads, self.keep_attention, self.prefix = set_heads, keep_attention, prefix
+        self._given_heads, self._given_attender = heads, cast(Attender | None, attender)
+        self._choice: HeadChoice | None = None
+
+    @property
+    def heads(self) -> list[str]:
+        """The heads in use. Asking may load the model."""
+        return self._resolve()[0]
+
+    @property
+    def attender(self) -> Attender:
+        return self._resolve()[1]
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]] | None = None,
+        *,
+        nlp: Language | None = None,
+    ) -> None:
+        """Choose the head on the examples, if they have trees and `heads` is not set."""
+        if self._given_heads is None and get_examples is not None:
+            sentences = gold_sentences(get_examples())
+            if any((sentence.governors >= 0).any() for sentence in sentences):
+                self._choice = choose_on(self.source, self.pooling, sentences, "examples")
+        self._request()
+
+    def predict(self, docs: Iterable[Doc]) -> list[list[SentenceArcs]]:
+        docs = list(docs)
+        sentences = self.source.sentences(docs)
+        predictions: list[list[SentenceArcs]] = [[] for _ in docs]
+        if sentences:
+            spans, attender = [span for _, span in sentences], self.attender
+            for index, pooled in self.source.read(spans, self._request()):
+                position, span = sentences[index]
+                predictions[position].append(self._decode(span, pooled[self.pooling], attender))
+        return predictions
+
+    def set_annotations(self, docs: Iterable[Doc], predictions: list[list[SentenceArcs]]) -> None:
+        may_set_boundaries = self.source.may_set_boundaries()
+        for doc, sentences in zip(docs, predictions, strict=True):
+            for arcs in sentences:
+                words = words_of(doc[arcs.sentence.start : arcs.sentence.end])
+                store_matrix(self.prefix, words, arcs.matrix)
+                for method, links in arcs.links.items():
+                    weights = arcs.weights[method].tolist()
+                    for word, link, weight in zip(words, links.tolist(), weights, strict=True):
+                        governor = word if link == ROOT else words[link]
+                        store_arc(self.prefix, method, word, governor, weight)
+            if self.set_heads:
+                set_trees(doc, [(arcs.sentence, arcs.links["mst"], None) for arcs in sentences])
+            elif may_set_boundaries and not doc.has_annotation("SENT_START"):
+                keep_boundaries(doc, [sentence.start for sentence in sentences_of(doc)])
+
+    def score(self, examples: Iterable[Example], **_options: Any) -> dict[str, Any]:
+        return score_attention(examples, self.prefix)
+
+    def _resolve(self) -> tuple[list[str], Attender]:
+        if self._given_heads is not None:
+            return list(self._given_heads), self._given_attender or "dependent"
+        choice, setup = self._choice, (self.source.current().name, self.pooling)
+        if choice is None or (choice.model, choice.pooling) != setup:
+            choice = self._choice = default_choice(self.source, self.pooling)
+        return choice.pick(self._given_attender)
+
+    def _request(self) -> Request:
+        heads = self.source.current().grid.expand(self.heads)
+        return Request(heads, (self.pooling,), average=True)
+
+    def _decode(self, sentence: Span, attention: WordAttention, attender: Attender) -> SentenceArcs:
+        attends = attention.units.word_matrix(attention.weights[0])
+        scores = {"max": attends, "mst": orient(attends, attender)}
+        links = {"max": attention.max_links()[0], "mst": attention.trees(attender)[0]}
+        words = np.arange(len(attends))
+        weights = {
+            method: np.where(link == ROOT, 0, scores[method][words, link])
+            for method, link in links.items()
+        }
+        matrix = np.ascontiguousarray(scores["mst"]) if self.keep_attention else None
+        return SentenceArcs(sentence, links, weights, matrix)
+
+    def _save_state(self, folder: Path) -> dict[str, Any]:
+        if self.source.is_ready():
+            self._request()
+        return {"choice": asdict(self._choice) if self._choice else None}
+
+    def _load_state(self, folder: Path, state: dict[str, Any]) -> None:
+        self._choice = HeadChoice(**state["choice"]) if state["choice"] else None

@@ -1,0 +1,96 @@
+"""What both components do alike: streaming, and saving as a versioned folder."""
+
+import json
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import srsly
+from spacy.tokens import Doc
+from spacy.util import minibatch, raise_error
+
+from ..errors import DataError, check_version
+from ..formats.atomic import staged_folder, to_json
+from .source import AttentionSource
+
+FORMAT_VERSION = 1
+_STATE = "state.json"
+
+
+class AttentionComponent:
+    """A mixin for spaCy's Pipe classes. Subclasses give the four methods that raise."""
+
+    source: AttentionSource
+
+    def predict(self, docs: Iterable[Doc]) -> Any:
+        raise NotImplementedError
+
+    def set_annotations(self, docs: Iterable[Doc], predictions: Any) -> None:
+        raise NotImplementedError
+
+    def _save_state(self, folder: Path) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _load_state(self, folder: Path, state: dict[str, Any]) -> None:
+        raise NotImplementedError
+
+    def __call__(self, doc: Doc) -> Doc:
+        self.set_annotations([doc], self.predict([doc]))
+        return doc
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        for docs in minibatch(stream, batch_size):
+            yield from self._annotate_batch(docs)
+
+    def _annotate_batch(self, docs: list[Doc]) -> list[Doc]:
+        try:
+            self.set_annotations(docs, self.predict(docs))
+            return docs
+        except Exception as error:
+            handle = self.get_error_handler()  # type: ignore[attr-defined]
+            if len(docs) == 1 or handle is raise_error:
+                handle(self.source.name, self, docs, error)
+                return []
+        # A handler that lets the stream go on should lose only the Doc that is at fault.
+        return [done for doc in docs for done in self._annotate_batch([doc])]
+
+    def to_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> None:
+        with staged_folder(Path(path)) as folder:
+            state = {
+                "version": FORMAT_VERSION,
+                **self._save_state(folder),
+                "transformer": self.source.save(folder),
+            }
+            (folder / _STATE).write_text(to_json(state), encoding="utf-8")
+
+    def from_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> Self:
+        folder = Path(path)
+        try:
+            state = json.loads((folder / _STATE).read_bytes())
+        except (OSError, ValueError) as error:
+            raise DataError(f"{folder} is not a whole saved component ({error}).") from error
+        check_version(f"The component in {folder}", state.get("version"), FORMAT_VERSION)
+        self.source.load(folder, state["transformer"])
+        self._load_state(folder, state)
+        return self
+
+    def to_bytes(self, *, exclude: Sequence[str] = ()) -> bytes:
+        with tempfile.TemporaryDirectory() as temporary:
+            folder = Path(temporary, "component")
+            self.to_disk(folder)
+            files = sorted(path for path in folder.rglob("*") if path.is_file())
+            return srsly.msgpack_dumps(
+                {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+            )
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Sequence[str] = ()) -> Self:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
+            folder = Path(temporary).resolve()
+            for name, content in dict(srsly.msgpack_loads(bytes_data)).items():
+                path = (folder / name).resolve()
+                if not path.is_relative_to(folder):
+                    raise DataError(f"These bytes are not a saved component: they hold {name!r}.")
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
+            return self.from_disk(folder)

@@ -1,0 +1,111 @@
+"""The `token._` and `span._` attributes, and the plain records behind them.
+
+A record lies in `Doc.user_data` under its token's character offset, where DocBin, pickling and
+`Doc.from_docs` keep it. It locates other tokens by relative offset and length, so it can tell
+when they have changed.
+"""
+
+from functools import partial
+from typing import Any
+
+from spacy.tokens import Span, Token
+
+from ..errors import AttnDepsError, StaleError, check_version
+
+RECORD_VERSION = 1
+_SPLIT_REACH = 100  # how many tokens back to look for the start of a token that was split
+
+
+def register_extensions(prefix: str = "attn") -> None:
+    """Components call this. Call it yourself to read stored Docs that have another prefix."""
+    if not prefix.isidentifier():
+        raise AttnDepsError(f"prefix is {prefix!r}. Use letters, digits and underscores.")
+    for method in ("max", "mst"):
+        for name, getter in (("head", get_governor), ("weight", get_weight)):
+            Token.set_extension(
+                f"{prefix}_{method}_{name}", getter=partial(getter, prefix, method), force=True
+            )
+    Token.set_extension(f"{prefix}_confidence", getter=partial(get_confidence, prefix), force=True)
+    Span.set_extension(f"{prefix}_matrix", getter=partial(get_matrix, prefix), force=True)
+
+
+def store_arc(prefix: str, method: str, token: Token, governor: Token, weight: float) -> None:
+    record = (RECORD_VERSION, len(token), governor.idx - token.idx, len(governor), weight)
+    token.doc.user_data[_key(prefix, method, token)] = record
+
+
+def store_matrix(prefix: str, words: list[Token], matrix: Any | None) -> None:
+    """Keep a sentence's matrix under its first word, or drop an earlier one."""
+    key = _key(prefix, "matrix", words[0])
+    if matrix is None:
+        words[0].doc.user_data.pop(key, None)
+    else:
+        words[0].doc.user_data[key] = (RECORD_VERSION, _layout(words), matrix)
+
+
+def get_governor(prefix: str, method: str, token: Token) -> Token | None:
+    arc = _read_arc(prefix, method, token)
+    return arc[0] if arc else None
+
+
+def get_weight(prefix: str, method: str, token: Token) -> float | None:
+    arc = _read_arc(prefix, method, token)
+    return arc[1] if arc else None
+
+
+def get_confidence(prefix: str, token: Token) -> float | None:
+    arc = _read_arc(prefix, "parse", token)
+    if arc and arc[0].i != token.head.i:
+        raise _stale(token.text, "it has been given another head")
+    return arc[1] if arc else None
+
+
+def get_matrix(prefix: str, span: Span) -> Any | None:
+    words = [token for token in span if not token.text.isspace()]
+    record = span.doc.user_data.get(_key(prefix, "matrix", words[0])) if words else None
+    if record is None:
+        return None
+    check_version("This Doc's attention matrix", record[0], RECORD_VERSION)
+    if tuple(record[1]) != _layout(words):
+        raise _stale(span.text, "its words are not those of the sentence that was read")
+    return record[2]
+
+
+def _key(prefix: str, kind: str, token: Token) -> tuple[str, str, int, None]:
+    return "._.", f"{prefix}_{kind}_record", token.idx, None
+
+
+def _layout(words: list[Token]) -> tuple[int, ...]:
+    return tuple(n for word in words for n in (word.idx - words[0].idx, len(word)))
+
+
+def _read_arc(prefix: str, method: str, token: Token) -> tuple[Token, float] | None:
+    doc = token.doc
+    if not doc.user_data or token.text.isspace():
+        return None
+    record = doc.user_data.get(_key(prefix, method, token))
+    if record is None:
+        if _was_split_off(prefix, method, token):
+            raise _stale(token.text, "it was split from a longer token")
+        return None
+    check_version("This Doc's attention arc", record[0], RECORD_VERSION)
+    _, length, offset, governor_length, weight = record
+    start = token.idx + offset
+    governor = doc.char_span(start, start + governor_length) if start >= 0 else None
+    if length != len(token) or governor is None or len(governor) != 1:
+        raise _stale(token.text, "it or its head has been merged, split or cut away")
+    return governor[0], weight
+
+
+def _was_split_off(prefix: str, method: str, token: Token) -> bool:
+    for position in range(token.i - 1, max(token.i - _SPLIT_REACH, -1), -1):
+        earlier = token.doc[position]
+        if record := token.doc.user_data.get(_key(prefix, method, earlier)):
+            return bool(earlier.idx + record[1] > token.idx)
+    return False
+
+
+def _stale(text: str, cause: str) -> StaleError:
+    return StaleError(
+        f"The attribute of {text[:40]!r} is stale: {cause}. Run the component on the Doc again."
+    )

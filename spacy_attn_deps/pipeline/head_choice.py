@@ -1,0 +1,60 @@
+"""Which head `attn_deps` reads when its user names none."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from spacy.util import logger
+
+from ..about import DATA_DIR
+from ..attention.scoring import best_heads
+from ..core.pooling import Pooling
+from ..core.trees import ATTENDERS, Attender
+from ..formats.named import SAMPLE
+from ..formats.sentence import Sentence
+from ..formats.treebank import load_treebank
+from .source import AttentionSource
+
+SHIPPED_HEADS = DATA_DIR / "heads.json"
+
+
+@dataclass(frozen=True)
+class HeadChoice:
+    """table: for each attender, its best `head` and that head's `uuas` on the data `chosen_on`."""
+
+    model: str
+    pooling: Pooling
+    chosen_on: str
+    table: dict[str, dict[str, Any]]
+
+    def pick(self, attender: Attender | None) -> tuple[list[str], Attender]:
+        attender = attender or max(ATTENDERS, key=lambda name: self.table[name]["uuas"])
+        return [self.table[attender]["head"]], attender
+
+
+def choose_on(
+    source: AttentionSource, pooling: Pooling, sentences: Sequence[Sentence], name: str
+) -> HeadChoice:
+    for sentence in sentences:
+        source.check_length(len(sentence), sentence.origin)
+    encoder = source.encoder()
+    table = best_heads(encoder, sentences, (pooling,))[pooling]
+    return HeadChoice(encoder.name, pooling, name, table)
+
+
+def default_choice(source: AttentionSource, pooling: Pooling) -> HeadChoice:
+    """Shipped heads are found by the weights, so a renamed copy has them and a tuned one not."""
+    current, shipped = source.current(), json.loads(SHIPPED_HEADS.read_bytes())
+    for entry in shipped["models"].values():
+        if entry["fingerprint"] == current.fingerprint:
+            return HeadChoice(current.name, pooling, shipped["treebank"], entry[pooling])
+    table = best_heads(source.encoder(), load_treebank(SAMPLE).sentences, (pooling,))[pooling]
+    choice = HeadChoice(current.name, pooling, SAMPLE, table)
+    logger.warning(
+        "No head is shipped for %s, so attn_deps chose on its small, model-labelled sample: %s. "
+        "Set `heads`, or initialize with your own trees, to choose otherwise.",
+        current.name,
+        ", ".join(f"{best['head']} with the {name} attending" for name, best in table.items()),
+    )
+    return choice

@@ -1,0 +1,114 @@
+"""spaCy's entry points. Every `Language()` imports this, so the rest is imported on use."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+from spacy.util import registry
+from thinc.api import Model
+
+from ..about import DEFAULT_MODEL, MAX_WORDS
+from .extensions import register_extensions
+
+_TRANSFORMER = {
+    "@architectures": "spacy-transformers.TransformerModel.v3",
+    "name": DEFAULT_MODEL,
+    "get_spans": {"@span_getters": "spacy-transformers.doc_spans.v1"},
+    "tokenizer_config": {},
+    "transformer_config": {},
+}
+
+register_extensions()
+
+
+@Language.factory(
+    "attn_deps",
+    default_config={
+        "model": _TRANSFORMER,
+        "source": "auto",
+        "heads": None,
+        "attender": None,
+        "pooling": "mean",
+        "set_heads": False,
+        "keep_attention": False,
+        "prefix": "attn",
+        "max_words": MAX_WORDS,
+    },
+    default_score_weights={"attn_uuas": 1.0, "attn_uas": 0.0, "attn_per_type": None},
+)
+def make_attn_deps(
+    nlp: Language,
+    name: str,
+    *,
+    model: Model,
+    source: str,
+    heads: list[str] | None,
+    attender: str | None,
+    pooling: str,
+    set_heads: bool,
+    keep_attention: bool,
+    prefix: str,
+    max_words: int,
+) -> Callable[[Doc], Doc]:
+    from .attn_deps import AttnDeps
+    from .source import AttentionSource
+
+    return AttnDeps(
+        AttentionSource(nlp, name, model, mode=source, max_words=max_words),
+        heads=heads,
+        attender=attender,
+        pooling=pooling,
+        set_heads=set_heads,
+        keep_attention=keep_attention,
+        prefix=prefix,
+    )
+
+
+@Language.factory(
+    "attn_parser",
+    assigns=["token.head", "token.dep", "token.is_sent_start", "doc.sents"],
+    default_config={
+        "model": _TRANSFORMER,
+        "source": "own",
+        "features": "all",
+        "prefix": "attn",
+        "max_words": MAX_WORDS,
+    },
+    default_score_weights={"dep_uas": 0.5, "dep_las": 0.5, "dep_las_per_type": None},
+)
+def make_attn_parser(
+    nlp: Language,
+    name: str,
+    *,
+    model: Model,
+    source: str,
+    features: str,
+    prefix: str,
+    max_words: int,
+) -> Callable[[Doc], Doc]:
+    from .attn_parser import AttnParser
+    from .source import AttentionSource
+
+    return AttnParser(
+        AttentionSource(nlp, name, model, mode=source, max_words=max_words),
+        features=features,
+        prefix=prefix,
+    )
+
+
+@registry.readers("attn_deps.ConlluCorpus.v1")
+def make_conllu_corpus(
+    *, path: str | Path | None, limit: int = 0, skip_invalid: bool = False
+) -> Callable[[Language], Iterable[Example]]:
+    from .corpus import ConlluCorpus
+
+    return ConlluCorpus(path, limit=int(limit), skip_invalid=skip_invalid)
+
+
+@registry.misc("attn_deps.sentence_spans.v1")
+def make_sentence_spans() -> Callable[[list[Doc]], list[list[Span]]]:
+    from ..attention.spans import sentence_spans
+
+    return sentence_spans
