@@ -1,0 +1,120 @@
+title: "Syntax in transformer attention"
+description: >-
+  Scores every attention head against Universal Dependencies trees, as in Htut et al. (2019).
+  Change a variable with, for example,
+  `spacy project run evaluate . --vars.model FacebookAI/roberta-base`.
+
+vars:
+  model: "google-bert/bert-base-uncased"
+  # `default` is en_pud, or the bundled sample where that cannot be fetched.
+  treebank: "default"
+  output: "runs/evaluate"
+  runs: "runs"
+  gpu_id: -1
+  # For visualize. The shell would eat double quotes, so put text that has them in a file.
+  text: "The keys to the old cabinet are lying on the table."
+  file: ""
+  method: "mst"
+  # For paper. Lists are separated by spaces; the first model also gives the random baseline.
+  paper_models: "google-bert/bert-large-uncased google-bert/bert-large-cased"
+  cola_base: "google-bert/bert-base-uncased"
+  mnli_base: "FacebookAI/roberta-large"
+  mnli_model: "FacebookAI/roberta-large-mnli"
+  paper_treebank: "en_pud"
+  cola_train: "cola_train"
+  cola_dev: "cola_dev"
+  multilingual_models: "google-bert/bert-base-multilingual-cased FacebookAI/xlm-roberta-base"
+  multilingual_treebanks: "ar_pud de_pud en_pud fi_pud fr_pud tr_pud zh_pud"
+  language_model: "google-bert/bert-base-multilingual-cased"
+  tested_models: >-
+    google-bert/bert-base-uncased google-bert/bert-base-cased
+    google-bert/bert-base-multilingual-cased google-bert/bert-large-uncased
+    google-bert/bert-large-cased distilbert/distilbert-base-uncased FacebookAI/roberta-base
+    FacebookAI/roberta-large FacebookAI/xlm-roberta-base google-t5/t5-small facebook/bart-base
+    openai-community/gpt2 HuggingFaceTB/SmolLM2-135M
+
+directories: ["assets"]
+
+assets:
+  - dest: "assets/en_pud-ud-test.conllu"
+    url: "https://raw.githubusercontent.com/UniversalDependencies/UD_English-PUD/r2.16/en_pud-ud-test.conllu"
+    checksum: "a4e14115a0692e099a3ad8c207e3016e"
+    description: "English PUD 2.16, by the Universal Dependencies contributors (CC BY-SA 3.0)"
+
+workflows:
+  all: ["evaluate", "visualize"]
+
+# spaCy would skip a command whose code, model or data had changed, so none is skipped here.
+# paper, multilingual and models keep their own finished work.
+commands:
+  - name: "evaluate"
+    help: "Score every head of a model on English PUD"
+    script:
+      - 'python -m spacy_attn_deps evaluate "${vars.treebank}" --model "${vars.model}" --output "${vars.output}" --gpu-id=${vars.gpu_id}'
+    deps: ["project.yml"]
+    outputs: ["${vars.output}/metrics.json"]
+    no_skip: true
+
+  - name: "visualize"
+    help: "Draw trees for vars.text, or for vars.file"
+    script:
+      - 'python -m spacy_attn_deps visualize --file "${vars.file}" --model "${vars.model}" --method ${vars.method} --output "${vars.runs}/trees.html" -- "${vars.text}"'
+    deps: ["project.yml"]
+    outputs: ["${vars.runs}/trees.html"]
+    no_skip: true
+
+  - name: "paper"
+    help: "Run the paper's whole comparison, and judge its claims"
+    script:
+      - 'python -m spacy_attn_deps paper --model ${vars.paper_models} --cola-base "${vars.cola_base}" --mnli-base "${vars.mnli_base}" --mnli-model "${vars.mnli_model}" --treebank "${vars.paper_treebank}" --cola-train "${vars.cola_train}" --cola-dev "${vars.cola_dev}" --output "${vars.runs}/paper" --gpu-id=${vars.gpu_id}'
+    deps: ["project.yml"]
+    outputs: ["${vars.runs}/paper/report.html"]
+    no_skip: true
+
+  - name: "multilingual"
+    help: "Score multilingual BERT and XLM-R on the PUD treebanks"
+    script:
+      - 'python -m spacy_attn_deps sweep --model ${vars.multilingual_models} --treebank ${vars.multilingual_treebanks} --no-random --output "${vars.runs}/multilingual" --gpu-id=${vars.gpu_id}'
+    deps: ["project.yml"]
+    outputs: ["${vars.runs}/multilingual/report.html"]
+    no_skip: true
+
+  - name: "models"
+    help: "Score each tested model on English PUD"
+    script:
+      - 'python -m spacy_attn_deps sweep --model ${vars.tested_models} --treebank en_pud --no-random --output "${vars.runs}/models" --gpu-id=${vars.gpu_id}'
+    deps: ["project.yml"]
+    outputs: ["${vars.runs}/models/report.html"]
+    no_skip: true
+
+  - name: "curve"
+    help: "Measure attn_parser's learning curve, beside spaCy's parser and random weights"
+    script:
+      - 'python -m spacy_attn_deps curve --treebank en_ewt_dev --test en_pud --sentences 20 100 0 --system all attention random spacy --model "${vars.model}" --output "${vars.runs}/curve" --gpu-id=${vars.gpu_id}'
+    deps: ["project.yml"]
+    outputs: ["${vars.runs}/curve/curve.json"]
+    no_skip: true
+
+  - name: "languages"
+    help: "Fit attn_parser on 20 sentences of each PUD treebank, and score it on the rest"
+    script:
+      - 'python -m spacy_attn_deps curve --treebank ${vars.multilingual_treebanks} --sentences 20 --model "${vars.language_model}" --output "${vars.runs}/languages" --gpu-id=${vars.gpu_id}'
+    deps: ["project.yml"]
+    outputs: ["${vars.runs}/languages/curve.json"]
+    no_skip: true
+
+  - name: "default-heads"
+    help: "Choose the shipped heads on EWT dev"
+    script:
+      - "python -m spacy_attn_deps heads --model ${vars.tested_models} --treebank en_ewt_dev --output spacy_attn_deps/data/heads.json --gpu-id=${vars.gpu_id}"
+    deps: ["project.yml"]
+    outputs: ["spacy_attn_deps/data/heads.json"]
+    no_skip: true
+
+  - name: "default-parser"
+    help: "Train the shipped parser weights on EWT dev"
+    script:
+      - 'python -m spacy_attn_deps fit en_ewt_dev --output "${vars.runs}/parser" --weights spacy_attn_deps/data/parser-en.safetensors --gpu-id=${vars.gpu_id}'
+    deps: ["project.yml"]
+    outputs: ["spacy_attn_deps/data/parser-en.safetensors"]
+    no_skip: true

@@ -1,0 +1,32 @@
+"""The `attn-deps` command. Verbs import their work when they run, so that --help is quick."""
+
+import typer
+
+from . import compare, curve, evaluate, finetune, fit, heads, paper, parse, report, sweep, visualize
+from .common import Verb
+
+app = typer.Typer(
+    help="Read dependency syntax out of transformer attention.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for verb in (
+    evaluate.evaluate,
+    parse.parse,
+    visualize.visualize,
+    fit.fit,
+    curve.curve,
+    compare.compare,
+    report.report,
+    finetune.finetune,
+    sweep.sweep,
+    paper.paper,
+    heads.heads,
+):
+    app.command(cls=Verb)(verb)
+
+
+def main() -> None:
+    app(prog_name="attn-deps")
