@@ -10,6 +10,7 @@ from transformers import AutoModelForSequenceClassification, get_linear_schedule
 
 from ..errors import ModelError
 from . import loading
+from .hub import hub_options
 from .packed import first_position
 
 _BATCHES_SORTED_TOGETHER = 8  # less padding, while batches still differ from epoch to epoch
@@ -24,6 +25,7 @@ def has_fast_bfloat16(device: torch.device) -> bool:
 class Classifier:
     def __init__(self, name: str, labels: Sequence[str], device: torch.device, seed: int) -> None:
         torch.manual_seed(seed)
+        where = hub_options(name, {})
         with loading.loading(name):
             self.module, report = AutoModelForSequenceClassification.from_pretrained(
                 name,
@@ -34,12 +36,13 @@ class Classifier:
                 ignore_mismatched_sizes=True,  # a head for another task is replaced
                 dtype=torch.float32,
                 output_loading_info=True,
+                **where,
             )
         base = f"{self.module.base_model_prefix}."
         missing = [key for key in report["missing_keys"] if key.startswith(base)]
         loading.check_whole(name, [key.removeprefix(base) for key in missing])
         self.module.to(device)
-        self.tokenizer = loading.load_tokenizer(name, {})
+        self.tokenizer = loading.load_tokenizer(name, where)
         if self.tokenizer.pad_token is None:
             self.tokenizer.pad_token = self.tokenizer.eos_token
             self.module.config.pad_token_id = self.tokenizer.pad_token_id

@@ -18,12 +18,12 @@ from ..errors import ModelError
 from . import loading
 from .builder import PieceOutput, SentenceBuilder, is_causal
 from .hooked import forward_hooked, forward_whole, restore_capture
+from .hub import cached_revision, hub_options
 from .packed import can_pack, first_position, forward_packed
 from .request import Passage, Pooled, Request
 
 BATCH_PIECES = 1024
 WINDOW_PIECES = 512
-_HUB_OPTIONS = ("revision", "cache_dir", "local_files_only", "token", "subfolder")
 
 
 class _Input(NamedTuple):
@@ -33,8 +33,9 @@ class _Input(NamedTuple):
 
 
 class Encoder:
-    def __init__(self, name: str, module: Any, tokenizer: Any) -> None:
+    def __init__(self, name: str, module: Any, tokenizer: Any, revision: str | None = None) -> None:
         self.name = name
+        self.revision = revision
         self.module = module
         self.tokenizer = tokenizer
         self.batch_pieces = BATCH_PIECES
@@ -50,11 +51,12 @@ class Encoder:
         tokenizer_options: Mapping[str, Any] | None = None,
         model_options: Mapping[str, Any] | None = None,
     ) -> "Encoder":
-        options = model_options or {}
-        module = loading.load_module(str(name), options)
-        shared = {key: options[key] for key in _HUB_OPTIONS if key in options}
-        tokenizer = loading.load_tokenizer(str(name), {**shared, **(tokenizer_options or {})})
-        return cls(str(name), module if device is None else module.to(device), tokenizer)
+        name = str(name)
+        where = hub_options(name, model_options or {})
+        module = loading.load_module(name, {**(model_options or {}), **where})
+        tokenizer = loading.load_tokenizer(name, {**where, **(tokenizer_options or {})})
+        module = module if device is None else module.to(device)
+        return cls(name, module, tokenizer, cached_revision(name, where))
 
     def __getstate__(self) -> bytes:
         # Left to multiprocessing, torch would move the weights to /dev/shm, which is often small.
@@ -85,10 +87,6 @@ class Encoder:
         tokenizer.update(truncation=None, padding=None)  # each call sets these
         parts = [loading.fingerprint(self.module, 1), config, tokenizer, self.window_pieces]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
-
-    @property
-    def revision(self) -> str | None:
-        return getattr(self.module.config, "_commit_hash", None)
 
     @property
     def window_pieces(self) -> int:

@@ -69,6 +69,12 @@ def show_tables(*tables: "Table") -> None:
         console.print("", table.to_rich())
 
 
+def check_runs(folders: list[Path]) -> None:
+    for folder in folders:
+        if not folder.is_dir():
+            raise AttnDepsError(f"{folder} is not a folder. Give the output of `evaluate`.")
+
+
 def tell_skipped(treebank: "Treebank") -> "Treebank":
     for message in treebank.skipped:
         tell(f"Skipped {message}")

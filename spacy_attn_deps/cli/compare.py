@@ -4,6 +4,7 @@ from .common import say, show_tables
 
 def compare(runs: common.Runs, output: common.OutputFolder, seed: common.Seed = 0) -> None:
     """Test each run against the first, on the same data."""
+    common.check_runs(runs)
     from ..experiments.compare import compare as compare_folders
     from ..report.findings import comparison_text
     from ..report.tables import comparison_table

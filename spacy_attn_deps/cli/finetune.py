@@ -22,10 +22,14 @@ def finetune(
     gpu_id: common.GpuId = -1,
 ) -> None:
     """Fine-tune a model on sentences or sentence pairs."""
+    from ..formats.glue import load_task
+
+    tasks = load_task(train), load_task(dev)
+
     from ..experiments import finetune as tuning
 
     settings = tuning.Tuning(epochs, batch_size, learning_rate, seed, bfloat16)
-    record = tuning.finetune(train, dev, output, model, settings, gpu_id=gpu_id, progress=True)
+    record = tuning.finetune(*tasks, output, model, settings, gpu_id=gpu_id, progress=True)
     if any(record["truncated"].values()):
         cut = "{train} training and {dev} dev examples".format(**record["truncated"])
         tell(f"Warning: {cut} were longer than the model can read, and were cut.")

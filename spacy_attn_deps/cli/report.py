@@ -15,6 +15,7 @@ def report(
     ] = None,
 ) -> None:
     """Write one self-contained page for one run or several."""
+    common.check_runs(runs)
     from ..experiments.compare import report as write_report
 
     write_report(runs, output, export=export)

@@ -12,7 +12,7 @@ from ..attention.classifier import Classifier, has_fast_bfloat16
 from ..attention.loading import choose_device, fingerprint
 from ..errors import AttnDepsError, DataError
 from ..formats.atomic import check_output, staged_folder, to_json
-from ..formats.glue import Task, load_task
+from ..formats.glue import Task
 from .progress import progress_bar
 
 RECORD = "finetune.json"
@@ -35,8 +35,8 @@ class Tuning:
 
 
 def finetune(
-    train: str | Path,
-    dev: str | Path,
+    training: Task,
+    development: Task,
     output: str | Path,
     model: str = DEFAULT_MODEL,
     tuning: Tuning | None = None,
@@ -50,7 +50,6 @@ def finetune(
     reuse: keep what `output` holds, if it came from the same model, data and settings.
     """
     tuning, output = tuning or Tuning(), Path(output)
-    training, development = load_task(train), load_task(dev)
     labels = _check_tasks(training, development)
     check_output(output, folder=True)
     device = choose_device(gpu_id)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import AttnDepsError
+from ..formats.glue import load_task
 from ..formats.treebank import load_treebank
 from ..report.study import Study, short_names
 from ..report.verdicts import judge_claims
@@ -36,9 +37,9 @@ def reproduce_paper(
     """Tuning and runs that `output` already holds, from the same inputs, are kept."""
     settings = replace(settings or SweepSettings(), random=models.others[:1])
     load_treebank(treebank, limit=settings.limit).require_arcs()  # fail before the tuning
-    cola_tuned = str(output / "cola-model")
+    tasks, cola_tuned = (load_task(cola[0]), load_task(cola[1])), str(output / "cola-model")
     record = finetune(
-        *cola, cola_tuned, models.cola_base, gpu_id=settings.gpu_id, reuse=True, progress=progress
+        *tasks, cola_tuned, models.cola_base, gpu_id=settings.gpu_id, reuse=True, progress=progress
     )
     pairs = [(models.cola_base, cola_tuned), (models.mnli_base, models.mnli_tuned)]
     names = list(dict.fromkeys([*models.others, *pairs[1], *pairs[0]]))

@@ -28,6 +28,7 @@ class Recipe:
     word_dropout: float
     hidden_dropout: float
     unit_dropout: float
+    weight_decay: float
     temperature: float
     units: int = 128
 

@@ -13,23 +13,24 @@ from .examples import Batch, Example, find_labels, load_batch, make_examples
 from .network import Recipe, Scorer
 from .store import FeatureStore
 
-_LEARNING_RATE, _WEIGHT_DECAY, _WARM_UP_STEPS, _GRADIENT_NORM = 3e-3, 0.05, 20, 5.0
+_LEARNING_RATE, _WARM_UP_STEPS, _GRADIENT_NORM = 3e-3, 20, 5.0
 _STANDARDISING_SENTENCES = 200
 _TYPICAL_WORDS = 16  # losses are per word of a typical sentence, so that every word weighs alike
 
 # Chosen on a split of EWT dev. Between these counts of annotated words, settings are
-# interpolated on a log scale.
+# interpolated on a log scale. The last column is extrapolated.
 _WORDS = (350, 1750, 20_000, 250_000)
 _SETTINGS = {
     "steps": (300, 600, 2000, 8000),
     "batch_size": (4, 8, 16, 24),
     "word_gain": (0.3, 0.3, 0.5, 0.5),
     "hidden_gain": (0.3, 0.3, 0.5, 1.0),
-    "head_dropout": (0.2, 0.2, 0.1, 0.05),
+    "head_dropout": (0.3, 0.2, 0.1, 0.05),
     "word_dropout": (0.5, 0.5, 0.3, 0.2),
     "hidden_dropout": (0.6, 0.6, 0.4, 0.2),
-    "unit_dropout": (0.3, 0.3, 0.3, 0.1),
-    "temperature": (1.0, 1.0, 1.0, 1.0),
+    "unit_dropout": (0.4, 0.3, 0.25, 0.1),
+    "weight_decay": (0.5, 0.3, 0.05, 0.02),
+    "temperature": (1.7, 2.35, 2.6, 2.0),
 }
 
 
@@ -90,7 +91,7 @@ def train_scorer(
         scorer = new_scorer(store, sentences).to(device)
         recipe, average = scorer.recipe, copy.deepcopy(scorer).eval()
         optimizer = torch.optim.AdamW(
-            scorer.parameters(), betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY, fused=True
+            scorer.parameters(), betas=(0.9, 0.98), weight_decay=recipe.weight_decay, fused=True
         )
         examples = make_examples(store, sentences, scorer.labels)
         batches = _endless_batches(examples, recipe.batch_size, np.random.default_rng(seed))

@@ -13,6 +13,7 @@ from spacy.training import Example, validate_examples
 from spacy.util import minibatch
 from thinc.api import Optimizer, PyTorchWrapper
 
+from ..about import DEFAULT_MODEL
 from ..errors import ModelError, check_choice
 from ..formats.docs import words_of
 from ..formats.sentence import Sentence
@@ -68,7 +69,8 @@ class AttnParser(AttentionComponent, TrainablePipe):
 
     @property
     def labels(self) -> tuple[str, ...]:
-        untrained = self._network is None and self.features != "all"
+        shipped_fit = (self.features, self.source.model_name) == ("all", DEFAULT_MODEL)
+        untrained = self._network is None and not shipped_fit
         return () if untrained else tuple(sorted({"ROOT", *self.network.labels}))
 
     @property

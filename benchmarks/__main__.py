@@ -1,0 +1,34 @@
+import argparse
+import os
+import platform
+
+from . import forward, kernel, scaling, startup
+
+# Those that measure memory come first: a new process inherits its parent's peak on Linux.
+BENCHMARKS = {
+    "startup": startup.blank_pipeline,
+    "tenfold": scaling.tenfold,
+    "long-doc": scaling.long_doc,
+    "stream": scaling.stream,
+    "large-fit": scaling.large_fit,
+    "components": forward.components,
+    "evaluate": forward.evaluation,
+    "mst": kernel.mst,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Measure the product beside its peers.")
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; default all")
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark named {unknown.pop()}")
+    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    for name, benchmark in BENCHMARKS.items():
+        if name in (options.names or BENCHMARKS):
+            for line in benchmark(options.repeats):
+                print(f"{name}: {line}", flush=True)
+
+
+main()

@@ -1,0 +1,78 @@
+import json
+import os
+import shutil
+
+import pytest
+
+from spacy_attn_deps import read_run
+
+from ..experiments.test_finetune import COLA
+from ..helpers import REPOSITORY, cli, python
+
+
+@pytest.fixture
+def project(tmp_path):
+    shutil.copy(REPOSITORY / "project.yml", tmp_path)
+
+    def run(command, **variables):
+        overrides = [f"--vars.{name}={value}" for name, value in variables.items()]
+        result = python("-m", "spacy", "project", "run", command, ".", *overrides, cwd=tmp_path)
+        return result.stdout + result.stderr
+
+    return run
+
+
+def test_without_pud_the_sample_is_scored_under_its_name(project, tiny, tmp_path):
+    output = project("evaluate", model=tiny())
+    assert "WARNING" in output and "ATTN_DEPS_DATA" in output and "MST trees on sample" in output
+    assert read_run(tmp_path / "runs" / "evaluate").manifest["treebank"] == "sample"
+
+
+def test_pud_is_tried_again(project, tiny, tmp_path, pud, monkeypatch):
+    project("evaluate", model=tiny())
+    monkeypatch.setenv("ATTN_DEPS_DATA", str(pud.parent))
+    assert "WARNING" not in project("evaluate", model=tiny())
+    counts = read_run(tmp_path / "runs" / "evaluate").metrics["counts"]
+    assert counts == {"sentences": 1000, "words": 21180, "arcs": 20180}
+
+
+def test_a_named_treebank_and_a_wrong_checksum_never_fall_back(tmp_path):
+    assert "Cannot fetch" in cli("evaluate", "en_pud", "-o", tmp_path / "out", code=1).stderr
+    os.mkdir(os.environ["ATTN_DEPS_DATA"])
+    (tmp_path / "no-data" / "en_pud-ud-test.conllu").write_text("other")
+    assert "checksum" in cli("evaluate", "default", "-o", tmp_path / "out", code=1).stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_visualize(project, tiny, tmp_path):
+    project("visualize", model=tiny(), text="It's my <b> dog.")
+    page = (tmp_path / "runs" / "trees.html").read_text()
+    assert ">dog</tspan>" in page and "<b>" not in page
+
+
+def test_paper_runs_and_then_skips_what_is_done(project, tiny, tmp_path):
+    (tmp_path / "cola.tsv").write_text(COLA)
+    variables = {
+        "paper_models": f"{tiny('roberta')} {tiny('distilbert')}",
+        "cola_base": tiny(),
+        "mnli_base": tiny(),
+        "mnli_model": tiny("bert", 1),
+        "paper_treebank": "sample",
+        "cola_train": "cola.tsv",
+        "cola_dev": "cola.tsv",
+    }
+    assert "Fine-tuning" in project("paper", **variables)
+    record = json.loads((tmp_path / "runs" / "paper" / "comparison.json").read_text())
+    assert [len(record[part]) for part in ("runs", "comparisons", "verdicts")] == [5, 2, 4]
+    # Untrained models must not bear the paper out.
+    outcomes = [verdict["outcome"] for verdict in record["verdicts"]]
+    assert outcomes == ["Does not hold", "Not supported", "Not supported", "Holds"]
+    again = project("paper", **variables)
+    assert "Fine-tuning" not in again and again.count("already done") == 5
+
+
+def test_heads_finds_the_best(tiny, run_folders, tmp_path):
+    cli("heads", "--model", tiny(), "--treebank", "sample", "--output", tmp_path / "heads.json")
+    best = json.loads((tmp_path / "heads.json").read_text())["models"][tiny()]["mean"]["governor"]
+    scores = read_run(run_folders[0]).metrics["heldout"]["mst"]["by_head"]["governor"]
+    assert best["uuas"] == max(map(max, scores))

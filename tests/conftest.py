@@ -1,0 +1,58 @@
+import functools
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from spacy_attn_deps.experiments.evaluate import evaluate
+from spacy_attn_deps.formats.named import TREEBANKS
+from spacy_attn_deps.formats.treebank import load_treebank
+
+from .models import save_tiny_model
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.register_profile("long", deadline=None, max_examples=20_000, database=None)
+settings.load_profile("quick")
+
+_DATA = os.environ.get("ATTN_DEPS_DATA")
+
+
+@pytest.fixture(autouse=True)
+def no_outside_data(monkeypatch, tmp_path):
+    """No test fetches named data from the internet, or sees the user's cache."""
+    monkeypatch.setenv("ATTN_DEPS_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("ATTN_DEPS_DATA", str(tmp_path / "no-data"))
+
+
+@pytest.fixture(scope="session")
+def pud():
+    path = Path(_DATA or "", TREEBANKS["en_pud"].file).resolve()
+    if not _DATA or not path.is_file():
+        pytest.skip("ATTN_DEPS_DATA does not name a folder with English PUD")
+    return path
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """Gives the folder of a tiny model of some family."""
+
+    @functools.cache
+    def folder(family="bert", seed=0):
+        return save_tiny_model(tmp_path_factory.mktemp(f"{family}-seed{seed}-"), family, seed)
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return load_treebank("sample")
+
+
+@pytest.fixture(scope="session")
+def run_folders(tiny, tmp_path_factory):
+    """Two runs on the sample, from models of one architecture."""
+    folders = [tmp_path_factory.mktemp("run") for _ in range(2)]
+    for seed, folder in enumerate(folders):
+        evaluate("sample", tiny("bert", seed), folder, random=seed == 0)
+    return folders

@@ -1,0 +1,115 @@
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import spacy
+from typer.testing import CliRunner
+
+from spacy_attn_deps.attention.spans import sentences_of
+from spacy_attn_deps.cli import app
+from spacy_attn_deps.formats.named import locate_treebank
+
+REPOSITORY = Path(__file__).parent.parent
+SAMPLE = locate_treebank("sample")
+SENTENCE_SPANS = {"@misc": "attn_deps.sentence_spans.v1"}
+
+
+def own_pipeline(model, **settings):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("attn_deps", config={"model": {"name": model}, "heads": ["1-1"], **settings})
+    return nlp
+
+
+def upstream_pipeline(model, spans=SENTENCE_SPANS, attention=True, **settings):
+    nlp = spacy.blank("en")
+    transformer = {
+        "@architectures": "spacy-transformers.TransformerModel.v3",
+        "name": model,
+        "get_spans": spans,
+        "tokenizer_config": {"use_fast": True, "split_special_tokens": True},
+        "transformer_config": {"output_attentions": attention},
+    }
+    if "gpt2" in model:
+        transformer["tokenizer_config"]["pad_token"] = "</s>"
+    nlp.add_pipe("transformer", config={"model": transformer})
+    nlp.get_pipe("transformer").model.initialize()
+    nlp.add_pipe("attn_deps", config={"heads": ["1-1"], **settings})
+    return nlp
+
+
+def strided(window, stride):
+    getter = "spacy-transformers.strided_spans.v1"
+    return {"@span_getters": getter, "window": window, "stride": stride}
+
+
+def heads_of(doc, attribute="attn_mst_head"):
+    heads = [token._.get(attribute) for token in doc]
+    return [None if head is None else head.i for head in heads]
+
+
+def assert_one_tree_a_sentence(doc, heads=None):
+    heads = heads or heads_of(doc)
+    for sentence in sentences_of(doc):
+        words = {token.i for token in sentence if not token.text.isspace()}
+        assert {heads[word] for word in words} <= words
+        reached = {word for word in words if heads[word] == word}
+        assert len(reached) == min(len(words), 1)
+        while more := {word for word in words - reached if heads[word] in reached}:
+            reached |= more
+        assert reached == words
+
+
+def conllu(*sentences):
+    """CoNLL-U from sentences like "Dogs/2/nsubj bark/0/root"."""
+    lines = []
+    for sentence in sentences:
+        for number, word in enumerate(sentence.split(" "), 1):
+            form, head, relation = word.rsplit("/", 2)
+            lines.append(f"{number}\t{form}\t_\t_\t_\t_\t{head}\t{relation}\t_\t_")
+        lines.append("")
+    return "\n".join(lines) + "\n"
+
+
+def cli(*arguments, stdin=None, code=0):
+    arguments = [str(argument) for argument in arguments]
+    result = CliRunner().invoke(app, arguments, input=stdin, catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result
+
+
+def python(*arguments, code=0, **options):
+    command = [sys.executable, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    assert result.returncode == code, result.stdout + result.stderr
+    return result
+
+
+def udeval(gold, predicted):
+    """(UAS, LAS) from UD's official scorer."""
+    from udtools import udeval as scorer
+
+    scores = scorer.evaluate(*(scorer.load_conllu_file(str(path)) for path in (gold, predicted)))
+    return scores["UAS"].f1, scores["LAS"].f1
+
+
+def udvalidate(path, level):
+    command = [Path(sys.executable).with_name("udvalidate"), "--lang", "en", "--level", str(level)]
+    result = subprocess.run([*command, path], capture_output=True, text=True)
+    return result.returncode == 0 and "PASSED" in result.stdout + result.stderr
+
+
+@contextmanager
+def serve(folder):
+    server = ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=str(folder))
+    )
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    try:
+        yield f"http://127.0.0.1:{server.server_port}"
+    finally:
+        server.shutdown()
+        server.server_close()

@@ -1,0 +1,48 @@
+import itertools
+
+import numpy as np
+import pytest
+import torch
+
+from spacy_attn_deps.attention.encoder import Encoder
+from spacy_attn_deps.parser import network
+from spacy_attn_deps.parser.features import FeatureSpec, pad
+from spacy_attn_deps.parser.store import FeatureStore
+from spacy_attn_deps.parser.structure import expected_crossings
+from spacy_attn_deps.parser.training import new_scorer
+
+
+@pytest.fixture(scope="module")
+def scorer_and_features(tiny, sample):
+    encoder, sentences = Encoder.load(tiny()), sample.sentences[:4]
+    store = FeatureStore(FeatureSpec.of(encoder, "all"))
+    store.add(encoder, sentences)
+    torch.manual_seed(0)
+    return new_scorer(store, sentences).eval(), [store.read(sentence) for sentence in sentences]
+
+
+@torch.no_grad()
+def test_padding_changes_no_score(scorer_and_features):
+    scorer, features = scorer_and_features
+    together = scorer(*pad(features, scorer.device)).arcs[-1]
+    for row, sentence in enumerate(features):
+        (alone,) = scorer(*pad([sentence], scorer.device)).arcs[-1]
+        assert torch.allclose(together[row, : len(alone), : len(alone)], alone, atol=1e-4)
+
+
+@torch.no_grad()
+def test_blocks_of_rows_change_no_score(scorer_and_features, monkeypatch):
+    scorer, features = scorer_and_features
+    whole = scorer(*pad(features[:1], scorer.device))
+    monkeypatch.setattr(network, "_PAIRS_AT_ONCE", 40)
+    blocked = scorer(*pad(features[:1], scorer.device))
+    assert torch.allclose(blocked.arcs[-1], whole.arcs[-1], atol=1e-4)
+    assert torch.equal(blocked.best_labels, whole.best_labels)
+
+
+def test_expected_crossings_match_counting():
+    arcs, expected = np.random.default_rng(0).random((6, 6)), np.zeros((6, 6))
+    for a, b, c, d in itertools.product(range(6), repeat=4):
+        (low, high), (start, end) = sorted((a, b)), sorted((c, d))
+        expected[a, b] += arcs[c, d] * (low < start < high < end or start < low < end < high)
+    assert expected_crossings(torch.tensor(arcs)[None])[0].numpy() == pytest.approx(expected)

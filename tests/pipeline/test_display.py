@@ -1,0 +1,93 @@
+import re
+import sys
+from types import SimpleNamespace
+from xml.etree import ElementTree
+
+import pytest
+from spacy import displacy
+from spacy.tokens import Doc
+
+from spacy_attn_deps import AttnDepsError, render, show_attention, to_displacy
+from spacy_attn_deps.draw.tree import Arc, TreeRenderer, arcs_of, displacy_arcs
+
+from ..helpers import heads_of, own_pipeline
+
+
+@pytest.fixture(scope="module")
+def nlp(tiny):
+    return own_pipeline(tiny(), keep_attention=True, set_heads=True)
+
+
+def of_class(svg, name):
+    return [node for node in ElementTree.fromstring(svg).iter() if node.get("class") == name]
+
+
+@pytest.mark.parametrize("method", ["mst", "max"])
+def test_to_displacy_gives_the_heads(nlp, method):
+    doc = nlp("A dog ran far. We saw it.")
+    arcs = to_displacy(doc, method=method)["arcs"]
+    ends = [(a["start"], a["end"])[:: 1 if a["dir"] == "left" else -1] for a in arcs]
+    assert ends == [(i, h) for i, h in enumerate(heads_of(doc, f"attn_{method}_head")) if i != h]
+
+
+def test_words_stay_text(nlp):
+    words = ["<script>", "a&b", '"x"', "\0", "{x}"]
+    doc = nlp(Doc(nlp.vocab, words))
+    for svg in (render(doc), displacy.render(to_displacy(doc), manual=True, jupyter=False)):
+        shown = [node.text for node in of_class(svg, "displacy-word")]
+        assert shown == ["<script>", "a&b", '"x"', "\\x00", "{x}"]
+    assert "<script>" not in show_attention(doc)
+
+
+def test_labels_stay_text_and_mutual_arcs_are_stacked():
+    arcs = [Arc(0, 1, "<b>"), Arc(1, 0, "<b>")]
+    assert sorted(TreeRenderer().get_levels(displacy_arcs(arcs)).values()) == [1, 2]
+    labels = of_class(TreeRenderer().draw(["a", "b"], arcs), "displacy-label")
+    assert [label.text for label in labels] == ["<b>", "<b>"]
+
+
+def test_every_arc_of_a_star_meets_its_words():
+    svg = TreeRenderer().draw(["w"] * 40, arcs_of([-1] + [0] * 39))
+    x = [float(node.get("x")) for node in of_class(svg, "displacy-token")]
+
+    def starts(name):
+        return [float(re.match(r"M([\d.]+)", node.get("d"))[1]) for node in of_class(svg, name)]
+
+    assert starts("displacy-arrowhead") == pytest.approx(x[1:], abs=0.5)
+    assert all(abs(start - x[0]) < (x[1] - x[0]) / 2 for start in starts("displacy-arc"))
+
+
+def test_right_to_left_text_starts_at_the_right(nlp):
+    doc = nlp("ذهب الولد إلى المدرسة")
+    x = [float(node.get("x")) for node in of_class(render(doc), "displacy-token")]
+    assert x == sorted(x, reverse=True)
+    assert to_displacy(doc)["settings"]["direction"] == "rtl"
+
+
+def test_arcs_are_judged_against_gold(nlp):
+    styles = [arc.style for arc in arcs_of([1, -1, 1, 1, 1], None, [1, 2, -1, 2, -2])]
+    assert styles == ["right", "reversed", "wrong", "plain"]
+    doc = nlp("A dog ran far. We saw it.")
+    svg = render(doc, gold=doc)
+    assert len(of_class(svg, "displacy-arrow arc-right")) == len(doc) - 2
+    assert len(of_class(svg, "displacy-arrow arc-gold")) == len(doc) - 2
+    assert '<meta charset="utf-8">' in render(doc, gold=doc, page=True)
+
+
+def test_a_notebook_shows_the_matrix_beside_the_tree(nlp, monkeypatch):
+    shown = []
+    display = SimpleNamespace(HTML=str, display=shown.append)
+    monkeypatch.setitem(sys.modules, "IPython.display", display)
+    monkeypatch.setattr("spacy_attn_deps.pipeline.display.is_in_jupyter", lambda: True)
+    assert show_attention(nlp("a dog ran")) is render(nlp("a dog ran")) is None
+    assert [html.count("<svg") for html in shown] == [2, 1]
+    assert shown[0].count("<title>") == 9
+
+
+def test_errors_name_the_fix(nlp, tiny):
+    with pytest.raises(AttnDepsError, match="Run attn_deps"):
+        render(nlp.make_doc("a dog"))
+    with pytest.raises(AttnDepsError, match="gold has other words"):
+        render(nlp("a dog"), gold=nlp("a cat"))
+    with pytest.raises(AttnDepsError, match="keep_attention"):
+        show_attention(own_pipeline(tiny())("a dog"))

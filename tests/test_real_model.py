@@ -1,0 +1,79 @@
+"""The main paths, on BERT-base."""
+
+import json
+import re
+
+import pytest
+import spacy
+
+from spacy_attn_deps import load_treebank, read_run
+from spacy_attn_deps.experiments.evaluate import evaluate
+from spacy_attn_deps.parser.weights import SHIPPED_WEIGHTS
+from spacy_attn_deps.pipeline.corpus import ConlluCorpus
+
+from .helpers import REPOSITORY, SAMPLE, cli, heads_of, python, udeval, upstream_pipeline
+from .models import BERT_BASE
+
+pytestmark = pytest.mark.real_model
+
+
+@pytest.fixture(scope="module")
+def nlp():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("attn_deps")
+    return nlp
+
+
+def test_the_default_head_is_the_shipped_one(nlp, caplog):
+    pipe = nlp.get_pipe("attn_deps")
+    assert (pipe.heads, pipe.attender, caplog.text) == (["7-10"], "dependent", "")
+    doc = nlp("The cat chased a mouse.")
+    assert (doc[0]._.attn_mst_head.text, doc[3]._.attn_max_head.text) == ("cat", "mouse")
+
+
+def test_both_sources_agree(nlp, sample):
+    texts = [" ".join(sentence.words) for sentence in sample.sentences[:20]]
+    upstream = upstream_pipeline(BERT_BASE, heads=None)
+    assert list(map(heads_of, upstream.pipe(texts))) == list(map(heads_of, nlp.pipe(texts)))
+
+
+def test_pud_agrees_with_an_independent_implementation(nlp, pud, tmp_path):
+    evaluate(pud, BERT_BASE, tmp_path, random=False)
+    metrics = read_run(tmp_path).metrics
+    paper, heldout = metrics["paper"], metrics["heldout"]["mst"]
+    assert [(mst["layer"], mst["head"]) for mst in (paper["mst"], heldout)] == [(9, 3), (7, 10)]
+    found = [paper["mst"]["uuas"], heldout["uuas"], heldout["uas"]]
+    found += [paper["max"][relation]["accuracy"] for relation in ("nsubj", "obj", "det")]
+    found += [metrics["baselines"]["right_branching"]["uuas"]]
+    assert found == pytest.approx([0.439, 0.564, 0.396, 0.625, 0.867, 0.953, 0.382], abs=0.001)
+    assert udeval(pud, tmp_path / "predictions.conllu")[0] == pytest.approx(heldout["uas"])
+    assert nlp.evaluate(list(ConlluCorpus(pud)(nlp)))["attn_uuas"] == pytest.approx(
+        heldout["uuas"], abs=1e-4
+    )
+    assert re.fullmatch("[0-9a-f]{40}", metrics["manifest"]["revision"])
+    assert (tmp_path / "report.html").stat().st_size < 5_000_000
+
+
+def test_the_shipped_parser(tmp_path):
+    assert SHIPPED_WEIGHTS.stat().st_size <= 3_000_000
+    cli("parse", SAMPLE, "--parser", "--output", tmp_path / "out.conllu")
+    uas, las = udeval(SAMPLE, tmp_path / "out.conllu")
+    assert uas > 0.88 and las > 0.85
+
+
+def test_twenty_sentences_make_a_parser(tmp_path):
+    cli("fit", "sample", "--sentences", 20, "--output", tmp_path / "parser")
+    seen = json.loads((tmp_path / "parser" / "fit.json").read_text())["sentences"]
+    rest = [s for i, s in enumerate(load_treebank("sample").sentences) if i not in seen]
+    gold, found = tmp_path / "gold.conllu", tmp_path / "found.conllu"
+    gold.write_text("".join(s.to_conllu(s.governors, s.relations) for s in rest))
+    cli("parse", gold, "--pipeline", tmp_path / "parser", "--output", found)
+    uas, las = udeval(gold, found)
+    assert uas > 0.75 and las > 0.62
+
+
+def test_the_readmes_example(tmp_path):
+    blocks = re.findall(r"```python\n(.*?)```", (REPOSITORY / "README.md").read_text(), re.S)
+    code = "\n".join(blocks)
+    promised = re.findall(r"^print\(.*\)  # (.*)$", code, re.M)
+    assert promised and python("-c", code, cwd=tmp_path).stdout.splitlines() == promised
