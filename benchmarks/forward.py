@@ -73,7 +73,7 @@ def evaluation(repeats: int) -> Iterator[str]:
         evaluate("sample", output=output, random=False)
         # Ours loads the model and the data, and writes the run directory, each time.
         work = partial(evaluate, "en_pud", output=output, random=False)
-        ours = {"evaluate": work, "evaluate, without oneDNN": without_onednn(work)}
+        ours: dict[str, Any] = {"evaluate": work, "evaluate, without oneDNN": without_onednn(work)}
         bare = partial(bare_forward, peer.module, peer.tokenizer, texts)
         times = race({"peer": bare, **ours}, repeats)
     yield f"the bare forward pass, {len(texts)} sentences: {times['peer']:.2f} s"

@@ -100,7 +100,7 @@ def _attention_modules(module: Any) -> tuple[list[torch.nn.Module], int]:
     if not isinstance(kind, type):
         return [], 0
     within = "." + (getattr(declared, "layer_name", None) or "").strip(".")
-    found = [
+    found: list[Any] = [
         part
         for name, part in module.named_modules()
         if isinstance(part, kind) and (within == "." or f"{within}." in f".{name}.")

@@ -55,6 +55,8 @@ def _explain(name: str, error: Exception) -> str:
             f"Cannot load a model from {name}: {detail} Give a folder that save_pretrained "
             "wrote, with the config, the weights and the tokenizer."
         )
+    if os.path.isabs(name) or name.startswith(".") or name.count("/") > 1:
+        return f"The model folder {name} does not exist. Check the path."
     if any(sign in str(error).lower() for sign in ("connect", "offline", "timed out", "closed")):
         return (
             f"Cannot reach the model hub for {name!r}, and it is not in the cache. Check the name "

@@ -36,7 +36,12 @@ def first_position(module: Any) -> int:
 
 def linear(layer: Any, states: torch.Tensor) -> torch.Tensor:
     """On x86, oneDNN is up to twice as fast as torch's default, and rounds alike in any batch."""
-    if states.is_cpu and torch.backends.mkldnn.enabled and _HAS_ONEDNN:
+    if (
+        states.is_cpu
+        and states.dtype == torch.float32
+        and torch.backends.mkldnn.enabled
+        and _HAS_ONEDNN
+    ):
         return torch.ops.mkldnn._linear_pointwise(states, layer.weight, layer.bias, "none", [], "")
     return functional.linear(states, layer.weight, layer.bias)
 

@@ -1,5 +1,6 @@
 """From pooled attention to links between words. The component and `evaluate` both come here."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,8 @@ from .argmax import decode_max
 from .mst import decode_mst
 from .pooling import Units
 from .trees import ATTENDERS, Attender, orient
+
+_CELLS_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True)
@@ -26,12 +29,18 @@ class WordAttention:
 
     def max_links(self) -> np.ndarray:
         """(heads, words)."""
-        return self.units.word_links(decode_max(self.weights))
+        return self._decode(decode_max)
 
     def trees(self, attender: Attender, root: int | None = None) -> np.ndarray:
         """(heads, words). `root` is a word; its unit becomes the root."""
         unit = None if root is None else int(self.units.of_word[root])
-        return self.units.word_links(decode_mst(orient(self.weights, attender), root=unit))
+        return self._decode(lambda weights: decode_mst(orient(weights, attender), root=unit))
+
+    def _decode(self, decode: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Decoders copy their input, so a long sentence goes a few heads at a time."""
+        step = max(_CELLS_AT_ONCE // len(self.units) ** 2, 1)
+        parts = [decode(self.weights[i : i + step]) for i in range(0, len(self.weights), step)]
+        return self.units.word_links(np.concatenate(parts))
 
 
 def decode_protocols(merge: WordAttention, mean: WordAttention, root: int | None) -> np.ndarray:

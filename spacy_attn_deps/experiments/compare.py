@@ -9,7 +9,7 @@ from ..errors import AttnDepsError
 from ..formats.atomic import check_output, staged_folder, to_json, write_file
 from ..formats.run import METRICS, REPORT, read_run
 from ..report.comparison import check_same_data, compare_runs
-from ..report.contents import Contents
+from ..report.contents import EXPORT_FOLDERS, Contents
 from ..report.page import render_page
 from ..report.study import Comparison, Study, group_runs
 
@@ -38,7 +38,7 @@ def report(
     contents = Contents.of([_against_first(studies[0], 0)] if len(studies) == 1 else studies)
     write_file(Path(output), render_page(contents))
     if export is not None:
-        with staged_folder(Path(export)) as folder:
+        with staged_folder(Path(export), EXPORT_FOLDERS) as folder:
             contents.export(folder)
 
 
@@ -59,7 +59,7 @@ def save_study(
         "verdicts": [verdict._asdict() for verdict in study.verdicts],
     }
     contents = Contents.of([study])
-    with staged_folder(output) as folder:
+    with staged_folder(output, EXPORT_FOLDERS) as folder:
         (folder / COMPARISON).write_text(to_json(record), encoding="utf-8")
         (folder / REPORT).write_text(render_page(contents, notes), encoding="utf-8")
         contents.export(folder)

@@ -47,9 +47,8 @@ def learning_curve(
     trials = [list(_trials(treebank, test, sizes, seeds)) for treebank in treebanks]
     check_output(output, folder=True)
     encoder = Encoder.load(model, device=choose_device(gpu_id))
-    rows = []
-    with staged_folder(output) as folder:
-        (folder / "predictions").mkdir()
+    rows: list[dict[str, Any]] = []
+    with staged_folder(output, ["predictions"]) as folder:
         for (number, treebank), system in product(enumerate(treebanks), systems):
             parse = _make_system(system, encoder)
             for seed, train, scored in trials[number]:

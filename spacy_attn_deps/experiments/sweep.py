@@ -14,7 +14,7 @@ from ..errors import AttnDepsError
 from ..formats.atomic import staged_folder, to_json
 from ..formats.run import REPORT, Run
 from ..formats.treebank import Treebank, load_treebank
-from ..report.contents import Contents
+from ..report.contents import EXPORT_FOLDERS, Contents
 from ..report.page import render_page
 from ..report.study import group_runs
 from ..report.tables import treebank_table
@@ -78,7 +78,7 @@ def sweep(
     failures = [{"model": m, "treebank": t, "error": e} for (m, t), e in result.failures.items()]
     if not cells:
         return result  # the earlier table and report are worth more than empty ones
-    with staged_folder(output) as folder:
+    with staged_folder(output, EXPORT_FOLDERS) as folder:
         summary = {"schema": SCHEMA, "cells": cells, "failures": failures}
         (folder / SUMMARY).write_text(to_json(summary), encoding="utf-8")
         studies = group_runs(list(result.runs.values()))
@@ -159,7 +159,8 @@ class _Sweep:
                     start = partial(self._start_cell, runner, ticket, outcome, treebank)
                     steps[ticket.name, treebank.name] = start
             else:
-                steps[_pair(ticket[0])] = partial(self._keep_shard, *ticket, outcome)
+                cell, shard = ticket
+                steps[_pair(cell)] = partial(self._keep_shard, cell, shard, outcome)
             for pair, step in steps.items():
                 try:
                     if isinstance(outcome, Exception):

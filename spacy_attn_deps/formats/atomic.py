@@ -4,12 +4,14 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ..errors import AttnDepsError
+
+_WRITTEN = ".written"
 
 
 def to_json(value: Any) -> str:
@@ -38,20 +40,23 @@ def write_file(path: Path, content: str | bytes) -> None:
 
 
 @contextmanager
-def staged_folder(path: Path) -> Iterator[Path]:
+def staged_folder(path: Path, shared: Sequence[str] = ()) -> Iterator[Path]:
     """Give an empty folder, whose entries replace those of `path` once all are written.
 
-    Other entries of `path` stay as they are.
+    Other entries of `path` stay as they are. `shared` names subfolders to create, such as
+    figures/, where a user may keep files too: only what an earlier run wrote there is replaced.
     """
     check_output(path, folder=True)
     target = path.resolve()
     beside = not target.exists() or (os.access(target.parent, os.W_OK) and not target.is_mount())
     with _staging(target.parent if beside else target, path) as staging:
         new, old = staging / "new", staging / "old"
-        new.mkdir()
-        old.mkdir()
+        for folder in (new, old, *(new / name for name in shared)):
+            folder.mkdir()
         yield new
         _flush(new)
+        for name in shared:
+            _keep_foreign_files(target / name, new / name)
         if target.exists():
             _swap_entries(new, target, old)
         else:
@@ -71,6 +76,21 @@ def _staging(parent: Path, output: Path) -> Iterator[Path]:
         ) from error
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+
+
+def _keep_foreign_files(current: Path, new: Path) -> None:
+    ours = sorted(entry.name for entry in new.iterdir())
+    if current.is_dir():
+        listing = current / _WRITTEN
+        earlier = listing.read_text(encoding="utf-8").split("\n") if listing.is_file() else []
+        shutil.copytree(
+            current,
+            new,
+            symlinks=True,
+            ignore=lambda folder, _: [*ours, *earlier] if Path(folder) == current else [],
+            dirs_exist_ok=True,
+        )
+    (new / _WRITTEN).write_text("\n".join(ours), encoding="utf-8")
 
 
 def _flush(folder: Path) -> None:

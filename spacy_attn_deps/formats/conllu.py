@@ -14,6 +14,7 @@ from .text import UNDECODABLE, is_undecodable
 
 _NumberedLines = list[tuple[int, str]]
 _STARTS_WITH_ID = re.compile(r"[ \t]*[0-9]+([-.][0-9]+)?[ \t]")
+_OPENS_SENTENCE = re.compile(r"#\s*(sent_id|text)\s*=")
 _NUMBER = re.compile("[0-9]{1,9}")
 
 
@@ -50,7 +51,9 @@ def _is_comment(line: str) -> bool:
 def _is_title(line: str) -> bool:
     cells = line.strip().split("\t")
     if _STARTS_WITH_ID.match(line):
-        return len(cells) == 1 and "_" not in line.split()
+        words = line.split()
+        has_head = any(word.isdigit() for word in words[HEAD:])
+        return len(cells) == 1 and "_" not in words and not has_head
     return not _is_comment(line) and (len(cells) < 8 or cells[0].upper() == "ID")
 
 
@@ -67,7 +70,7 @@ def _blocks(lines: Sequence[str]) -> Iterator[_NumberedLines]:
         elif has_rows:
             yield block
             block, has_rows = [], False
-    if has_rows:
+    if has_rows or any(_OPENS_SENTENCE.match(line) for _, line in block):
         yield block
 
 
@@ -89,6 +92,8 @@ def _read_sentence(block: _NumberedLines, name: str, columns: int) -> Sentence:
         else:
             rows.append(_read_row(number, line, columns))
             numbers.append(number)
+    if not rows:
+        raise _Fault(block[-1][0], "the file ends before this sentence's words. Get a whole copy.")
     _check_ids(rows, numbers)
     words = [(n, row) for n, row in zip(numbers, rows, strict=True) if row[ID].isdigit()]
     _check_tree([row[HEAD] for _, row in words], [number for number, _ in words])

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from spacy.attrs import DEP, HEAD
 from spacy.tokens import Doc, DocBin, Span, Token
 from spacy.vocab import Vocab
 
-from ..core.trees import ROOT, UNANNOTATED
+from ..core.trees import ROOT, UNANNOTATED, find_cycle
 from ..errors import DataError
 from .sentence import Sentence
 
@@ -74,20 +75,25 @@ def doc_from_sentence(vocab: Vocab, sentence: Sentence, *, gold: bool = False) -
 def write_trees(doc: Doc, offsets: np.ndarray, labels: Sequence[str]) -> None:
     """Set all heads at once: setting them one by one takes quadratic time."""
     hashes = np.array([doc.vocab.strings.add(label) for label in labels], np.uint64)
-    doc.from_array([HEAD, DEP], np.stack([offsets.astype(np.int64).view(np.uint64), hashes], 1))
+    columns: Any = np.stack([offsets.astype(np.int64).view(np.uint64), hashes], 1)
+    doc.from_array([HEAD, DEP], columns)
 
 
 def keep_boundaries(doc: Doc, starts: Sequence[int]) -> None:
     """Make exactly these tokens start sentences."""
-    marks = np.full(len(doc), -1, np.int64)
+    marks: Any = np.full(len(doc), -1, np.int64)
     marks[list(starts)] = 1
     doc.from_array(["SENT_START"], marks.view(np.uint64))
 
 
-def read_docbin(path: Path) -> Iterator[Sentence]:
+def read_docbin(path: Path) -> Iterator[Sentence | DataError]:
     try:
         docs = list(DocBin().from_disk(path).get_docs(Vocab()))
     except Exception as error:  # zlib, msgpack and spaCy each raise their own
         raise DataError(f"{path}: not a readable DocBin ({error}). Write it again.") from error
     for number, doc in enumerate(docs, 1):
-        yield from annotated_sentences(doc, f"{path}, Doc {number}")
+        origin = f"{path}, Doc {number}"
+        if cycle := find_cycle([ROOT if token.head == token else token.head.i for token in doc]):
+            yield DataError(f"{origin}: the heads of tokens {cycle} form a cycle. Correct one.")
+        else:
+            yield from annotated_sentences(doc, origin)

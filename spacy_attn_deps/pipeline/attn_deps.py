@@ -23,7 +23,7 @@ from .component import AttentionComponent
 from .corpus import gold_sentences
 from .extensions import register_extensions, store_arc, store_matrix
 from .head_choice import HeadChoice, choose_on, default_choice
-from .scorer import score_attention
+from .scorer import print_for_spacy_evaluate, score_attention
 from .source import AttentionSource
 from .trees import set_trees
 
@@ -95,6 +95,7 @@ class AttnDeps(AttentionComponent, Pipe):
         return predictions
 
     def set_annotations(self, docs: Iterable[Doc], predictions: list[list[SentenceArcs]]) -> None:
+        register_extensions(self.prefix)  # an unpickled component has not done so
         may_set_boundaries = self.source.may_set_boundaries()
         for doc, sentences in zip(docs, predictions, strict=True):
             for arcs in sentences:
@@ -111,7 +112,9 @@ class AttnDeps(AttentionComponent, Pipe):
                 keep_boundaries(doc, [sentence.start for sentence in sentences_of(doc)])
 
     def score(self, examples: Iterable[Example], **_options: Any) -> dict[str, Any]:
-        return score_attention(examples, self.prefix)
+        scores = score_attention(examples, self.prefix)
+        print_for_spacy_evaluate(scores, self.prefix)
+        return scores
 
     def _resolve(self) -> tuple[list[str], Attender]:
         if self._given_heads is not None:

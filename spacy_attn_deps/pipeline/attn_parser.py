@@ -44,7 +44,8 @@ class AttnParser(AttentionComponent, TrainablePipe):
         register_extensions(prefix)
         self.source, self.name, self.vocab = source, source.name, source.nlp.vocab
         self.features, self.prefix = features, prefix
-        self.model, self.cfg, self.scorer = PyTorchWrapper(torch.nn.Identity()), {}, parser_score
+        self.model, self.scorer = PyTorchWrapper(torch.nn.Identity()), parser_score
+        self.cfg: dict[str, Any] = {}
         self._network: Scorer | None = None
         self._store: FeatureStore | None = None
 
@@ -107,6 +108,7 @@ class AttnParser(AttentionComponent, TrainablePipe):
     def set_annotations(
         self, docs: Iterable[Doc], predictions: list[list[tuple[Span, Parse]]]
     ) -> None:
+        register_extensions(self.prefix)  # an unpickled component has not done so
         for doc, parses in zip(docs, predictions, strict=True):
             set_trees(doc, [(span, parse.governors, parse.relations) for span, parse in parses])
             for span, parse in parses:

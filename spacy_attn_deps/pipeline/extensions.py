@@ -71,7 +71,8 @@ def get_matrix(prefix: str, span: Span) -> Any | None:
     return record[2]
 
 
-def _key(prefix: str, kind: str, token: Token) -> tuple[str, str, int, None]:
+def _key(prefix: str, kind: str, token: Token) -> Any:
+    """The form of key whose offset spaCy shifts when it joins or cuts Docs."""
     return "._.", f"{prefix}_{kind}_record", token.idx, None
 
 

@@ -1,13 +1,16 @@
 """Scores for `nlp.evaluate`, counted as `attn-deps evaluate` counts them."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from spacy.training import Example
 
 from ..attention.spans import sentences_of
 from ..core.trees import ROOT, UNANNOTATED
+from ..draw.escape import printable
 from ..formats.docs import gold_governors, words_of
 from .extensions import get_governor
 
@@ -43,6 +46,19 @@ def score_attention(examples: Iterable[Example], prefix: str) -> dict[str, Any]:
             for relation, count in arcs.most_common()
         },
     }
+
+
+def print_for_spacy_evaluate(scores: dict[str, Any], prefix: str) -> None:
+    """That command's own table has a fixed list of scores, and no way to add one."""
+    is_spacy = "spacy" in (Path(sys.argv[0]).stem, Path(sys.argv[0]).parent.name)
+    if not is_spacy or sys.argv[1:2] not in (["evaluate"], ["benchmark"]):
+        return
+    for key in (f"{prefix}_uuas", f"{prefix}_uas"):
+        print(f"{key:<14}{'-' if scores[key] is None else format(100 * scores[key], '.2f')}")
+    print(f"\n{'relation':<14}{'MST':>7}{'MAX':>7}{'arcs':>7}")
+    for relation, row in scores[f"{prefix}_per_type"].items():
+        figures = f"{100 * row['mst']:7.2f}{100 * row['max']:7.2f}{row['count']:7}"
+        print(f"{printable(relation):<14}{figures}")
 
 
 def _links(example: Example, prefix: str, method: str) -> dict[int, int]:

@@ -9,6 +9,8 @@ from .figures import Chart, difference_chart, study_charts
 from .study import Study
 from .table import Table
 
+EXPORT_FOLDERS = ("tables", "figures")
+
 
 @dataclass(frozen=True)
 class Section:
@@ -33,9 +35,7 @@ class Contents:
         return cls(studies, tables.treebank_table(studies), sections)
 
     def export(self, folder: Path) -> None:
-        """Write tables/ as CSV and LaTeX, and figures/ as SVG and PDF."""
-        for name in ("tables", "figures"):
-            (folder / name).mkdir()
+        """Fill EXPORT_FOLDERS: tables as CSV and LaTeX, and figures as SVG and PDF."""
         parts = [item for section in self.sections for item in [*section.items, *section.details]]
         for item in [self.summary, *parts]:
             if isinstance(item, Table):

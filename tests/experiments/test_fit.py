@@ -1,4 +1,5 @@
 import json
+import pickle
 import re
 import shutil
 
@@ -59,6 +60,18 @@ def test_a_fitted_pipeline_works_as_any_parser(fitted, trees):
     doc[3].head = doc[1]
     with pytest.raises(StaleError, match="another head"):
         doc[3]._.get("attn_confidence")
+
+
+def test_bytes_pickles_and_two_processes(fitted):
+    nlp, texts = spacy.load(fitted), ["we saw a cat", "go now", "", "a big dog ran."]
+
+    def parse(pipeline, **options):
+        docs = pipeline.pipe(texts, **options)
+        return [(t.head.i, t.dep_, round(t._.attn_confidence, 2)) for doc in docs for t in doc]
+
+    rebuilt = spacy.util.load_model_from_config(nlp.config).from_bytes(nlp.to_bytes())
+    assert parse(nlp) == parse(rebuilt) == parse(pickle.loads(pickle.dumps(nlp)))
+    assert parse(nlp, n_process=2, batch_size=2) == parse(nlp)
 
 
 def test_a_seed_repeats_exactly_and_each_sentence_is_read_once(

@@ -36,6 +36,15 @@ def test_other_files_stay(earlier):
     assert list(earlier.parent.iterdir()) == [earlier]
 
 
+def test_a_shared_subfolder_keeps_the_users_files_and_drops_our_old_ones(tmp_path):
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "figures" / "mine").write_text("mine")
+    for name in ("first", "second"):
+        with staged_folder(tmp_path, ["figures"]) as staging:
+            (staging / "figures" / name).write_text(name)
+    assert sorted(path.read_text() for path in tmp_path.glob("figures/[!.]*")) == ["mine", "second"]
+
+
 @pytest.mark.parametrize("call, failing", [("fsync", 1), ("replace", 1), ("replace", 3)])
 def test_a_full_disk_leaves_the_earlier_results(earlier, monkeypatch, call, failing):
     real, calls = getattr(os, call), iter(range(100))

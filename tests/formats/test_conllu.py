@@ -123,6 +123,22 @@ def test_nothing_to_read_is_an_error(load, content):
         load(content)
 
 
+def test_a_file_cut_after_a_sentences_comments(load):
+    with pytest.raises(DataError, match=":4: the file ends"):
+        load(conllu(GOOD) + "# sent_id = 2\n")
+
+
+def test_a_full_first_row_with_spaces_is_no_title(load):
+    assert len(load("1 Go go VERB VB Mood=Imp 0 root 0:root SpaceAfter=No\n").sentences) == 1
+
+
+def test_a_cycle_in_a_docbin(tmp_path):
+    doc = Doc(spacy.blank("en").vocab, ["a", "b"], heads=[1, 0], deps=["x", "y"])
+    DocBin(docs=[doc]).to_disk(tmp_path / "a.spacy")
+    with pytest.raises(DataError, match="Doc 1: .*cycle"):
+        load_treebank(tmp_path / "a.spacy")
+
+
 def test_the_word_limit(load):
     with pytest.raises(DataError, match="2 words, and the limit is 1"):
         load(conllu(GOOD), max_words=1)

@@ -1,7 +1,9 @@
+import json
+
 import numpy as np
 import pytest
 import spacy
-from spacy.tokens import Doc
+from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
 from spacy_attn_deps import AttnDepsError, read_run
@@ -9,7 +11,7 @@ from spacy_attn_deps.core.mst import decode_mst
 from spacy_attn_deps.experiments.evaluate import evaluate
 from spacy_attn_deps.pipeline.corpus import ConlluCorpus
 
-from ..helpers import assert_one_tree_a_sentence, conllu, heads_of, own_pipeline
+from ..helpers import assert_one_tree_a_sentence, conllu, heads_of, own_pipeline, python
 
 TEXT = "The old dog chased a cat. It got away, as ever."
 
@@ -113,6 +115,20 @@ def test_nlp_evaluate_agrees_with_evaluate(tiny):
     found = nlp.evaluate(list(ConlluCorpus("sample")(nlp)))
     assert (found["attn_uuas"], found["attn_uas"]) == (scores["uuas"], scores["uas"])
     assert found["attn_per_type"]["det"]["mst"] == scores["by_relation"]["det"]["accuracy"]
+
+
+def test_spacy_evaluate_shows_the_scores(tiny, tmp_path):
+    nlp = own_pipeline(tiny())
+    nlp.to_disk(tmp_path / "saved")
+    gold = [example.reference for example in ConlluCorpus("sample", limit=9)(nlp)]
+    DocBin(docs=gold).to_disk(tmp_path / "gold.spacy")
+    options = ["--gold-preproc", "--per-component", "--output", "scores.json"]
+    printed = python(
+        "-m", "spacy", "evaluate", "saved", "gold.spacy", *options, cwd=tmp_path
+    ).stdout
+    scores = json.loads((tmp_path / "scores.json").read_text())["attn_deps"]
+    assert scores["attn_uuas"] > 0 and f"{100 * scores['attn_uuas']:.2f}" in printed
+    assert "nsubj" in printed and "nsubj" in scores["attn_per_type"]
 
 
 def test_arcs_that_the_tokenizer_breaks_count_as_missed(tiny):
