@@ -12,6 +12,7 @@ BENCHMARKS = {
     "stream": scaling.stream,
     "large-fit": scaling.large_fit,
     "components": forward.components,
+    "precision": forward.precision,
     "evaluate": forward.evaluation,
     "mst": kernel.mst,
 }

@@ -48,6 +48,22 @@ def components(repeats: int) -> Iterator[str]:
         yield f"{name}: {times[name]:.2f} s, {times['peer'] / times[name]:.2f} times as fast"
 
 
+def precision(repeats: int) -> Iterator[str]:
+    import spacy
+
+    from spacy_attn_deps.pipeline.corpus import ConlluCorpus
+
+    texts, entrants, uuas = pud_texts()[::4], {}, {}
+    for name in ("float32", "bfloat16"):
+        nlp = spacy.blank("en")
+        nlp.add_pipe("attn_deps", config={"precision": name})
+        uuas[name] = 100 * nlp.evaluate(list(ConlluCorpus("en_pud")(nlp)))["attn_uuas"]
+        entrants[name] = partial(lambda pipeline: list(pipeline.pipe(texts)), nlp)
+    times = race(entrants, repeats)
+    for name, taken in times.items():
+        yield f"{name}: {times['float32'] / taken:.2f} times as fast, UUAS {uuas[name]:.2f}"
+
+
 def bare_forward(model: Any, tokenizer: Any, texts: Sequence[str]) -> None:
     """transformers alone: sorted by length, 1,024 pieces a batch."""
     import torch

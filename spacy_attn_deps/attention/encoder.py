@@ -19,6 +19,7 @@ from . import loading
 from .builder import PieceOutput, SentenceBuilder, is_causal
 from .hooked import forward_hooked, forward_whole, restore_capture
 from .hub import cached_revision, hub_options
+from .linear import BFloat16Linear, full_linear
 from .packed import can_pack, first_position, forward_packed
 from .request import Passage, Pooled, Request
 
@@ -39,6 +40,7 @@ class Encoder:
         self.module = module
         self.tokenizer = tokenizer
         self.batch_pieces = BATCH_PIECES
+        self._reduced = BFloat16Linear()
         self.grid, self.causal, self.width = self._probe()
         self._prefix, self._suffix = self._special_ids()
 
@@ -152,8 +154,16 @@ class Encoder:
 
     def _forward(self, batch: list[_Input], request: Request) -> list[PieceOutput]:
         with self._predicting() as module:
-            forward = forward_packed if can_pack(module) else forward_hooked
-            return forward(module, [item.ids for item in batch], request)
+            inputs = [item.ids for item in batch]
+            if can_pack(module):
+                linear = self._reduced if request.precision == "bfloat16" else full_linear
+                return forward_packed(module, inputs, request, linear)
+            if request.precision != "float32":
+                raise ModelError(
+                    f"{self.name} cannot run in {request.precision}, which is for BERT, RoBERTa "
+                    'and XLM-R. Set precision = "float32".'
+                )
+            return forward_hooked(module, inputs, request)
 
     @contextmanager
     def _predicting(self) -> Iterator[Any]:

@@ -8,9 +8,9 @@ from itertools import groupby
 from typing import Any
 
 import torch
-from torch.nn import functional
 
 from .builder import PieceOutput
+from .linear import Linear
 from .request import Request
 
 _MODEL_CLASSES = ("BertModel", "RobertaModel", "XLMRobertaModel", "CamembertModel")
@@ -34,27 +34,8 @@ def first_position(module: Any) -> int:
     return 0 if padding is None else padding + 1
 
 
-def linear(layer: Any, states: torch.Tensor) -> torch.Tensor:
-    """On x86, oneDNN is up to twice as fast as torch's default, and rounds alike in any batch."""
-    if (
-        states.is_cpu
-        and states.dtype == torch.float32
-        and torch.backends.mkldnn.enabled
-        and _HAS_ONEDNN
-    ):
-        return torch.ops.mkldnn._linear_pointwise(states, layer.weight, layer.bias, "none", [], "")
-    return functional.linear(states, layer.weight, layer.bias)
-
-
-_HAS_ONEDNN = (
-    torch.backends.mkldnn.is_available()
-    and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-)
-
-
 def forward_packed(
-    module: Any, inputs: Sequence[Sequence[int]], request: Request
+    module: Any, inputs: Sequence[Sequence[int]], request: Request, linear: Linear
 ) -> list[PieceOutput]:
     """Inputs of equal length should be neighbours: each run of them is one attention product."""
     lengths = [len(ids) for ids in inputs]
@@ -68,13 +49,13 @@ def forward_packed(
     hidden = [states] if 0 in request.hidden_layers else []
     filled = 0
     for number, layer in enumerate(module.encoder.layer[: request.depth]):
-        weights = _attend(layer.attention.self, states, runs)
+        weights = _attend(layer.attention.self, states, runs, linear)
         if heads := request.by_layer.get(number):
             for store, run_weights in zip(kept, weights, strict=True):
                 store[:, filled : filled + len(heads)] = run_weights[:, heads]
             filled += len(heads)
         if number + 1 < request.depth or number + 1 in request.hidden_layers:
-            states = _finish_layer(layer, states, weights, runs)
+            states = _finish_layer(layer, states, weights, runs, linear)
         if number + 1 in request.hidden_layers:
             hidden.append(states)
     attention = [window for store in kept for window in store]
@@ -92,7 +73,9 @@ def _by_head(states: torch.Tensor, runs: list[tuple[int, int]], size: int) -> li
     ]
 
 
-def _attend(heads: Any, states: torch.Tensor, runs: list[tuple[int, int]]) -> list[torch.Tensor]:
+def _attend(
+    heads: Any, states: torch.Tensor, runs: list[tuple[int, int]], linear: Linear
+) -> list[torch.Tensor]:
     size = heads.attention_head_size
     queries = _by_head(linear(heads.query, states).mul_(size**-0.5), runs, size)
     keys = _by_head(linear(heads.key, states), runs, size)
@@ -100,7 +83,11 @@ def _attend(heads: Any, states: torch.Tensor, runs: list[tuple[int, int]]) -> li
 
 
 def _finish_layer(
-    layer: Any, states: torch.Tensor, weights: list[torch.Tensor], runs: list[tuple[int, int]]
+    layer: Any,
+    states: torch.Tensor,
+    weights: list[torch.Tensor],
+    runs: list[tuple[int, int]],
+    linear: Linear,
 ) -> torch.Tensor:
     attention = layer.attention
     values = linear(attention.self.value, states)

@@ -39,6 +39,7 @@ class Request:
     poolings: tuple[Pooling, ...] = ("mean",)
     average: bool = False
     hidden_layers: tuple[int, ...] = ()
+    precision: str = "float32"
 
     def __post_init__(self) -> None:
         if not self.heads or list(self.heads) != sorted(set(self.heads)):

@@ -81,6 +81,8 @@ class Upstream:
         return Encoder(self.name, self.module, self.pipe.model.tokenizer)
 
     def read(self, sentences: Sequence[Span], request: Request) -> Iterator[tuple[int, Pooled]]:
+        if request.precision != "float32":
+            raise ModelError('precision applies to a model of our own. Set source = "own".')
         remove_capture_hooks(self.module)
         for _, group in groupby(enumerate(sentences), key=lambda item: id(item[1].doc)):
             numbered = list(group)

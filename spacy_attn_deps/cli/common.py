@@ -64,7 +64,7 @@ def show_tables(*tables: "Table") -> None:
 
     console = Console()
     if not console.is_terminal:  # a log has no edge to wrap at
-        console.width = max(console.width, 140)
+        console.width = max(console.width, 220)
     for table in tables:
         console.print("", table.to_rich())
 

@@ -11,6 +11,7 @@ from spacy.pipeline import Pipe
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
+from ..attention.linear import PRECISIONS
 from ..attention.request import Request
 from ..attention.spans import sentences_of
 from ..core.decoding import WordAttention
@@ -49,14 +50,16 @@ class AttnDeps(AttentionComponent, Pipe):
         set_heads: bool = False,
         keep_attention: bool = False,
         prefix: str = "attn",
+        precision: str = "float32",
     ) -> None:
         check_choice("attender", attender, (None, *ATTENDERS))
         check_choice("pooling", pooling, POOLINGS)
+        check_choice("precision", precision, PRECISIONS)
         if heads is not None:
             parse_heads(heads)
         register_extensions(prefix)
         self.source, self.name = source, source.name
-        self.pooling = cast(Pooling, pooling)
+        self.pooling, self.precision = cast(Pooling, pooling), precision
         self.set_heads, self.keep_attention, self.prefix = set_heads, keep_attention, prefix
         self._given_heads, self._given_attender = heads, cast(Attender | None, attender)
         self._choice: HeadChoice | None = None
@@ -126,7 +129,7 @@ class AttnDeps(AttentionComponent, Pipe):
 
     def _request(self) -> Request:
         heads = self.source.current().grid.expand(self.heads)
-        return Request(heads, (self.pooling,), average=True)
+        return Request(heads, (self.pooling,), average=True, precision=self.precision)
 
     def _decode(self, sentence: Span, attention: WordAttention, attender: Attender) -> SentenceArcs:
         attends = attention.units.word_matrix(attention.weights[0])

@@ -33,6 +33,7 @@ register_extensions()
         "pooling": "mean",
         "set_heads": False,
         "keep_attention": False,
+        "precision": "float32",
         "prefix": "attn",
         "max_words": MAX_WORDS,
     },
@@ -49,6 +50,7 @@ def make_attn_deps(
     pooling: str,
     set_heads: bool,
     keep_attention: bool,
+    precision: str,
     prefix: str,
     max_words: int,
 ) -> Callable[[Doc], Doc]:
@@ -62,6 +64,7 @@ def make_attn_deps(
         pooling=pooling,
         set_heads=set_heads,
         keep_attention=keep_attention,
+        precision=precision,
         prefix=prefix,
     )
 

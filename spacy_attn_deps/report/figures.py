@@ -73,22 +73,22 @@ def study_charts(study: Study, prefix: str = "") -> list[Chart]:
         Chart(
             f"{prefix}figure-2-max-by-relation",
             "Best-head MAX accuracy by relation",
-            "Paper protocol. The black line is the offset baseline.",
+            "As in Figure 2 of the paper. The black line is the offset baseline.",
             (9.5, 3.8),
             bars(relations, "MAX accuracy (%)", lambda s: s.scores["paper"]["max"]),
         ),
         Chart(
             f"{prefix}figure-3-mst-by-relation",
             "Best-head MST accuracy by relation",
-            "Paper protocol: the attending word is the governor, and the root is given.",
+            "As in Figure 3 of the paper: the governor attends, and the root is given.",
             (9.5, 3.4),
             bars(few, "MST accuracy (%)", lambda s: s.scores["paper"]["mst"]["by_relation"]),
         ),
         Chart(
             f"{prefix}figure-4-uuas-by-layer",
             "The best UUAS of each layer",
-            "Each point is a layer's best head on these sentences. The paper reads the attending "
-            "word as the governor; the right panel lets each head take its better direction.",
+            "Each point is a layer's best head on these sentences. The left panel is as in "
+            "Figure 4 of the paper; the right lets each head take its better direction.",
             (9.5, 4),
             lambda figure: _draw_layers(figure, study),
         ),

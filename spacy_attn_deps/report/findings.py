@@ -79,7 +79,7 @@ def comparison_text(comparison: Comparison) -> str:
         f"(95% interval {interval_text(uuas['ci'], signed=True)}, corrected p = "
         f"{p_value(uuas['p_holm'])}), which is {'' if uuas['p_holm'] < LEVEL else 'not '}"
         f"significant. Relations that differ significantly: {len(changed)} of {len(relations)}"
-        + (f", led by {listing(largest)}." if changed else ".")
+        + (f". Largest: {listing(largest)}." if changed else ".")
     )
 
 

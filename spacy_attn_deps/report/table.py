@@ -31,7 +31,7 @@ def percent(value: float | None, *, signed: bool = False, strong: bool = False) 
 
 
 def p_value(value: float) -> Number:
-    return Number(f"{value:.4f}" if value < 0.001 else f"{value:.3f}")
+    return Number(f"{value:.4f}" if value < 0.0005 else f"{value:.3f}")
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ def relation_table(study: Study, protocol: str, relations: Sequence[str], name: 
     if single:
         systems[1:1] = ["Directed", "Head"] if protocol == "heldout" else ["Head"]
     how = {
-        "paper": "Each relation's best head on these sentences, so the figures lean high.",
+        "paper": "As in the paper's Table 1, heads are chosen here, so the scores lean high.",
         "heldout": "Heads and offsets are chosen on other sentences.",
     }
     return Table(

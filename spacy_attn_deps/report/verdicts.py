@@ -95,12 +95,12 @@ def _mnli_helps(mnli: Comparison, relations: Sequence[str] = ("advcl", "csubj"))
 def _near_chain(study: Study) -> Verdict:
     chain = study.baselines["right_branching"]["uuas"]
     evidence, outcomes = [f'The chain scores {percent(chain)}%; "far" is 10 points or more.'], []
-    for protocol, reading in (("paper", "in the paper's direction"), ("heldout", "in either")):
+    for protocol, reading in (("paper", "the paper's"), ("heldout", "each head's better")):
         scores = {label: run.metrics[protocol]["mst"]["uuas"] for label, run in study.runs.items()}
         best = max(scores, key=lambda label: scores[label])
         outcomes.append(scores[best] - chain < _FAR)
         evidence.append(
-            f"The {protocol} protocol, which reads attention {reading}: the models score "
+            f"In {reading} direction ({protocol} protocol), the models score "
             f"{percent(min(scores.values()))}% to {percent(scores[best])}%, and {best} is "
             f"{points(scores[best] - chain)} the chain."
         )

@@ -16,8 +16,8 @@ from ..helpers import assert_one_tree_a_sentence, conllu, heads_of, own_pipeline
 TEXT = "The old dog chased a cat. It got away, as ever."
 
 
-def matrix(model, heads):
-    nlp = own_pipeline(model, heads=heads, keep_attention=True)
+def matrix(model, heads, **settings):
+    nlp = own_pipeline(model, heads=heads, keep_attention=True, **settings)
     return next(nlp(TEXT).sents)._.attn_matrix
 
 
@@ -39,6 +39,13 @@ def test_heads_are_averaged(tiny):
     mean = (matrix(tiny(), ["2-0"]) + matrix(tiny(), ["2-1"])) / 2
     assert matrix(tiny(), ["2-*"]) == pytest.approx(mean, abs=1e-6)
     assert matrix(tiny(), ["2-1", "2-0"]) == pytest.approx(mean, abs=1e-6)
+
+
+def test_bfloat16_is_close_and_never_silently_ignored(tiny):
+    full, reduced = (matrix(tiny(), ["1-1"], precision=p) for p in ("float32", "bfloat16"))
+    assert 0 < np.abs(full - reduced).max() < 0.05
+    with pytest.raises(AttnDepsError, match="cannot run in bfloat16"):
+        matrix(tiny("gpt2"), ["1-1"], precision="bfloat16")
 
 
 def test_merge_attaches_further_words_to_the_first(tiny):
