@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+from huggingface_hub.constants import HF_HUB_ETAG_TIMEOUT
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
 _OPTIONS = ("revision", "cache_dir", "local_files_only", "token", "subfolder", "trust_remote_code")
-_TIMEOUT_SECONDS = 10
 
 
 def hub_options(name: str, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -21,7 +21,7 @@ def hub_options(name: str, options: Mapping[str, Any]) -> dict[str, Any]:
     if os.path.exists(name) or found.get("local_files_only"):
         return found
     try:
-        get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=_TIMEOUT_SECONDS)
+        get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=HF_HUB_ETAG_TIMEOUT)
     except (HfHubHTTPError, HFValidationError):
         pass  # loading will say what is wrong with the name
     except Exception:  # the errors of the hub's HTTP library, which changes between releases

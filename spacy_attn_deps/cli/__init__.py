@@ -1,5 +1,8 @@
 """The `attn-deps` command. Verbs import their work when they run, so that --help is quick."""
 
+import io
+import sys
+
 import typer
 
 from . import compare, curve, evaluate, finetune, fit, heads, paper, parse, report, sweep, visualize
@@ -29,4 +32,6 @@ for verb in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label must not crash an ASCII terminal
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="attn-deps")

@@ -1,3 +1,4 @@
+from collections import Counter
 from typing import Annotated
 
 import typer
@@ -25,6 +26,8 @@ def finetune(
     from ..formats.glue import load_task
 
     tasks = load_task(train), load_task(dev)
+    counts = Counter(tasks[0].labels).most_common()
+    tell("Training labels: " + ", ".join(f"{label} ({count})" for label, count in counts))
 
     from ..experiments import finetune as tuning
 

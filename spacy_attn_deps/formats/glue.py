@@ -1,5 +1,6 @@
 """GLUE-style TSV files of labelled sentences or sentence pairs."""
 
+import csv
 import hashlib
 import json
 from dataclasses import dataclass
@@ -36,11 +37,13 @@ class Task:
 
 
 def load_task(source: str | Path) -> Task:
-    """Quotation marks are text, as in GLUE: only tabs separate columns."""
+    """Quotation marks are text, as in GLUE, unless the header is quoted too."""
     path = locate_task(source)
     lines = decode_lines(read_bytes(path), str(path))
     check_decoded(lines, str(path))
     rows = [(number, line.split("\t")) for number, line in enumerate(lines, 1) if line.strip()]
+    if rows and all(cell.startswith('"') for cell in rows[0][1]):
+        rows = [(n, next(csv.reader(["\t".join(cells)], delimiter="\t"))) for n, cells in rows]
     header = [cell.strip().lower() for cell in rows[0][1]] if rows else _COLA_HEADER
     if _find_columns(header):
         rows = rows[1:]
@@ -66,8 +69,16 @@ def load_task(source: str | Path) -> Task:
     return Task(
         str(source),
         [tuple(cells[column] for column in text) for _, cells in rows],
-        [cells[label].strip() for _, cells in rows],
+        [_one_spelling(cells[label]) for _, cells in rows],
     )
+
+
+def _one_spelling(label: str) -> str:
+    """1 and 1.0 are one class."""
+    try:
+        return str(int(float(label))) if float(label).is_integer() else label.strip()
+    except ValueError:
+        return label.strip()
 
 
 def _find_columns(header: list[str]) -> list[int]:

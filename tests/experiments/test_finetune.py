@@ -53,6 +53,12 @@ def test_bad_files(tmp_path, content, message):
         load_task(tmp_path / "task.tsv")
 
 
+def test_a_spreadsheets_quotes_and_numbers(tmp_path):
+    (tmp_path / "task.tsv").write_text('"sentence"\t"label"\n"a ""b"""\t"1.0"\n"c"\t"1"\n')
+    task = load_task(tmp_path / "task.tsv")
+    assert (task.texts, task.labels) == ([('a "b"',), ("c",)], ["1", "1"])
+
+
 def test_matthews_correlation():
     gold, predicted = np.array([1, 1, 1, 0, 0, 1]), np.array([1, 0, 1, 0, 1, 1])
     assert matthews_correlation(gold, predicted) == pytest.approx(
