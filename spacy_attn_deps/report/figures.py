@@ -18,6 +18,7 @@ from .study import Comparison, Study, System
 # Okabe and Ito's colours. Markers and hatching carry the same information.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
 MARKERS = "osD^vP*"
+_HATCHES, _DASHES = (None, "....", "xxxx"), ("-", ":", "-.")  # for when the colours run out
 _MST_RELATIONS = ("nsubj", "obj", "advmod", "amod")
 _STYLE: Any = {
     "font.size": 9,
@@ -132,7 +133,7 @@ def _draw_bars(
             color=_colour(position, system),
             edgecolor="white",
             linewidth=0.3,
-            hatch="/////" if system.random else None,
+            hatch="/////" if system.random else _HATCHES[position // len(COLOURS) % len(_HATCHES)],
         )
         for position, system in enumerate(systems)
     ]
@@ -153,6 +154,7 @@ def _draw_layers(figure: Figure, study: Study) -> None:
                 100 * np.array(system.scores[protocol]["mst"]["by_layer"]),
                 color=_colour(position, system),
                 marker=MARKERS[position % len(MARKERS)],
+                linestyle=_DASHES[position // len(COLOURS) % len(_DASHES)],
                 markersize=3.5,
                 linewidth=1.1,
             )[0]
