@@ -40,8 +40,8 @@ def test_windows_that_cut_sentences(tiny, family, window, stride):
     doc = nlp(TEXT)
     assert_one_tree_a_sentence(doc)
     assert heads_of(list(nlp.pipe(["Some other text first.", TEXT]))[1]) == heads_of(doc)
-    if stride < window:
-        assert all(t._.attn_mst_weight > 0 or t._.attn_mst_head == t for t in doc)
+    for token in doc if stride < window else []:  # each word attends, within a window that has it
+        assert token._.attn_max_weight > 0 and abs(token._.attn_max_head.i - token.i) < window
 
 
 def test_truncation_is_an_error(tiny):
