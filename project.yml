@@ -103,6 +103,23 @@ commands:
     outputs: ["${vars.runs}/languages/curve.json"]
     no_skip: true
 
+  - name: "self-training"
+    help: "Measure attn_parser with and without self-training on EWT dev's other sentences"
+    script:
+      - 'python -m spacy_attn_deps curve --treebank en_ewt_dev --test en_pud --sentences 20 100 --raw en_ewt_dev --model "${vars.model}" --output "${vars.runs}/self-training" --gpu-id=${vars.gpu_id}'
+    deps: ["project.yml"]
+    outputs: ["${vars.runs}/self-training/curve.json"]
+    no_skip: true
+
+  - name: "transfer"
+    help: "As languages, with and without a start from an English parser"
+    script:
+      - 'python -m spacy_attn_deps fit en_ewt_dev --model "${vars.language_model}" --output "${vars.runs}/english" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps curve --treebank ${vars.multilingual_treebanks} --sentences 20 --start "${vars.runs}/english" --model "${vars.language_model}" --output "${vars.runs}/transfer" --gpu-id=${vars.gpu_id}'
+    deps: ["project.yml"]
+    outputs: ["${vars.runs}/transfer/curve.json"]
+    no_skip: true
+
   - name: "default-heads"
     help: "Choose the shipped heads on EWT dev"
     script:

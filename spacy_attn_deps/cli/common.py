@@ -23,6 +23,9 @@ Seed = Annotated[int, typer.Option(min=0, help="Seeds everything that is random.
 GpuId = Annotated[int, typer.Option(min=-1, help="The GPU to use, or -1 for the CPU.")]
 Random = Annotated[bool, typer.Option(help="Also score the architecture with random weights.")]
 MaxWords = Annotated[int, typer.Option(min=1, help="Refuse a sentence with more words.")]
+Start = Annotated[
+    str | None, typer.Option(help="A parser to start from: the output of `fit`, or shipped.")
+]
 SkipInvalid = Annotated[
     bool, typer.Option("--skip-invalid", help="Leave out invalid sentences, and list them.")
 ]

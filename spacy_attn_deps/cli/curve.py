@@ -17,6 +17,10 @@ def curve(
     system: Annotated[
         list[str] | None, typer.Option(help="Any of: all (the default), attention, random, spacy.")
     ] = None,
+    start: common.Start = None,
+    raw: Annotated[
+        str | None, typer.Option(help="Also measure self-training on this treebank's words.")
+    ] = None,
     model: common.Model = DEFAULT_MODEL,
     seeds: Annotated[int, typer.Option(min=1, help="How many draws of each size.")] = 3,
     gpu_id: common.GpuId = -1,
@@ -26,6 +30,7 @@ def curve(
 
     treebanks = [load_treebank(name) for name in treebank]
     scored = load_treebank(test) if test else None
+    unparsed = load_treebank(raw) if raw else None
 
     from ..experiments.curve import learning_curve
     from ..report.curve import curve_table
@@ -37,6 +42,8 @@ def curve(
         output,
         sizes=[size or None for size in sentences],
         systems=system or ["all"],
+        start=start,
+        raw=unparsed,
         seeds=seeds,
         gpu_id=gpu_id,
         log=tell,

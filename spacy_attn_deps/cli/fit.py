@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,6 +20,10 @@ def fit(
     ] = None,
     seed: common.Seed = 0,
     features: Annotated[str, typer.Option(help="attention, or all to add hidden states.")] = "all",
+    start: common.Start = None,
+    raw: Annotated[
+        str | None, typer.Option(help="Also self-train on this text, or on a treebank's words.")
+    ] = None,
     lang: Annotated[
         str | None, typer.Option(help="The tokenizer's language; else the file's UD code, or en.")
     ] = None,
@@ -32,13 +36,19 @@ def fit(
 ) -> None:
     """Learn a labelled parser from a few trees, or from many."""
     check_choice("--features", features, ("attention", "all"))
-    from ..formats.treebank import load_treebank
+    from ..formats.treebank import load_text_or_treebank, load_treebank
 
-    data = load_treebank(treebank, skip_invalid=skip_invalid, max_words=max_words)
-    tell_skipped(data).require_arcs()
+    limits: dict[str, Any] = {"skip_invalid": skip_invalid, "max_words": max_words}
+    data = tell_skipped(load_treebank(treebank, **limits)).require_arcs()
+    content = None if raw is None else load_text_or_treebank(raw, **limits)
 
     from ..experiments.fit import fit as fit_parser
+    from ..experiments.fit import guess_language
+    from ..experiments.parse import as_treebank, blank_pipeline
 
+    lang, unparsed = lang or guess_language(data.name), None
+    if content:
+        unparsed = tell_skipped(as_treebank(content, str(raw), blank_pipeline(lang), **limits))
     record = fit_parser(
         data,
         output,
@@ -46,6 +56,8 @@ def fit(
         sentences=sentences,
         seed=seed,
         features=features,
+        start=start,
+        raw=unparsed,
         lang=lang,
         weights=weights,
         max_words=max_words,

@@ -39,7 +39,7 @@ def parse(
     if pipeline and (model or parser):
         raise AttnDepsError("A saved pipeline has its own model. Drop --model and --parser.")
     from ..formats.atomic import check_output, write_file
-    from ..formats.treebank import Treebank, collect, load_text_or_treebank
+    from ..formats.treebank import load_text_or_treebank
 
     if output != "-":
         check_output(Path(output), folder=False)
@@ -55,13 +55,13 @@ def parse(
         component = "attn_parser" if parser else "attn_deps"
         name = model or DEFAULT_MODEL
         nlp = parsing.build_pipeline(component, name, max_words=max_words, gpu_id=gpu_id)
-    if not isinstance(content, Treebank):
-        tokenising = parsing.blank_pipeline(lang) if lang else nlp
-        sentences = parsing.split_text(content, file, tokenising, by_line=lines)
-        content = collect(file, sentences, skip_invalid=skip_invalid, max_words=max_words)
+    tokenising = parsing.blank_pipeline(lang) if lang and isinstance(content, list) else nlp
+    treebank = parsing.as_treebank(
+        content, file, tokenising, by_line=lines, skip_invalid=skip_invalid, max_words=max_words
+    )
     text = parsing.parse_sentences(
         nlp,
-        tell_skipped(content).sentences,
+        tell_skipped(treebank).sentences,
         least_certain_first=least_certain_first,
         progress=sys.stderr.isatty(),
     )

@@ -1,7 +1,7 @@
 """Learning curves: `attn_parser` at several sizes, beside its controls."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,13 @@ from ..formats.atomic import check_output, staged_folder, to_json
 from ..formats.sentence import Sentence
 from ..formats.treebank import Treebank
 from ..parser.features import FeatureSpec
-from ..parser.inference import Parse, parse_stream
+from ..parser.inference import Parse, parse_stored
+from ..parser.network import Scorer
+from ..parser.self_training import self_train, without_gold
 from ..parser.store import FeatureStore
 from ..parser.training import train_scorer
+from ..parser.transfer import check_start
+from ..parser.weights import read_start
 from ..report.curve import curve_chart, curve_table
 from .fit import draw_sentences
 from .spacy_baseline import parse_with_spacy
@@ -34,23 +38,39 @@ def learning_curve(
     *,
     sizes: Sequence[int | None] = (20,),
     systems: Sequence[str] = ("all",),
+    start: str | Path | None = None,
+    raw: Treebank | None = None,
     seeds: int = 3,
     gpu_id: int = -1,
     log: Callable[[str], None] = lambda message: None,
 ) -> list[dict[str, Any]]:
     """Train as `fit` does, and score on `test` or else on the sentences that were not drawn.
 
-    A size of None is the whole treebank, which is trained once. Returns one row for each fit.
+    A size of None is the whole treebank, which is trained once. `start` and `raw` each add a
+    system of that name, which uses that option of `fit`. Returns one row for each fit.
     """
     for system in systems:
         check_choice("--system", system, SYSTEMS)
+    initial = None if start is None else read_start(start)
+    options: dict[str, Any] = {"start": initial, "raw": raw}
+    systems = [*systems, *(name for name, value in options.items() if value)]
     trials = [list(_trials(treebank, test, sizes, seeds)) for treebank in treebanks]
+    if raw:
+        for _, train, _ in chain.from_iterable(trials):
+            without_gold(raw, train)  # refuses now, not after the other systems have run
     check_output(output, folder=True)
     encoder = Encoder.load(model, device=choose_device(gpu_id))
+    if initial:
+        check_start(initial, FeatureSpec.of(encoder, "all"))
     rows: list[dict[str, Any]] = []
     with staged_folder(output, ["predictions"]) as folder:
         for (number, treebank), system in product(enumerate(treebanks), systems):
-            parse = _make_system(system, encoder)
+            parse = _make_system(
+                system,
+                encoder,
+                initial if system == "start" else None,
+                raw if system == "raw" else None,
+            )
             for seed, train, scored in trials[number]:
                 parses = parse(train, scored.sentences, seed)
                 name = f"predictions/{number + 1}-{system}-{len(train)}-seed{seed}.conllu"
@@ -61,6 +81,7 @@ def learning_curve(
                 rows.append({**row, "seed": seed, **_score(scored, parses, system), "file": name})
                 log("{treebank}, {system}, {sentences}: {uas:.1%} / {las:.1%}".format(**rows[-1]))
         record = {"schema": SCHEMA, "model": model, "test": test and test.name, "fits": rows}
+        record |= {"start": str(start) if start else None, "raw": raw and raw.name}
         (folder / "curve.json").write_text(to_json(record), encoding="utf-8")
         (folder / "curve.csv").write_text(curve_table(rows).to_csv(), encoding="utf-8")
         for kind in ("svg", "pdf"):
@@ -83,21 +104,24 @@ def _trials(
 
 
 def _make_system(
-    system: str, encoder: Encoder
+    system: str, encoder: Encoder, start: Scorer | None, raw: Treebank | None
 ) -> Callable[[Sequence[Sentence], Sequence[Sentence], int], list[Parse]]:
     if system == "spacy":
         return parse_with_spacy
     source = encoder.randomised(0) if system == "random" else encoder
-    store = FeatureStore(FeatureSpec.of(source, "all" if system == "all" else "attention"))
+    store = FeatureStore(
+        FeatureSpec.of(source, "attention" if system in ("attention", "random") else "all")
+    )
 
     def parse(train: Sequence[Sentence], test: Sequence[Sentence], seed: int) -> list[Parse]:
         store.add(source, train)
         store.add(source, test)
-        scorer = train_scorer(store, train, seed=seed, device=source.module.device)
-        order = sorted(range(len(test)), key=lambda index: len(test[index]))
-        items = ((i, (store.units(test[i]), store.read(test[i]))) for i in order)
-        parses = dict(parse_stream(scorer, items))
-        return [parses[index] for index in range(len(test))]
+        scorer = train_scorer(store, train, start=start, seed=seed, device=source.module.device)
+        if raw:
+            unparsed = without_gold(raw, train)
+            store.add(source, unparsed)
+            scorer = self_train(scorer, store, train, unparsed, seed=seed)
+        return parse_stored(scorer, store, test)
 
     return parse
 

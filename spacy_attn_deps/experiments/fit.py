@@ -16,9 +16,11 @@ from ..formats.sentence import Sentence
 from ..formats.treebank import Treebank
 from ..parser.features import FeatureSpec
 from ..parser.reliance import head_reliance
+from ..parser.self_training import second_recipe, self_train, without_gold
 from ..parser.store import FeatureStore
 from ..parser.training import choose_recipe, train_scorer
-from ..parser.weights import scorer_to_bytes
+from ..parser.transfer import check_start
+from ..parser.weights import read_start, scorer_to_bytes
 from ..pipeline.attn_parser import AttnParser
 from .parse import blank_pipeline, build_pipeline, last_component
 from .progress import progress_bar
@@ -60,16 +62,24 @@ def fit(
     sentences: int | None = None,
     seed: int = 0,
     features: str = "all",
+    start: str | Path | None = None,
+    raw: Treebank | None = None,
     lang: str | None = None,
     weights: Path | None = None,
     max_words: int = MAX_WORDS,
     gpu_id: int = -1,
     progress: bool = False,
 ) -> dict[str, Any]:
-    """Returns the record that is saved as fit.json. `weights`: also write the scorer alone."""
+    """Returns the record that is saved as fit.json.
+
+    start: a parser to go on from. raw: sentences to self-train on, whose trees are not read.
+    weights: also write the scorer alone.
+    """
     chosen = draw_sentences(treebank, sentences, seed)
     training: Sequence[Sentence] = [treebank.sentences[index] for index in chosen]
-    steps = choose_recipe(training).steps
+    initial = None if start is None else read_start(start)
+    steps = choose_recipe(training, initial).steps
+    unparsed = without_gold(raw, training) if raw else []
     check_output(Path(output), folder=True)
     if weights:
         check_output(weights, folder=False)
@@ -81,11 +91,22 @@ def fit(
     assert isinstance(parser, AttnParser)
     encoder = parser.source.encoder()
     store = FeatureStore(FeatureSpec.of(encoder, features))
-    with progress_bar("Reading", len(training), show=progress) as advance:
+    if initial:
+        check_start(initial, store.spec)
+    with progress_bar("Reading", len(training) + len(unparsed), show=progress) as advance:
         store.add(encoder, training, advance)
+        store.add(encoder, unparsed, advance)
     with progress_bar("Fitting", steps, show=progress) as advance:
         device = parser.source.device
-        scorer = train_scorer(store, training, seed=seed, device=device, advance=advance)
+        scorer = train_scorer(
+            store, training, start=initial, seed=seed, device=device, advance=advance
+        )
+    if unparsed:
+        steps = second_recipe(scorer.recipe, len(unparsed)).steps
+        with progress_bar("Self-training", steps, show=progress) as advance:
+            scorer = self_train(
+                scorer, store, training, unparsed, start=initial, seed=seed, advance=advance
+            )
     record = {
         "schema": SCHEMA,
         "model": model,
@@ -94,6 +115,8 @@ def fit(
         "sentences": chosen,
         "seed": seed,
         "features": features,
+        "start": str(start) if start else None,
+        "raw": raw and {"name": raw.name, "sentences": len(unparsed)},
         "lang": lang,
         "recipe": asdict(scorer.recipe),
         "reliance": head_reliance(scorer, store, training),

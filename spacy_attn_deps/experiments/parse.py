@@ -16,6 +16,7 @@ from ..core.trees import ROOT
 from ..errors import AttnDepsError, DataError
 from ..formats.docs import doc_from_sentence, sentence_from_span
 from ..formats.sentence import Sentence
+from ..formats.treebank import Treebank, collect
 from ..pipeline.attn_deps import AttnDeps
 from ..pipeline.attn_parser import AttnParser
 from ..pipeline.extensions import get_confidence, get_governor
@@ -84,6 +85,22 @@ def split_text(
             count += 1
             comments = [f"# sent_id = {count}", f"# text = {span.text}"]
             yield sentence_from_span(span, f"{name}:{block[0][0]}", comments)
+
+
+def as_treebank(
+    content: Treebank | list[str],
+    name: str,
+    nlp: Language,
+    *,
+    by_line: bool = False,
+    skip_invalid: bool = False,
+    max_words: int = MAX_WORDS,
+) -> Treebank:
+    """Lines of text become unannotated sentences, by the pipeline's tokenizer."""
+    if isinstance(content, Treebank):
+        return content
+    sentences = split_text(content, name, nlp, by_line=by_line)
+    return collect(name, sentences, skip_invalid=skip_invalid, max_words=max_words)
 
 
 def parse_sentences(

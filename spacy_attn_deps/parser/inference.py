@@ -1,6 +1,6 @@
 """From features to labelled trees with a confidence for each arc."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +10,10 @@ from ..core.marginals import arc_marginals
 from ..core.mst import decode_mst
 from ..core.pooling import Units
 from ..core.trees import ROOT
+from ..formats.sentence import Sentence
 from .features import Features, pad
 from .network import Scorer
+from .store import FeatureStore
 
 _PAIRS_IN_BATCH = 2**13
 
@@ -41,6 +43,13 @@ def parse_stream(scorer: Scorer, items: Iterable[Item]) -> Iterator[tuple[int, P
         longest = max(longest, length)
     if batch:
         yield from _parse_batch(scorer, batch)
+
+
+def parse_stored(scorer: Scorer, store: FeatureStore, sentences: Sequence[Sentence]) -> list[Parse]:
+    by_length = sorted(enumerate(sentences), key=lambda item: len(item[1]))
+    items = ((index, (store.units(s), store.read(s))) for index, s in by_length)
+    parses = dict(parse_stream(scorer, items))
+    return [parses[index] for index in range(len(sentences))]
 
 
 def _parse_batch(scorer: Scorer, batch: list[Item]) -> Iterator[tuple[int, Parse]]:

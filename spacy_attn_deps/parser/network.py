@@ -31,6 +31,7 @@ class Recipe:
     weight_decay: float
     temperature: float
     units: int = 128
+    learning_rate: float = 3e-3
 
 
 class Scores(NamedTuple):

@@ -12,9 +12,11 @@ from ..formats.sentence import Sentence
 from .examples import Batch, Example, find_labels, load_batch, make_examples
 from .network import Recipe, Scorer
 from .store import FeatureStore
+from .transfer import adapt_recipe, adapt_scorer
 
-_LEARNING_RATE, _WARM_UP_STEPS, _GRADIENT_NORM = 3e-3, 20, 5.0
+_WARM_UP_STEPS, _GRADIENT_NORM = 20, 5.0
 _STANDARDISING_SENTENCES = 200
+_NOTHING_SEEN = "The model sees none of the annotated words. Give sentences of text."
 _TYPICAL_WORDS = 16  # losses are per word of a typical sentence, so that every word weighs alike
 
 # Chosen on a split of EWT dev. Between these counts of annotated words, settings are
@@ -34,22 +36,25 @@ _SETTINGS = {
 }
 
 
-def choose_recipe(sentences: Sequence[Sentence]) -> Recipe:
+def choose_recipe(sentences: Sequence[Sentence], start: Scorer | None = None) -> Recipe:
     arcs = sum(int((sentence.governors >= 0).sum()) for sentence in sentences)
     if not arcs:
         raise DataError("The sentences have no annotated arc. Give trees to learn from.")
     size, known = np.log(arcs), np.log(_WORDS)
     values = {name: float(np.interp(size, known, row)) for name, row in _SETTINGS.items()}
     steps, batch_size = round(values.pop("steps")), round(values.pop("batch_size"))
-    return Recipe(steps, batch_size, units=128, **values)
+    recipe = Recipe(steps, batch_size, units=128, **values)
+    return adapt_recipe(recipe, start) if start else recipe
 
 
-def new_scorer(store: FeatureStore, sentences: Sequence[Sentence]) -> Scorer:
+def new_scorer(
+    store: FeatureStore, sentences: Sequence[Sentence], recipe: Recipe | None = None
+) -> Scorer:
     """Untrained, but with the labels of the sentences and the scale of their features."""
-    scorer = Scorer(store.spec, find_labels(sentences), choose_recipe(sentences))
+    scorer = Scorer(store.spec, find_labels(sentences), recipe or choose_recipe(sentences))
     examples = make_examples(store, standardising_sample(sentences), scorer.labels)
     if not examples:
-        raise DataError("The model sees none of the annotated words. Give sentences of text.")
+        raise DataError(_NOTHING_SEEN)
     samples: list[list[torch.Tensor]] = [[], [], []]
     for example in examples:
         for kept, part in zip(
@@ -81,23 +86,31 @@ def train_scorer(
     store: FeatureStore,
     sentences: Sequence[Sentence],
     *,
+    start: Scorer | None = None,
+    recipe: Recipe | None = None,
     seed: int = 0,
     device: torch.device | None = None,
     advance: Callable[[int], None] = lambda steps: None,
 ) -> Scorer:
     """Returns a moving average of the weights. The store must hold the sentences."""
+    recipe = recipe or choose_recipe(sentences, start)
     with torch.random.fork_rng(devices=[device] if device and device.type == "cuda" else []):
         torch.manual_seed(seed)
-        scorer = new_scorer(store, sentences).to(device)
-        recipe, average = scorer.recipe, copy.deepcopy(scorer).eval()
+        if start:
+            scorer = adapt_scorer(start, store.spec, find_labels(sentences), recipe).to(device)
+        else:
+            scorer = new_scorer(store, sentences, recipe).to(device)
+        average = copy.deepcopy(scorer).eval()
         optimizer = torch.optim.AdamW(
             scorer.parameters(), betas=(0.9, 0.98), weight_decay=recipe.weight_decay, fused=True
         )
         examples = make_examples(store, sentences, scorer.labels)
+        if not examples:
+            raise DataError(_NOTHING_SEEN)
         batches = _endless_batches(examples, recipe.batch_size, np.random.default_rng(seed))
         for step in range(recipe.steps):
             pace = min((step + 1) / _WARM_UP_STEPS, 1 - 0.9 * step / recipe.steps)
-            optimizer.param_groups[0]["lr"] = _LEARNING_RATE * pace
+            optimizer.param_groups[0]["lr"] = recipe.learning_rate * pace
             batch_loss(scorer, load_batch(store, next(batches), scorer.device)).backward()
             torch.nn.utils.clip_grad_norm_(scorer.parameters(), _GRADIENT_NORM, foreach=True)
             optimizer.step()

@@ -14,6 +14,7 @@ from .features import FeatureSpec
 from .network import Recipe, Scorer
 
 SHIPPED_WEIGHTS = DATA_DIR / "parser-en.safetensors"
+WEIGHTS_FILE = "scorer.safetensors"
 FORMAT_VERSION = 1
 _KEY = "attn_parser"
 
@@ -43,6 +44,18 @@ def read_scorer(path: Path) -> Scorer:
         scorer = Scorer(spec, record["labels"], recipe)
     scorer.load_state_dict(tensors)
     return scorer.eval()
+
+
+def read_start(source: str | Path) -> Scorer:
+    """From `shipped`, a weights file, or a saved pipeline that has one parser."""
+    path = SHIPPED_WEIGHTS if source == "shipped" else Path(source)
+    files = [path] if path.is_file() else list(path.glob(f"*/{WEIGHTS_FILE}"))
+    if len(files) != 1:
+        raise DataError(
+            f"{source} holds {len(files)} parsers, and a start must be one. Give the output of "
+            f"`attn-deps fit`, a {WEIGHTS_FILE} file, or shipped."
+        )
+    return read_scorer(files[0])
 
 
 def check_transformer(spec: FeatureSpec, name: str, fingerprint: str) -> None:

@@ -23,14 +23,19 @@ from ..parser.inference import Parse, parse_stream
 from ..parser.network import Scorer
 from ..parser.store import FeatureStore
 from ..parser.training import batch_loss, new_scorer, standardising_sample
-from ..parser.weights import SHIPPED_WEIGHTS, check_transformer, read_scorer, scorer_to_bytes
+from ..parser.weights import (
+    SHIPPED_WEIGHTS,
+    WEIGHTS_FILE,
+    check_transformer,
+    read_scorer,
+    scorer_to_bytes,
+)
 from .component import AttentionComponent
 from .corpus import gold_sentences
 from .extensions import register_extensions, store_arc
 from .source import AttentionSource
 from .trees import set_trees
 
-_WEIGHTS = "scorer.safetensors"
 _SENTENCES_AT_ONCE = 4  # of a batch, sorted by length, so that little of it is padding
 
 
@@ -158,8 +163,8 @@ class AttnParser(AttentionComponent, TrainablePipe):
         return self._store
 
     def _save_state(self, folder: Path) -> dict[str, Any]:
-        (folder / _WEIGHTS).write_bytes(scorer_to_bytes(self.network))
+        (folder / WEIGHTS_FILE).write_bytes(scorer_to_bytes(self.network))
         return {}
 
     def _load_state(self, folder: Path, state: dict[str, Any]) -> None:
-        self.use_network(read_scorer(folder / _WEIGHTS))
+        self.use_network(read_scorer(folder / WEIGHTS_FILE))

@@ -14,6 +14,8 @@ _NAMES = {
     "all": "attn_parser",
     "attention": "attention alone",
     "random": "attention alone, random weights",
+    "start": "attn_parser, from another parser",
+    "raw": "attn_parser, self-trained",
     "spacy": "spaCy's parser",
 }
 Fits = Sequence[dict[str, Any]]

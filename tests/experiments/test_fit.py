@@ -11,40 +11,12 @@ from spacy.pipeline import TrainablePipe
 from spacy_attn_deps import DataError, ModelError, StaleError, load_treebank
 from spacy_attn_deps.attention.encoder import Encoder
 from spacy_attn_deps.experiments.fit import draw_sentences, guess_language
-from spacy_attn_deps.parser import training
 from spacy_attn_deps.pipeline.corpus import ConlluCorpus
 
 from ..helpers import REPOSITORY, SAMPLE, cli, conllu, python, udeval, udvalidate
+from .fitting import TREES, weights
 
-TREES = [
-    "the/2/det dog/3/nsubj ran/0/root ./3/punct",
-    "we/2/nsubj saw/0/root a/5/det big/5/amod cat/2/obj",
-    "go/0/root home/1/advmod now/1/advmod",
-]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def short_training():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(training._SETTINGS, "steps", (80,) * 4)
-        yield
-
-
-@pytest.fixture(scope="module")
-def trees(tmp_path_factory):
-    path = tmp_path_factory.mktemp("trees") / "trees.conllu"
-    path.write_text(conllu(*TREES))
-    return path
-
-
-@pytest.fixture(scope="module")
-def fitted(tiny, trees):
-    cli("fit", trees, "--model", tiny(), "--output", trees.parent / "parser")
-    return trees.parent / "parser"
-
-
-def weights(folder):
-    return (folder / "attn_parser" / "scorer.safetensors").read_bytes()
+pytestmark = pytest.mark.usefixtures("short_training")
 
 
 def test_a_fitted_pipeline_works_as_any_parser(fitted, trees):
