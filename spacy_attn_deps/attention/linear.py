@@ -1,27 +1,33 @@
 """The matrix products of the fast forward pass, which are nearly all of its time."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from torch.nn import functional
 
 PRECISIONS = ("float32", "bfloat16")
-Linear = Callable[[Any, torch.Tensor], torch.Tensor]
+_ALL = slice(None)
 
-_HAS_ONEDNN = (
+# With AVX-512, oneDNN can be twice as fast as torch's default. With AVX2 alone it is slower.
+_ONEDNN_PAYS = (
     torch.backends.mkldnn.is_available()
-    and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    and torch.backends.cpu.get_cpu_capability() == "AVX512"
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 )
 
 
-def full_linear(layer: Any, states: torch.Tensor) -> torch.Tensor:
-    """On x86, oneDNN is up to twice as fast as torch's default, and rounds alike in any batch."""
+class Linear(Protocol):
+    """Applies a torch Linear layer to (pieces, width), and computes only the given outputs."""
+
+    def __call__(self, layer: Any, states: torch.Tensor, outputs: slice = _ALL) -> torch.Tensor: ...
+
+
+def full_linear(layer: Any, states: torch.Tensor, outputs: slice = _ALL) -> torch.Tensor:
+    weight, bias = layer.weight[outputs], None if layer.bias is None else layer.bias[outputs]
     suited = states.is_cpu and states.dtype == torch.float32
-    if suited and _HAS_ONEDNN and torch.backends.mkldnn.enabled:
-        return torch.ops.mkldnn._linear_pointwise(states, layer.weight, layer.bias, "none", [], "")
-    return functional.linear(states, layer.weight, layer.bias)
+    if suited and _ONEDNN_PAYS and torch.backends.mkldnn.enabled:
+        return torch.ops.mkldnn._linear_pointwise(states, weight, bias, "none", [], "")
+    return functional.linear(states, weight, bias)
 
 
 class BFloat16Linear:
@@ -30,8 +36,9 @@ class BFloat16Linear:
     def __init__(self) -> None:
         self._copies: dict[tuple[Any, torch.device], tuple[torch.Tensor, torch.Tensor]] = {}
 
-    def __call__(self, layer: Any, states: torch.Tensor) -> torch.Tensor:
+    def __call__(self, layer: Any, states: torch.Tensor, outputs: slice = _ALL) -> torch.Tensor:
         key = layer, states.device
         if key not in self._copies:
             self._copies[key] = layer.weight.bfloat16(), layer.bias.bfloat16()
-        return functional.linear(states.bfloat16(), *self._copies[key]).float()
+        weight, bias = self._copies[key]
+        return functional.linear(states.bfloat16(), weight[outputs], bias[outputs]).float()

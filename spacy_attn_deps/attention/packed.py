@@ -1,6 +1,7 @@
 """The fast forward pass, for BERT and its close kin.
 
-Pieces are packed end to end with no padding, and the last layer computes only queries and keys.
+Pieces are packed end to end with no padding, and the last layer computes only the queries and
+keys of the heads that are asked for.
 """
 
 from collections.abc import Sequence
@@ -49,12 +50,17 @@ def forward_packed(
     hidden = [states] if 0 in request.hidden_layers else []
     filled = 0
     for number, layer in enumerate(module.encoder.layer[: request.depth]):
-        weights = _attend(layer.attention.self, states, runs, linear)
-        if heads := request.by_layer.get(number):
+        heads = request.by_layer.get(number, [])
+        goes_on = number + 1 < request.depth or number + 1 in request.hidden_layers
+        needed = (
+            range(module.config.num_attention_heads) if goes_on else range(heads[0], heads[-1] + 1)
+        )
+        weights = _attend(layer.attention.self, needed, states, runs, linear)
+        if heads:
             for store, run_weights in zip(kept, weights, strict=True):
-                store[:, filled : filled + len(heads)] = run_weights[:, heads]
+                store[:, filled : filled + len(heads)] = run_weights[:, [*map(needed.index, heads)]]
             filled += len(heads)
-        if number + 1 < request.depth or number + 1 in request.hidden_layers:
+        if goes_on:
             states = _finish_layer(layer, states, weights, runs, linear)
         if number + 1 in request.hidden_layers:
             hidden.append(states)
@@ -74,11 +80,12 @@ def _by_head(states: torch.Tensor, runs: list[tuple[int, int]], size: int) -> li
 
 
 def _attend(
-    heads: Any, states: torch.Tensor, runs: list[tuple[int, int]], linear: Linear
+    heads: Any, needed: range, states: torch.Tensor, runs: list[tuple[int, int]], linear: Linear
 ) -> list[torch.Tensor]:
     size = heads.attention_head_size
-    queries = _by_head(linear(heads.query, states).mul_(size**-0.5), runs, size)
-    keys = _by_head(linear(heads.key, states), runs, size)
+    outputs = slice(needed.start * size, needed.stop * size)
+    queries = _by_head(linear(heads.query, states, outputs).mul_(size**-0.5), runs, size)
+    keys = _by_head(linear(heads.key, states, outputs), runs, size)
     return [(query @ key.mT).softmax(-1) for query, key in zip(queries, keys, strict=True)]
 
 
@@ -95,5 +102,14 @@ def _finish_layer(
     for run_weights, run_values in zip(weights, by_run, strict=True):
         run_values.copy_(run_weights @ run_values)
     states = attention.output.LayerNorm(linear(attention.output.dense, values).add_(states))
-    inner = layer.intermediate.intermediate_act_fn(linear(layer.intermediate.dense, states))
+    inner = _activate(
+        layer.intermediate.intermediate_act_fn, linear(layer.intermediate.dense, states)
+    )
     return layer.output.LayerNorm(linear(layer.output.dense, inner).add_(states))
+
+
+def _activate(function: Any, states: torch.Tensor) -> torch.Tensor:
+    """In place where it can be, since these states are the largest tensor of the pass."""
+    if getattr(function, "act", None) is torch.nn.functional.gelu:
+        return torch.ops.aten.gelu_(states)
+    return function(states)

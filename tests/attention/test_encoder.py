@@ -11,6 +11,7 @@ import torch
 import transformers
 
 from spacy_attn_deps import ModelError
+from spacy_attn_deps.attention import linear
 from spacy_attn_deps.attention.encoder import Encoder
 from spacy_attn_deps.attention.loading import choose_device, text_encoder
 from spacy_attn_deps.attention.request import Passage, Request
@@ -54,6 +55,22 @@ def test_batches_give_what_transformers_gives_for_one_sentence(tiny, sample, fam
         assert whole[index]["mean"].weights == pytest.approx(weights, abs=1e-4)
         assert whole[index]["mean"].hidden == pytest.approx(hidden, abs=1e-3)
         assert part[index]["mean"].weights[0] == pytest.approx(weights[1:3].mean(0), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "onednn, precision, tolerance",
+    [(False, "float32", 1e-4), (True, "float32", 1e-4), (False, "bfloat16", 0.03)],
+)
+def test_one_head_of_the_last_layer(tiny, sample, monkeypatch, onednn, precision, tolerance):
+    if onednn and not torch.backends.mkldnn.is_available():
+        pytest.skip("this build of torch has no oneDNN")
+    monkeypatch.setattr(linear, "_ONEDNN_PAYS", onednn)
+    encoder = Encoder.load(tiny())
+    (passage,) = passages_of(sample.sentences[:1])
+    expected, _ = plain_attention(encoder, passage, causal=False)
+    ((_, pooled),) = encoder.read([passage], Request((Head(1, 1),), precision=precision))
+    assert pooled["mean"].weights[0] == pytest.approx(expected[3], abs=tolerance)
+    assert np.abs(expected[3] - expected[2]).max() > 2 * tolerance  # the other head would fail
 
 
 @pytest.mark.parametrize("family", FAMILIES)
