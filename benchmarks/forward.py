@@ -12,7 +12,7 @@ from .timing import race
 
 def pud_texts() -> list[str]:
     from spacy_attn_deps import load_treebank
-    from spacy_attn_deps.attention.scoring import passages_of
+    from spacy_attn_deps.scoring.tally import passages_of
 
     return [passage.text for passage in passages_of(load_treebank("en_pud").sentences)]
 
@@ -80,8 +80,8 @@ def bare_forward(model: Any, tokenizer: Any, texts: Sequence[str]) -> None:
 
 
 def evaluation(repeats: int) -> Iterator[str]:
-    from spacy_attn_deps.attention.encoder import Encoder
     from spacy_attn_deps.experiments.evaluate import evaluate
+    from spacy_attn_deps.models.encoder import Encoder
 
     peer, texts = Encoder.load(DEFAULT_MODEL), pud_texts()
     bare_forward(peer.module, peer.tokenizer, texts[:20])

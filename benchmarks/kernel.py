@@ -14,10 +14,10 @@ def mst(repeats: int) -> Iterator[str]:
     from ufal.chu_liu_edmonds import chu_liu_edmonds
 
     from spacy_attn_deps import load_treebank
-    from spacy_attn_deps.attention.encoder import Encoder
-    from spacy_attn_deps.attention.request import Passage, Request
-    from spacy_attn_deps.attention.scoring import passages_of
     from spacy_attn_deps.core.mst import decode_mst
+    from spacy_attn_deps.models.encoder import Encoder
+    from spacy_attn_deps.models.request import Passage, Request
+    from spacy_attn_deps.scoring.tally import passages_of
 
     def with_root(matrix: Any) -> Any:
         graph = np.pad(matrix.astype(np.float64), (1, 0), constant_values=np.nan)

@@ -11,10 +11,10 @@ from .about import __version__
 from .errors import AttnDepsError, DataError, ModelError, StaleError, UnreachableError
 
 if TYPE_CHECKING:
-    from .formats.run import read_run
     from .formats.treebank import load_treebank
     from .pipeline.display import render, show_attention, to_displacy
     from .pipeline.extensions import register_extensions
+    from .scoring.run import read_run
 
 __all__ = [
     "AttnDepsError",
@@ -33,7 +33,7 @@ __all__ = [
 
 _HOMES = {
     "load_treebank": "formats.treebank",
-    "read_run": "formats.run",
+    "read_run": "scoring.run",
     "register_extensions": "pipeline.extensions",
     "render": "pipeline.display",
     "show_attention": "pipeline.display",

@@ -9,9 +9,9 @@ from pathlib import Path
 import spacy
 from typer.testing import CliRunner
 
-from spacy_attn_deps.attention.spans import sentences_of
 from spacy_attn_deps.cli import app
 from spacy_attn_deps.formats.named import locate_treebank
+from spacy_attn_deps.models.spans import sentences_of
 
 REPOSITORY = Path(__file__).parent.parent
 SAMPLE = locate_treebank("sample")

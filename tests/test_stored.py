@@ -9,7 +9,7 @@ import spacy
 from spacy.tokens import DocBin
 
 from spacy_attn_deps import read_run
-from spacy_attn_deps.core.metrics import score_heldout, score_paper
+from spacy_attn_deps.scoring.metrics import score_heldout, score_paper
 
 from .helpers import assert_one_tree_a_sentence, cli, heads_of
 

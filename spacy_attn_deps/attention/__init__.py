@@ -1,1 +1,1 @@
-"""From text to word-level attention: the only code that knows transformers."""
+"""Import paths of the types that `experiments` takes and returns, kept for released programs."""

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from ..draw.escape import printable
 from ..errors import AttnDepsError
+from ..views.escape import printable
 
 if TYPE_CHECKING:
     from ..formats.treebank import Treebank
-    from ..report.table import Table
+    from ..views.table import Table
 
 Model = Annotated[str, typer.Option(help="A Hugging Face model name, or a folder.")]
 Models = Annotated[list[str], typer.Option(help="One or more model names or folders.")]

@@ -6,8 +6,8 @@ def compare(runs: common.Runs, output: common.OutputFolder, seed: common.Seed = 
     """Test each run against the first, on the same data."""
     common.check_runs(runs)
     from ..experiments.compare import compare as compare_folders
-    from ..report.findings import comparison_text
-    from ..report.tables import comparison_table
+    from ..views.findings import comparison_text
+    from ..views.tables import comparison_table
 
     study = compare_folders(runs, output, seed=seed)
     for comparison in study.comparisons:

@@ -33,7 +33,7 @@ def curve(
     unparsed = load_treebank(raw) if raw else None
 
     from ..experiments.curve import learning_curve
-    from ..report.curve import curve_table
+    from ..views.curve import curve_table
 
     fits = learning_curve(
         treebanks,

@@ -49,9 +49,9 @@ def evaluate(
     dev_data = tell_skipped(load(dev)).require_arcs() if dev else None
 
     from ..experiments.evaluate import evaluate as run_evaluation
-    from ..report.findings import headline
-    from ..report.study import group_runs
-    from ..report.tables import relation_table, summary_table
+    from ..scoring.study import group_runs
+    from ..views.findings import headline
+    from ..views.tables import relation_table, summary_table
 
     run = run_evaluation(
         scored, model, output, dev=dev_data, random=random, seed=seed, gpu_id=gpu_id, progress=True

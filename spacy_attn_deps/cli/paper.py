@@ -23,7 +23,7 @@ def paper(
     """Run the comparison of Htut et al. (2019), keeping what is already done."""
     from ..experiments.paper import PaperModels, reproduce_paper
     from ..experiments.sweep import SweepSettings
-    from ..report.tables import relation_table, summary_table
+    from ..views.tables import relation_table, summary_table
 
     study = reproduce_paper(
         PaperModels(model, cola_base, mnli_base, mnli_model),

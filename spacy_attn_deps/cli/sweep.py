@@ -26,8 +26,8 @@ def sweep(
     if workers and scheduler:
         raise AttnDepsError("Give --workers or --scheduler, not both.")
     from ..experiments import sweep as sweeping
-    from ..report.study import group_runs
-    from ..report.tables import treebank_table
+    from ..scoring.study import group_runs
+    from ..views.tables import treebank_table
 
     settings = sweeping.SweepSettings(
         random=random,

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 
 from ..about import SHARD_SENTENCES, __version__
-from ..attention.encoder import Encoder
-from ..attention.scoring import Tally
-from ..core.baselines import score_baselines
-from ..core.hits import Hits
-from ..core.metrics import score_heldout, score_paper
-from ..core.selection import FOLDS, choose_heads
 from ..formats.atomic import staged_folder
 from ..formats.named import SAMPLE
-from ..formats.run import PREDICTIONS, REPORT, SCHEMA, Run, Scored, Shown, write_run
 from ..formats.treebank import Treebank
-from ..report.contents import Contents
-from ..report.page import render_page
-from ..report.study import group_runs
+from ..models.encoder import Encoder
+from ..scoring.baselines import score_baselines
+from ..scoring.hits import Hits
+from ..scoring.metrics import score_heldout, score_paper
+from ..scoring.run import PREDICTIONS, REPORT, SCHEMA, Run, Scored, Shown, write_run
+from ..scoring.selection import FOLDS, choose_heads
+from ..scoring.study import group_runs
+from ..scoring.tally import Tally
+from ..views.contents import Contents
+from ..views.page import render_page
 
 _SHOWN_SENTENCES = 10
 _LIBRARIES = ("spacy", "spacy-transformers", "transformers", "torch", "numpy", "numba")

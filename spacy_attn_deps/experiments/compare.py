@@ -7,11 +7,11 @@ from typing import Any
 
 from ..errors import AttnDepsError
 from ..formats.atomic import check_output, staged_folder, to_json, write_file
-from ..formats.run import METRICS, REPORT, read_run
-from ..report.comparison import check_same_data, compare_runs
-from ..report.contents import EXPORT_FOLDERS, Contents
-from ..report.page import render_page
-from ..report.study import Comparison, Study, group_runs
+from ..scoring.comparison import check_same_data, compare_runs
+from ..scoring.run import METRICS, REPORT, read_run
+from ..scoring.study import Comparison, Study, group_runs
+from ..views.contents import EXPORT_FOLDERS, Contents
+from ..views.page import render_page
 
 COMPARISON = "comparison.json"
 SCHEMA = 1

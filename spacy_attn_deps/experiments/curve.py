@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..attention.encoder import Encoder
-from ..attention.loading import choose_device
-from ..core.attachment import score_attachment
 from ..errors import DataError, check_choice
 from ..formats.atomic import check_output, staged_folder, to_json
 from ..formats.sentence import Sentence
 from ..formats.treebank import Treebank
+from ..models.encoder import Encoder
+from ..models.loading import choose_device
 from ..parser.features import FeatureSpec
 from ..parser.inference import Parse, parse_stored
 from ..parser.network import Scorer
@@ -22,7 +21,8 @@ from ..parser.store import FeatureStore
 from ..parser.training import train_scorer
 from ..parser.transfer import check_start
 from ..parser.weights import read_start
-from ..report.curve import curve_chart, curve_table
+from ..scoring.attachment import score_attachment
+from ..views.curve import curve_chart, curve_table
 from .fit import draw_sentences
 from .spacy_baseline import parse_with_spacy
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..attention.encoder import Encoder
-from ..attention.loading import choose_device
-from ..attention.scoring import best_heads
 from ..formats.atomic import check_output, to_json, write_file
 from ..formats.treebank import Treebank
+from ..models.encoder import Encoder
+from ..models.loading import choose_device
+from ..scoring.tally import best_heads
 
 
 def choose_default_heads(

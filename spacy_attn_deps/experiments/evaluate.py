@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from ..about import DEFAULT_MODEL, SHARD_SENTENCES
-from ..attention.encoder import Encoder
-from ..attention.loading import choose_device
-from ..attention.scoring import Advance, Tally, tally_shard
 from ..formats.atomic import check_output
-from ..formats.run import Run
 from ..formats.treebank import Treebank, load_treebank
+from ..models.encoder import Encoder
+from ..models.loading import choose_device
+from ..scoring.run import Run
+from ..scoring.tally import Advance, Tally, tally_shard
 from .assemble import (
     Passes,
     assemble_run,

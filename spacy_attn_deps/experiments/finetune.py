@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from ..about import DEFAULT_MODEL
-from ..attention.classifier import Classifier, has_fast_bfloat16
-from ..attention.loading import choose_device, fingerprint
 from ..errors import AttnDepsError, DataError
 from ..formats.atomic import check_output, staged_folder, to_json
 from ..formats.glue import Task
+from ..models.loading import choose_device, fingerprint
+from ..models.tuning import Classifier, has_fast_bfloat16
 from .progress import progress_bar
 
 RECORD = "finetune.json"

@@ -7,8 +7,8 @@ from pathlib import Path
 from ..errors import AttnDepsError
 from ..formats.glue import load_task
 from ..formats.treebank import load_treebank
-from ..report.study import Study, short_names
-from ..report.verdicts import judge_claims
+from ..scoring.study import Study, short_names
+from ..views.verdicts import judge_claims
 from .compare import compare_pair, save_study
 from .finetune import finetune
 from .sweep import SweepSettings, run_cells

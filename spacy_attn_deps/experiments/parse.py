@@ -10,13 +10,13 @@ import spacy
 from spacy.language import Language
 
 from ..about import DEFAULT_MODEL, MAX_WORDS
-from ..attention.loading import choose_device
-from ..attention.spans import rule_sentences
 from ..core.trees import ROOT
 from ..errors import AttnDepsError, DataError
 from ..formats.docs import doc_from_sentence, sentence_from_span
 from ..formats.sentence import Sentence
 from ..formats.treebank import Treebank, collect
+from ..models.loading import choose_device
+from ..models.spans import rule_sentences
 from ..pipeline.attn_deps import AttnDeps
 from ..pipeline.attn_parser import AttnParser
 from ..pipeline.extensions import get_confidence, get_governor

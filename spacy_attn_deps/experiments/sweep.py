@@ -12,12 +12,12 @@ from typing import Any
 from ..about import MAX_WORDS, SHARD_SENTENCES
 from ..errors import AttnDepsError
 from ..formats.atomic import staged_folder, to_json
-from ..formats.run import REPORT, Run
 from ..formats.treebank import Treebank, load_treebank
-from ..report.contents import EXPORT_FOLDERS, Contents
-from ..report.page import render_page
-from ..report.study import group_runs
-from ..report.tables import treebank_table
+from ..scoring.run import REPORT, Run
+from ..scoring.study import group_runs
+from ..views.contents import EXPORT_FOLDERS, Contents
+from ..views.page import render_page
+from ..views.tables import treebank_table
 from . import sweep_tasks
 from .assemble import sentences_to_show
 from .compare import check_not_a_run

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..attention.scoring import Tally
 from ..core.heads import Grid
 from ..errors import DataError
 from ..formats.atomic import write_file
-from ..formats.run import PREDICTIONS, REPORT, Run, read_run
 from ..formats.treebank import Treebank
+from ..scoring.run import PREDICTIONS, REPORT, Run, read_run
+from ..scoring.tally import Tally
 from .assemble import Passes, assemble_run, save_run, shard_starts
 
 _SHARDS = ".shards"

@@ -8,11 +8,11 @@ from typing import Any
 import torch
 
 from ..about import __version__
-from ..attention.encoder import Encoder
-from ..attention.loading import choose_device
-from ..attention.scoring import Tally, tally_shard
 from ..errors import ModelError
 from ..formats.sentence import Sentence
+from ..models.encoder import Encoder
+from ..models.loading import choose_device
+from ..scoring.tally import Tally, tally_shard
 from .assemble import describe_model
 
 _lock = threading.Lock()  # a model and its tokenizer serve one task at a time

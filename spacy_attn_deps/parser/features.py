@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from ..attention.encoder import Encoder
-from ..attention.request import Request
 from ..core.decoding import WordAttention
 from ..core.heads import Grid
 from ..core.pooling import Units
 from ..errors import check_choice
+from ..models.encoder import Encoder
+from ..models.request import Request
 
 FEATURE_SETS = ("all", "attention")
 

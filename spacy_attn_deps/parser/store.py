@@ -10,11 +10,11 @@ import numpy as np
 import torch
 
 from ..about import SHARD_SENTENCES
-from ..attention.encoder import Encoder
-from ..attention.scoring import passages_of
 from ..core.pooling import Units
 from ..errors import AttnDepsError
 from ..formats.sentence import Sentence
+from ..models.encoder import Encoder
+from ..scoring.tally import passages_of
 from .features import Features, FeatureSpec, extract
 
 _HALF_MAX = 65504.0

@@ -11,20 +11,20 @@ from spacy.pipeline import Pipe
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
-from ..attention.linear import PRECISIONS
-from ..attention.request import Request
-from ..attention.spans import sentences_of
 from ..core.decoding import WordAttention
 from ..core.heads import parse_heads
 from ..core.pooling import POOLINGS, Pooling
 from ..core.trees import ATTENDERS, ROOT, Attender, orient
 from ..errors import check_choice
 from ..formats.docs import keep_boundaries, words_of
+from ..models.backends.linear import PRECISIONS
+from ..models.request import Request
+from ..models.spans import sentences_of
 from .component import AttentionComponent
 from .corpus import gold_sentences
 from .extensions import register_extensions, store_arc, store_matrix
 from .head_choice import HeadChoice, choose_on, default_choice
-from .scorer import print_for_spacy_evaluate, score_attention
+from .scores import print_for_spacy_evaluate, score_attention
 from .source import AttentionSource
 from .trees import set_trees
 

@@ -6,12 +6,12 @@ from typing import Any
 from spacy.tokens import Doc, Span, Token
 from spacy.util import is_in_jupyter
 
-from ..attention.spans import sentences_of
 from ..core.trees import ROOT
-from ..draw.escape import printable
-from ..draw.tree import LEGEND, arcs_of, direction_of, displacy_arcs, gold_arcs, stack_trees
 from ..errors import AttnDepsError, check_choice
 from ..formats.docs import gold_governors, words_of
+from ..models.spans import sentences_of
+from ..views.escape import printable
+from ..views.tree import LEGEND, arcs_of, direction_of, displacy_arcs, gold_arcs, stack_trees
 from .extensions import get_governor, get_matrix, get_weight
 
 METHODS = ("mst", "max", "parse")
@@ -75,7 +75,7 @@ def show_attention(
     prefix: str = "attn",
 ) -> str | None:
     """Show each sentence's word-level matrix beside its tree, or return that as HTML."""
-    from ..draw.matrix import draw_matrix  # matplotlib is slow to import
+    from ..views.matrix import draw_matrix  # matplotlib is slow to import
 
     rows = []
     for sentence in _sentences(docs):

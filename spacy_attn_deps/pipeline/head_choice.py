@@ -8,12 +8,12 @@ from typing import Any
 from spacy.util import logger
 
 from ..about import DATA_DIR
-from ..attention.scoring import best_heads
 from ..core.pooling import Pooling
 from ..core.trees import ATTENDERS, Attender
 from ..formats.named import SAMPLE
 from ..formats.sentence import Sentence
 from ..formats.treebank import load_treebank
+from ..scoring.tally import best_heads
 from .source import AttentionSource
 
 SHIPPED_HEADS = DATA_DIR / "heads.json"

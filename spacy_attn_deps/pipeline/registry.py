@@ -112,6 +112,6 @@ def make_conllu_corpus(
 
 @registry.misc("attn_deps.sentence_spans.v1")
 def make_sentence_spans() -> Callable[[list[Doc]], list[list[Span]]]:
-    from ..attention.spans import sentence_spans
+    from ..models.spans import sentence_spans
 
     return sentence_spans

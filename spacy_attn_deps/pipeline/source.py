@@ -10,12 +10,12 @@ from spacy.util import logger, minibatch
 from thinc.api import get_torch_default_device
 
 from ..about import DEFAULT_MODEL
-from ..attention.encoder import Encoder
-from ..attention.request import Pooled, Request
-from ..attention.spans import passage_of, sentences_of
-from ..attention.upstream import Upstream, is_transformer_pipe
 from ..errors import AttnDepsError, ModelError, check_choice
 from ..formats.docs import words_of
+from ..models.backends.upstream import Upstream, is_transformer_pipe
+from ..models.encoder import Encoder
+from ..models.request import Pooled, Request
+from ..models.spans import passage_of, sentences_of
 
 _SENTENCES_AT_ONCE = 2000
 _FOLDER = "transformer"

@@ -1,1 +1,1 @@
-"""Tables, figures and pages from run directories. Nothing here loads a model."""
+"""Import paths of the types that `experiments` takes and returns, kept for released programs."""

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from spacy_attn_deps import DataError
-from spacy_attn_deps.attention.encoder import Encoder
 from spacy_attn_deps.experiments.finetune import matthews_correlation
 from spacy_attn_deps.formats.glue import load_task
+from spacy_attn_deps.models.encoder import Encoder
 
 from ..helpers import cli
 

@@ -9,8 +9,8 @@ from spacy.matcher import DependencyMatcher
 from spacy.pipeline import TrainablePipe
 
 from spacy_attn_deps import DataError, ModelError, StaleError, load_treebank
-from spacy_attn_deps.attention.encoder import Encoder
 from spacy_attn_deps.experiments.fit import draw_sentences, guess_language
+from spacy_attn_deps.models.encoder import Encoder
 from spacy_attn_deps.pipeline.corpus import ConlluCorpus
 
 from ..helpers import REPOSITORY, SAMPLE, cli, conllu, python, udeval, udvalidate

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from spacy.tokens import Doc, DocBin
 
 from spacy_attn_deps import DataError, load_treebank
-from spacy_attn_deps.attention.request import Passage
 from spacy_attn_deps.formats.conllu import parse_conllu
 from spacy_attn_deps.formats.docs import doc_from_sentence
 from spacy_attn_deps.formats.text import decode_lines
+from spacy_attn_deps.models.request import Passage
 
 from ..core.trees import is_tree
 from ..helpers import SAMPLE, conllu, udvalidate

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from spacy_attn_deps.attention.encoder import Encoder
+from spacy_attn_deps.models.encoder import Encoder
 from spacy_attn_deps.parser import network
 from spacy_attn_deps.parser.features import FeatureSpec, pad
 from spacy_attn_deps.parser.store import FeatureStore

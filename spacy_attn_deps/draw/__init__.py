@@ -1,1 +1,0 @@
-"""Trees and text as markup."""

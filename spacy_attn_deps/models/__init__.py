@@ -1,0 +1,1 @@
+"""The only code that knows transformers: from text to word-level attention, and tuning."""

@@ -1,0 +1,1 @@
+"""The forward passes that give attention over word pieces."""

@@ -1,0 +1,29 @@
+"""Scores of a labelled parser."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..core.gold import Gold
+
+_CALIBRATION_BINS = 10
+
+
+def score_attachment(
+    gold: Gold, governors: np.ndarray, relations: Sequence[str], confidence: np.ndarray | None
+) -> dict[str, float]:
+    """UAS and LAS as UD's scorer counts them: with punctuation, and without subtypes."""
+    words = gold.annotated
+    attached = (governors == gold.governors)[words]
+    labelled = [relations[w].split(":")[0] == gold.relations[w].split(":")[0] for w in words]
+    scores = {"uas": float(attached.mean()), "las": float((attached & labelled).mean())}
+    if confidence is not None:
+        scores["confidence"] = float(confidence[words].mean())
+        scores["calibration_error"] = calibration_error(confidence[words], attached)
+    return scores
+
+
+def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
+    """The mean gap between confidence and accuracy, over bins of equal width."""
+    bins = np.minimum(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
+    return float(np.abs(np.bincount(bins, confidence - correct)).sum() / len(correct))

@@ -1,0 +1,95 @@
+"""The runs that one report describes, and what to call them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+from .run import Run
+
+# The relations of Table 1 in Htut et al. (2019).
+PAPER_RELATIONS = (
+    *("nsubj", "obj", "advmod", "amod", "case", "det", "obl", "nmod"),
+    *("punct", "aux", "conj", "cc", "mark", "advcl", "csubj"),
+)
+
+
+class System(NamedTuple):
+    """A model or its random twin. scores: the `paper` and `heldout` parts of metrics.json."""
+
+    label: str
+    scores: dict[str, Any]
+    random: bool
+
+
+class Comparison(NamedTuple):
+    first: str
+    second: str
+    results: dict[str, Any]
+
+
+class Verdict(NamedTuple):
+    claim: str
+    outcome: str
+    evidence: list[str]
+
+
+@dataclass(frozen=True)
+class Study:
+    """Runs on the same data."""
+
+    runs: dict[str, Run]
+    comparisons: list[Comparison] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
+
+    @property
+    def first(self) -> Run:
+        return next(iter(self.runs.values()))
+
+    @property
+    def treebank(self) -> str:
+        return str(self.first.manifest["treebank"])
+
+    @property
+    def baselines(self) -> dict[str, Any]:
+        return self.first.metrics["baselines"]
+
+    @property
+    def systems(self) -> list[System]:
+        trained = [System(label, run.metrics, False) for label, run in self.runs.items()]
+        random = [
+            System(f"random {label}", run.metrics["baselines"]["random"], True)
+            for label, run in self.runs.items()
+            if run.random
+        ]
+        return trained + random
+
+    @property
+    def main_relations(self) -> list[str]:
+        """The paper's, or the most frequent where the treebank uses other labels."""
+        present = self.first.gold.by_relation
+        known = [relation for relation in PAPER_RELATIONS if relation in present]
+        return known if 2 * len(known) >= min(len(present), 15) else list(present)[:15]
+
+
+def short_names(names: Sequence[str]) -> list[str]:
+    """Drop the owner or the folders where that is clear, and number any that still clash."""
+    short = {name: PurePath(name).name or name for name in names}
+    clashes = Counter(short.values())
+    chosen = [short[name] if clashes[short[name]] == 1 else name for name in names]
+    return [
+        f"{name} ({chosen[:position].count(name) + 1})" if chosen.count(name) > 1 else name
+        for position, name in enumerate(chosen)
+    ]
+
+
+def group_runs(runs: Sequence[Run]) -> list[Study]:
+    models = list(dict.fromkeys(run.manifest["model"] for run in runs))
+    short = dict(zip(models, short_names(models), strict=True))
+    groups: dict[str, dict[str, Run]] = {}
+    for run in runs:
+        group = groups.setdefault(run.manifest["data_hash"], {})
+        label = short[run.manifest["model"]]
+        group[f"{label} ({len(group) + 1})" if label in group else label] = run
+    return [Study(group) for group in groups.values()]

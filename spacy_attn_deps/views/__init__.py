@@ -1,0 +1,1 @@
+"""Tables, figures, trees and pages. They draw results, and compute none."""

@@ -1,0 +1,75 @@
+"""Which tables and figures a study has, for the page and for export alike."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..scoring.study import Study
+from . import tables
+from .figures import Chart, difference_chart, study_charts
+from .table import Table
+
+EXPORT_FOLDERS = ("tables", "figures")
+
+
+@dataclass(frozen=True)
+class Section:
+    """details: long tables, which the page folds away."""
+
+    title: str
+    items: list[Table | Chart]
+    details: list[Table]
+
+
+@dataclass(frozen=True)
+class Contents:
+    studies: Sequence[Study]
+    summary: Table
+    sections: list[Section]
+
+    @classmethod
+    def of(cls, studies: Sequence[Study]) -> "Contents":
+        if len(studies) == 1:
+            return cls(studies, tables.summary_table(studies[0]), list(_sections(studies[0])))
+        sections = [_brief_section(study, f"{n}-") for n, study in enumerate(studies, 1)]
+        return cls(studies, tables.treebank_table(studies), sections)
+
+    def export(self, folder: Path) -> None:
+        """Fill EXPORT_FOLDERS: tables as CSV and LaTeX, and figures as SVG and PDF."""
+        parts = [item for section in self.sections for item in [*section.items, *section.details]]
+        for item in [self.summary, *parts]:
+            if isinstance(item, Table):
+                (folder / "tables" / f"{item.name}.csv").write_bytes(item.to_csv().encode())
+                (folder / "tables" / f"{item.name}.tex").write_bytes(item.to_latex().encode())
+            else:
+                (folder / "figures" / f"{item.name}.svg").write_bytes(item.svg.encode())
+                (folder / "figures" / f"{item.name}.pdf").write_bytes(item.to_bytes("pdf"))
+
+
+def _sections(study: Study) -> Iterator[Section]:
+    by_max, by_mst, by_layer = study_charts(study)
+    main, every = study.main_relations, list(study.first.gold.by_relation)
+    yield Section(
+        "Relations",
+        [tables.relation_table(study, "paper", main, "table-1-max-by-relation"), by_max, by_mst],
+        [
+            tables.relation_table(study, p, every, f"all-relations-{p}")
+            for p in ("heldout", "paper")
+        ],
+    )
+    yield Section("Layers and arc lengths", [by_layer, tables.length_table(study)], [])
+    for number, comparison in enumerate(study.comparisons, 1):
+        name = f"comparison-{number}"
+        items: list[Table | Chart] = [tables.comparison_table(comparison, f"{name}-main", main)]
+        if comparison.results["difference_map"]:
+            items.append(difference_chart(comparison, f"{name}-heads"))
+        items.append(tables.length_comparison_table(comparison, f"{name}-by-length"))
+        title = f"From {comparison.first} to {comparison.second}"
+        yield Section(title, items, [tables.comparison_table(comparison, name)])
+
+
+def _brief_section(study: Study, prefix: str) -> Section:
+    summary = replace(tables.summary_table(study), name=f"{prefix}summary")
+    every = list(study.first.gold.by_relation)
+    relations = tables.relation_table(study, "heldout", every, f"{prefix}all-relations-heldout")
+    return Section(study.treebank, [summary, study_charts(study, prefix)[-1]], [relations])

@@ -1,0 +1,105 @@
+"""A table, and its forms: terminal, CSV and LaTeX."""
+
+import csv
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich import box
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from .escape import for_csv, for_latex, printable
+
+
+@dataclass(frozen=True)
+class Number:
+    """A figure as it is shown. It is safe in every form, unlike text."""
+
+    text: str
+    strong: bool = False
+
+    def __str__(self) -> str:
+        return self.text
+
+
+Cell = str | Number
+
+
+def percent(value: float | None, *, signed: bool = False, strong: bool = False) -> Number:
+    return Number("" if value is None else f"{100 * value:{'+' if signed else ''}z.1f}", strong)
+
+
+def p_value(value: float) -> Number:
+    return Number(f"{value:.4f}" if value < 0.0005 else f"{value:.3f}")
+
+
+@dataclass(frozen=True)
+class Table:
+    """name: for its files."""
+
+    name: str
+    title: str
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+    @property
+    def numeric(self) -> list[bool]:
+        columns = range(len(self.header))
+        return [any(isinstance(row[column], Number) for row in self.rows) for column in columns]
+
+    def to_csv(self) -> str:
+        out = io.StringIO()
+        csv.writer(out, lineterminator="\n").writerows(
+            [for_csv(cell) if isinstance(cell, str) else cell.text for cell in row]
+            for row in [self.header, *self.rows]
+        )
+        return out.getvalue()
+
+    def to_latex(self) -> str:
+        def line(row: Sequence[Cell]) -> str:
+            return " & ".join(map(_latex_cell, row)) + r" \\"
+
+        return "\n".join(
+            [
+                r"% Needs \usepackage{booktabs}",
+                r"\begin{table}",
+                r"\centering",
+                rf"\begin{{tabular}}{{{''.join('lr'[numeric] for numeric in self.numeric)}}}",
+                r"\toprule",
+                line(self.header),
+                r"\midrule",
+                *map(line, self.rows),
+                r"\bottomrule",
+                r"\end{tabular}",
+                rf"\caption{{{for_latex(self.title)}. {for_latex(self.caption)}}}",
+                "\\end{table}\n",
+            ]
+        )
+
+    def to_rich(self) -> RichTable:
+        table = RichTable(
+            title=Text(printable(self.title), style="bold"),
+            caption=Text(printable(self.caption), style="dim"),
+            title_justify="left",
+            caption_justify="left",
+            box=box.SIMPLE_HEAD,
+            collapse_padding=True,
+            pad_edge=False,
+        )
+        for name, numeric in zip(self.header, self.numeric, strict=True):
+            heading = Text(printable(name))
+            table.add_column(heading, justify="right" if numeric else "left", overflow="fold")
+        for row in self.rows:
+            table.add_row(*(Text(printable(str(c)), "bold" if is_strong(c) else "") for c in row))
+        return table
+
+
+def is_strong(cell: Cell) -> bool:
+    return isinstance(cell, Number) and cell.strong
+
+
+def _latex_cell(cell: Cell) -> str:
+    text = for_latex(cell) if isinstance(cell, str) else cell.text.replace("-", "$-$")
+    return rf"\textbf{{{text}}}" if is_strong(cell) else text

@@ -1,0 +1,103 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from spacy_attn_deps.experiments.compare import report
+from spacy_attn_deps.experiments.evaluate import evaluate
+from spacy_attn_deps.scoring.hits import DECODINGS
+from spacy_attn_deps.views.tree import TreeRenderer, arcs_of
+
+from ..helpers import SAMPLE
+
+WORD = "</script><img/src=x/onerror=alert(1)>"
+LABEL = "<i>$det</i>"
+FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+FLAGS += ["--no-first-run", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = [os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None and not os.environ.get("CI"):
+        pytest.skip("needs Chromium on the PATH, or named by CHROMIUM")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+
+
+@pytest.fixture(scope="module")
+def made(tiny, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    text = SAMPLE.read_text().replace("\tcity\t", f"\t{WORD}\t").replace("\tdet\t", f"\t{LABEL}\t")
+    (folder / "data.conllu").write_text(text)
+    models = [shutil.copytree(tiny(), folder / "<u>model"), tiny("bert", 1)]
+    runs = [evaluate(folder / "data.conllu", m, folder / str(n)) for n, m in enumerate(models)]
+    report([folder / "0", folder / "1"], folder / "report.html")
+    return folder / "report.html", runs
+
+
+@pytest.fixture
+def page(browser, made):
+    page, problems, requests = browser.new_page(), [], []
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(made[0].as_uri())
+    yield page
+    page.close()
+    assert not problems and requests == [made[0].as_uri()]
+
+
+def test_a_click_shows_the_heads_score_and_tree(page, made):
+    run = made[1][0]
+    page.select_option("#attender", "governor")
+    page.click('[data-head="1-1"]')
+    uuas = run.metrics["heldout"]["mst"]["by_head"]["governor"][1][1]
+    assert page.inner_text("#head-title").startswith(f"Head 1-1: {100 * uuas:.1f}%")
+    shown = run.shown[0]
+    links = shown.links[DECODINGS.index("heldout_governor"), 3].tolist()
+    gold = run.gold.governors[: len(links)].tolist()
+    expected = TreeRenderer().draw(shown.words, arcs_of(links, None, gold))
+    for style in ("right", "reversed", "wrong"):
+        assert page.locator(f"#tree .arc-{style}").count() == expected.count(f"arc-{style}")
+    assert page.locator("#tree .arc-gold").count() == len(links) - 1
+
+
+def test_switching_selects_the_best_head_of_that_view(page, made):
+    for control, value in [("run", "1"), ("protocol", "paper"), ("method", "max")]:
+        page.select_option(f"#{control}", value)
+    page.select_option("#relation", "nsubj")
+    best = made[1][1].metrics["paper"]["max"]["nsubj"]
+    expected = f"Head {best['layer']}-{best['head']}: {100 * best['accuracy']:.1f}% on nsubj"
+    assert page.inner_text("#head-title") == expected
+
+
+def test_the_keyboard_moves_through_the_heatmap(page):
+    page.click('[data-head="0-0"]')
+    for key in ("ArrowUp", "ArrowDown", "ArrowRight", "ArrowRight"):
+        page.keyboard.press(key)
+    assert page.evaluate("document.activeElement.dataset.head") == "1-1"
+    assert page.inner_text("#head-title").startswith("Head 1-1")
+    page.keyboard.press("Tab")
+    assert page.evaluate("document.activeElement.id") == "sentence"
+
+
+def test_markup_stays_text(page):
+    assert WORD in page.locator("#tree .displacy-word").all_text_contents()
+    assert LABEL in page.locator("#tree .displacy-label").all_text_contents()
+    assert "<u>model" in page.inner_text("#summary")
+    assert page.locator("img, i, u").count() == 0
+
+
+def test_a_narrow_page_does_not_scroll_sideways(page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+@pytest.mark.parametrize("label, content", [("CSV", "Held-out UUAS"), ("SVG", "MAX accuracy (%)")])
+def test_downloads(page, label, content):
+    with page.expect_download() as download:
+        page.get_by_text(label, exact=True).first.click()
+    assert content in download.value.path().read_text()
