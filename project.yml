@@ -46,11 +46,12 @@ workflows:
 
 # spaCy would skip a command whose code, model or data had changed, so none is skipped here.
 # paper, multilingual and models keep their own finished work.
+# On Windows spaCy passes the quotes on, and the quoted verb tells the command to remove them.
 commands:
   - name: "evaluate"
     help: "Score every head of a model on English PUD"
     script:
-      - 'python -m spacy_attn_deps evaluate "${vars.treebank}" --model "${vars.model}" --output "${vars.output}" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "evaluate" "${vars.treebank}" --model "${vars.model}" --output "${vars.output}" --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs: ["${vars.output}/metrics.json"]
     no_skip: true
@@ -58,7 +59,7 @@ commands:
   - name: "visualize"
     help: "Draw trees for vars.text, or for vars.file"
     script:
-      - 'python -m spacy_attn_deps visualize --file "${vars.file}" --model "${vars.model}" --method ${vars.method} --output "${vars.runs}/trees.html" -- "${vars.text}"'
+      - 'python -m spacy_attn_deps "visualize" --file "${vars.file}" --model "${vars.model}" --method ${vars.method} --output "${vars.runs}/trees.html" -- "${vars.text}"'
     deps: ["project.yml"]
     outputs: ["${vars.runs}/trees.html"]
     no_skip: true
@@ -66,7 +67,7 @@ commands:
   - name: "paper"
     help: "Run the paper's whole comparison, and judge its claims"
     script:
-      - 'python -m spacy_attn_deps paper --model ${vars.paper_models} --cola-base "${vars.cola_base}" --mnli-base "${vars.mnli_base}" --mnli-model "${vars.mnli_model}" --treebank "${vars.paper_treebank}" --cola-train "${vars.cola_train}" --cola-dev "${vars.cola_dev}" --output "${vars.runs}/paper" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "paper" --model ${vars.paper_models} --cola-base "${vars.cola_base}" --mnli-base "${vars.mnli_base}" --mnli-model "${vars.mnli_model}" --treebank "${vars.paper_treebank}" --cola-train "${vars.cola_train}" --cola-dev "${vars.cola_dev}" --output "${vars.runs}/paper" --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs: ["${vars.runs}/paper/report.html"]
     no_skip: true
@@ -74,7 +75,7 @@ commands:
   - name: "multilingual"
     help: "Score multilingual BERT and XLM-R on the PUD treebanks"
     script:
-      - 'python -m spacy_attn_deps sweep --model ${vars.multilingual_models} --treebank ${vars.multilingual_treebanks} --no-random --output "${vars.runs}/multilingual" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "sweep" --model ${vars.multilingual_models} --treebank ${vars.multilingual_treebanks} --no-random --output "${vars.runs}/multilingual" --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs: ["${vars.runs}/multilingual/report.html"]
     no_skip: true
@@ -82,7 +83,7 @@ commands:
   - name: "models"
     help: "Score each tested model on English PUD"
     script:
-      - 'python -m spacy_attn_deps sweep --model ${vars.tested_models} --treebank en_pud --no-random --output "${vars.runs}/models" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "sweep" --model ${vars.tested_models} --treebank en_pud --no-random --output "${vars.runs}/models" --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs: ["${vars.runs}/models/report.html"]
     no_skip: true
@@ -90,7 +91,7 @@ commands:
   - name: "curve"
     help: "Measure attn_parser's learning curve, beside spaCy's parser and random weights"
     script:
-      - 'python -m spacy_attn_deps curve --treebank en_ewt_dev --test en_pud --sentences 20 100 0 --system all attention random spacy --model "${vars.model}" --output "${vars.runs}/curve" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "curve" --treebank en_ewt_dev --test en_pud --sentences 20 100 0 --system all attention hidden random spacy --model "${vars.model}" --output "${vars.runs}/curve" --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs: ["${vars.runs}/curve/curve.json"]
     no_skip: true
@@ -98,7 +99,7 @@ commands:
   - name: "languages"
     help: "Fit attn_parser on 20 sentences of each PUD treebank, and score it on the rest"
     script:
-      - 'python -m spacy_attn_deps curve --treebank ${vars.multilingual_treebanks} --sentences 20 --model "${vars.language_model}" --output "${vars.runs}/languages" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "curve" --treebank ${vars.multilingual_treebanks} --sentences 20 --model "${vars.language_model}" --output "${vars.runs}/languages" --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs: ["${vars.runs}/languages/curve.json"]
     no_skip: true
@@ -106,7 +107,7 @@ commands:
   - name: "self-training"
     help: "Measure attn_parser with and without self-training on EWT dev's other sentences"
     script:
-      - 'python -m spacy_attn_deps curve --treebank en_ewt_dev --test en_pud --sentences 20 100 --raw en_ewt_dev --model "${vars.model}" --output "${vars.runs}/self-training" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "curve" --treebank en_ewt_dev --test en_pud --sentences 20 100 --raw en_ewt_dev --model "${vars.model}" --output "${vars.runs}/self-training" --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs: ["${vars.runs}/self-training/curve.json"]
     no_skip: true
@@ -114,8 +115,8 @@ commands:
   - name: "transfer"
     help: "As languages, with and without a start from an English parser"
     script:
-      - 'python -m spacy_attn_deps fit en_ewt_dev --model "${vars.language_model}" --output "${vars.runs}/english" --gpu-id=${vars.gpu_id}'
-      - 'python -m spacy_attn_deps curve --treebank ${vars.multilingual_treebanks} --sentences 20 --start "${vars.runs}/english" --model "${vars.language_model}" --output "${vars.runs}/transfer" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "fit" en_ewt_dev --model "${vars.language_model}" --output "${vars.runs}/english" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "curve" --treebank ${vars.multilingual_treebanks} --sentences 20 --start "${vars.runs}/english" --model "${vars.language_model}" --output "${vars.runs}/transfer" --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs: ["${vars.runs}/transfer/curve.json"]
     no_skip: true
@@ -123,7 +124,7 @@ commands:
   - name: "default-heads"
     help: "Choose the shipped heads on EWT dev"
     script:
-      - "python -m spacy_attn_deps heads --model ${vars.tested_models} --treebank en_ewt_dev --output spacy_attn_deps/data/heads.json --gpu-id=${vars.gpu_id}"
+      - 'python -m spacy_attn_deps "heads" --model ${vars.tested_models} --treebank en_ewt_dev --output spacy_attn_deps/data/heads.json --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs: ["spacy_attn_deps/data/heads.json"]
     no_skip: true
@@ -131,7 +132,7 @@ commands:
   - name: "default-parser"
     help: "Train the shipped parser weights on EWT dev"
     script:
-      - 'python -m spacy_attn_deps fit en_ewt_dev --output "${vars.runs}/parser" --weights spacy_attn_deps/data/parser-en.safetensors --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "fit" en_ewt_dev --output "${vars.runs}/parser" --weights spacy_attn_deps/data/parser-en.safetensors --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs: ["spacy_attn_deps/data/parser-en.safetensors"]
     no_skip: true

@@ -12,7 +12,7 @@ from .timing import race
 
 def pud_texts() -> list[str]:
     from spacy_attn_deps import load_treebank
-    from spacy_attn_deps.scoring.tally import passages_of
+    from spacy_attn_deps.models.request import passages_of
 
     return [passage.text for passage in passages_of(load_treebank("en_pud").sentences)]
 

@@ -16,8 +16,7 @@ def mst(repeats: int) -> Iterator[str]:
     from spacy_attn_deps import load_treebank
     from spacy_attn_deps.core.mst import decode_mst
     from spacy_attn_deps.models.encoder import Encoder
-    from spacy_attn_deps.models.request import Passage, Request
-    from spacy_attn_deps.scoring.tally import passages_of
+    from spacy_attn_deps.models.request import Passage, Request, passages_of
 
     def with_root(matrix: Any) -> Any:
         graph = np.pad(matrix.astype(np.float64), (1, 0), constant_values=np.nan)

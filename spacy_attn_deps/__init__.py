@@ -8,37 +8,88 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .about import __version__
-from .errors import AttnDepsError, DataError, ModelError, StaleError, UnreachableError
+from .errors import (
+    AttnDepsError,
+    AttnDepsWarning,
+    DataError,
+    ModelError,
+    StaleError,
+    UnreachableError,
+)
 
 if TYPE_CHECKING:
-    from .formats.treebank import load_treebank
+    from .formats.glue import Task, load_task
+    from .formats.treebank import Treebank, load_treebank
+    from .models.encoder import Encoder
     from .pipeline.display import render, show_attention, to_displacy
     from .pipeline.extensions import register_extensions
-    from .scoring.run import read_run
+    from .scoring.matrices import SentenceAttention
+    from .scoring.protocols import HELDOUT, PAPER, Protocol
+    from .scoring.run import Run
+    from .scoring.storage import read_run
+    from .verbs.comparing import compare, paper, report, sweep
+    from .verbs.evaluating import evaluate, heads, read_attention, score_matrices
+    from .verbs.learning import curve, finetune, fit
+    from .verbs.parsing import parse, visualize
 
 __all__ = [
     "AttnDepsError",
+    "AttnDepsWarning",
     "DataError",
+    "Encoder",
+    "HELDOUT",
     "ModelError",
+    "PAPER",
+    "Protocol",
+    "Run",
+    "SentenceAttention",
     "StaleError",
+    "Task",
+    "Treebank",
     "UnreachableError",
     "__version__",
+    "compare",
+    "curve",
+    "evaluate",
+    "finetune",
+    "fit",
+    "heads",
+    "load_task",
     "load_treebank",
+    "paper",
+    "parse",
+    "read_attention",
     "read_run",
     "register_extensions",
     "render",
+    "report",
+    "score_matrices",
     "show_attention",
+    "sweep",
     "to_displacy",
+    "visualize",
 ]
 
-_HOMES = {
-    "load_treebank": "formats.treebank",
-    "read_run": "scoring.run",
-    "register_extensions": "pipeline.extensions",
-    "render": "pipeline.display",
-    "show_attention": "pipeline.display",
-    "to_displacy": "pipeline.display",
+_NAMES = {
+    "formats.glue": ("Task", "load_task"),
+    "formats.treebank": ("load_treebank", "Treebank"),
+    "models.encoder": ("Encoder",),
+    "pipeline.display": ("render", "show_attention", "to_displacy"),
+    "pipeline.extensions": ("register_extensions",),
+    "scoring.matrices": ("SentenceAttention",),
+    "scoring.protocols": ("Protocol", "PAPER", "HELDOUT"),
+    "scoring.run": ("Run",),
+    "scoring.storage": ("read_run",),
+    "verbs.comparing": ("compare", "report", "sweep", "paper"),
+    "verbs.evaluating": ("read_attention", "score_matrices", "evaluate", "heads"),
+    "verbs.learning": ("fit", "curve", "finetune"),
+    "verbs.parsing": ("parse", "visualize"),
 }
+_HOMES = {name: home for home, names in _NAMES.items() for name in names}
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:

@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 DATA_DIR = Path(__file__).parent / "data"
 DEFAULT_MODEL = "google-bert/bert-base-uncased"
 MAX_WORDS = 2000
+WAIT_SECONDS = 30
 SHARD_SENTENCES = 500
+MAX_LABELS = 1000

@@ -1,10 +1,12 @@
-"""The errors that a user can fix. The command line prints them without a traceback."""
+"""The errors that a user can fix, and the notes that a user must read."""
 
-from collections.abc import Collection
+import warnings
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 
 class AttnDepsError(ValueError):
-    """Base class. The message names the cause and the fix."""
+    """Something that the user can fix. The message names the cause and the fix."""
 
 
 class DataError(AttnDepsError):
@@ -21,6 +23,44 @@ class ModelError(AttnDepsError):
 
 class StaleError(AttnDepsError):
     """An attribute describes tokens that have since been merged, split or cut away."""
+
+
+class AttnDepsWarning(UserWarning):
+    """A note that bears on a result, such as a count of sentences that were left out."""
+
+
+def note(message: str) -> None:
+    warnings.warn(message, AttnDepsWarning, stacklevel=2)
+
+
+def cause_of(error: BaseException) -> str:
+    """Another library's message, whole and on one line."""
+    text = " ".join(str(error).split()) or type(error).__name__
+    if isinstance(error, KeyError):
+        text = f"{text} is missing"
+    return text if text.endswith((".", "?", "!")) else f"{text}."
+
+
+@contextmanager
+def user_errors() -> Iterator[None]:
+    """The boundary of every verb: what the machine refuses becomes an AttnDepsError."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        raise AttnDepsError(
+            f"{where}{error.strerror or cause_of(error)}. Check the path, its permissions and the "
+            "free space."
+        ) from error
+    except (MemoryError, RuntimeError) as error:
+        signs = ("out of memory", "can't allocate memory")  # torch has no class for the CPU's
+        if isinstance(error, RuntimeError) and not any(s in str(error).lower() for s in signs):
+            raise
+        raise AttnDepsError(
+            "The memory ran out. Use a smaller model, shorter sentences or smaller batches."
+        ) from error
 
 
 def check_choice(setting: str, value: object, choices: Collection[object]) -> None:

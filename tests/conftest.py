@@ -3,17 +3,25 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 
 from spacy_attn_deps.experiments.evaluate import evaluate
 from spacy_attn_deps.formats.named import TREEBANKS
 from spacy_attn_deps.formats.treebank import load_treebank
+from spacy_attn_deps.parser import training
 
+from .experiments.fitting import TREES
+from .helpers import cli, conllu, own_pipeline
 from .models import save_tiny_model
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.register_profile("long", deadline=None, max_examples=20_000, database=None)
 settings.load_profile("quick")
+
+if os.environ.get("PYTEST_XDIST_WORKER"):  # each worker has one core, for its children too
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
 
 _DATA = os.environ.get("ATTN_DEPS_DATA")
 
@@ -56,3 +64,30 @@ def run_folders(tiny, tmp_path_factory):
     for seed, folder in enumerate(folders):
         evaluate("sample", tiny("bert", seed), folder, random=seed == 0)
     return folders
+
+
+@pytest.fixture(scope="session")
+def saved_pipeline(tiny, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pipeline")
+    own_pipeline(tiny()).to_disk(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def short_training():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(training._SETTINGS, "steps", (80,) * 4)
+        yield
+
+
+@pytest.fixture(scope="module")
+def trees(tmp_path_factory):
+    path = tmp_path_factory.mktemp("trees") / "trees.conllu"
+    path.write_text(conllu(*TREES))
+    return path
+
+
+@pytest.fixture(scope="module")
+def fitted(tiny, trees, short_training):
+    cli("fit", trees, "--model", tiny(), "--output", trees.parent / "parser")
+    return trees.parent / "parser"

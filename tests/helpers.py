@@ -3,17 +3,19 @@ import sys
 import threading
 from contextlib import contextmanager
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import numpy as np
 import spacy
 from typer.testing import CliRunner
 
 from spacy_attn_deps.cli import app
+from spacy_attn_deps.formats.boundaries import sentences_of
 from spacy_attn_deps.formats.named import locate_treebank
-from spacy_attn_deps.models.spans import sentences_of
 
 REPOSITORY = Path(__file__).parent.parent
+CASES = REPOSITORY / "tests" / "cases"
 SAMPLE = locate_treebank("sample")
 SENTENCE_SPANS = {"@misc": "attn_deps.sentence_spans.v1"}
 
@@ -24,16 +26,16 @@ def own_pipeline(model, **settings):
     return nlp
 
 
-def upstream_pipeline(model, spans=SENTENCE_SPANS, attention=True, **settings):
+def upstream_pipeline(name, spans=SENTENCE_SPANS, attention=True, **settings):
     nlp = spacy.blank("en")
     transformer = {
         "@architectures": "spacy-transformers.TransformerModel.v3",
-        "name": model,
+        "name": name,
         "get_spans": spans,
         "tokenizer_config": {"use_fast": True, "split_special_tokens": True},
         "transformer_config": {"output_attentions": attention},
     }
-    if "gpt2" in model:
+    if "gpt2" in name:
         transformer["tokenizer_config"]["pad_token"] = "</s>"
     nlp.add_pipe("transformer", config={"model": transformer})
     nlp.get_pipe("transformer").model.initialize()
@@ -103,13 +105,58 @@ def udvalidate(path, level):
 
 
 @contextmanager
-def serve(folder):
-    server = ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=str(folder))
-    )
+def serve(folder=None, handler=None):
+    handler = handler or partial(SimpleHTTPRequestHandler, directory=str(folder))
+    server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
     threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
     try:
         yield f"http://127.0.0.1:{server.server_port}"
     finally:
         server.shutdown()
         server.server_close()
+
+
+def files_of(folder):
+    """Every file's bytes, by its name in the folder."""
+    paths = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def texts_of(output):
+    return [line[9:] for line in output.split("\n") if line.startswith("# text = ")]
+
+
+def rows_of(output):
+    return [line.split("\t") for line in output.split("\n") if line.partition("\t")[0].isdigit()]
+
+
+def error_of(*arguments, **options):
+    """The one message with which a command fails."""
+    lines = cli(*arguments, code=1, **options).stderr.splitlines()
+    (message,) = [line for line in lines if line.startswith("Error: ")]
+    return message
+
+
+@contextmanager
+def answering(*answers):
+    """A server that gives each (status, body) in turn, and the last one from then on."""
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            status, body = answers[min(len(asked), len(answers) - 1)]
+            asked.append(self.path)
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body if self.command == "GET" else b"")
+
+        do_HEAD = do_GET
+
+    with serve(handler=Handler) as address:
+        yield address, asked
+
+
+def gold_matrices(treebank):
+    """For each sentence, a matrix in which every word attends to its governor alone."""
+    return ((s.governors[:, None] == np.arange(len(s))) * 1.0 for s in treebank.sentences)

@@ -17,6 +17,7 @@ _SIZES = {
     "intermediate_size": 32,
     "initializer_range": 0.3,  # sharp enough that heads differ, and ties are rare
 }
+_CAUSAL = ("gpt2", "llama", "opt", "neox", "lfm2")
 _SEQ2SEQ = {"encoder_layers": 3, "decoder_layers": 1, "encoder_ffn_dim": 32, "decoder_ffn_dim": 32}
 
 
@@ -74,6 +75,18 @@ def _config(family, size):
         "xlm-roberta": lambda: hf.XLMRobertaConfig(**shifted),
         "gpt2": lambda: hf.GPT2Config(**common, **ends),
         "llama": lambda: hf.LlamaConfig(num_key_value_heads=1, **common, **ends),
+        "opt": lambda: hf.OPTConfig(ffn_dim=32, word_embed_proj_dim=24, init_std=0.3, **common),
+        "neox": lambda: hf.GPTNeoXConfig(**common, **ends),
+        "bigbird": lambda: hf.BigBirdConfig(sep_token_id=3, **common),
+        "squeezebert": lambda: hf.SqueezeBertConfig(embedding_size=24, **common),
+        "convbert": lambda: hf.ConvBertConfig(embedding_size=24, **common),
+        "nystromformer": lambda: hf.NystromformerConfig(**common),
+        "lfm2": lambda: hf.Lfm2Config(
+            layer_types=["full_attention", "conv", "full_attention"],
+            num_key_value_heads=2,
+            **common,
+            **ends,
+        ),
         "t5": lambda: hf.T5Config(
             vocab_size=size, d_model=24, d_kv=12, d_ff=32, num_layers=3, num_heads=2
         ),
@@ -90,10 +103,10 @@ def _config(family, size):
 
 
 def save_tiny_model(folder, family="bert", seed=0, auto_class=hf.AutoModel):
-    if family in ("bert", "albert", "deberta", "distilbert", "fnet"):
+    if family not in (*_CAUSAL, "roberta", "xlm-roberta", "t5", "bart"):
         backend, names = _word_pieces()
     else:
-        backend, names = _byte_pairs(wrapped=family not in ("gpt2", "llama"))
+        backend, names = _byte_pairs(wrapped=family not in _CAUSAL)
     tokenizer = hf.PreTrainedTokenizerFast(
         tokenizer_object=backend, model_max_length=POSITIONS, **names
     )

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,6 @@ import spacy
 from spacy.tokens import DocBin
 
 from spacy_attn_deps import read_run
-from spacy_attn_deps.scoring.metrics import score_heldout, score_paper
 
 from .helpers import assert_one_tree_a_sentence, cli, heads_of
 
@@ -22,9 +22,13 @@ def test_a_run_still_gives_its_scores(folder, tmp_path):
         json.loads((folder / "run" / "metrics.json").read_text()),
         read_run(folder / "run"),
     )
-    assert score_paper(run.scored.hits) == stored["paper"]
-    assert score_paper(run.random.hits) == stored["baselines"]["random"]["paper"]
-    assert score_heldout(run.scored.hits, run.scored.choices)["max"] == stored["heldout"]["max"]
+    for outcomes, scores in [
+        (run.outcomes, stored),
+        (run.random_outcomes, stored["baselines"]["random"]),
+    ]:
+        for name in ("paper", "heldout"):
+            assert asdict(outcomes[name].score(0)).items() >= scores[name].items()
+    assert run.metrics == stored
     cli("compare", folder / "run", folder / "run", "--output", tmp_path)
     assert "tiny-bert" in (tmp_path / "report.html").read_text()
 

@@ -6,10 +6,11 @@ import sys
 import typer
 
 from . import compare, curve, evaluate, finetune, fit, heads, paper, parse, report, sweep, visualize
-from .common import Verb
+from .common import Verb, Verbs
 
 app = typer.Typer(
     help="Read dependency syntax out of transformer attention.",
+    cls=Verbs,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -1,19 +1,33 @@
 """What the verbs share: options, printing, and errors without a traceback."""
 
+import os
+import sys
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
-from ..errors import AttnDepsError
+from ..errors import AttnDepsError, AttnDepsWarning, user_errors
+from ..formats.named import is_name
+from ..formats.sources import STDIN
 from ..views.escape import printable
 
 if TYPE_CHECKING:
-    from ..formats.treebank import Treebank
     from ..views.table import Table
 
-Model = Annotated[str, typer.Option(help="A Hugging Face model name, or a folder.")]
+Model = Annotated[
+    str, typer.Option(help="A Hugging Face model's name, its folder, or an adapter's.")
+]
+Revision = Annotated[str | None, typer.Option(help="A branch, tag or commit of a hub model.")]
+Tokenizer = Annotated[str | None, typer.Option(help="A tokenizer in place of the model's own.")]
+TrustRemoteCode = Annotated[
+    bool, typer.Option("--trust-remote-code", help="Run code that comes with the model.")
+]
+Encoding = Annotated[
+    str | None, typer.Option(help="Of files that are not Unicode, such as cp1252.")
+]
 Models = Annotated[list[str], typer.Option(help="One or more model names or folders.")]
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")]
 OutputFile = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
@@ -31,6 +45,21 @@ SkipInvalid = Annotated[
 ]
 
 
+class Verbs(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """On Windows, `spacy project run` leaves the quotes on each argument.
+
+        project.yml quotes the verb too, which is how we can tell.
+        """
+        if args and _unquoted(args[0]) != args[0]:
+            args = list(map(_unquoted, args))
+        return super().parse_args(ctx, args)
+
+
+def _unquoted(argument: str) -> str:
+    return argument[1:-1] if len(argument) > 1 and argument[0] == argument[-1] == '"' else argument
+
+
 class Verb(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Read `--model A B` as `--model A --model B`, for options that take several values."""
@@ -46,11 +75,44 @@ class Verb(TyperCommand):
         return super().parse_args(ctx, spread)
 
     def invoke(self, ctx: Any) -> Any:
+        """What the user can fix becomes one message, and each note is told once."""
+        show_others, told = warnings.showwarning, ctx.meta.setdefault("notes", [])
+
+        def show(message: Any, category: type[Warning], *where: Any) -> None:
+            if not issubclass(category, AttnDepsWarning):
+                show_others(message, category, *where)
+            elif str(message) not in told:
+                told.append(str(message))
+                tell(f"Note: {message}")
+
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings(), user_errors():
+                warnings.simplefilter("always", AttnDepsWarning)
+                warnings.showwarning = show  # type: ignore[assignment]
+                super().invoke(ctx)
+                sys.stdout.flush()
         except AttnDepsError as error:
             tell(f"Error: {error}")
+            _drop_unwritten_output()
             raise typer.Exit(1) from None
+
+
+def _drop_unwritten_output() -> None:
+    """Python flushes once more as it exits, and would report the full disk a second time."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def keywords(ctx: typer.Context, *others: str) -> dict[str, Any]:
+    """The flags, which are named as the function's keywords are."""
+    return {name: value for name, value in ctx.params.items() if name not in others}
+
+
+def named_input(argument: str) -> str | Path:
+    """A function would take a string that names nothing for the text itself."""
+    return argument if argument == STDIN or is_name(argument) else Path(argument)
 
 
 def say(message: str, *, err: bool = False) -> None:
@@ -72,15 +134,8 @@ def show_tables(*tables: "Table") -> None:
         console.print("", table.to_rich())
 
 
-def check_runs(folders: list[Path]) -> None:
-    for folder in folders:
-        if not folder.is_dir():
-            raise AttnDepsError(f"{folder} is not a folder. Give the output of `evaluate`.")
-
-
-def tell_skipped(treebank: "Treebank") -> "Treebank":
-    for message in treebank.skipped:
-        tell(f"Skipped {message}")
-    if treebank.skipped:
-        tell(f"Invalid sentences skipped in {treebank.name}: {len(treebank.skipped)}.")
-    return treebank
+def repeat_notes(ctx: typer.Context, run_notes: list[str]) -> None:
+    """Beside the figures, where whoever copies them will look."""
+    warned = [message for message in ctx.meta["notes"] if message.startswith("WARNING")]
+    for message in dict.fromkeys([*run_notes, *warned]):
+        say(f"Note: {message}")

@@ -1,14 +1,15 @@
-from collections import Counter
 from typing import Annotated
 
 import typer
 
 from ..about import DEFAULT_MODEL
+from ..verbs.learning import finetune as verb
 from . import common
-from .common import say, tell
+from .common import keywords, say, tell
 
 
 def finetune(
+    ctx: typer.Context,
     train: Annotated[str, typer.Argument(help="A GLUE-style TSV file, or cola_train.")],
     dev: Annotated[str, typer.Option(help="The TSV file to report a score on, or cola_dev.")],
     output: common.OutputFolder,
@@ -19,22 +20,19 @@ def finetune(
     bfloat16: Annotated[
         bool | None, typer.Option(help="Mixed precision; by default, where the hardware has it.")
     ] = None,
+    checkpoints: Annotated[int, typer.Option(min=0, help="Keep N evenly spaced checkpoints.")] = 0,
     seed: common.Seed = 0,
     gpu_id: common.GpuId = -1,
+    revision: common.Revision = None,
+    tokenizer: common.Tokenizer = None,
+    trust_remote_code: common.TrustRemoteCode = False,
+    encoding: common.Encoding = None,
 ) -> None:
     """Fine-tune a model on sentences or sentence pairs."""
-    from ..formats.glue import load_task
+    record = verb(**keywords(ctx), progress=True).record
+    from ..experiments.finetune import describe_dev_scores
 
-    tasks = load_task(train), load_task(dev)
-    counts = Counter(tasks[0].labels).most_common()
+    counts = record["label_counts"].items()
     tell("Training labels: " + ", ".join(f"{label} ({count})" for label, count in counts))
-
-    from ..experiments import finetune as tuning
-
-    settings = tuning.Tuning(epochs, batch_size, learning_rate, seed, bfloat16)
-    record = tuning.finetune(*tasks, output, model, settings, gpu_id=gpu_id, progress=True)
-    if any(record["truncated"].values()):
-        cut = "{train} training and {dev} dev examples".format(**record["truncated"])
-        tell(f"Warning: {cut} were longer than the model can read, and were cut.")
-    scores = "Dev accuracy {accuracy:.3f}, Matthews correlation {matthews:.3f}."
-    say(f"{scores.format(**record['dev'])}\nWrote {output}, which --model accepts.")
+    scores = describe_dev_scores(record)
+    say(f"{scores[0].upper()}{scores[1:]}.\nWrote {output}, which --model accepts.")

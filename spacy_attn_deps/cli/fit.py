@@ -1,17 +1,18 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from ..about import DEFAULT_MODEL, MAX_WORDS
-from ..errors import check_choice
+from ..verbs.learning import fit as verb
 from . import common
-from .common import say, tell_skipped
+from .common import keywords, say
 
 _RELATIONS_SHOWN = 12
 
 
 def fit(
+    ctx: typer.Context,
     treebank: Annotated[str, typer.Argument(help="The trees to learn from: a path or a name.")],
     output: common.OutputFolder,
     model: common.Model = DEFAULT_MODEL,
@@ -33,37 +34,15 @@ def fit(
     skip_invalid: common.SkipInvalid = False,
     max_words: common.MaxWords = MAX_WORDS,
     gpu_id: common.GpuId = -1,
+    revision: common.Revision = None,
+    tokenizer: common.Tokenizer = None,
+    trust_remote_code: common.TrustRemoteCode = False,
+    encoding: common.Encoding = None,
 ) -> None:
     """Learn a labelled parser from a few trees, or from many."""
-    check_choice("--features", features, ("attention", "all"))
-    from ..formats.treebank import load_text_or_treebank, load_treebank
-
-    limits: dict[str, Any] = {"skip_invalid": skip_invalid, "max_words": max_words}
-    data = tell_skipped(load_treebank(treebank, **limits)).require_arcs()
-    content = None if raw is None else load_text_or_treebank(raw, **limits)
-
-    from ..experiments.fit import fit as fit_parser
-    from ..experiments.fit import guess_language
-    from ..experiments.parse import as_treebank, blank_pipeline
-
-    lang, unparsed = lang or guess_language(data.name), None
-    if content:
-        unparsed = tell_skipped(as_treebank(content, str(raw), blank_pipeline(lang), **limits))
-    record = fit_parser(
-        data,
-        output,
-        model,
-        sentences=sentences,
-        seed=seed,
-        features=features,
-        start=start,
-        raw=unparsed,
-        lang=lang,
-        weights=weights,
-        max_words=max_words,
-        gpu_id=gpu_id,
-        progress=True,
-    )
+    record = verb(**keywords(ctx, "raw"), raw=raw and common.named_input(raw), progress=True).meta[
+        "fit"
+    ]
     say("The heads that the commonest relations rely on (fit.json has all):")
     for relation, entry in list(record["reliance"].items())[:_RELATIONS_SHOWN]:
         heads = ", ".join(f"{head} ({share:.0%})" for head, share in entry["heads"].items())

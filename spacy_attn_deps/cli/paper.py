@@ -2,11 +2,13 @@ from typing import Annotated
 
 import typer
 
+from ..verbs.comparing import paper as verb
 from . import common
-from .common import say, show_tables, tell
+from .common import keywords, say, show_tables, tell
 
 
 def paper(
+    ctx: typer.Context,
     model: Annotated[
         list[str], typer.Option(help="Untuned models; the first also gives the random baseline.")
     ],
@@ -19,21 +21,15 @@ def paper(
     cola_dev: Annotated[str, typer.Option(help="CoLA's dev file.")] = "cola_dev",
     limit: common.Limit = None,
     gpu_id: common.GpuId = -1,
+    revision: common.Revision = None,
+    tokenizer: common.Tokenizer = None,
+    trust_remote_code: common.TrustRemoteCode = False,
+    encoding: common.Encoding = None,
 ) -> None:
     """Run the comparison of Htut et al. (2019), keeping what is already done."""
-    from ..experiments.paper import PaperModels, reproduce_paper
-    from ..experiments.sweep import SweepSettings
+    study = verb(**keywords(ctx), log=tell, progress=True)
     from ..views.tables import relation_table, summary_table
 
-    study = reproduce_paper(
-        PaperModels(model, cola_base, mnli_base, mnli_model),
-        treebank,
-        output,
-        cola=(cola_train, cola_dev),
-        settings=SweepSettings(limit=limit, gpu_id=gpu_id),
-        log=tell,
-        progress=True,
-    )
     show_tables(relation_table(study, "paper", study.main_relations, "1"), summary_table(study))
     for claim, outcome, evidence in study.verdicts:
         say("\n  ".join([f"\n{claim}: {outcome}.", *evidence]))

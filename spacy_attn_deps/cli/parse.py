@@ -1,16 +1,17 @@
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..about import DEFAULT_MODEL, MAX_WORDS
-from ..errors import AttnDepsError
+from ..about import MAX_WORDS
+from ..formats.output import write_stdout
+from ..verbs.parsing import parse as verb
 from . import common
-from .common import tell_skipped
+from .common import keywords
 
 
 def parse(
+    ctx: typer.Context,
     file: Annotated[
         str, typer.Argument(help="Text, or a treebank whose words are kept; - for standard input.")
     ],
@@ -34,38 +35,17 @@ def parse(
     skip_invalid: common.SkipInvalid = False,
     max_words: common.MaxWords = MAX_WORDS,
     gpu_id: common.GpuId = -1,
+    revision: common.Revision = None,
+    tokenizer: common.Tokenizer = None,
+    trust_remote_code: common.TrustRemoteCode = False,
+    encoding: common.Encoding = None,
 ) -> None:
     """Write a tree for each sentence, as CoNLL-U."""
-    if pipeline and (model or parser):
-        raise AttnDepsError("A saved pipeline has its own model. Drop --model and --parser.")
-    from ..formats.atomic import check_output, write_file
-    from ..formats.treebank import load_text_or_treebank
-
-    if output != "-":
-        check_output(Path(output), folder=False)
-    content = load_text_or_treebank(
-        file, text=lines, skip_invalid=skip_invalid, max_words=max_words
-    )
-
-    from ..experiments import parse as parsing
-
-    if pipeline:
-        nlp = parsing.open_pipeline(pipeline, max_words=max_words, gpu_id=gpu_id)
-    else:
-        component = "attn_parser" if parser else "attn_deps"
-        name = model or DEFAULT_MODEL
-        nlp = parsing.build_pipeline(component, name, max_words=max_words, gpu_id=gpu_id)
-    tokenising = parsing.blank_pipeline(lang) if lang and isinstance(content, list) else nlp
-    treebank = parsing.as_treebank(
-        content, file, tokenising, by_line=lines, skip_invalid=skip_invalid, max_words=max_words
-    )
-    text = parsing.parse_sentences(
-        nlp,
-        tell_skipped(treebank).sentences,
-        least_certain_first=least_certain_first,
+    text = verb(
+        common.named_input(file),
+        **keywords(ctx, "file", "output"),
+        output=None if output == "-" else output,
         progress=sys.stderr.isatty(),
     )
     if output == "-":
-        sys.stdout.buffer.write(text.encode())
-    else:
-        write_file(Path(output), text)
+        write_stdout(text)

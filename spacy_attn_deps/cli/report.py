@@ -3,11 +3,13 @@ from typing import Annotated
 
 import typer
 
+from ..verbs.comparing import report as verb
 from . import common
-from .common import say
+from .common import keywords, say
 
 
 def report(
+    ctx: typer.Context,
     runs: common.Runs,
     output: common.OutputFile,
     export: Annotated[
@@ -15,8 +17,5 @@ def report(
     ] = None,
 ) -> None:
     """Write one self-contained page for one run or several."""
-    common.check_runs(runs)
-    from ..experiments.compare import report as write_report
-
-    write_report(runs, output, export=export)
+    verb(**keywords(ctx))
     say(f"Wrote {output}.")

@@ -11,13 +11,21 @@ from .trees import UNANNOTATED
 LENGTH_BINS = {"1": (1, 1), "2": (2, 2), "3-4": (3, 4), "5-9": (5, 9), "10+": (10, np.inf)}
 
 
+def is_punct(relation: str) -> bool:
+    return relation.lower().partition(":")[0] == "punct"
+
+
 @dataclass(frozen=True)
 class Gold:
-    """lengths: (sentences,). governors, relations: (words,), with positions in the sentence."""
+    """lengths: (sentences,). governors, relations: (words,), with positions in the sentence.
+
+    punctuation: (words,), for a scheme that has no `punct` relation to tell it by.
+    """
 
     lengths: np.ndarray
     governors: np.ndarray
     relations: np.ndarray
+    punctuation: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if not self.lengths.sum() == len(self.governors) == len(self.relations):
@@ -60,7 +68,10 @@ class Gold:
 
     @cached_property
     def arcs_without_punctuation(self) -> np.ndarray:
-        return self.arcs[self.relations[self.arcs] != "punct"]
+        marks = self.punctuation
+        if marks is None:
+            marks = np.isin(self.relations, list(filter(is_punct, set(self.relations.tolist()))))
+        return self.arcs[~marks[self.arcs]]
 
     @cached_property
     def by_relation(self) -> dict[str, np.ndarray]:
@@ -83,7 +94,7 @@ class Gold:
         if values is None:
             values = np.ones(len(words), bool)
         sums = np.zeros((len(self.lengths), *values.shape[1:]), np.int32)
-        borders = np.searchsorted(self.sentence[words], np.arange(len(self.lengths) + 1))
-        for sentence in np.flatnonzero(np.diff(borders)):
-            sums[sentence] = values[borders[sentence] : borders[sentence + 1]].sum(0)
+        sentences, firsts = np.unique(self.sentence[words], return_index=True)
+        for sentence, part in zip(sentences, np.split(values, firsts[1:]), strict=False):
+            sums[sentence] = part.sum(0, dtype=np.int32)
         return sums

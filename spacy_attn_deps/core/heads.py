@@ -1,7 +1,8 @@
 """Names of attention heads: `7-10` is head 10 of layer 7, both counted from zero."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..errors import AttnDepsError
@@ -15,18 +16,51 @@ class Head(NamedTuple):
         return f"{self.layer}-{self.head}"
 
 
-class Grid(NamedTuple):
-    """A model's heads. Arrays over all heads run layer by layer."""
+@dataclass(frozen=True)
+class Grid:
+    """A model's heads. Arrays over all heads run layer by layer.
+
+    numbers: of the layers that attend, which in a hybrid model are not all.
+    """
 
     layers: int
     heads: int
+    numbers: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "numbers", tuple(self.numbers or range(self.layers)))
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.shape)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            self.shape == other
+            if isinstance(other, tuple)
+            else vars(self) == getattr(other, "__dict__", None)
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.shape)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.layers, self.heads
 
     @property
     def size(self) -> int:
         return self.layers * self.heads
 
+    @property
+    def is_hybrid(self) -> bool:
+        return self.numbers != tuple(range(self.layers))
+
     def head(self, position: int | float) -> Head:
-        return Head(*divmod(int(position), self.heads))
+        row, head = divmod(int(position), self.heads)
+        return Head(self.numbers[row], head)
+
+    def position(self, head: Head) -> int:
+        return self.numbers.index(head.layer) * self.heads + head.head
 
     def all(self) -> tuple[Head, ...]:
         return tuple(self.head(position) for position in range(self.size))
@@ -35,10 +69,12 @@ class Grid(NamedTuple):
         """The distinct heads that `names` cover, in order of layer."""
         found: set[Head] = set()
         for name, (layer, head) in zip(names, parse_heads(names), strict=True):
-            if layer >= self.layers or (head or 0) >= self.heads:
+            if layer not in self.numbers or (head or 0) >= self.heads:
+                which = f" Only layers {list(self.numbers)} attend." if self.is_hybrid else ""
                 raise AttnDepsError(
                     f"Head {name} is out of range: the model has {self.layers} layers of "
-                    f"{self.heads} heads. Choose from 0-0 to {self.head(self.size - 1)}."
+                    f"{self.heads} heads. Choose from {self.head(0)} to "
+                    f"{self.head(self.size - 1)}.{which}"
                 )
             found.update(Head(layer, h) for h in range(self.heads) if head in (None, h))
         return tuple(sorted(found))

@@ -27,6 +27,11 @@ class Units:
     def __len__(self) -> int:
         return len(self.first)
 
+    @classmethod
+    def led_by(cls, leads: np.ndarray) -> "Units":
+        """leads: (words,), whether each word starts a unit."""
+        return cls(np.flatnonzero(leads), np.maximum(np.cumsum(leads) - 1, 0))
+
     def word_links(self, links: np.ndarray) -> np.ndarray:
         """Turn (..., units) links into (..., words) links; followers link to their first word."""
         if len(self.first) == len(self.of_word):
@@ -36,9 +41,11 @@ class Units:
         return words
 
     def word_matrix(self, matrix: np.ndarray) -> np.ndarray:
-        """Turn (units, units) weights into (words, words) weights, zero for followers."""
-        words = np.zeros((len(self.of_word),) * 2, matrix.dtype)
-        words[np.ix_(self.first, self.first)] = matrix
+        """Turn (..., units, units) weights into (..., words, words), zero for followers."""
+        if len(self.first) == len(self.of_word):
+            return matrix
+        words = np.zeros((*matrix.shape[:-2], *[len(self.of_word)] * 2), matrix.dtype)
+        words[..., self.first[:, None], self.first] = matrix
         return words
 
 
@@ -86,7 +93,7 @@ def _find_units(windows: Sequence[Window], n_words: int, pooling: Pooling) -> Un
             leads[window.words[1:][window.pieces[1:] == window.pieces[:-1]]] = False
     if not leads.any():
         leads[0] = True
-    return Units(np.flatnonzero(leads), np.maximum(np.cumsum(leads) - 1, 0))
+    return Units.led_by(leads)
 
 
 def mirror_causal(attention: np.ndarray) -> np.ndarray:

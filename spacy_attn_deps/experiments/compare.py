@@ -1,4 +1,4 @@
-"""`compare` and `report`: both read run directories, and load no model."""
+"""`compare` and `report`: both read runs, and load no model."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,46 +6,82 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import AttnDepsError
-from ..formats.atomic import check_output, staged_folder, to_json, write_file
+from ..formats.commit import recover
+from ..formats.ledger import COMPARISON as COMPARISON_FOLDER
+from ..formats.ledger import EXPORT, LEDGER, Kind
+from ..formats.output import (
+    check_apart,
+    check_file,
+    check_folder,
+    check_format,
+    staged_folder,
+    to_json,
+    write_file,
+)
 from ..scoring.comparison import check_same_data, compare_runs
-from ..scoring.run import METRICS, REPORT, read_run
+from ..scoring.run import Run
+from ..scoring.storage import ARRAYS, METRICS, PREDICTIONS, REPORT, read_run
 from ..scoring.study import Comparison, Study, group_runs
 from ..views.contents import EXPORT_FOLDERS, Contents
 from ..views.page import render_page
 
 COMPARISON = "comparison.json"
 SCHEMA = 1
+Runs = Sequence[str | Path | Run]
 
 
-def compare(folders: Sequence[str | Path], output: str | Path, *, seed: int = 0) -> Study:
+def compare(folders: Runs, output: str | Path | None, *, seed: int = 0) -> Study:
     """Test each run against the first, and write the results, a report, tables and figures."""
     if len(folders) < 2:
         raise AttnDepsError("A comparison needs two run directories or more. Give another.")
-    check_not_a_run(Path(output))
-    runs = [read_run(folder) for folder in folders]
-    check_same_data(runs, [str(folder) for folder in folders])
+    if output is not None:
+        check_not_a_run(Path(output))
+    runs = _open(folders)
+    names = [
+        run.manifest["model"] if item is run else str(item)
+        for item, run in zip(folders, runs, strict=True)
+    ]
+    check_same_data(runs, names)
     study = _against_first(group_runs(runs)[0], seed)
-    save_study(study, Path(output), {"seed": seed})
+    if output is not None:
+        save_study(study, Path(output), {"seed": seed})
     return study
 
 
-def report(
-    folders: Sequence[str | Path], output: str | Path, *, export: str | Path | None = None
-) -> None:
+def report(folders: Runs, output: str | Path, *, export: str | Path | None = None) -> None:
     """Write one page. `export` is a folder for its tables and figures."""
-    check_output(Path(output), folder=False)
-    studies = group_runs([read_run(folder) for folder in folders])
+    make_report(folders, Path(output), None if export is None else Path(export))
+
+
+def make_report(folders: Runs, output: Path | None, export: Path | None) -> str:
+    if not folders:
+        raise AttnDepsError("There is no run to report. Give one or more.")
+    if output:
+        named = [folder for folder in folders if not isinstance(folder, Run)]
+        check_format(output, "a report is HTML (--export gives figures and tables)")
+        check_file(
+            output, [Path(f, n) for f in named for n in (METRICS, ARRAYS, PREDICTIONS, LEDGER)]
+        )
+    if export:
+        check_folder(export, EXPORT)
+    if output and export:
+        check_apart(output, export, EXPORT, EXPORT_FOLDERS)
+    studies = group_runs(_open(folders))
     contents = Contents.of([_against_first(studies[0], 0)] if len(studies) == 1 else studies)
-    write_file(Path(output), render_page(contents))
-    if export is not None:
-        with staged_folder(Path(export), EXPORT_FOLDERS) as folder:
+    page = render_page(contents)
+    if export:
+        with staged_folder(export, EXPORT) as folder:
             contents.export(folder)
+    if output:
+        write_file(output, page)
+    return page
 
 
-def check_not_a_run(output: Path) -> None:
-    check_output(output, folder=True)
+def check_not_a_run(output: Path, kind: Kind = COMPARISON_FOLDER) -> None:
+    recover(output)
     if (output / METRICS).exists():
         raise AttnDepsError(f"{output} holds a run, whose report would be lost. Give a new folder.")
+    check_folder(output, kind)
 
 
 def save_study(
@@ -59,7 +95,7 @@ def save_study(
         "verdicts": [verdict._asdict() for verdict in study.verdicts],
     }
     contents = Contents.of([study])
-    with staged_folder(output, EXPORT_FOLDERS) as folder:
+    with staged_folder(output, COMPARISON_FOLDER) as folder:
         (folder / COMPARISON).write_text(to_json(record), encoding="utf-8")
         (folder / REPORT).write_text(render_page(contents, notes), encoding="utf-8")
         contents.export(folder)
@@ -67,6 +103,10 @@ def save_study(
 
 def compare_pair(study: Study, first: str, second: str, seed: int = 0) -> Comparison:
     return Comparison(first, second, compare_runs(study.runs[first], study.runs[second], seed=seed))
+
+
+def _open(folders: Runs) -> list[Run]:
+    return [folder if isinstance(folder, Run) else read_run(folder) for folder in folders]
 
 
 def _against_first(study: Study, seed: int) -> Study:

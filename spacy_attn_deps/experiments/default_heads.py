@@ -4,21 +4,28 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..formats.atomic import check_output, to_json, write_file
+from ..formats.output import check_file, check_format, to_json, write_file
+from ..formats.sources import tell_notes
 from ..formats.treebank import Treebank
-from ..models.encoder import Encoder
-from ..models.loading import choose_device
+from ..formats.vetting import vet
+from ..models.opening import open_encoder
+from ..models.reference import Model, ModelRef
 from ..scoring.tally import best_heads
 
 
 def choose_default_heads(
-    models: Iterable[str], treebank: Treebank, output: Path, *, gpu_id: int = -1
+    models: Iterable[Model], treebank: Treebank, output: Path | None, *, gpu_id: int = -1
 ) -> dict[str, Any]:
-    check_output(output, folder=False)
+    refs, treebank = [ModelRef.of(model) for model in models], vet(treebank)
+    tell_notes(treebank)
+    if output:
+        check_format(output, "the heads are written as JSON")
+        check_file(output, [*treebank.files, *(path for ref in refs for path in ref.folders)])
     table: dict[str, Any] = {}
-    for model in models:
-        encoder = Encoder.load(model, device=choose_device(gpu_id))
-        heads = best_heads(encoder, treebank.require_arcs().sentences)
-        table[model] = {"fingerprint": encoder.fingerprint, **heads}
-    write_file(output, to_json({"schema": 1, "treebank": treebank.name, "models": table}))
+    for ref in refs:
+        encoder = open_encoder(ref, gpu_id)
+        hashes = {"fingerprint": encoder.hashes.fingerprint, "weights_hash": encoder.hashes.weights}
+        table[ref.name] = {**hashes, **best_heads(encoder, treebank.sentences)}
+    if output:
+        write_file(output, to_json({"schema": 1, "treebank": treebank.name, "models": table}))
     return table

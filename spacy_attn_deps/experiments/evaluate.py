@@ -1,28 +1,26 @@
-"""Score every head of a model on a treebank, under both protocols."""
+"""Score every head of a model on a treebank."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..about import DEFAULT_MODEL, SHARD_SENTENCES
-from ..formats.atomic import check_output
-from ..formats.treebank import Treebank, load_treebank
+from ..formats.ledger import RUN
+from ..formats.output import check_folder
+from ..formats.sources import Reader
+from ..formats.treebank import Treebank
 from ..models.encoder import Encoder
-from ..models.loading import choose_device
+from ..models.opening import describe_model, open_encoder
+from ..models.reference import Model, ModelRef
+from ..scoring.assembly import Passes, assemble_run
+from ..scoring.protocols import PROTOCOLS, Protocol, with_heldout
 from ..scoring.run import Run
-from ..scoring.tally import Advance, Tally, tally_shard
-from .assemble import (
-    Passes,
-    assemble_run,
-    describe_model,
-    save_run,
-    sentences_to_show,
-    shard_starts,
-)
+from ..scoring.tally import read_all_heads, tally_stream
 from .progress import progress_bar
 
 
 def evaluate(
     treebank: Treebank | str | Path,
-    model: Encoder | str | Path = DEFAULT_MODEL,
+    model: Model = DEFAULT_MODEL,
     output: str | Path | None = None,
     *,
     dev: Treebank | str | Path | None = None,
@@ -30,45 +28,39 @@ def evaluate(
     seed: int = 0,
     gpu_id: int = -1,
     progress: bool = False,
+    protocols: Sequence[Protocol] = PROTOCOLS,
 ) -> Run:
     """Score the model, and write the run directory if `output` is given."""
-    scored = _as_treebank(treebank)
-    dev_data = None if dev is None else _as_treebank(dev)
+    scored, protocols = Reader().gold(treebank), with_heldout(protocols)
+    dev_data = None if dev is None else Reader().gold(dev)
+    sources = [scored, dev_data] if dev_data else [scored]
     if output is not None:
-        check_output(Path(output), folder=True)
-    if not isinstance(model, Encoder):
-        model = Encoder.load(model, device=choose_device(gpu_id))
+        files = [file for source in sources for file in source.files]
+        check_folder(Path(output), RUN, [*files, *ModelRef.of(model).folders])
+    trained = open_encoder(model, gpu_id)
 
     def run_passes(encoder: Encoder) -> Passes:
-        sources = [scored, dev_data] if dev_data else [scored]
-        total = sum(len(source.sentences) for source in sources)
+        total, tallies = sum(len(source.sentences) for source in sources), []
         with progress_bar(encoder.name, total, show=progress) as advance:
-            return Passes(*(_tally(encoder, source, advance) for source in sources))
+            for source in sources:
+                stream = read_all_heads(encoder, source.sentences, protocols, SHARD_SENTENCES)
+                keep = encoder is trained and source is scored
+                tally = tally_stream(
+                    stream,
+                    source.sentences,
+                    encoder.grid,
+                    protocols,
+                    keep_links=keep,
+                    advance=advance,
+                )
+                tallies.append([tally])
+        return Passes(*tallies)
 
-    trained = run_passes(model)
-    untrained = run_passes(model.randomised(seed)) if random else None
-    settings = {"random": random, "limit": scored.limit, "device": model.module.device.type}
+    passes = run_passes(trained), run_passes(trained.randomised(seed)) if random else None
+    settings = {"random": random, "limit": scored.limit, "device": trained.module.device.type}
     run = assemble_run(
-        describe_model(model), scored, dev_data, trained, untrained, seed=seed, settings=settings
+        describe_model(trained), scored, dev_data, *passes, seed=seed, settings=settings
     )
     if output is not None:
-        save_run(run, scored, trained.scored, Path(output))
+        run.save(output)
     return run
-
-
-def _as_treebank(source: Treebank | str | Path) -> Treebank:
-    return (source if isinstance(source, Treebank) else load_treebank(source)).require_arcs()
-
-
-def _tally(encoder: Encoder, treebank: Treebank, advance: Advance) -> list[Tally]:
-    show = sentences_to_show(treebank)
-    return [
-        tally_shard(
-            encoder,
-            treebank.sentences[start : start + SHARD_SENTENCES],
-            start=start,
-            show=show,
-            advance=advance,
-        )
-        for start in shard_starts(treebank)
-    ]

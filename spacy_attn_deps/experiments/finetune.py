@@ -1,17 +1,23 @@
 """Fine-tune a checkpoint on a classification task, to compare its heads with the original's."""
 
 import json
-from dataclasses import asdict, dataclass
+import math
+from collections import Counter
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..about import DEFAULT_MODEL
-from ..errors import AttnDepsError, DataError
-from ..formats.atomic import check_output, staged_folder, to_json
+from ..about import DEFAULT_MODEL, MAX_LABELS
+from ..errors import AttnDepsError, DataError, note
 from ..formats.glue import Task
-from ..models.loading import choose_device, fingerprint
+from ..formats.ledger import CHECKPOINT
+from ..formats.output import check_folder, staged_folder, to_json
+from ..models.devices import choose_device
+from ..models.identity import fingerprint, weights_hash
+from ..models.reference import Model, ModelRef
 from ..models.tuning import Classifier, has_fast_bfloat16
 from .progress import progress_bar
 
@@ -34,11 +40,19 @@ class Tuning:
             raise AttnDepsError("The epochs, batch size and learning rate must be above zero.")
 
 
+class Tuned(NamedTuple):
+    """A tuned model and its tokenizer, with the record that is saved as finetune.json."""
+
+    model: Any
+    tokenizer: Any
+    record: dict[str, Any]
+
+
 def finetune(
     training: Task,
     development: Task,
     output: str | Path,
-    model: str = DEFAULT_MODEL,
+    model: Model = DEFAULT_MODEL,
     tuning: Tuning | None = None,
     *,
     gpu_id: int = -1,
@@ -49,55 +63,123 @@ def finetune(
 
     reuse: keep what `output` holds, if it came from the same model, data and settings.
     """
-    tuning, output = tuning or Tuning(), Path(output)
-    labels = _check_tasks(training, development)
-    check_output(output, folder=True)
-    device = choose_device(gpu_id)
-    classifier = Classifier(model, labels, device, tuning.seed)
+    options: dict[str, Any] = {"gpu_id": gpu_id, "reuse": reuse, "progress": progress}
+    return tune(training, development, Path(output), model, tuning or Tuning(), **options).record
+
+
+def tune(
+    training: Task,
+    development: Task,
+    output: Path | None,
+    model: Model,
+    tuning: Tuning,
+    *,
+    checkpoints: int = 0,
+    gpu_id: int = -1,
+    reuse: bool = False,
+    progress: bool = False,
+) -> Tuned:
+    """checkpoints: how many to keep in `output`, evenly spaced, beside the one before any step."""
+    development = development.spelled_as(training)
+    labels, ref = _check_tasks(training, development), ModelRef.of(model)
+    held_out = development.without(training)
+    notes = list(dict.fromkeys([*training.notes, *held_out.notes]))
+    for message in notes:
+        note(message)
+    if output:
+        names = (*CHECKPOINT.patterns, *(["checkpoint-*/*"] if checkpoints else []))
+        check_folder(
+            output,
+            replace(CHECKPOINT, patterns=names),
+            [*training.files, *development.files, *ref.folders],
+        )
+    elif checkpoints:
+        raise AttnDepsError("Checkpoints are kept in the output folder. Give an output.")
+    classifier = Classifier(ref, labels, choose_device(gpu_id), tuning.seed)
     inputs = {
         "model_hash": fingerprint(classifier.module.base_model),
+        "weights_hash": weights_hash(classifier.module.base_model),
         "train_hash": training.digest,
         "dev_hash": development.digest,
         "settings": asdict(tuning),
     }
-    if reuse and (output / RECORD).is_file():
-        record = json.loads((output / RECORD).read_bytes())
-        if record.get("inputs") == inputs:
-            return record
-    bfloat16 = has_fast_bfloat16(device) if tuning.bfloat16 is None else tuning.bfloat16
+    if output and reuse and (earlier := _earlier_record(output, inputs)):
+        return Tuned(None, None, earlier)
+    bfloat16 = has_fast_bfloat16(classifier.device) if tuning.bfloat16 is None else tuning.bfloat16
     train_inputs, train_cut = classifier.encode(training.texts)
-    dev_inputs, dev_cut = classifier.encode(development.texts)
-    with progress_bar("Fine-tuning", tuning.epochs * len(train_inputs), show=progress) as advance:
-        classifier.train(
-            train_inputs,
-            np.searchsorted(labels, training.labels),
-            epochs=tuning.epochs,
-            batch_size=tuning.batch_size,
-            learning_rate=tuning.learning_rate,
-            bfloat16=bfloat16,
-            advance=advance,
-        )
-    gold = np.searchsorted(labels, development.labels)
-    predicted = classifier.predict(dev_inputs, tuning.batch_size)
-    record = {
-        "schema": SCHEMA,
-        "model": model,
-        "train": training.name,
-        "inputs": inputs,
-        "bfloat16": bfloat16,
-        "labels": labels,
-        "truncated": {"train": train_cut, "dev": dev_cut},
-        "dev": {
-            "name": development.name,
-            "examples": len(gold),
-            "accuracy": float((gold == predicted).mean()),
-            "matthews": matthews_correlation(gold, predicted),
-        },
+    dev_inputs, dev_cut = classifier.encode(held_out.texts)
+    steps = tuning.epochs * math.ceil(len(train_inputs) / tuning.batch_size)
+    kept = set(np.linspace(0, steps, checkpoints + 1).round().tolist()) if checkpoints else set()
+    with staged_folder(output, CHECKPOINT) if output else nullcontext() as folder:
+
+        def keep(step: int) -> None:
+            if folder and step in kept:
+                classifier.save(folder / f"checkpoint-{step}")
+
+        with progress_bar("Fine-tuning", steps, show=progress) as advance:
+
+            def after_step(step: int) -> None:
+                keep(step)
+                advance(1)
+
+            keep(0)
+            classifier.train(
+                train_inputs,
+                np.searchsorted(labels, training.labels),
+                epochs=tuning.epochs,
+                batch_size=tuning.batch_size,
+                learning_rate=tuning.learning_rate,
+                bfloat16=bfloat16,
+                after_step=after_step,
+            )
+        predicted = classifier.predict(dev_inputs, tuning.batch_size) if dev_inputs else None
+        record = {
+            "schema": SCHEMA,
+            "model": ref.name,
+            **ref.record,
+            "train": training.name,
+            "inputs": inputs,
+            "bfloat16": bfloat16,
+            "labels": labels,
+            "label_counts": dict(Counter(training.labels).most_common()),
+            "truncated": {"train": train_cut, "dev": dev_cut},
+            "notes": notes,
+            "dev": _dev_scores(held_out, labels, predicted),
+        }
+        if folder:
+            classifier.save(folder)
+            (folder / RECORD).write_text(to_json(record), encoding="utf-8")
+    if train_cut or dev_cut:
+        cut = f"{train_cut} training and {dev_cut} dev examples"
+        note(f"{cut} were longer than the model can read, and were cut.")
+    return Tuned(classifier.module, classifier.tokenizer, record)
+
+
+def describe_dev_scores(record: dict[str, Any]) -> str:
+    if not record["dev"]["examples"]:
+        return "no dev score, since every dev example was trained on"
+    return "dev accuracy {accuracy:.3f}, Matthews correlation {matthews:.3f}".format(
+        **record["dev"]
+    )
+
+
+def _dev_scores(dev: Task, labels: list[str], predicted: np.ndarray | None) -> dict[str, Any]:
+    gold = np.searchsorted(labels, dev.labels)
+    return {
+        "name": dev.name,
+        "examples": len(gold),
+        "accuracy": None if predicted is None else float((gold == predicted).mean()),
+        "matthews": None if predicted is None else matthews_correlation(gold, predicted),
     }
-    with staged_folder(output) as folder:
-        classifier.save(folder)
-        (folder / RECORD).write_text(to_json(record), encoding="utf-8")
-    return record
+
+
+def _earlier_record(output: Path, inputs: dict[str, Any]) -> dict[str, Any] | None:
+    try:
+        record = json.loads((output / RECORD).read_bytes())
+        known = {"weights_hash": inputs["weights_hash"], **record["inputs"]}  # version 1 has none
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    return record if known == inputs and "dev" in record else None
 
 
 def matthews_correlation(gold: np.ndarray, predicted: np.ndarray) -> float:
@@ -113,6 +195,11 @@ def _check_tasks(train: Task, dev: Task) -> list[str]:
     labels = sorted(set(train.labels))
     if len(labels) < 2:
         raise DataError(f"{train.name} has only the label {labels[0]!r}. Give two or more.")
+    if len(labels) > MAX_LABELS:
+        raise DataError(
+            f"{train.name} has {len(labels)} different labels, and the limit is {MAX_LABELS}. "
+            "Check that the label column holds classes."
+        )
     if unseen := sorted(set(dev.labels) - set(labels)):
         raise DataError(
             f"{dev.name} has the label {unseen[0]!r}, which {train.name} lacks. "

@@ -1,65 +1,105 @@
 """Parse text or a treebank's words, and give CoNLL-U."""
 
-import unicodedata
+import os
+import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import spacy
 from spacy.language import Language
+from spacy.tokens import Doc
 
 from ..about import DEFAULT_MODEL, MAX_WORDS
 from ..core.trees import ROOT
-from ..errors import AttnDepsError, DataError
-from ..formats.docs import doc_from_sentence, sentence_from_span
+from ..errors import AttnDepsError, DataError, cause_of, note
+from ..formats.commit import recover
+from ..formats.docs import doc_from_sentence
+from ..formats.ordering import reorder
 from ..formats.sentence import Sentence
-from ..formats.treebank import Treebank, collect
-from ..models.loading import choose_device
-from ..models.spans import rule_sentences
+from ..formats.sources import Reader, Text
+from ..formats.tokenising import blank_pipeline, missing_tokenizer, text_sentences
+from ..formats.treebank import Treebank
+from ..models.devices import choose_device
+from ..models.opening import open_encoder
+from ..models.pieces import describe_unknown
+from ..models.reference import Model, ModelRef, is_named
 from ..pipeline.attn_deps import AttnDeps
-from ..pipeline.attn_parser import AttnParser
+from ..pipeline.attn_parser import AttnParser, note_if_not_english
 from ..pipeline.extensions import get_confidence, get_governor
 from .progress import progress_bar
 
 
-def blank_pipeline(lang: str) -> Language:
-    try:
-        return spacy.blank(lang)
-    except ImportError as error:
-        cause = str(error).strip().splitlines()[0][:200]
-        raise AttnDepsError(
-            f"spaCy has no tokenizer ready for {lang!r}: {cause} Give --lang a code such as en or "
-            "de, or xx for any language."
-        ) from error
-
-
 def build_pipeline(
     component: str = "attn_deps",
-    model: str = DEFAULT_MODEL,
+    model: Model = DEFAULT_MODEL,
     *,
     lang: str = "en",
     max_words: int = MAX_WORDS,
     gpu_id: int = -1,
     **settings: Any,
 ) -> Language:
-    nlp = blank_pipeline(lang)
-    nlp.add_pipe(component, config={"model": {"name": model}, "max_words": max_words, **settings})
-    last_component(nlp).source.move_to(choose_device(gpu_id))
+    nlp, ref = blank_pipeline(lang), ModelRef.of(model)
+    config = {"model": {"name": ref.name}, "max_words": max_words, **settings}
+    is_loaded = ref.is_live or not (ref.tokenizer is None or is_named(ref.tokenizer))
+    origin = {"trust_remote_code": ref.trust_remote_code} if is_loaded else ref.record
+    nlp.add_pipe(component, config={**origin, **config})
+    if is_loaded:
+        last_component(nlp).source.use(open_encoder(ref, gpu_id))
+    else:
+        last_component(nlp).source.move_to(choose_device(gpu_id))
     return nlp
 
 
 def open_pipeline(path: str, *, max_words: int = MAX_WORDS, gpu_id: int = -1) -> Language:
+    recover(Path(path))
     try:
         nlp = spacy.load(path)
-    except OSError as error:
+    except AttnDepsError:
+        raise
+    except ImportError as error:
+        raise missing_tokenizer(f"for the pipeline {path}", error) from error
+    except Exception as error:  # confection, srsly and msgpack each raise their own
+        if not Path(path, "config.cfg").exists():
+            problem = "is not a spaCy pipeline."
+        else:
+            problem = f"is a damaged pipeline, or needs code that is missing: {cause_of(error)}"
         raise DataError(
-            f"{path} is not a spaCy pipeline. Give the output of `attn-deps fit` or nlp.to_disk."
+            f"{path} {problem} Give the whole output of `attn-deps fit` or nlp.to_disk."
         ) from error
     source = last_component(nlp).source
     source.max_words = max_words
     source.move_to(choose_device(gpu_id))
     return nlp
+
+
+def choose_pipeline(
+    given: Any, component: str, ref: ModelRef, *, max_words: int, gpu_id: int
+) -> Language:
+    """The pipeline that is given, as an object or as a folder, or else a new one."""
+    if given is None:
+        return build_pipeline(component, ref, max_words=max_words, gpu_id=gpu_id)
+    if isinstance(given, Language):
+        return given
+    return open_pipeline(os.fspath(given), max_words=max_words, gpu_id=gpu_id)
+
+
+def words_for(
+    nlp: Language, content: Treebank | Text, reader: Reader, lang: str | None, *, is_english: bool
+) -> Treebank:
+    """is_english: the shipped parser will read them."""
+    if is_english:
+        note_if_not_english(lang if lang not in (None, "en") else ud_code(content.name) or "en")
+    return reader.sentences(
+        content, blank_pipeline(lang) if lang and isinstance(content, Text) else nlp
+    )
+
+
+def ud_code(name: str) -> str | None:
+    """The language with which the name of a UD file starts, as in de_pud or de_gsd-ud-dev."""
+    code = re.match("([a-z]{2,3})_(pud$|[a-z0-9_]+-ud-)", Path(name).name)
+    return code[1] if code else None
 
 
 def last_component(nlp: Language) -> AttnDeps | AttnParser:
@@ -75,16 +115,10 @@ def split_text(
     lines: Sequence[str], name: str, nlp: Language, *, by_line: bool = False
 ) -> Iterator[Sentence]:
     """Running text is cut at blank lines and then by rule. CoNLL-U demands composed Unicode."""
-    count = 0
-    numbered = enumerate(lines, 1)
-    for _, group in groupby(numbered, key=lambda item: item[0] if by_line else not item[1].strip()):
-        block = list(group)
-        text = " ".join(word for _, line in block for word in line.split())
-        doc = nlp.tokenizer(unicodedata.normalize("NFC", text))
-        for span in [doc[:]] if by_line and len(doc) else rule_sentences(doc):
-            count += 1
-            comments = [f"# sent_id = {count}", f"# text = {span.text}"]
-            yield sentence_from_span(span, f"{name}:{block[0][0]}", comments)
+    for item in text_sentences(lines, name, nlp, by_line=by_line, max_words=sum(map(len, lines))):
+        if isinstance(item, DataError):
+            raise item
+        yield item
 
 
 def as_treebank(
@@ -97,10 +131,31 @@ def as_treebank(
     max_words: int = MAX_WORDS,
 ) -> Treebank:
     """Lines of text become unannotated sentences, by the pipeline's tokenizer."""
-    if isinstance(content, Treebank):
-        return content
-    sentences = split_text(content, name, nlp, by_line=by_line)
-    return collect(name, sentences, skip_invalid=skip_invalid, max_words=max_words)
+    words = content if isinstance(content, Treebank) else Text(name, content, by_line)
+    return Reader(skip_invalid, max_words).sentences(words, nlp)
+
+
+def parsed_docs(nlp: Language, sentences: Sequence[Sentence]) -> Iterator[Doc]:
+    """One Doc for each sentence, with exactly its words. Pipes that change tokens sit out."""
+    source = last_component(nlp).source
+    before, notes = source.unknown_words, source.notes_unknown
+    changing = [name for name in nlp.pipe_names if nlp.get_pipe_meta(name).retokenizes]
+    if changing:
+        note(f"These pipes would change the words, and are not run: {', '.join(changing)}.")
+    docs = nlp.pipe((doc_from_sentence(nlp.vocab, s) for s in sentences), disable=changing)
+    source.notes_unknown = False  # the whole count is given below
+    try:
+        for sentence, doc in zip(sentences, docs, strict=True):
+            if tuple(token.text for token in doc) != sentence.words:
+                raise AttnDepsError(
+                    f"{sentence.origin}: a pipe merged or split this sentence's words. Remove "
+                    "that pipe from the pipeline."
+                )
+            yield doc
+    finally:
+        source.notes_unknown = notes
+    if unknown := source.unknown_words - before:
+        note(describe_unknown(unknown, source.current().name))
 
 
 def parse_sentences(
@@ -113,25 +168,33 @@ def parse_sentences(
     component = last_component(nlp)
     if least_certain_first and not isinstance(component, AttnParser):
         raise AttnDepsError("Only attn_parser gives confidence. Use --parser, or `attn-deps fit`.")
-    blocks = []
-    docs = nlp.pipe(doc_from_sentence(nlp.vocab, sentence) for sentence in sentences)
+    trees = []
     with progress_bar("Parsing", len(sentences), show=progress) as advance:
-        for sentence, doc in zip(sentences, docs, strict=True):
-            if isinstance(component, AttnParser):
-                heads: Any = [token.head for token in doc]
-                labels = [token.dep_ for token in doc]
-                confidence = [get_confidence(component.prefix, token) or 0.0 for token in doc]
-            else:
-                heads = [get_governor(component.prefix, "mst", token) for token in doc]
-                labels, confidence = [], []
-            tree = [ROOT if head.i == word else head.i for word, head in enumerate(heads)]
-            if tree.count(ROOT) != 1:
-                raise AttnDepsError(
-                    f"{sentence.origin}: a pipe split this sentence. Remove the pipeline's "
-                    "sentence splitter, or stop it from overwriting boundaries."
-                )
-            blocks.append((fmean(confidence or [0]), sentence.to_conllu(tree, labels, confidence)))
+        for doc, sentence in zip(parsed_docs(nlp, sentences), sentences, strict=True):
+            trees.append(_read_tree(component, doc, sentence))
             advance(1)
+    order = list(range(len(trees)))
     if least_certain_first:
-        blocks.sort(key=lambda block: block[0])
-    return "".join(text for _, text in blocks)
+        order.sort(key=lambda index: fmean(trees[index][2]))
+    placed = reorder(sentences, order) if least_certain_first else sentences
+    return "".join(s.to_conllu(*trees[index]) for s, index in zip(placed, order, strict=True))
+
+
+def _read_tree(
+    component: AttnDeps | AttnParser, doc: Doc, sentence: Sentence
+) -> tuple[list[int], list[str], list[float]]:
+    """The governors and, from the parser, the relations and the confidence."""
+    if isinstance(component, AttnParser):
+        heads: Any = [token.head for token in doc]
+        labels = [token.dep_ for token in doc]
+        confidence = [get_confidence(component.prefix, token) or 0.0 for token in doc]
+    else:
+        heads = [get_governor(component.prefix, "mst", token) for token in doc]
+        labels, confidence = [], []
+    tree = [ROOT if head.i == word else head.i for word, head in enumerate(heads)]
+    if tree.count(ROOT) != 1:
+        raise AttnDepsError(
+            f"{sentence.origin}: a pipe split this sentence. Remove the pipeline's sentence "
+            "splitter, or stop it from overwriting boundaries."
+        )
+    return tree, labels, confidence

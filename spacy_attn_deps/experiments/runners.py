@@ -3,10 +3,13 @@
 import heapq
 import itertools
 import os
+import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from queue import Empty, SimpleQueue
 from typing import Any, Protocol
 
+from ..about import WAIT_SECONDS
 from ..errors import AttnDepsError
 
 _CONNECT_SECONDS = 10
@@ -39,28 +42,55 @@ class LocalRunner:
 
 
 class DaskRunner:
-    def __init__(self, client: Any) -> None:
-        from distributed import as_completed
+    """wait: how many seconds the scheduler may be without any worker."""
 
-        self._client, self._pending = client, as_completed(loop=client.loop)
+    def __init__(self, client: Any, wait: float = WAIT_SECONDS) -> None:
+        self._client, self._wait, self._address = client, wait, client.scheduler.address
         self._tickets: dict[Any, Any] = {}
+        self._done: SimpleQueue[Any] = SimpleQueue()
 
     def submit(self, task: Callable[[], Any], ticket: Any, rank: int) -> None:
+        self._check_connection()
         future = self._client.submit(task, priority=-rank, pure=False)
-        self._tickets[future.key] = ticket
-        self._pending.add(future)
+        self._tickets[future] = ticket
+        future.add_done_callback(self._done.put)
 
     def results(self) -> Iterator[tuple[Any, Any]]:
-        for future in self._pending:
+        while self._tickets:
+            future = self._next_done()
             try:
                 result = future.result()
             except Exception as error:
+                self._check_connection()
                 result = error
-            yield self._tickets.pop(future.key), result
+            yield self._tickets.pop(future), result
+
+    def _next_done(self) -> Any:
+        staffed = time.monotonic()
+        while True:
+            with suppress(Empty):
+                return self._done.get(timeout=min(self._wait, 1))
+            self._check_connection()
+            with suppress(OSError):  # the next round tells whether the scheduler has gone
+                staffed = time.monotonic() if self._client.nthreads() else staffed
+            if time.monotonic() - staffed > self._wait:
+                raise AttnDepsError(
+                    f"The Dask scheduler at {self._address} has had no workers for {self._wait:g} "
+                    "seconds. Start some, or raise --wait if they are still in a queue."
+                )
+
+    def _check_connection(self) -> None:
+        if self._client.status != "running":
+            raise AttnDepsError(
+                f"The Dask scheduler at {self._address} was lost. Finished shards are kept: start "
+                "it, and run the sweep again."
+            )
 
 
 @contextmanager
-def open_runner(workers: int | None, scheduler: str | None) -> Iterator[Runner]:
+def open_runner(
+    workers: int | None, scheduler: str | None, wait: float = WAIT_SECONDS
+) -> Iterator[Runner]:
     if workers is None and scheduler is None:
         yield LocalRunner()
         return
@@ -72,6 +102,8 @@ def open_runner(workers: int | None, scheduler: str | None) -> Iterator[Runner]:
         ) from error
     with ExitStack() as stack:
         if scheduler is None:
+            # Dask sets its workers' thread counts in the environment of this process.
+            stack.callback(_restore_environment, dict(os.environ))
             cluster = LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,
@@ -87,7 +119,13 @@ def open_runner(workers: int | None, scheduler: str | None) -> Iterator[Runner]:
             raise AttnDepsError(
                 f"No Dask scheduler answers at {scheduler}. Check the address, or use --workers."
             ) from error
-        yield DaskRunner(stack.enter_context(client))
+        yield DaskRunner(stack.enter_context(client), wait)
+
+
+def _restore_environment(before: dict[str, str]) -> None:
+    for name in set(os.environ) - set(before):
+        del os.environ[name]
+    os.environ.update(before)
 
 
 def threads_for(workers: int | None) -> int | None:

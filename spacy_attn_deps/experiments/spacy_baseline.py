@@ -33,5 +33,11 @@ def parse_with_spacy(train: Sequence[Sentence], test: Sequence[Sentence], seed: 
     parses = []
     for doc in nlp.pipe(doc_from_sentence(nlp.vocab, sentence) for sentence in test):
         governors = np.array([ROOT if word.head == word else word.head.i for word in doc])
-        parses.append(Parse(governors, [word.dep_.lower() for word in doc], np.zeros(len(doc))))
+        parses.append(
+            Parse(
+                governors,
+                ["root" if word.head == word else word.dep_ for word in doc],
+                np.zeros(len(doc)),
+            )
+        )
     return parses

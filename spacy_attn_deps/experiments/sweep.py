@@ -11,22 +11,27 @@ from typing import Any
 
 from ..about import MAX_WORDS, SHARD_SENTENCES
 from ..errors import AttnDepsError
-from ..formats.atomic import staged_folder, to_json
-from ..formats.treebank import Treebank, load_treebank
-from ..scoring.run import REPORT, Run
+from ..formats.commit import exclusive
+from ..formats.ledger import RUN, SWEEP
+from ..formats.output import check_folder, staged_folder, to_json
+from ..formats.sources import Data, Reader
+from ..formats.treebank import Treebank
+from ..models.reference import Model, ModelRef, by_name, is_named
+from ..scoring.run import Run
+from ..scoring.storage import REPORT
 from ..scoring.study import group_runs
-from ..views.contents import EXPORT_FOLDERS, Contents
+from ..views.contents import Contents
 from ..views.page import render_page
 from ..views.tables import treebank_table
 from . import sweep_tasks
-from .assemble import sentences_to_show
 from .compare import check_not_a_run
-from .runners import Runner, open_runner, threads_for
+from .runners import WAIT_SECONDS, Runner, open_runner, threads_for
 from .sweep_cell import Cell, Shard
 from .sweep_tasks import ModelSpec
 
 SUMMARY = "sweep.json"
 SCHEMA = 1
+_SWEEPING = ".sweeping"
 
 Pair = tuple[str, str]
 
@@ -44,6 +49,12 @@ class SweepSettings:
     gpu_id: int = -1
     workers: int | None = None
     scheduler: str | None = None
+    encoding: str | None = None
+    wait: float = WAIT_SECONDS
+
+    @property
+    def reader(self) -> Reader:
+        return Reader(self.skip_invalid, self.max_words, self.encoding)
 
 
 @dataclass
@@ -56,8 +67,8 @@ class SweepResult:
 
 
 def sweep(
-    models: Sequence[str],
-    treebanks: Sequence[str],
+    models: Sequence[Model],
+    treebanks: Sequence[Data],
     output: str | Path,
     settings: SweepSettings | None = None,
     *,
@@ -65,20 +76,26 @@ def sweep(
 ) -> SweepResult:
     """Write a run directory for each cell, and the model-by-treebank table and report."""
     output = Path(output)
-    result = run_cells(models, treebanks, output, settings or SweepSettings(), log)
+    check_not_a_run(output, SWEEP)
+    with exclusive(output / _SWEEPING):
+        result = _compute(models, treebanks, output, settings or SweepSettings(), log)
+        if result.runs:  # the earlier table and report are worth more than empty ones
+            _summarise(result, output)
+    return result
+
+
+def _summarise(result: SweepResult, output: Path) -> None:
     cells = [
         {
             "model": model,
             "treebank": treebank,
             "folder": cell_folder(model, treebank).as_posix(),
-            "uuas": run.metrics["heldout"]["mst"]["uuas"],
+            "uuas": run.heldout.mst.uuas,
         }
         for (model, treebank), run in result.runs.items()
     ]
     failures = [{"model": m, "treebank": t, "error": e} for (m, t), e in result.failures.items()]
-    if not cells:
-        return result  # the earlier table and report are worth more than empty ones
-    with staged_folder(output, EXPORT_FOLDERS) as folder:
+    with staged_folder(output, SWEEP) as folder:
         summary = {"schema": SCHEMA, "cells": cells, "failures": failures}
         (folder / SUMMARY).write_text(to_json(summary), encoding="utf-8")
         studies = group_runs(list(result.runs.values()))
@@ -87,7 +104,6 @@ def sweep(
         (folder / REPORT).write_text(render_page(contents, notes), encoding="utf-8")
         (folder / "table.csv").write_text(treebank_table(studies).to_csv(), encoding="utf-8")
         contents.export(folder)
-    return result
 
 
 def cell_folder(model: str, treebank: str) -> Path:
@@ -103,51 +119,71 @@ def _folder_name(name: str) -> str:
 
 
 def run_cells(
-    models: Sequence[str],
-    treebanks: Sequence[str],
+    models: Sequence[Model],
+    treebanks: Sequence[Data],
     output: Path,
     settings: SweepSettings,
     log: Callable[[str], None],
 ) -> SweepResult:
     check_not_a_run(output)
-    models, treebanks = list(dict.fromkeys(models)), list(dict.fromkeys(treebanks))
-    state = _Sweep(models, output, settings, log)
-    for name in treebanks:
-        state.load(name)
+    with exclusive(output / _SWEEPING):
+        return _compute(models, treebanks, output, settings, log)
+
+
+def _compute(
+    models: Sequence[Model],
+    treebanks: Sequence[Data],
+    output: Path,
+    settings: SweepSettings,
+    log: Callable[[str], None],
+) -> SweepResult:
+    refs = by_name(models)[0]
+    if (settings.workers or settings.scheduler) and any(ref.is_live for ref in refs.values()):
+        raise AttnDepsError(
+            "Workers load their own models. Save the live one, and give its folder."
+        )
+    state = _Sweep(refs, output, settings, log)
+    for data in treebanks:
+        state.load(data)
     if state.treebanks:
         try:
-            with open_runner(settings.workers, settings.scheduler) as runner:
+            with open_runner(settings.workers, settings.scheduler, settings.wait) as runner:
                 state.run(runner)
         finally:
             sweep_tasks.release_models()
-    runs = state.result.runs
-    state.result.runs = {(m, t): runs[m, t] for m in models for t in treebanks if (m, t) in runs}
+    runs, pairs = state.result.runs, [(m, t.name) for m in refs for t in state.treebanks]
+    state.result.runs = {pair: runs[pair] for pair in pairs if pair in runs}
     return state.result
 
 
 class _Sweep:
     def __init__(
-        self, models: list[str], output: Path, settings: SweepSettings, log: Callable[[str], None]
+        self,
+        refs: dict[str, ModelRef],
+        output: Path,
+        settings: SweepSettings,
+        log: Callable[[str], None],
     ) -> None:
         token, threads = uuid.uuid4().hex, threads_for(settings.workers)
-        self.specs = [ModelSpec(name, token, settings.gpu_id, threads) for name in models]
+        self.specs = [ModelSpec(n, token, settings.gpu_id, threads, ref) for n, ref in refs.items()]
         self.output, self.settings, self.log = output, settings, log
         self.treebanks: list[Treebank] = []
         self.result = SweepResult()
 
-    def load(self, name: str) -> None:
-        settings = self.settings
+    def load(self, data: Data) -> None:
         try:
-            treebank = load_treebank(
-                name,
-                limit=settings.limit,
-                skip_invalid=settings.skip_invalid,
-                max_words=settings.max_words,
-            )
-            self.treebanks.append(treebank.require_arcs())
+            treebank = self.settings.reader.gold(data, self.settings.limit)
         except AttnDepsError as error:
             for spec in self.specs:
-                self._fail((spec.name, name), error)
+                self._fail(
+                    (spec.name, str(data if is_named(data) else getattr(data, "name", "Docs"))),
+                    error,
+                )
+            return
+        same = [known.digest for known in self.treebanks if known.name == treebank.name]
+        if same and same != [treebank.digest]:
+            raise AttnDepsError(f"Two treebanks are named {treebank.name}. Sweep them apart.")
+        self.treebanks += [] if same else [treebank]
 
     def run(self, runner: Runner) -> None:
         for rank, spec in enumerate(self.specs):
@@ -158,6 +194,9 @@ class _Sweep:
                 for treebank in self.treebanks:
                     start = partial(self._start_cell, runner, ticket, outcome, treebank)
                     steps[ticket.name, treebank.name] = start
+            elif isinstance(ticket[1], Run):
+                cell, run, spec = ticket
+                steps[_pair(cell)] = partial(self._keep_earlier, runner, cell, run, spec, outcome)
             else:
                 cell, shard = ticket
                 steps[_pair(cell)] = partial(self._keep_shard, cell, shard, outcome)
@@ -176,20 +215,35 @@ class _Sweep:
         settings = {
             "random": random if isinstance(random, bool) else spec.name in random,
             "limit": treebank.limit,
-            "device": "cpu" if spec.gpu_id < 0 else "cuda",
+            "device": model["device"],
             "shard_size": size,
         }
         folder = self.output / cell_folder(spec.name, treebank.name)
-        cell = Cell(model, treebank, folder, settings, self.settings.seed)
-        if run := cell.finished_run():
+        check_folder(folder, RUN, [file for source in self.treebanks for file in source.files])
+        described = {key: value for key, value in model.items() if key != "device"}
+        cell = Cell(described, treebank, folder, settings, self.settings.seed)
+        run = cell.finished_run()
+        if (
+            run and run.treebank is None
+        ):  # of version 1, whose results may since have been corrected
+            task = partial(sweep_tasks.reads_as_version_1, spec, treebank.sentences)
+            runner.submit(task, (cell, run, spec), self.specs.index(spec))
+        else:
+            self._keep_earlier(runner, cell, run, spec, holds=True)
+
+    def _keep_earlier(
+        self, runner: Runner, cell: Cell, run: Run | None, spec: ModelSpec, holds: bool
+    ) -> None:
+        """Take the finished run if it holds, and else compute the shards that are missing."""
+        if run and holds:
             self.result.runs[_pair(cell)] = run
-            self.log(f"{spec.name} on {treebank.name}: already done")
+            self.log("{} on {}: already done".format(*_pair(cell)))
             return
         missing = [shard for shard in cell.shards if cell.read_shard(shard) is None]
-        cell.waiting, show = set(missing), sentences_to_show(treebank)
+        cell.waiting, identity = set(missing), cell.model["model_identity"]
         for seed, start in missing:
-            sentences, identity = treebank.sentences[start : start + size], model["model_identity"]
-            task = partial(sweep_tasks.tally, spec, identity, seed, sentences, start, show)
+            sentences = cell.treebank.sentences[start : start + cell.settings["shard_size"]]
+            task = partial(sweep_tasks.tally, spec, identity, seed, sentences, start, ())
             runner.submit(task, (cell, Shard(seed, start)), self.specs.index(spec))
         self._advance(cell)
 

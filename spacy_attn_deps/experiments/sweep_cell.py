@@ -13,14 +13,18 @@ import numpy as np
 
 from ..core.heads import Grid
 from ..errors import DataError
-from ..formats.atomic import write_file
+from ..formats.output import write_file
 from ..formats.treebank import Treebank
-from ..scoring.run import PREDICTIONS, REPORT, Run, read_run
+from ..scoring.assembly import Passes, assemble_run
+from ..scoring.protocols import PROTOCOLS
+from ..scoring.run import Run
+from ..scoring.storage import PREDICTIONS, REPORT, read_run
 from ..scoring.tally import Tally
-from .assemble import Passes, assemble_run, save_run, shard_starts
+from .assemble import shard_starts
 
 _SHARDS = ".shards"
-_SHARD_VERSION = 1  # part of every key, so shards in another format are computed again
+_SHARD_VERSION = 2  # part of every key, so shards in another format are computed again
+_MODEL_KEYS_1 = ("model", "revision", "model_hash", "architecture")
 
 
 class Shard(NamedTuple):
@@ -42,12 +46,20 @@ class Cell:
     waiting: set[Shard] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        # All of the input counts, since predictions.conllu carries all of it through.
-        inputs = [_SHARD_VERSION, self.model, self.settings, self.seed, self.treebank.name]
+        self.key = self._key(_SHARD_VERSION, self.model)
+
+    def _key(self, version: int, model: dict[str, Any]) -> str:
+        """All of the input counts, since predictions.conllu carries all of it through."""
+        inputs = [version, model, self.settings, self.seed, self.treebank.name]
         digest = hashlib.sha256(json.dumps([inputs, self.treebank.skipped]).encode())
         for sentence in self.treebank.sentences:
             digest.update(json.dumps([sentence.comments, sentence.rows]).encode())
-        self.key = digest.hexdigest()[:32]
+        return digest.hexdigest()[:32]
+
+    def _key_of_version_1(self) -> str:
+        model = {key: self.model[key] for key in _MODEL_KEYS_1}
+        identity = self.model["model_identity"].partition("/")[0]
+        return self._key(1, {**model, "model_identity": f"{identity}/0.1.0"})
 
     @property
     def shards(self) -> list[Shard]:
@@ -56,17 +68,23 @@ class Cell:
         return [Shard(seed, start) for seed in seeds for start in starts]
 
     def finished_run(self) -> Run | None:
+        """The run that the folder holds, if these inputs made it, in this version or the first."""
         try:
             run = read_run(self.folder)
         except DataError:
             return None
         whole = all((self.folder / name).is_file() for name in (PREDICTIONS, REPORT))
-        return run if whole and run.manifest.get("sweep_key") == self.key else None
+        key = self.key if run.treebank else self._key_of_version_1()
+        found = run.manifest.get("sweep_key"), run.manifest["data_hash"]
+        return run if whole and found == (key, self.treebank.digest) else None
 
     def save_shard(self, shard: Shard, tally: Tally) -> None:
         out = io.BytesIO()
-        shown: Any = {f"shown_{index}": links for index, links in tally.shown.items()}
-        np.savez(out, grid=tally.grid, flags=tally.flags, trees=tally.trees, **shown)
+        arrays: dict[str, Any] = {f"{p.name}.marks": marks for p, marks in tally.marks.items()}
+        arrays |= {f"{protocol.name}.links": links for protocol, links in tally.links.items()}
+        np.savez(
+            out, heads=tally.grid.heads, layers=tally.grid.numbers, unknown=tally.unknown, **arrays
+        )
         write_file(self._path(shard), out.getvalue())
 
     def read_shard(self, shard: Shard) -> Tally | None:
@@ -74,8 +92,12 @@ class Cell:
             arrays = dict(np.load(io.BytesIO(self._path(shard).read_bytes()), allow_pickle=False))
         except (OSError, ValueError, EOFError, zipfile.BadZipFile):
             return None
-        shown = {int(k.removeprefix("shown_")): arrays[k] for k in arrays if k.startswith("shown_")}
-        return Tally(Grid(*arrays["grid"].tolist()), arrays["flags"], arrays["trees"], shown)
+        marks, links = (
+            {p: arrays[f"{p.name}.{part}"] for p in PROTOCOLS if f"{p.name}.{part}" in arrays}
+            for part in ("marks", "links")
+        )
+        grid = Grid(len(arrays["layers"]), int(arrays["heads"]), arrays["layers"].tolist())
+        return Tally(grid, marks, links, int(arrays["unknown"]))
 
     def finish(self) -> Run:
         trained: list[Tally] = []
@@ -94,7 +116,7 @@ class Cell:
             seed=self.seed,
             settings=self.settings,
         )
-        save_run(run, self.treebank, trained, self.folder)
+        run.save(self.folder)
         shutil.rmtree(self.folder / _SHARDS)
         return run
 

@@ -1,8 +1,9 @@
 """The part of a sweep that runs on a worker. Sentences come with the task, never from a file."""
 
 import threading
+import unicodedata
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -11,12 +12,16 @@ from ..about import __version__
 from ..errors import ModelError
 from ..formats.sentence import Sentence
 from ..models.encoder import Encoder
-from ..models.loading import choose_device
-from ..scoring.tally import Tally, tally_shard
-from .assemble import describe_model
+from ..models.opening import describe_model, open_encoder
+from ..models.pieces import cut_pieces
+from ..models.reference import ModelRef
+from ..models.request import passages_of
+from ..scoring.protocols import PROTOCOLS
+from ..scoring.tally import Tally, read_all_heads, tally_stream
 
 _lock = threading.Lock()  # a model and its tokenizer serve one task at a time
 _loaded: dict[tuple["ModelSpec", int | None], Encoder] = {}
+_identities: dict["ModelSpec", str] = {}
 
 
 @dataclass(frozen=True)
@@ -27,12 +32,14 @@ class ModelSpec:
     sweep: str
     gpu_id: int
     threads: int | None
+    ref: ModelRef | None = field(default=None, compare=False)
 
 
 def describe(spec: ModelSpec) -> dict[str, Any]:
     with _lock:
         encoder = _encoder(spec, None)
-        return {**describe_model(encoder), "model_identity": _identity(encoder)}
+        found = {"model_identity": _identity(spec), "device": encoder.module.device.type}
+        return {**describe_model(encoder), **found}
 
 
 def tally(
@@ -43,21 +50,38 @@ def tally(
     start: int,
     show: Collection[int],
 ) -> Tally:
+    """A tally keeps the links of every sentence, so `start` and `show` change nothing."""
     with _lock:
-        if _identity(_encoder(spec, None)) != identity:
+        if _identity(spec) != identity:
             raise ModelError(
                 f"Workers differ in their copy of {spec.name}, or of spacy-attn-deps. "
                 "Give all of them the same."
             )
-        return tally_shard(_encoder(spec, random_seed), sentences, start=start, show=show)
+        encoder = _encoder(spec, random_seed)
+        stream = read_all_heads(encoder, sentences, PROTOCOLS, len(sentences))
+        return tally_stream(stream, sentences, encoder.grid, keep_links=random_seed is None)
+
+
+def reads_as_version_1(spec: ModelSpec, sentences: Sequence[Sentence]) -> bool:
+    """Whether none of the results that have been corrected since then would change."""
+    with _lock:
+        encoder = _encoder(spec, None)
+        pieces = cut_pieces(encoder.tokenizer, passages_of(sentences))
+    composed = all(unicodedata.is_normalized("NFC", w) for s in sentences for w in s.words)
+    differs = encoder.causal or encoder.grid.is_hybrid or any(found.mended for found in pieces)
+    return composed and not differs
 
 
 def release_models() -> None:
     _loaded.clear()
+    _identities.clear()
 
 
-def _identity(encoder: Encoder) -> str:
-    return f"{encoder.identity}/{__version__}"
+def _identity(spec: ModelSpec) -> str:
+    encoder = _encoder(spec, None)
+    if spec not in _identities:
+        _identities[spec] = f"{encoder.identity}/{__version__}"
+    return _identities[spec]
 
 
 def _encoder(spec: ModelSpec, random_seed: int | None) -> Encoder:
@@ -66,7 +90,7 @@ def _encoder(spec: ModelSpec, random_seed: int | None) -> Encoder:
         torch.set_num_threads(spec.threads)
     if (spec, None) not in _loaded:
         release_models()
-        _loaded[spec, None] = Encoder.load(spec.name, device=choose_device(spec.gpu_id))
+        _loaded[spec, None] = open_encoder(spec.ref or spec.name, spec.gpu_id)
     if random_seed is not None and (spec, random_seed) not in _loaded:
         _loaded[spec, random_seed] = _loaded[spec, None].randomised(random_seed)
     return _loaded[spec, random_seed]

@@ -9,11 +9,11 @@ from conllu.parser import parse_id_value
 
 from ..core.trees import ROOT, UNANNOTATED, find_cycle
 from ..errors import DataError
+from .conllu_layout import STARTS_WITH_ID, NumberedLine, is_comment, plain_lines
 from .sentence import DEPREL, DEPS, FORM, HEAD, ID, MISC, Sentence
 from .text import UNDECODABLE, is_undecodable
 
-_NumberedLines = list[tuple[int, str]]
-_STARTS_WITH_ID = re.compile(r"[ \t]*[0-9]+([-.][0-9]+)?[ \t]")
+_NumberedLines = list[NumberedLine]
 _OPENS_SENTENCE = re.compile(r"#\s*(sent_id|text)\s*=")
 _NUMBER = re.compile("[0-9]{1,9}")
 
@@ -22,51 +22,44 @@ class _Fault(Exception):
     """Holds a line number and a cause."""
 
 
-def parse_conllu(lines: Sequence[str], name: str) -> Iterator[Sentence | DataError]:
-    """Each sentence in turn, or in its place the error that it has."""
-    rows = [line for line in lines if _STARTS_WITH_ID.match(line)]
+def parse_conllu(
+    lines: Sequence[str], name: str, *, trees: bool = True
+) -> Iterator[Sentence | DataError]:
+    """Each sentence in turn, or in its place the error that it has.
+
+    trees: false where the heads are not needed, so that a broken tree is dropped and no error.
+    """
+    numbered = plain_lines(lines, name)
+    rows = [line for _, line in numbered if STARTS_WITH_ID.match(line)]
     # CoNLL-X may leave out its last two columns, but then it does so in every row.
     columns = 8 if len(rows) > 1 and all(len(_split(row, 8)) == 8 for row in rows) else 10
-    for block in _blocks(lines):
+    for block in _blocks(numbered):
         try:
-            yield _read_sentence(block, name, columns)
+            yield _read_sentence(block, name, columns, trees)
         except _Fault as fault:
             yield DataError("{}:{}: {}".format(name, *fault.args))
 
 
-def looks_like_conllu(lines: Sequence[str]) -> bool:
-    """Whether one of the first lines that are not comments is a word's row."""
-    content = [line for line in lines if line.strip() and not _is_comment(line)][:3]
-    return any(
-        _STARTS_WITH_ID.match(line)
-        and (line.strip().count("\t") >= 3 or (len(line.split()) >= 8 and "_" in line.split()))
-        for line in content
-    )
-
-
-def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith("#")
-
-
 def _is_title(line: str) -> bool:
     cells = line.strip().split("\t")
-    if _STARTS_WITH_ID.match(line):
+    if STARTS_WITH_ID.match(line):
         words = line.split()
         has_head = any(word.isdigit() for word in words[HEAD:])
         return len(cells) == 1 and "_" not in words and not has_head
-    return not _is_comment(line) and (len(cells) < 8 or cells[0].upper() == "ID")
+    return not is_comment(line) and (len(cells) < 8 or cells[0].upper() == "ID")
 
 
-def _blocks(lines: Sequence[str]) -> Iterator[_NumberedLines]:
-    """Comments that stand alone, and a title on top, join the next sentence as comments."""
+def _blocks(lines: _NumberedLines) -> Iterator[_NumberedLines]:
+    """Comments that stand alone, and titles on top, join the next sentence as comments."""
     block: _NumberedLines = []
     has_rows, at_top = False, True
-    for number, line in enumerate(lines, 1):
+    for number, line in lines:
         if line.strip():
             if at_top and _is_title(line):
                 line = "# " + " ".join(line.split())
             block.append((number, line))
-            has_rows, at_top = has_rows or not _is_comment(line), False
+            has_rows = has_rows or not is_comment(line)
+            at_top = at_top and not has_rows
         elif has_rows:
             yield block
             block, has_rows = [], False
@@ -82,12 +75,12 @@ def _split(line: str, columns: int) -> list[str]:
     return aligned if len(aligned) == columns else re.split(" +", line)
 
 
-def _read_sentence(block: _NumberedLines, name: str, columns: int) -> Sentence:
+def _read_sentence(block: _NumberedLines, name: str, columns: int, trees: bool) -> Sentence:
     comments, rows, numbers = [], [], []
     for number, line in block:
         if is_undecodable(line):
             raise _Fault(number, f"the line {UNDECODABLE}")
-        if _is_comment(line):
+        if is_comment(line):
             comments.append(line.strip())
         else:
             rows.append(_read_row(number, line, columns))
@@ -96,18 +89,20 @@ def _read_sentence(block: _NumberedLines, name: str, columns: int) -> Sentence:
         raise _Fault(block[-1][0], "the file ends before this sentence's words. Get a whole copy.")
     _check_ids(rows, numbers)
     words = [(n, row) for n, row in zip(numbers, rows, strict=True) if row[ID].isdigit()]
-    _check_tree([row[HEAD] for _, row in words], [number for number, _ in words])
+    try:
+        _check_tree([row[HEAD] for _, row in words], [number for number, _ in words])
+    except _Fault:
+        if trees:
+            raise
+        for _, row in words:
+            row[HEAD] = "_"
     return Sentence.from_rows(rows, comments, f"{name}:{numbers[0]}")
 
 
 def _read_row(number: int, line: str, columns: int) -> list[str]:
     row = _split(line, columns)
     if len(row) != columns:
-        raise _Fault(
-            number,
-            f"the row has {len(row)} columns, not {columns}. Separate the columns with single "
-            "tabs, and write _ in an empty one.",
-        )
+        raise _Fault(number, f"the row has {len(row)} columns, not {columns}. {_advice(line, row)}")
     if not row[FORM].strip():
         raise _Fault(number, "the FORM column is empty. Give the word, or remove the row.")
     row = [cell if cell.strip() else "_" for cell in row] + ["_"] * (10 - columns)
@@ -116,6 +111,17 @@ def _read_row(number: int, line: str, columns: int) -> list[str]:
     if row[DEPS].isdigit():  # CoNLL-X's projective head and relation
         row[DEPS], row[MISC] = "_", f"PHead={row[DEPS]}|PDeprel={row[MISC]}"
     return row
+
+
+def _advice(line: str, row: list[str]) -> str:
+    if len(row) >= 12 and row[8].isdigit():
+        return (
+            "This looks like CoNLL-2009. Name its columns in a first line, as in `# global.columns "
+            "= ID FORM LEMMA PLEMMA XPOS PPOS FEATS PFEAT HEAD PHEAD DEPREL PDEPREL FILLPRED PRED`."
+        )
+    if "\t" in line and not any(" " in cell for cell in row):
+        return "Write _ in an empty column, or name the columns in a `# global.columns =` line."
+    return "Separate the columns with single tabs, and write _ in an empty one."
 
 
 def _read_id(cell: str) -> Any:

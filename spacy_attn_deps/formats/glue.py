@@ -1,13 +1,15 @@
-"""GLUE-style TSV files of labelled sentences or sentence pairs."""
+"""GLUE-style tables of labelled sentences or sentence pairs."""
 
-import csv
 import hashlib
 import json
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import DataError
-from .named import locate_task
+from .cells import DELIMITERS, Row, split_cells
+from .labels import merge_cases
+from .named import is_name, locate_task
 from .text import check_decoded, decode_lines, read_bytes
 
 _TEXT_COLUMNS = (
@@ -21,64 +23,112 @@ _TEXT_COLUMNS = (
 )
 _LABEL_COLUMNS = ("gold_label", "label", "is_duplicate", "quality")
 _COLA_HEADER = ["source", "label", "mark", "sentence"]
+_NO_LABEL = ("-", "--", "–", "—", "_", "?", "na", "n/a", "#n/a", "nan", "null")
+_TITLE_LINES = 20
 
 
 @dataclass(frozen=True)
 class Task:
-    """texts: for each example, one sentence or two."""
+    """texts: for each example, one sentence or two. notes: what the reader changed."""
 
     name: str
     texts: list[tuple[str, ...]]
     labels: list[str]
+    notes: tuple[str, ...] = ()
+    files: tuple[Path, ...] = ()
 
     @property
     def digest(self) -> str:
         return hashlib.sha256(json.dumps([self.texts, self.labels]).encode()).hexdigest()
 
+    def spelled_as(self, training: "Task") -> "Task":
+        usual = {label.casefold(): label for label in training.labels}
+        return replace(self, labels=[usual.get(label.casefold(), label) for label in self.labels])
 
-def load_task(source: str | Path) -> Task:
-    """Quotation marks are text, as in GLUE, unless the header is quoted too."""
-    path = locate_task(source)
-    lines = decode_lines(read_bytes(path), str(path))
-    check_decoded(lines, str(path))
-    rows = [(number, line.split("\t")) for number, line in enumerate(lines, 1) if line.strip()]
-    if rows and all(cell.startswith('"') for cell in rows[0][1]):
-        rows = [(n, next(csv.reader(["\t".join(cells)], delimiter="\t"))) for n, cells in rows]
-    header = [cell.strip().lower() for cell in rows[0][1]] if rows else _COLA_HEADER
-    if _find_columns(header):
-        rows = rows[1:]
-    elif len(header) == len(_COLA_HEADER) and header[1] in ("0", "1"):
-        header = _COLA_HEADER
-    columns = _find_columns(header)
-    if not columns:
-        raise DataError(
-            f"{path}:1: cannot tell the columns. Add a tab-separated header with `label` and "
-            "either `sentence` or `sentence1` and `sentence2`, or use CoLA's four columns."
+    def without(self, training: "Task") -> "Task":
+        """Dev examples that are trained on would not be held out."""
+        seen = {_key(text) for text in training.texts}
+        kept = [row for row, text in enumerate(self.texts) if _key(text) not in seen]
+        if len(kept) == len(self.texts):
+            return self
+        removed = (
+            f"Examples of {self.name} that are in the training data too, and so are not scored: "
+            f"{len(self.texts) - len(kept)} of {len(self.texts)}."
         )
-    if not rows:
-        raise DataError(f"{path} has no examples. Give one on each line.")
+        return replace(
+            self,
+            texts=[self.texts[row] for row in kept],
+            labels=[self.labels[row] for row in kept],
+            notes=(*self.notes, removed),
+        )
+
+
+def load_task(source: str | Path, *, encoding: str | None = None) -> Task:
+    """Read a file of labelled sentences, or named data such as `cola_train`."""
+    path = locate_task(source)
+    lines = decode_lines(read_bytes(path), str(path), None if is_name(source) else encoding)
+    check_decoded(lines, str(path))
+    header, rows = _find_table(lines, path)
+    label, *text = _find_columns(header)
+    texts, labels, left_out = [], [], Counter[str]()
     for number, cells in rows:
-        if len(cells) != len(header):
+        if len(cells) < len(header) or any(cell.strip() for cell in cells[len(header) :]):
             raise DataError(
-                f"{path}:{number}: the row has {len(cells)} columns, not {len(header)}. "
-                "Separate the columns with single tabs."
+                f"{path}:{number}: the row has {len(cells)} columns, not {len(header)}. Give each "
+                "row the header's columns, and quote a cell that holds the separator."
             )
-        if not all(cells[column].strip() for column in columns):
+        if not all(cells[column].strip() for column in (label, *text)):
             raise DataError(f"{path}:{number}: the label or a sentence is empty. Fill it in.")
-    label, *text = columns
-    return Task(
-        str(source),
-        [tuple(cells[column] for column in text) for _, cells in rows],
-        [_one_spelling(cells[label]) for _, cells in rows],
+        if _names(cells) == header:
+            left_out["repeat the header"] += 1
+        elif cells[label].strip().lower() in _NO_LABEL:
+            left_out[f"have {cells[label].strip()!r} for a label"] += 1
+        else:
+            texts.append(tuple(cells[column].strip() for column in text))
+            labels.append(_one_spelling(cells[label]))
+    notes = [f"Rows of {source} that {why}, and are left out: {n}." for why, n in left_out.items()]
+    if not texts:
+        raise DataError(" ".join([f"{path} has no examples. Give one on each line.", *notes]))
+    spelling, merged = merge_cases(labels, str(source))
+    return Task(str(source), texts, [spelling[x] for x in labels], (*notes, *merged), (path,))
+
+
+def _key(text: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(" ".join(sentence.split()) for sentence in text)
+
+
+def _names(cells: list[str]) -> list[str]:
+    names = [cell.strip().lower() for cell in cells]
+    while names and not names[-1]:
+        names.pop()
+    return names
+
+
+def _find_table(lines: list[str], path: Path) -> tuple[list[str], list[Row]]:
+    """The header and the rows under it. Titles may stand above, and CoLA has no header."""
+    for delimiter in DELIMITERS:
+        rows = [row for row in split_cells(lines, delimiter) if _names(row[1])]
+        for position, (_, cells) in enumerate(rows[:_TITLE_LINES]):
+            names = _names(cells)
+            if _find_columns(names):
+                return names, rows[position + 1 :]
+            if len(names) == len(_COLA_HEADER) and _one_spelling(names[1]) in ("0", "1"):
+                if position and len(_names(rows[position - 1][1])) == len(names):
+                    break  # a header that names other columns, or a row that would be lost
+                return _COLA_HEADER, rows[position:]
+    raise DataError(
+        f"{path}:1: cannot tell the columns. Add a header with `label` and either `sentence` or "
+        "`sentence1` and `sentence2`, or use CoLA's four columns."
     )
 
 
 def _one_spelling(label: str) -> str:
-    """1 and 1.0 are one class."""
+    """1, 1.0 and 1,0 are one class."""
     try:
-        return str(int(float(label))) if float(label).is_integer() else label.strip()
+        number = float(label.replace(",0", ".0"))
     except ValueError:
         return label.strip()
+    return str(int(number)) if number.is_integer() else label.strip()
 
 
 def _find_columns(header: list[str]) -> list[int]:

@@ -1,20 +1,23 @@
 """Data that has a name: where it is pinned, and how it is found or fetched."""
 
+import atexit
 import hashlib
 import os
+import shutil
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import platformdirs
-import requests
 
 from ..about import DATA_DIR
-from ..errors import DataError, UnreachableError
-from .atomic import write_file
+from ..errors import AttnDepsError, DataError, UnreachableError, note
+from .output import write_file
 from .text import read_bytes
 
 SAMPLE = "sample"
-_TIMEOUT_SECONDS = 5
+_TIMEOUT_SECONDS, _RETRIES = 5, 2
 _UD = "https://raw.githubusercontent.com/UniversalDependencies"
 _COLA = (
     "https://raw.githubusercontent.com/nyu-mll/CoLA-baselines/"
@@ -79,6 +82,10 @@ def cache_dir() -> Path:
     return Path(os.environ.get("ATTN_DEPS_CACHE") or platformdirs.user_cache_dir("spacy-attn-deps"))
 
 
+def is_name(source: object) -> bool:
+    return isinstance(source, str) and source in (SAMPLE, *TREEBANKS, *TASKS)
+
+
 def locate_treebank(source: str | Path) -> Path:
     if source == SAMPLE:
         return DATA_DIR / "sample.conllu"
@@ -93,7 +100,7 @@ def _locate(source: str | Path, pinned: dict[str, Pinned], bundled: list[str]) -
     """A name wins over a path of the same spelling, which `./` selects."""
     if isinstance(source, str) and source in pinned:
         return fetch(pinned[source])
-    if not Path(source).exists():
+    if not os.path.exists(source):
         names = ", ".join([*bundled, *pinned])
         raise DataError(f"{source} does not exist. Give a file, or one of these names: {names}.")
     return Path(source)
@@ -106,21 +113,54 @@ def fetch(data: Pinned) -> Path:
     cached = cache_dir() / data.file
     folders = [Path("assets"), cached.parent, *([] if is_remote else [Path(origin).expanduser()])]
     for path in (folder / data.file for folder in folders):
-        if path.is_file():
+        if os.path.isfile(path):
             _verify(read_bytes(path), data, str(path))
             return path
     if not is_remote:
         raise _unreachable(data, f"ATTN_DEPS_DATA is {origin}, which does not hold it")
-    url = f"{origin.rstrip('/')}/{data.file}"
+    scratch = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    download = _download(data, f"{origin.rstrip('/')}/{data.file}", scratch)
     try:
-        response = requests.get(url, timeout=_TIMEOUT_SECONDS)
-    except requests.RequestException as error:
-        raise _unreachable(data, f"{url} gave {type(error).__name__}") from error
-    if not response.ok:
-        raise _unreachable(data, f"{url} gave HTTP {response.status_code}")
-    _verify(response.content, data, url)
-    write_file(cached, response.content)
+        write_file(cached, download.read_bytes())
+    except AttnDepsError:
+        note(f"{cached.parent} is not writable, so {data.file} is not kept. Set ATTN_DEPS_CACHE.")
+        return download
     return cached
+
+
+class _Final(Exception):
+    """A failure that another attempt would repeat. pooch retries every ValueError."""
+
+
+def _download(data: Pinned, url: str, folder: Path) -> Path:
+    import pooch
+    import requests
+
+    def attempt(address: str, file: str, store: Any) -> None:
+        try:
+            pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)(address, file, store)
+        except requests.RequestException as error:
+            status = getattr(error.response, "status_code", None)
+            if isinstance(error, requests.Timeout) or (status and status < 500 and status != 429):
+                raise _Final from error
+            raise
+        if Path(file).read_bytes().lstrip().startswith(b"<"):
+            raise _Final
+
+    store = pooch.create(
+        folder, "", registry={data.file: None}, urls={data.file: url}, retry_if_failed=_RETRIES
+    )
+    try:
+        path = Path(store.fetch(data.file, downloader=attempt))
+    except (_Final, requests.RequestException) as error:
+        cause = error.__cause__ if isinstance(error, _Final) else error
+        status = getattr(getattr(cause, "response", None), "status_code", None)
+        answer = f"HTTP {status}" if status else type(cause).__name__
+        page = "a web page, such as a network's login"
+        raise _unreachable(data, f"{url} gave {answer if cause else page}") from error
+    _verify(path.read_bytes(), data, url)
+    return path
 
 
 def _verify(content: bytes, data: Pinned, where: str) -> None:

@@ -8,8 +8,10 @@ import numpy as np
 
 from ..core.trees import ROOT, UNANNOTATED
 
+COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 CONFIDENCE_KEY = "Confidence"
+_OF_AN_EARLIER_TREE = (f"{CONFIDENCE_KEY}=", "PHead=", "PDeprel=")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,18 +58,25 @@ class Sentence:
             origin=origin,
         )
 
+    def column(self, position: int) -> list[str]:
+        """One cell for each word."""
+        rows = (line.split("\t") for line in self.rows)
+        return [row[position] for row in rows if row[ID].isdigit()]
+
     def to_conllu(
         self,
         governors: Sequence[int] | np.ndarray,
         relations: Sequence[str] | None = None,
         confidence: Sequence[float] | None = None,
     ) -> str:
-        """The sentence with a predicted tree, and everything else as it was read."""
+        """The sentence with a predicted tree. The enhanced graph is gold, so it is left out."""
         lines = list(self.comments)
         for line in self.rows:
             row = line.split("\t")
+            if "." in row[ID]:  # an empty node exists only in the enhanced graph
+                continue
             if row[ID].isdigit():
-                word = int(row[ID]) - 1
+                word, row[DEPS] = int(row[ID]) - 1, "_"
                 row[HEAD] = str(governors[word] + 1)
                 label = relations[word] if relations else "dep"
                 row[DEPREL] = "root" if governors[word] == ROOT else label
@@ -81,8 +90,7 @@ def _has_space_after(row: Sequence[str]) -> bool:
 
 
 def _with_confidence(misc: str, confidence: float | None) -> str:
-    """An earlier confidence describes an earlier tree, so it never stays."""
-    items = [i for i in misc.split("|") if i != "_" and not i.startswith(f"{CONFIDENCE_KEY}=")]
+    items = [i for i in misc.split("|") if i != "_" and not i.startswith(_OF_AN_EARLIER_TREE)]
     if confidence is not None:
         items.append(f"{CONFIDENCE_KEY}={confidence:.3f}")
     return "|".join(items) or "_"

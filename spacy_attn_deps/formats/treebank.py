@@ -2,38 +2,65 @@
 
 import hashlib
 import json
-import sys
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from ..about import MAX_WORDS
-from ..core.gold import Gold
+from ..core.gold import Gold, is_punct
 from ..errors import DataError
-from .conllu import looks_like_conllu, parse_conllu
-from .named import locate_treebank
-from .sentence import Sentence
-from .text import check_decoded, decode_lines, read_bytes
+from .conllu import parse_conllu
+from .drafts import is_draft, is_parsed
+from .folder import describe_files, scan
+from .labels import merge_cases
+from .named import is_name, locate_treebank
+from .sentence import UPOS, Sentence
+from .text import decode_lines, read_bytes
 
-SUFFIXES = (".conllu", ".conll", ".conllx", ".spacy")
+_PREDICTED = "a parser's output (name the file to read it, or remove Confidence once it is correct)"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Treebank:
-    """skipped: one message for each invalid sentence that was left out."""
+    """Sentences with their gold trees.
+
+    Attributes:
+        name: The name or path that it was read from.
+        sentences: Each has `words`, `governors` (from zero, -1 for the root) and `relations`.
+        skipped: One message for each invalid sentence that was left out.
+        limit: The number of sentences that was asked for, if any.
+        notes: What a reader of its scores must know.
+        files: The files that were read.
+    """
 
     name: str
     sentences: Sequence[Sentence]
     skipped: Sequence[str] = field(default_factory=list)
     limit: int | None = None
+    notes: tuple[str, ...] = ()
+    files: tuple[Path, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"Treebank({self.name!r}, {len(self.sentences)} sentences)"
 
     @cached_property
     def gold(self) -> Gold:
-        return Gold.join(
+        gold = Gold.join(
             [sentence.governors for sentence in self.sentences],
             [sentence.relations for sentence in self.sentences],
         )
+        if any(map(is_punct, set(gold.relations.tolist()))):
+            return gold
+        marks = [
+            tag == "PUNCT" or (tag not in ("SYM", "CCONJ") and _is_punctuation(word))
+            for sentence in self.sentences
+            for word, tag in zip(sentence.words, sentence.column(UPOS), strict=True)
+        ]
+        return replace(gold, punctuation=np.array(marks))
 
     @cached_property
     def digest(self) -> str:
@@ -53,43 +80,34 @@ class Treebank:
         return self
 
 
-def has_treebank_suffix(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith(SUFFIXES)
-
-
 def load_treebank(
     source: str | Path,
     *,
     limit: int | None = None,
     skip_invalid: bool = False,
     max_words: int = MAX_WORDS,
+    encoding: str | None = None,
+    trees: bool = True,
 ) -> Treebank:
-    """Read the first `limit` valid sentences, or all."""
-    return collect(
-        str(source),
-        _read_path(locate_treebank(source)),
-        limit=limit,
-        skip_invalid=skip_invalid,
-        max_words=max_words,
-    )
+    """Read a treebank.
 
-
-def load_text_or_treebank(
-    source: str, *, text: bool = False, skip_invalid: bool = False, max_words: int = MAX_WORDS
-) -> Treebank | list[str]:
-    """A treebank where the name or the content says so, and else lines of text. - is stdin."""
-    path = None if source == "-" else locate_treebank(source)
-    if path and not text and (path.is_dir() or has_treebank_suffix(path)):
-        return load_treebank(source, skip_invalid=skip_invalid, max_words=max_words)
-    name = source if path else "<stdin>"
-    lines = decode_lines(read_bytes(path) if path else sys.stdin.buffer.read(), name)
-    if not text and looks_like_conllu(lines):
-        sentences = parse_conllu(lines, name)
-        return collect(name, sentences, skip_invalid=skip_invalid, max_words=max_words)
-    check_decoded(lines, name)
-    if not any(line.strip() for line in lines):
-        raise DataError(f"{name} is empty. Give text or CoNLL-U.")
-    return lines
+    Args:
+        source: A name such as `en_pud`, a CoNLL-U or `.spacy` file, or a folder of them.
+        limit: Read only the first so many valid sentences.
+        skip_invalid: Leave out invalid sentences and list them in `skipped`, instead of failing.
+        max_words: A sentence with more words is invalid.
+        encoding: The files' encoding, where it is not UTF-8, UTF-16 or UTF-32.
+        trees: Set it to false if only the words are needed. Broken heads are then no error.
+    """
+    path, encoding = locate_treebank(source), None if is_name(source) else encoding
+    files, notes = [path], list[str]()
+    items: Iterable[Sentence | DataError]
+    if path.is_dir():
+        files, items, notes = _read_folder(path, encoding, trees)
+    else:
+        items = _read_file(path, encoding, trees)
+    found = collect(str(source), items, limit=limit, skip_invalid=skip_invalid, max_words=max_words)
+    return replace(found, notes=(*notes, *found.notes), files=tuple(files))
 
 
 def collect(
@@ -105,33 +123,66 @@ def collect(
     sentences, skipped = [], []
     for item in items:
         if isinstance(item, Sentence) and len(item) > max_words:
-            item = DataError(
-                f"{item.origin}: the sentence has {len(item)} words, and the limit is "
-                f"{max_words}. Split it, or raise --max-words."
-            )
+            item = too_long(item.origin, str(len(item)), max_words)
         if isinstance(item, Sentence):
             sentences.append(item)
         elif skip_invalid:
             skipped.append(str(item))
         else:
-            raise DataError(f"{item} (--skip-invalid leaves such sentences out.)")
+            raise refusal(item)
         if len(sentences) == limit:
             break
     if not sentences:
         cause = f"The first fault: {skipped[0]}" if skipped else "Give a CoNLL-U or .spacy file."
         raise DataError(f"{name} has no valid sentences. {cause}")
-    return Treebank(name, sentences, skipped, limit)
+    spelling, notes = merge_cases((label for s in sentences for label in s.relations), name)
+    if notes:
+        sentences = [
+            replace(s, relations=tuple(spelling[r] for r in s.relations)) for s in sentences
+        ]
+    return Treebank(name, sentences, skipped, limit, tuple(notes))
 
 
-def _read_path(path: Path) -> Iterator[Sentence | DataError]:
-    if path.is_dir():
-        for file in sorted(path.rglob("*")):
-            hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
-            if file.is_file() and has_treebank_suffix(file) and not hidden:
-                yield from _read_path(file)
-    elif path.suffix == ".spacy":
+def too_long(origin: str, words: str, max_words: int) -> DataError:
+    return DataError(
+        f"{origin}: the sentence has {words} words, and the limit is {max_words}. Split it, or "
+        "raise --max-words."
+    )
+
+
+def refusal(fault: DataError) -> DataError:
+    return DataError(f"{fault} (--skip-invalid leaves such sentences out.)")
+
+
+def _is_punctuation(word: str) -> bool:
+    marks = (unicodedata.category(c)[0] == "P" and c not in "%&#@§" or c == "`" for c in word)
+    return all(marks) or word in ("-LRB-", "-RRB-", "-LSB-", "-RSB-", "-LCB-", "-RCB-")
+
+
+def _read_file(path: Path, encoding: str | None, trees: bool) -> Iterator[Sentence | DataError]:
+    if path.name.lower().removesuffix(".gz").endswith(".spacy"):
         from .docs import read_docbin  # spaCy is slow to import
 
-        yield from read_docbin(path)
-    else:
-        yield from parse_conllu(decode_lines(read_bytes(path), str(path)), str(path))
+        return read_docbin(path)
+    return parse_conllu(decode_lines(read_bytes(path), str(path), encoding), str(path), trees=trees)
+
+
+def _read_folder(
+    folder: Path, encoding: str | None, trees: bool
+) -> tuple[list[Path], list[Sentence | DataError], list[str]]:
+    """Files of predicted trees are left out, unless the folder holds nothing else."""
+    files, left_out = scan(folder)
+    items = {file: list(_read_file(file, encoding, trees)) for file in files}
+    predicted = [file for file in files if _is_predicted(items[file])]
+    if len(predicted) < len(files):
+        files = [file for file in files if file not in predicted]
+        left_out |= dict.fromkeys(predicted, _PREDICTED)
+    notes = describe_files(folder, files, left_out)
+    if not files:
+        raise DataError(" ".join([f"{folder} holds no CoNLL-U or .spacy file to read.", *notes]))
+    return files, [item for file in files for item in items[file]], notes
+
+
+def _is_predicted(items: list[Sentence | DataError]) -> bool:
+    trees = [item for item in items if isinstance(item, Sentence) and (item.governors >= 0).any()]
+    return bool(trees) and all(is_draft(tree) or is_parsed(tree) for tree in trees)

@@ -7,8 +7,10 @@ import numpy as np
 import torch
 
 from ..core.alignment import Window
+from ..core.blocks import Blocks
 from ..core.decoding import WordAttention
-from ..core.pooling import Pooling, mirror_causal, plan_pooling
+from ..core.pooling import Pooling, Projection, plan_pooling
+from ..errors import ModelError
 from .request import Pooled, Request
 
 
@@ -30,6 +32,8 @@ class SentenceBuilder:
         self.waiting = len(windows)
         self._plans = {name: plan_pooling(windows, n_words, name) for name in request.poolings}
         self._weights: dict[Pooling, torch.Tensor] = {}
+        self._in_blocks = request.blocks and len(windows) > 1
+        self._blocks: dict[Pooling, Blocks] = {}
         self._hidden: dict[Pooling, torch.Tensor] = {}
 
     def add(self, window: int, output: PieceOutput) -> None:
@@ -40,26 +44,56 @@ class SentenceBuilder:
             part = projections[window]
             rows = torch.from_numpy(part.rows).to(attention.device)
             columns = torch.from_numpy(part.columns).to(attention.device)
-            if name not in self._weights:
-                self._weights[name] = attention.new_zeros(len(attention), len(units), len(units))
-            pooled = rows @ (attention[:, part.pieces, part.pieces] @ columns.T)
-            self._weights[name][:, part.units, part.units] += pooled
+            if self._in_blocks:
+                self._add_block(name, len(units), part, attention, rows, columns)
+            else:
+                if name not in self._weights:
+                    self._weights[name] = attention.new_zeros(len(attention), *[len(units)] * 2)
+                pooled = rows @ (attention[:, part.pieces, part.pieces] @ columns.T)
+                self._weights[name][:, part.units, part.units] += pooled
             if output.hidden is not None:
                 if name not in self._hidden:
                     self._hidden[name] = attention.new_zeros(len(units), output.hidden.shape[1])
                 self._hidden[name][part.units] += rows @ output.hidden[part.pieces].float()
         self.waiting -= 1
 
-    def finish(self, *, causal: bool) -> Pooled:
+    def _add_block(
+        self,
+        name: Pooling,
+        size: int,
+        part: Projection,
+        attention: torch.Tensor,
+        rows: torch.Tensor,
+        columns: torch.Tensor,
+    ) -> None:
+        """Only the middle of a window attends, and one head at a time needs little scratch."""
+        attending = np.flatnonzero(part.rows.any(1))
+        if len(attending):
+            first, stop = int(attending[0]), int(attending[-1]) + 1
+            block = np.empty((len(attention), stop - first, len(columns)), np.float32)
+            for pooled, head in zip(block, attention, strict=True):
+                pooled[:] = (rows[first:stop] @ head[part.pieces, part.pieces] @ columns.T).cpu()
+            where = slice(part.units.start + first, part.units.start + stop)
+            blocks = self._blocks.setdefault(name, Blocks(len(attention), size, []))
+            blocks.parts.append((where, part.units, block))
+
+    def finish(self, *, causal: bool, unknown: int = 0) -> Pooled:
         pooled = {}
         for name, (units, _) in self._plans.items():
-            if name in self._weights:
+            blocks = self._blocks.pop(name, None)
+            if blocks:
+                weights = np.zeros((blocks.heads, 0, 0), np.float32)
+            elif name in self._weights:
                 weights = self._weights.pop(name).cpu().numpy()
             else:  # no word has a piece, so there is one unit and nothing to decide
                 heads = 1 if self.request.average else len(self.request.heads)
                 weights = np.zeros((heads, 1, 1), np.float32)
             hidden = self._hidden.pop(name, torch.zeros(len(units), 0)).cpu().numpy()
-            outside = 1 - weights.sum(-1)
-            weights = mirror_causal(weights) if causal else weights
-            pooled[name] = WordAttention(units, weights, outside, hidden)
+            outside = 1 - (blocks.row_sums() if blocks else weights.sum(-1))
+            if not (np.isfinite(outside).all() and np.isfinite(hidden).all()):
+                raise ModelError(
+                    "The model gives NaN for a sentence. Check its weights: training may have "
+                    "diverged."
+                )
+            pooled[name] = WordAttention(units, weights, outside, hidden, causal, unknown, blocks)
         return pooled

@@ -2,26 +2,29 @@
 
 import hashlib
 import json
+import os
 import pickle
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 
-from ..core.alignment import Window, cut_windows, link_offsets
-from ..core.heads import Grid
+from ..core.alignment import Window, cut_windows
 from ..errors import ModelError
-from . import loading
-from .backends.hooked import forward_hooked, forward_whole, restore_capture
+from . import identity, loading
+from .backends.hooked import forward_hooked, pads_safely
 from .backends.linear import BFloat16Linear, full_linear
 from .backends.packed import can_pack, first_position, forward_packed
-from .builder import PieceOutput, SentenceBuilder, is_causal
-from .hub import cached_revision, hub_options
+from .borrowing import borrowed, lock_of, restore_capture
+from .builder import PieceOutput, SentenceBuilder
+from .hub import cached_revision
+from .pieces import Pieces, cut_pieces
+from .probe import probe
+from .reference import is_named, tokenizer_name
 from .request import Passage, Pooled, Request
+from .soundness import check_ids
 
 BATCH_PIECES = 1024
 WINDOW_PIECES = 512
@@ -34,31 +37,41 @@ class _Input(NamedTuple):
 
 
 class Encoder:
+    """origin: what a manifest records of where the model came from, beside its name."""
+
     def __init__(self, name: str, module: Any, tokenizer: Any, revision: str | None = None) -> None:
         self.name = name
         self.revision = revision
         self.module = module
         self.tokenizer = tokenizer
         self.batch_pieces = BATCH_PIECES
-        self._reduced = BFloat16Linear()
-        self.grid, self.causal, self.width = self._probe()
-        self._prefix, self._suffix = self._special_ids()
+        self.origin: dict[str, Any] = {"tokenizer": None, "trust_remote_code": False, "live": False}
+        self._reduced, self._hashes = BFloat16Linear(), identity.HashCache()
+        with borrowed(module), loading.quiet():
+            shape = probe(name, loading.text_encoder(module), tokenizer)
+            self.grid, self.causal, self.width = shape
+            self._prefix, self._suffix = self._special_ids()
 
     @classmethod
     def load(
         cls,
-        name: str | Path,
+        name: str | os.PathLike[str],
         *,
         device: torch.device | None = None,
         tokenizer_options: Mapping[str, Any] | None = None,
         model_options: Mapping[str, Any] | None = None,
+        tokenizer: Any = None,
     ) -> "Encoder":
-        name = str(name)
-        where = hub_options(name, model_options or {})
-        module = loading.load_module(name, {**(model_options or {}), **where})
-        tokenizer = loading.load_tokenizer(name, {**where, **(tokenizer_options or {})})
+        name, options = os.fspath(name), dict(model_options or {})
+        module = loading.load_module(name, options)
         module = module if device is None else module.to(device)
-        return cls(name, module, tokenizer, cached_revision(name, where))
+        chosen = open_tokenizer(name, tokenizer, options, tokenizer_options or {})
+        encoder = cls(name, module, chosen, cached_revision(name, options))
+        encoder.origin.update(
+            tokenizer=tokenizer_name(tokenizer),
+            trust_remote_code=bool(options.get("trust_remote_code")),
+        )
+        return encoder
 
     def __getstate__(self) -> bytes:
         # Left to multiprocessing, torch would move the weights to /dev/shm, which is often small.
@@ -70,24 +83,30 @@ class Encoder:
 
     def randomised(self, seed: int) -> "Encoder":
         """The same architecture and tokenizer, untrained."""
-        module = loading.random_module(self.module.config, seed).to(self.module.device)
+        module = loading.random_module(self.module, seed).to(self.module.device)
         return Encoder(f"{self.name} (random weights)", module, self.tokenizer)
 
     def save(self, folder: Path) -> None:
-        loading.save_checkpoint(self.module, self.tokenizer, folder)
+        with lock_of(self.module):
+            loading.save_checkpoint(self.module, self.tokenizer, folder)
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
-        return loading.fingerprint(self.module)
+        """A hash of a sample of the weights."""
+        return identity.fingerprint(self.module)
 
-    @cached_property
+    @property
+    def hashes(self) -> identity.Hashes:
+        return self._hashes.of(self.module)
+
+    @property
     def identity(self) -> str:
         """A hash of all that decides the attention: every weight, the config and the tokenizer."""
         config = json.loads(self.module.config.to_json_string())
         config.pop("transformers_version", None)
         tokenizer = json.loads(self.tokenizer.backend_tokenizer.to_str())
         tokenizer.update(truncation=None, padding=None)  # each call sets these
-        parts = [loading.fingerprint(self.module, 1), config, tokenizer, self.window_pieces]
+        parts = [identity.fingerprint(self.module, 1), config, tokenizer, self.window_pieces]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
     @property
@@ -99,7 +118,9 @@ class Encoder:
 
     def read(self, passages: Sequence[Passage], request: Request) -> Iterator[tuple[int, Pooled]]:
         """Yield each passage's position and attention as it is ready, the shortest first."""
-        windows, inputs = self._cut(passages)
+        with lock_of(self.module):  # a tokenizer's settings change with each call
+            pieces = cut_pieces(self.tokenizer, passages)
+        windows, inputs = self._cut(pieces)
         builders: dict[int, SentenceBuilder] = {}
 
         def builder_for(index: int) -> SentenceBuilder:
@@ -116,27 +137,20 @@ class Encoder:
                 builders[item.passage].add(item.window, output)
                 if not builders[item.passage].waiting:
                     finished.append(item.passage)
+            del output  # it is a view that keeps the whole batch's attention
             for index in finished:
-                yield index, builders.pop(index).finish(causal=self.causal)
+                yield (
+                    index,
+                    builders.pop(index).finish(causal=self.causal, unknown=pieces[index].unknown),
+                )
 
-    def _cut(self, passages: Sequence[Passage]) -> tuple[list[list[Window]], list[_Input]]:
-        if not passages:
-            return [], []
-        encoded = self.tokenizer(
-            [passage.text for passage in passages],
-            add_special_tokens=False,
-            split_special_tokens=True,
-            return_offsets_mapping=True,
-            truncation=False,
-            verbose=False,
-        )
+    def _cut(self, passages: Sequence[Pieces]) -> tuple[list[list[Window]], list[_Input]]:
+        check_ids(self.name, self.module, max((max(p.ids, default=0) for p in passages), default=0))
         room = self.window_pieces - len(self._prefix) - len(self._suffix)
         windows, inputs = [], []
-        for index, passage in enumerate(passages):
-            ids = encoded["input_ids"][index]
-            piece_spans = np.array(encoded["offset_mapping"][index], int).reshape(-1, 2)
-            links = link_offsets(piece_spans, passage.word_spans)
-            cuts = cut_windows(links, len(ids), room, len(self._prefix))
+        for index, pieces in enumerate(passages):
+            ids = pieces.ids
+            cuts = cut_windows(pieces.links, len(ids), room, len(self._prefix))
             windows.append([window for _, window in cuts])
             for number, (part, _) in enumerate(cuts):
                 inputs.append(_Input(index, number, [*self._prefix, *ids[part], *self._suffix]))
@@ -145,7 +159,7 @@ class Encoder:
     def _batches(self, inputs: list[_Input]) -> Iterator[list[_Input]]:
         batch: list[_Input] = []
         for item in sorted(inputs, key=lambda item: len(item.ids)):
-            if batch and (len(batch) + 1) * len(item.ids) > self.batch_pieces:
+            if batch and (len(batch) + 1) * _cost(len(item.ids)) > self.batch_pieces:
                 yield batch
                 batch = []
             batch.append(item)
@@ -153,7 +167,8 @@ class Encoder:
             yield batch
 
     def _forward(self, batch: list[_Input], request: Request) -> list[PieceOutput]:
-        with self._predicting() as module:
+        with borrowed(self.module):
+            module = loading.text_encoder(self.module)
             inputs = [item.ids for item in batch]
             if can_pack(module):
                 linear = self._reduced if request.precision == "bfloat16" else full_linear
@@ -163,37 +178,10 @@ class Encoder:
                     f"{self.name} cannot run in {request.precision}, which is for BERT, RoBERTa "
                     'and XLM-R. Set precision = "float32".'
                 )
-            return forward_hooked(module, inputs, request)
-
-    @contextmanager
-    def _predicting(self) -> Iterator[Any]:
-        """A module borrowed from spacy-transformers rests in training mode."""
-        training = self.module.training
-        if training:
-            self.module.eval()
-        try:
-            with torch.no_grad():
-                yield loading.text_encoder(self.module)
-        finally:
-            if training:
-                self.module.train()
-
-    def _probe(self) -> tuple[Grid, bool, int]:
-        """Learn the model's shape from what it does, since configs name it in many ways."""
-        ids = self.tokenizer("a b c")["input_ids"]
-        problem = f"{self.name} gives no attention of each word piece to each other"
-        fix = "Use a text transformer such as BERT, RoBERTa, T5 or GPT-2."
-        try:
-            with self._predicting() as module, loading.quiet():
-                output = forward_whole(module, [ids], hidden_states=False)
-        except Exception as error:  # what an unsuitable architecture raises is its own affair
-            raise ModelError(f"{problem} ({str(error)[:120]}). {fix}") from error
-        layers = getattr(output, "attentions", None) or []
-        shapes = {tuple(getattr(layer, "shape", ())) for layer in layers}
-        if len(shapes) != 1 or shapes.pop()[2:] != (len(ids), len(ids)):
-            raise ModelError(f"{problem}. {fix}")
-        grid = Grid(len(layers), layers[0].shape[1])
-        return grid, is_causal(layers[0][0]), output.last_hidden_state.shape[-1]
+            groups = [inputs] if pads_safely(module) else [list(g) for _, g in groupby(inputs, len)]
+            return [
+                out for ids in groups for out in forward_hooked(module, ids, request, self.grid)
+            ]
 
     def _special_ids(self) -> tuple[list[int], list[int]]:
         encoded = self.tokenizer("a", return_special_tokens_mask=True)
@@ -208,3 +196,20 @@ class Encoder:
                     f"{self.name} is causal and has no start token. Set its tokenizer's bos_token."
                 )
         return prefix, suffix
+
+
+def _cost(pieces: int) -> int:
+    """A long window counts double, since its attention is most of a batch's memory."""
+    return pieces if 2 * pieces <= WINDOW_PIECES else 2 * pieces
+
+
+def open_tokenizer(
+    model: str, given: Any, model_options: Mapping[str, Any], options: Mapping[str, Any]
+) -> Any:
+    """The one that is given, or else the model's own, from the model's revision."""
+    if given is not None and not is_named(given):
+        return loading.checked_tokenizer(given, model)
+    shared = ["cache_dir", "local_files_only", "token", "trust_remote_code"]
+    shared += ["revision", "subfolder"] if given in (None, model) else []
+    where = {key: model_options[key] for key in shared if key in model_options}
+    return loading.load_tokenizer(os.fspath(given or model), {**where, **options})

@@ -1,4 +1,4 @@
-"""Questions about the Hugging Face hub and its cache."""
+"""Where a model's files are: in a folder, on the Hugging Face hub, or in its cache."""
 
 import os
 from collections.abc import Mapping
@@ -9,31 +9,67 @@ from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_c
 from huggingface_hub.constants import HF_HUB_ETAG_TIMEOUT
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
-_OPTIONS = ("revision", "cache_dir", "local_files_only", "token", "subfolder", "trust_remote_code")
+from ..errors import ModelError
+
+_OPTIONS = ("revision", "cache_dir", "local_files_only", "token", "subfolder")
+_CONFIGS = ("config.json", "adapter_config.json", "tokenizer_config.json")
+_SECONDS_WITH_A_COPY = 5
 
 
-def hub_options(name: str, options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that say where files come from: only the cache, if the hub does not answer.
+def locate(name: str, options: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+    """What to give `from_pretrained`: the name, or the cached copy if the hub does not serve it.
 
-    Left alone, the hub's client retries each file for half a minute before it tries the cache.
+    Left alone, the hub's client retries each file for minutes before it tries the cache.
     """
-    found = {key: options[key] for key in _OPTIONS if key in options}
-    if os.path.exists(name) or found.get("local_files_only"):
-        return found
-    try:
-        get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=HF_HUB_ETAG_TIMEOUT)
-    except (HfHubHTTPError, HFValidationError):
-        pass  # loading will say what is wrong with the name
-    except Exception:  # the errors of the hub's HTTP library, which changes between releases
-        found["local_files_only"] = True
-    return found
+    found = {key: options[key] for key in _OPTIONS if options.get(key) is not None}
+    if os.path.exists(name):
+        if found.get("revision") not in (None, "main"):
+            raise ModelError(f"{name} is a folder, which has no revisions. Leave out the revision.")
+        return name, found
+    if os.path.isabs(name) or name.startswith(".") or name.count("/") > 1:
+        raise ModelError(f"The model folder {name} does not exist. Check the path.")
+    cached = _cached_folder(name, found)
+    failure = "HF_HUB_OFFLINE" if found.get("local_files_only") else _ask(name, found, bool(cached))
+    if failure and cached:
+        return str(cached), {k: v for k, v in found.items() if k == "subfolder"}
+    if failure:
+        raise ModelError(
+            f"Cannot reach the model hub for {name!r} ({failure}), and it is not in the cache. "
+            "Check the name and the connection (HF_ENDPOINT, HF_HUB_OFFLINE), or give a local "
+            "folder."
+        )
+    return name, found
 
 
 def cached_revision(name: str, options: Mapping[str, Any]) -> str | None:
     """The commit that a model of the hub was just loaded from."""
-    if os.path.exists(name):
+    folder = None if os.path.exists(name) else _cached_folder(name, options)
+    return folder.name if folder else None
+
+
+def _ask(name: str, options: Mapping[str, Any], has_copy: bool) -> str | None:
+    """Why the hub cannot serve the model now. Loading will say what is wrong with a name."""
+    try:
+        get_hf_file_metadata(
+            hf_hub_url(name, _CONFIGS[0], revision=options.get("revision")),
+            token=options.get("token"),
+            timeout=_SECONDS_WITH_A_COPY if has_copy else HF_HUB_ETAG_TIMEOUT,
+        )
+    except HFValidationError:
         return None
-    path = try_to_load_from_cache(
-        name, "config.json", cache_dir=options.get("cache_dir"), revision=options.get("revision")
-    )
-    return Path(path).parent.name if isinstance(path, str) else None
+    except HfHubHTTPError as error:
+        status = error.response.status_code
+        is_down = status == 429 or status >= 500 or (has_copy and status != 404)
+        return f"HTTP {status}" if is_down else None
+    except Exception as error:  # those of the hub's HTTP library, which changes between releases
+        return type(error).__name__
+    return None
+
+
+def _cached_folder(name: str, options: Mapping[str, Any]) -> Path | None:
+    where = {key: options.get(key) for key in ("cache_dir", "revision")}
+    try:
+        paths = [try_to_load_from_cache(name, file, **where) for file in _CONFIGS]
+    except (HFValidationError, OSError):
+        return None
+    return next((Path(path).parent for path in paths if isinstance(path, str)), None)

@@ -1,20 +1,24 @@
-"""Loading and identifying Hugging Face checkpoints, with short errors."""
+"""Loading and saving Hugging Face checkpoints, with errors that say what to do."""
 
-import hashlib
+import copy
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
-from safetensors import SafetensorError
+from huggingface_hub import hf_hub_download, snapshot_download
+from huggingface_hub.errors import EntryNotFoundError
 from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTokenizer
 
-from ..errors import AttnDepsError, ModelError
-
-_FINGERPRINT_STRIDE = 61  # a prime below a head's width, so that every head is sampled
+from ..errors import AttnDepsError, ModelError, cause_of
+from . import adapters
+from .borrowing import gives_weights, keeping_configs
+from .hub import locate
+from .soundness import check_config, check_weights
 
 # A forked child inherits OpenMP's pool without its threads, and would wait for them for ever.
 if hasattr(os, "register_at_fork"):
@@ -38,7 +42,7 @@ def quiet() -> Iterator[None]:
 
 @contextmanager
 def loading(name: str) -> Iterator[None]:
-    """Turn whatever loading `name` raises into one short error."""
+    """Turn whatever loading `name` raises into one error."""
     try:
         with quiet():
             yield
@@ -49,18 +53,17 @@ def loading(name: str) -> Iterator[None]:
 
 
 def _explain(name: str, error: Exception) -> str:
-    detail = (str(error).strip().splitlines() or [type(error).__name__])[0][:160]
+    if "trust_remote_code" in str(error):
+        return (
+            f"{name} brings its own code, which would run on this machine. If you trust it, give "
+            "--trust-remote-code, or set trust_remote_code."
+        )
+    # Later lines are advice for other programs, or a list of every architecture.
+    detail = cause_of(ValueError(str(error).strip().partition("\n")[0] or type(error).__name__))
     if os.path.exists(name):
         return (
             f"Cannot load a model from {name}: {detail} Give a folder that save_pretrained "
             "wrote, with the config, the weights and the tokenizer."
-        )
-    if os.path.isabs(name) or name.startswith(".") or name.count("/") > 1:
-        return f"The model folder {name} does not exist. Check the path."
-    if any(sign in str(error).lower() for sign in ("connect", "offline", "timed out", "closed")):
-        return (
-            f"Cannot reach the model hub for {name!r}, and it is not in the cache. Check the name "
-            "and the connection (HF_ENDPOINT, HF_HUB_OFFLINE), or give a local folder."
         )
     return (
         f"Cannot load the model {name!r}: {detail} Check the name on the Hugging Face hub, log in "
@@ -69,62 +72,116 @@ def _explain(name: str, error: Exception) -> str:
 
 
 def load_tokenizer(name: str, options: Mapping[str, Any]) -> Any:
+    """An adapter that has no tokenizer uses its base model's."""
     with loading(name):
-        tokenizer = AutoTokenizer.from_pretrained(name, **{**options, "use_fast": True})
-    if not tokenizer.is_fast:
+        place, where = locate(name, options)
+        adapter = _adapter_folder(place, where)
+        if adapter and not any(Path(adapter).glob("tokenizer*")):
+            base = str(adapters.base_of(adapter))
+            place, where = locate(base, {**options, "revision": None})
+        others = {key: value for key, value in options.items() if key != "revision"}
+        settings = {"trust_remote_code": False, **others, **where, "use_fast": True}
+        return checked_tokenizer(AutoTokenizer.from_pretrained(place, **settings), name)
+
+
+def checked_tokenizer(tokenizer: Any, name: str) -> Any:
+    if not getattr(tokenizer, "is_fast", False):
         raise ModelError(
             f"The tokenizer of {name} gives no character offsets, so pieces cannot be aligned to "
-            "words. Use a model that has a tokenizer.json."
+            "words. Use a fast tokenizer, or a model that has a tokenizer.json."
         )
     # With no tokenizer files in a folder, transformers builds an empty one without a word.
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
-        raise ModelError(f"{name} has no tokenizer. Save one there with save_pretrained.")
+        raise ModelError(f"{name} has no tokenizer. Save one there, or name one with --tokenizer.")
     return tokenizer
 
 
-def load_config(name: str, options: Mapping[str, Any]) -> Any:
+def load_module(name: str, options: Mapping[str, Any], auto_class: Any = None) -> Any:
+    """The model in float32, with any adapter merged in. By default it has no task head."""
+    options = {key: value for key, value in options.items() if not key.startswith("output_")}
     with loading(name):
-        return AutoConfig.from_pretrained(name, **options)
+        place, where = locate(name, options)
+        adapter = _adapter_folder(place, where)
+        if adapter is None:
+            return _load_plain(name, place, {**options, "revision": None, **where}, auto_class)
+        adapters.check_adapter(adapter, name)
+        base = str(adapters.base_of(adapter))
+        if base == adapter:
+            with _without_adapter(adapter) as plain:
+                module = _load_plain(name, plain, {**options, "revision": None}, auto_class)
+        else:
+            module = load_module(base, {**options, "revision": None}, auto_class)
+        adapters.apply_adapter(module, adapter, name)
+        return module.eval()
 
 
-def load_module(name: str, options: Mapping[str, Any]) -> Any:
-    """The model without any task head, in float32, with attention that can be read."""
-    options = {k: v for k, v in options.items() if not k.startswith("output_")}
-    with loading(name):
-        module, report = _auto_class(load_config(name, options)).from_pretrained(
-            name,
-            **{**options, "attn_implementation": "eager", "dtype": torch.float32},
-            output_loading_info=True,
-        )
-    check_whole(name, report["missing_keys"])
+def _load_plain(name: str, place: str, options: dict[str, Any], auto_class: Any) -> Any:
+    options = {"trust_remote_code": False, **options}
+    config = AutoConfig.from_pretrained(place, **options)
+    check_config(name, config)
+    if not gives_weights(options.get("attn_implementation", "sdpa")):
+        options["attn_implementation"] = "eager"
+    if getattr(config, "attention_type", None) == "block_sparse":
+        options["attention_type"] = "original_full"  # BigBird's own choice for 512 pieces
+    module, report = (auto_class or _auto_class(config)).from_pretrained(
+        place,
+        **{**options, "dtype": torch.float32},
+        ignore_mismatched_sizes=True,  # a task head may differ, and the rest is checked below
+        output_loading_info=True,
+    )
+    check_weights(name, module, report, cut=any("layer" in key for key in options))
+    detach_from_files(module)
     return module.eval()
 
 
-def check_whole(name: str, missing_keys: Iterable[str]) -> None:
-    missing = sorted(key for key in missing_keys if not key.startswith(("pooler.", "decoder.")))
-    if missing:
-        raise ModelError(
-            f"{name} lacks {len(missing)} weights, such as {missing[0]}, which would be random. "
-            "Use a whole checkpoint."
-        )
+def detach_from_files(module: Any) -> None:
+    """Loaded weights are mapped from their file, and would change if it were overwritten."""
+    for tensor in (*module.parameters(), *module.buffers()):
+        if tensor.is_cpu:
+            tensor.data = tensor.data.clone()
+
+
+def _adapter_folder(place: str, where: Mapping[str, Any]) -> str | None:
+    if not os.path.exists(place):
+        try:
+            hf_hub_download(place, adapters.ADAPTER_CONFIG, **where)
+        except (EntryNotFoundError, OSError):
+            return None
+        whole = {key: value for key, value in where.items() if key != "subfolder"}
+        place = str(snapshot_download(place, **whole))
+    folder = os.path.join(place, where.get("subfolder", ""))
+    return folder if os.path.exists(os.path.join(folder, adapters.ADAPTER_CONFIG)) else None
+
+
+@contextmanager
+def _without_adapter(folder: str) -> Iterator[str]:
+    """Given both, transformers reports only on the adapter's weights."""
+    with tempfile.TemporaryDirectory() as view:
+        for file in Path(folder).resolve().iterdir():
+            if not file.name.startswith("adapter_"):
+                Path(view, file.name).symlink_to(file)
+        yield view
 
 
 def save_checkpoint(module: Any, tokenizer: Any, folder: Path) -> None:
+    module = adapters.merged_copy(module) if adapters.has_adapters(module) else module
     try:
-        with quiet():
+        with quiet(), keeping_configs(module):
             module.save_pretrained(folder)
             tokenizer.save_pretrained(folder)
-    except SafetensorError as error:  # how it reports a full disk
+    except Exception as error:  # safetensors and tokenizers report a full disk in their own classes
+        if isinstance(error, OSError) or "os error" not in str(error):
+            raise
         raise OSError(str(error)) from error
 
 
-def random_module(config: Any, seed: int) -> Any:
+def random_module(module: Any, seed: int) -> Any:
+    config = copy.deepcopy(module.config)  # building changes the config that it is given
+    is_built_in = type(module).__module__.startswith("transformers.")
+    build = _auto_class(config).from_config if is_built_in else type(module)._from_config
     with torch.random.fork_rng(devices=[]), quiet():
-        torch.manual_seed(seed)
-        module = _auto_class(config).from_config(
-            config, attn_implementation="eager", dtype=torch.float32
-        )
-    return module.eval()
+        torch.default_generator.manual_seed(seed)
+        return build(config, attn_implementation="eager", dtype=torch.float32).eval()
 
 
 def _auto_class(config: Any) -> Any:
@@ -134,24 +191,3 @@ def _auto_class(config: Any) -> Any:
 
 def text_encoder(module: Any) -> Any:
     return module.get_encoder() if module.config.is_encoder_decoder else module
-
-
-def fingerprint(module: Any, stride: int = _FINGERPRINT_STRIDE) -> str:
-    """A hash of a sample of the encoder's weights: the same under any name or folder."""
-    digests = []
-    for name, weights in text_encoder(module).named_parameters():
-        if not name.startswith("pooler."):  # random where the checkpoint has none
-            sample = weights.detach().flatten()[::stride].float().cpu()
-            digests.append(hashlib.sha256(sample.numpy().tobytes()).digest())
-    return hashlib.sha256(b"".join(sorted(digests))).hexdigest()[:32]
-
-
-def choose_device(gpu_id: int) -> torch.device:
-    if gpu_id < 0:
-        return torch.device("cpu")
-    if gpu_id >= torch.cuda.device_count():
-        raise ModelError(
-            f"There is no GPU {gpu_id}: torch sees {torch.cuda.device_count()}. Leave out --gpu-id "
-            "to use the CPU, or install a CUDA build of torch."
-        )
-    return torch.device("cuda", gpu_id)

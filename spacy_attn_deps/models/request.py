@@ -1,14 +1,20 @@
 """What a caller gives to a source of attention, and what it asks of it."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..core.decoding import WordAttention
 from ..core.heads import Head
 from ..core.pooling import Pooling
+from ..formats.sentence import Sentence
+
+if TYPE_CHECKING:
+    from spacy.tokens import Token
 
 Pooled = dict[Pooling, WordAttention]
 
@@ -22,10 +28,28 @@ class Passage:
 
     @classmethod
     def from_words(cls, words: Sequence[str], spaces: Sequence[bool]) -> "Passage":
+        """In composed Unicode, with one space wherever there is whitespace."""
+        words = [unicodedata.normalize("NFC", word) for word in words]
         spaced = [word + " " * space for word, space in zip(words, spaces, strict=True)]
         starts = np.cumsum([0, *map(len, spaced[:-1])])
         ends = starts + [len(word) for word in words]
         return cls("".join(spaced[:-1]) + words[-1], np.stack([starts, ends], 1))
+
+    @classmethod
+    def from_tokens(cls, words: Sequence["Token"]) -> "Passage":
+        gaps = [b.idx > a.idx + len(a) for a, b in zip(words, words[1:], strict=False)]
+        return cls.from_words([word.text for word in words], [*gaps, False])
+
+    def parted(self, after: Collection[int]) -> "Passage":
+        """With a space after these words too."""
+        starts, ends = self.word_spans.T
+        gaps = [*(starts[1:] > ends[:-1]), False]
+        words = [self.text[start:end] for start, end in self.word_spans]
+        return self.from_words(words, [bool(gap) or i in after for i, gap in enumerate(gaps)])
+
+
+def passages_of(sentences: Sequence[Sentence]) -> list[Passage]:
+    return [Passage.from_words(sentence.words, sentence.spaces) for sentence in sentences]
 
 
 @dataclass(frozen=True)
@@ -33,6 +57,7 @@ class Request:
     """heads: in order of layer. average: return their mean as a single matrix.
 
     hidden_layers: ascending; layer k is the state after k layers, and 0 the embeddings.
+    blocks: give a sentence that needs several windows as Blocks, which take far less memory.
     """
 
     heads: tuple[Head, ...]
@@ -40,6 +65,7 @@ class Request:
     average: bool = False
     hidden_layers: tuple[int, ...] = ()
     precision: str = "float32"
+    blocks: bool = False
 
     def __post_init__(self) -> None:
         if not self.heads or list(self.heads) != sorted(set(self.heads)):

@@ -1,55 +1,72 @@
-"""A transformer with a classification head, and the loop that tunes it."""
+"""A transformer with a classification head, tuned by transformers' Trainer."""
 
-from collections.abc import Callable, Sequence
+import copy
+import random
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoModelForSequenceClassification, get_linear_schedule_with_warmup
+import transformers as hf
+from accelerate.utils import patch_environment
 
 from ..errors import ModelError
 from . import loading
 from .backends.packed import first_position
-from .hub import hub_options
-
-_BATCHES_SORTED_TOGETHER = 8  # less padding, while batches still differ from epoch to epoch
+from .encoder import open_tokenizer
+from .opening import open_encoder, options_of
+from .reference import ModelRef
+from .soundness import check_ids
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)())
+    supported = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    return device.type == "cpu" and bool(supported())
+
+
+class _Progress(hf.TrainerCallback):
+    def __init__(self, after_step: Callable[[int], None]) -> None:
+        self.after_step = after_step
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.after_step(state.global_step)
 
 
 class Classifier:
-    def __init__(self, name: str, labels: Sequence[str], device: torch.device, seed: int) -> None:
-        torch.manual_seed(seed)
-        where = hub_options(name, {})
-        with loading.loading(name):
-            self.module, report = AutoModelForSequenceClassification.from_pretrained(
-                name,
-                num_labels=len(labels),
-                id2label=dict(enumerate(labels)),
-                label2id={label: index for index, label in enumerate(labels)},
-                problem_type="single_label_classification",
-                ignore_mismatched_sizes=True,  # a head for another task is replaced
-                dtype=torch.float32,
-                output_loading_info=True,
-                **where,
-            )
-        base = f"{self.module.base_model_prefix}."
-        missing = [key for key in report["missing_keys"] if key.startswith(base)]
-        loading.check_whole(name, [key.removeprefix(base) for key in missing])
-        self.module.to(device)
-        self.tokenizer = loading.load_tokenizer(name, where)
+    """It is always a model of its own: a live model is copied, and stays as it was."""
+
+    def __init__(
+        self, ref: ModelRef, labels: Sequence[str], device: torch.device, seed: int
+    ) -> None:
+        self.name, self.device, self.seed = ref.name, device, seed
+        head = {
+            "num_labels": len(labels),
+            "id2label": dict(enumerate(labels)),
+            "label2id": {label: index for index, label in enumerate(labels)},
+            "problem_type": "single_label_classification",
+        }
+        with _seeded(seed), tempfile.TemporaryDirectory() as folder:
+            if ref.is_live:
+                open_encoder(ref).save(Path(folder))
+                ref = ModelRef(folder, trust_remote_code=ref.trust_remote_code)
+            options, kind = options_of(ref), hf.AutoModelForSequenceClassification
+            self.module = loading.load_module(ref.name, {**options, **head}, kind).requires_grad_()
+            self.tokenizer = open_tokenizer(ref.name, ref.tokenizer, options, {})
         if self.tokenizer.pad_token is None:
+            self.tokenizer = copy.deepcopy(self.tokenizer)
             self.tokenizer.pad_token = self.tokenizer.eos_token
+        if getattr(self.module.config, "pad_token_id", None) is None:
             self.module.config.pad_token_id = self.tokenizer.pad_token_id
-        self.seed = seed
 
     def encode(self, texts: Sequence[tuple[str, ...]]) -> tuple[list[dict[str, Any]], int]:
         """The inputs, and how many of them were cut to the model's length."""
+        if not texts:
+            return [], 0
         positions = getattr(self.module.config, "max_position_embeddings", None) or 512
         room = min(
             self.tokenizer.model_max_length, positions - first_position(self.module.base_model)
@@ -57,6 +74,7 @@ class Classifier:
         columns = [list(column) for column in zip(*texts, strict=True)]
         cut = sum(len(ids) > room for ids in self.tokenizer(*columns, verbose=False)["input_ids"])
         encoded = self.tokenizer(*columns, truncation=True, max_length=room)
+        check_ids(self.name, self.module, max(max(ids, default=0) for ids in encoded["input_ids"]))
         return [{key: encoded[key][row] for key in encoded} for row in range(len(texts))], cut
 
     def train(
@@ -68,30 +86,46 @@ class Classifier:
         batch_size: int,
         learning_rate: float,
         bfloat16: bool,
-        advance: Callable[[int], None],
+        after_step: Callable[[int], None],
     ) -> None:
-        parameters = list(self.module.parameters())
-        groups = [
-            {"params": [p for p in parameters if p.ndim > 1], "weight_decay": 0.01},
-            {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
-        ]
-        optimizer = torch.optim.AdamW(groups, lr=learning_rate, fused=True)
-        generator = np.random.default_rng(self.seed)
-        lengths = np.array([len(item["input_ids"]) for item in inputs])
-        batches = [rows for _ in range(epochs) for rows in _shuffle(lengths, batch_size, generator)]
-        schedule = get_linear_schedule_with_warmup(optimizer, len(batches) // 10, len(batches))
-        self.module.train()
-        for rows in batches:
-            labels = torch.tensor(targets[rows], device=self.module.device)
-            with torch.autocast(self.module.device.type, torch.bfloat16, enabled=bfloat16):
-                loss = self.module(**self._pad([inputs[row] for row in rows]), labels=labels).loss
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
-            optimizer.step()
-            schedule.step()
-            optimizer.zero_grad()
-            advance(len(rows))
+        """after_step: is given the number of steps that are done."""
+        examples = [{**x, "labels": y} for x, y in zip(inputs, targets.tolist(), strict=True)]
+        with (
+            _seeded(self.seed),
+            loading.quiet(),
+            tempfile.TemporaryDirectory() as unused,
+            patch_environment(accelerate_torch_device=str(self.device)),
+        ):
+            arguments = _on_one_device(self.device)(
+                output_dir=unused,
+                num_train_epochs=epochs,
+                per_device_train_batch_size=batch_size,
+                learning_rate=learning_rate,
+                weight_decay=0.01,
+                warmup_steps=0.1,
+                train_sampling_strategy="group_by_length",
+                bf16=bfloat16,
+                use_cpu=self.device.type == "cpu",
+                seed=self.seed,
+                save_strategy="no",
+                logging_strategy="no",
+                disable_tqdm=True,
+                dataloader_pin_memory=False,
+                report_to=[],
+            )
+            trainer = hf.Trainer(
+                self.module,
+                arguments,
+                train_dataset=examples,
+                processing_class=self.tokenizer,
+                callbacks=[_Progress(after_step)],
+            )
+            trainer.remove_callback(hf.PrinterCallback)
+            trainer.train()
+            trainer.accelerator.unwrap_model(self.module, keep_fp32_wrapper=False)
         self.module.eval()
+        if not all(weights.isfinite().all() for weights in self.module.parameters()):
+            raise ModelError("Training diverged: the weights hold NaN. Lower --learning-rate.")
 
     @torch.no_grad()
     def predict(self, inputs: list[dict[str, Any]], batch_size: int) -> np.ndarray:
@@ -109,11 +143,28 @@ class Classifier:
             return self.tokenizer.pad(batch, return_tensors="pt").to(self.module.device)
 
 
-def _shuffle(lengths: np.ndarray, size: int, generator: np.random.Generator) -> list[np.ndarray]:
-    order, pool = generator.permutation(len(lengths)), size * _BATCHES_SORTED_TOGETHER
-    batches = []
-    for start in range(0, len(order), pool):
-        rows = order[start : start + pool]
-        rows = rows[np.argsort(lengths[rows], kind="stable")]
-        batches += [rows[first : first + size] for first in range(0, len(rows), size)]
-    return [batches[index] for index in generator.permutation(len(batches))]
+def _on_one_device(device: torch.device) -> Any:
+    """Left alone, the Trainer takes every GPU, starting from the first."""
+
+    class Arguments(hf.TrainingArguments):
+        n_gpu = property(lambda self: int(device.type != "cpu"))
+
+        @property
+        def device(self) -> torch.device:
+            _ = self._setup_devices
+            return device
+
+    return Arguments
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """The Trainer seeds every global generator, and the caller's must stay as they were."""
+    python, numpy = random.getstate(), np.random.get_state()
+    try:
+        with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+            hf.set_seed(seed)
+            yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)

@@ -45,7 +45,7 @@ def find_labels(sentences: Sequence[Sentence]) -> list[str]:
 def make_examples(
     store: FeatureStore, sentences: Sequence[Sentence], labels: Sequence[str]
 ) -> list[Example]:
-    numbers = {label: number for number, label in enumerate(labels)}
+    numbers = {label.casefold(): number for number, label in enumerate(labels)}
     numbers.update(dict.fromkeys(_NOT_LABELS, UNKNOWN))
     examples = []
     for sentence in sentences:
@@ -58,12 +58,12 @@ def make_examples(
             for index, word in enumerate(words):
                 governor, relation = int(sentence.governors[word]), sentence.relations[word]
                 governors[index] = index if governor == ROOT else position.get(governor, UNKNOWN)
-                if governor in position and relation not in numbers:
+                if governor in position and relation.casefold() not in numbers:
                     raise DataError(
                         f"{sentence.origin}: the parser has no relation {relation!r}. "
                         "Initialize it with examples that have all the relations."
                     )
-                relations[index] = numbers[relation] if governor in position else UNKNOWN
+                relations[index] = numbers[relation.casefold()] if governor in position else UNKNOWN
             if (governors != UNKNOWN).any():
                 examples.append(Example(sentence, part, governors, relations))
     return examples

@@ -1,12 +1,13 @@
 """What the scorer sees of a sentence."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
+from ..core.blocks import Blocks
 from ..core.decoding import WordAttention
 from ..core.heads import Grid
 from ..core.pooling import Units
@@ -15,6 +16,32 @@ from ..models.encoder import Encoder
 from ..models.request import Request
 
 FEATURE_SETS = ("all", "attention")
+_ROWS_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class LongPairs:
+    """Stands for the (1, units, units, heads) pairs of a long sentence, a few rows at a time."""
+
+    blocks: Blocks
+    causal: bool
+    device: torch.device | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return 1, self.blocks.size, self.blocks.size, self.blocks.heads
+
+    def weights(self, rows: slice, *, transposed: bool = False) -> torch.Tensor:
+        """(heads, rows, units)."""
+        if self.causal:
+            return torch.from_numpy(self.blocks.mirrored_rows(rows))
+        return torch.from_numpy(self.blocks.rows(rows, transposed=transposed))
+
+    def __getitem__(self, index: tuple[slice, ...]) -> torch.Tensor:
+        """`[:, rows]` or `[:, :, columns]`."""
+        by_column = len(index) == 3
+        roots = self.weights(index[-1], transposed=by_column).sqrt_()
+        return roots.permute((2, 1, 0) if by_column else (1, 2, 0))[None].to(self.device)
 
 
 class Features(NamedTuple):
@@ -25,7 +52,7 @@ class Features(NamedTuple):
     hidden: (units, layers * width).
     """
 
-    pairs: torch.Tensor
+    pairs: torch.Tensor | Any
     words: torch.Tensor
     hidden: torch.Tensor
 
@@ -35,7 +62,11 @@ class Features(NamedTuple):
 
 @dataclass(frozen=True)
 class FeatureSpec:
-    """The transformer whose output the features are, and which parts of it."""
+    """The transformer whose output the features are, and which parts of it.
+
+    weights_hash: of all its weights; version 1 has only the fingerprint of a sample.
+    attention: false for the control that sees hidden states alone.
+    """
 
     model: str
     fingerprint: str
@@ -43,37 +74,48 @@ class FeatureSpec:
     heads: int
     width: int
     hidden_layers: Sequence[int]
+    weights_hash: str | None = None
+    attention: bool = True
 
     @classmethod
     def of(cls, encoder: Encoder, features: str) -> "FeatureSpec":
         check_choice("features", features, FEATURE_SETS)
         depth = encoder.grid.layers
         hidden = sorted({round(depth / 3), round(2 * depth / 3)}) if features == "all" else []
-        return cls(encoder.name, encoder.fingerprint, *encoder.grid, encoder.width, hidden)
-
-    @property
-    def grid(self) -> Grid:
-        return Grid(self.layers, self.heads)
+        fingerprint, weights = encoder.hashes
+        return cls(encoder.name, fingerprint, *encoder.grid.shape, encoder.width, hidden, weights)
 
     @property
     def sizes(self) -> tuple[int, int, int]:
         """The last axis of each part of Features."""
-        return self.grid.size, 3 * self.grid.size, self.width * len(self.hidden_layers)
+        heads = self.layers * self.heads
+        return heads, 3 * heads, self.width * len(self.hidden_layers)
 
-    @property
-    def request(self) -> Request:
-        return Request(self.grid.all(), hidden_layers=tuple(self.hidden_layers))
+    def request(self, grid: Grid, *, blocks: bool = False) -> Request:
+        return Request(grid.all(), hidden_layers=tuple(self.hidden_layers), blocks=blocks)
 
 
 def extract(attention: WordAttention, spec: FeatureSpec) -> tuple[Units, Features]:
-    """This overwrites the weights, which can take a gigabyte for a long sentence."""
-    weights = torch.from_numpy(attention.weights)
-    own = weights.diagonal(dim1=1, dim2=2)
-    words = torch.cat([own, torch.from_numpy(attention.outside), weights.sum(1) - own])
+    """This overwrites the weights."""
+    pairs: Any
+    if attention.blocks:
+        pairs = LongPairs(attention.blocks, attention.causal)
+        own, received = torch.zeros(2, *attention.outside.shape)
+        for start in range(0, attention.blocks.size, _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            weights = pairs.weights(rows)
+            own[:, rows] = weights.diagonal(start, 1, 2)
+            received += weights.sum(1)
+    else:
+        weights = torch.from_numpy(attention.arc_weights)
+        own, received = weights.diagonal(dim1=1, dim2=2).clone(), weights.sum(1)
+        pairs = weights.sqrt_().permute(1, 2, 0)
+    words = torch.cat([own, torch.from_numpy(attention.outside), received - own])
+    if not spec.attention:
+        pairs, words = torch.zeros_like(pairs), torch.zeros_like(words)
     hidden = attention.hidden
     if not hidden.size:  # also where no word has a piece
         hidden = np.zeros((len(hidden), spec.sizes[2]), np.float32)
-    pairs = weights.sqrt_().permute(1, 2, 0)
     return attention.units, Features(pairs, words.clamp_min(0).sqrt().T, torch.from_numpy(hidden))
 
 
@@ -82,6 +124,9 @@ def pad(sentences: Sequence[Features], device: torch.device) -> tuple[Features, 
     lengths = torch.tensor([len(sentence.words) for sentence in sentences], device=device)
     longest = int(lengths.max())
     mask = torch.arange(longest, device=device) < lengths[:, None]
+    if isinstance(pairs := sentences[0].pairs, LongPairs):
+        words, hidden = (part[None].to(device) for part in sentences[0][1:])
+        return Features(replace(pairs, device=device), words, hidden), mask
     if len(sentences) == 1:
         return Features(*(part[None].to(device, torch.float32) for part in sentences[0])), mask
     batch = Features(

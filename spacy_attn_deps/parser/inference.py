@@ -11,7 +11,7 @@ from ..core.mst import decode_mst
 from ..core.pooling import Units
 from ..core.trees import ROOT
 from ..formats.sentence import Sentence
-from .features import Features, pad
+from .features import Features, LongPairs, pad
 from .network import Scorer
 from .store import FeatureStore
 
@@ -35,7 +35,8 @@ def parse_stream(scorer: Scorer, items: Iterable[Item]) -> Iterator[tuple[int, P
     batch: list[Item] = []
     longest = 0
     for item in items:
-        length = len(item[1][0])
+        is_long = isinstance(item[1][1].pairs, LongPairs)
+        length = _PAIRS_IN_BATCH if is_long else len(item[1][0])  # so that it goes alone
         if batch and (len(batch) + 1) * max(longest, length) ** 2 > _PAIRS_IN_BATCH:
             yield from _parse_batch(scorer, batch)
             batch, longest = [], 0

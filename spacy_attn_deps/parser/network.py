@@ -12,7 +12,7 @@ from .features import Features, FeatureSpec
 from .structure import STRUCTURE_SIZE, describe_structure
 
 _DISTANCE_BORDERS = (0, 1, 2, 3, 4, 6, 9, 14)
-_PAIRS_AT_ONCE = 2**16
+_PAIRS_AT_ONCE = 2**14
 _IMPOSSIBLE = -1e4
 
 
@@ -102,34 +102,35 @@ class Scorer(nn.Module):
         blocks = [slice(start, start + step) for start in range(0, length, step)]
         first_states = self._first_states(batch.pairs, dependent, governor, once=len(blocks) == 1)
 
-        first, chances, above, labels = [], [], [], []
+        # Filled in place: small results kept between large temporaries would fragment the heap.
+        first, second, soft_tree = (dependent.new_empty(size, length, length) for _ in range(3))
+        above, labels = torch.empty_like(dependent), []
         below, root_scores = torch.zeros_like(dependent), self._score_roots(0, as_root)
         for rows in blocks:
             states = first_states(rows)
             relations = self.relation[0](states)
-            first.append(_score_arcs(relations, root_scores, mask, rows))
-            chances.append(first[-1].detach().softmax(-1) * mask[:, rows, None])
-            weighted = states * (chances[-1] * ~_diagonal(mask, rows))[..., None]
-            above.append(weighted.sum(2))
+            first[:, rows] = scores = _score_arcs(relations, root_scores, mask, rows)
+            soft_tree[:, rows] = chances = scores.detach().softmax(-1) * mask[:, rows, None]
+            weighted = states * (chances * ~_diagonal(mask, rows))[..., None]
+            above[:, rows] = weighted.sum(2)
             below = below + weighted.sum(1)
             if gold is not None:
                 labels.append(_at(relations, gold))
 
-        soft_tree = torch.cat(chances, 1)
         arcs = soft_tree * ~_diagonal(mask, slice(None))
-        structure = 3 * describe_structure(arcs, soft_tree.diagonal(dim1=1, dim2=2))
-        dependent, governor, as_root_too = self._read_tree(arcs, torch.cat(above, 1), below)
-        second, best, root_scores = [], [], self._score_roots(1, as_root + as_root_too)
+        structure = describe_structure(arcs, soft_tree.diagonal(dim1=1, dim2=2)).mul_(3)
+        dependent, governor, as_root_too = self._read_tree(arcs, above, below)
+        root_scores = self._score_roots(1, as_root + as_root_too)
+        best = torch.empty_like(first, dtype=torch.int16) if gold is None else None
         for rows in blocks:
             states = self.revise(first_states(rows)) + self.structure(structure[:, rows])
             relations = self.relation[1](self._activate(states, dependent[:, rows], governor))
-            second.append(_score_arcs(relations, root_scores, mask, rows))
+            second[:, rows] = _score_arcs(relations, root_scores, mask, rows)
             if gold is not None:
                 labels += [_at(relations, gold), *probe]
-            else:
-                best.append(sum((p[:, rows, None] for p in probe), relations).argmax(-1))
-        passes = [torch.cat(first, 1), torch.cat(second, 1)]
-        return Scores(passes, labels, torch.cat(best, 1) if best else None)
+            elif best is not None:
+                best[:, rows] = sum((p[:, rows, None] for p in probe), relations).argmax(-1)
+        return Scores([first, second], labels, best)
 
     def _read_words(self, batch: Features) -> tuple[torch.Tensor, list[torch.Tensor]]:
         """Each word's vectors and, with hidden states, a linear guess at its relation."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from ..core.heads import Grid
 from ..formats.sentence import Sentence
 from .examples import UNKNOWN, load_batch, make_examples
 from .network import Scorer
@@ -14,14 +15,14 @@ _SENTENCES, _TOP_HEADS = 500, 3
 
 
 def head_reliance(
-    scorer: Scorer, store: FeatureStore, sentences: Sequence[Sentence]
+    scorer: Scorer, store: FeatureStore, sentences: Sequence[Sentence], grid: Grid
 ) -> dict[str, Any]:
     """For each relation, the heads that raise the scores of its gold arcs most.
 
     A head's part is gradient times input, for its two weights between the arc's words, measured
     from its mean weight. Its share is of the sum of all positive parts.
     """
-    grid, mean = scorer.spec.grid, scorer.get_buffer("standardise.0.mean")
+    mean = scorer.get_buffer("standardise.0.mean")
     parts = torch.zeros(len(scorer.labels), grid.size)
     counts = torch.zeros(len(scorer.labels), dtype=torch.long)
     sample = sentences[:: max(len(sentences) // _SENTENCES, 1)]

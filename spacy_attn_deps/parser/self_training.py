@@ -9,6 +9,7 @@ from ..core.trees import UNANNOTATED
 from ..errors import DataError
 from ..formats.sentence import Sentence
 from ..formats.treebank import Treebank
+from ..formats.vetting import unseen
 from .inference import parse_stored
 from .network import Recipe, Scorer
 from .store import FeatureStore
@@ -22,11 +23,11 @@ _TEMPERATURE = 2.5
 
 def without_gold(raw: Treebank, gold: Sequence[Sentence]) -> list[Sentence]:
     """The raw text often still holds the sentences that have been annotated."""
-    known = {sentence.words for sentence in gold}
-    rest = [sentence for sentence in raw.sentences if sentence.words not in known]
+    rest = unseen(raw.sentences, gold)
     if not rest:
         raise DataError(
-            f"Every sentence of {raw.name} is among the training trees. Give --raw other text."
+            f"Every sentence of {raw.name} is among the training trees, or is scored. "
+            "Give --raw other text."
         )
     return rest
 

@@ -14,7 +14,7 @@ from ..core.pooling import Units
 from ..errors import AttnDepsError
 from ..formats.sentence import Sentence
 from ..models.encoder import Encoder
-from ..scoring.tally import passages_of
+from ..models.request import passages_of
 from .features import Features, FeatureSpec, extract
 
 _HALF_MAX = 65504.0
@@ -24,7 +24,7 @@ class FeatureStore:
     """A nameless temporary file of half-precision features, found by a sentence's words."""
 
     def __init__(self, spec: FeatureSpec) -> None:
-        self.spec = spec
+        self.spec, self.unknown_words = spec, 0
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the store
         weakref.finalize(self, self._file.close)
         self._index: dict[Any, tuple[int, Units]] = {}
@@ -45,7 +45,8 @@ class FeatureStore:
         advance(len(sentences) - len(new))
         for start in range(0, len(new), SHARD_SENTENCES):
             shard = new[start : start + SHARD_SENTENCES]
-            for index, pooled in encoder.read(passages_of(shard), self.spec.request):
+            for index, pooled in encoder.read(passages_of(shard), self.spec.request(encoder.grid)):
+                self.unknown_words += pooled["mean"].unknown
                 self._write(shard[index], *extract(pooled["mean"], self.spec))
                 advance(1)
 

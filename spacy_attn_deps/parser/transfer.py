@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..errors import ModelError
+from ..models.identity import Hashes
 from .features import FeatureSpec
 from .network import Recipe, Scorer
 
@@ -13,7 +14,8 @@ _ONE_ROW_A_LABEL = ("relation.", "probe.")
 
 
 def check_start(start: Scorer, spec: FeatureSpec) -> None:
-    if start.spec.fingerprint != spec.fingerprint:
+    hashes = Hashes(spec.fingerprint, str(spec.weights_hash))
+    if not hashes.matches(start.spec.fingerprint, start.spec.weights_hash):
         raise ModelError(
             f"The starting parser was trained on {start.spec.model}, and the weights of "
             f"{spec.model} differ. Give --model {start.spec.model}, or start from another parser."

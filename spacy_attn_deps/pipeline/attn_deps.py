@@ -1,6 +1,6 @@
 """The `attn_deps` component: MAX and MST heads from one attention head, or the mean of some."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -16,15 +16,15 @@ from ..core.heads import parse_heads
 from ..core.pooling import POOLINGS, Pooling
 from ..core.trees import ATTENDERS, ROOT, Attender, orient
 from ..errors import check_choice
+from ..formats.boundaries import sentences_of
 from ..formats.docs import keep_boundaries, words_of
 from ..models.backends.linear import PRECISIONS
 from ..models.request import Request
-from ..models.spans import sentences_of
 from .component import AttentionComponent
-from .corpus import gold_sentences
-from .extensions import register_extensions, store_arc, store_matrix
+from .corpus import gold_sentences, vetted
+from .extensions import contexts_of, register_extensions, store_arcs, store_matrix
 from .head_choice import HeadChoice, choose_on, default_choice
-from .scores import print_for_spacy_evaluate, score_attention
+from .scores import score_attention
 from .source import AttentionSource
 from .trees import set_trees
 
@@ -58,7 +58,7 @@ class AttnDeps(AttentionComponent, Pipe):
         if heads is not None:
             parse_heads(heads)
         register_extensions(prefix)
-        self.source, self.name = source, source.name
+        self.source, source.component = source, self
         self.pooling, self.precision = cast(Pooling, pooling), precision
         self.set_heads, self.keep_attention, self.prefix = set_heads, keep_attention, prefix
         self._given_heads, self._given_attender = heads, cast(Attender | None, attender)
@@ -83,6 +83,7 @@ class AttnDeps(AttentionComponent, Pipe):
         if self._given_heads is None and get_examples is not None:
             sentences = gold_sentences(get_examples())
             if any((sentence.governors >= 0).any() for sentence in sentences):
+                sentences = vetted(sentences, learning=False)
                 self._choice = choose_on(self.source, self.pooling, sentences, "examples")
         self._request()
 
@@ -103,21 +104,20 @@ class AttnDeps(AttentionComponent, Pipe):
         for doc, sentences in zip(docs, predictions, strict=True):
             for arcs in sentences:
                 words = words_of(doc[arcs.sentence.start : arcs.sentence.end])
+                contexts = contexts_of(words)
                 store_matrix(self.prefix, words, arcs.matrix)
                 for method, links in arcs.links.items():
+                    pairs = zip(words, links.tolist(), strict=True)
+                    governors = [word if link == ROOT else words[link] for word, link in pairs]
                     weights = arcs.weights[method].tolist()
-                    for word, link, weight in zip(words, links.tolist(), weights, strict=True):
-                        governor = word if link == ROOT else words[link]
-                        store_arc(self.prefix, method, word, governor, weight)
+                    store_arcs(self.prefix, method, words, governors, weights, contexts)
             if self.set_heads:
                 set_trees(doc, [(arcs.sentence, arcs.links["mst"], None) for arcs in sentences])
-            elif may_set_boundaries and not doc.has_annotation("SENT_START"):
+            elif may_set_boundaries and not doc.has_annotation("SENT_START", require_complete=True):
                 keep_boundaries(doc, [sentence.start for sentence in sentences_of(doc)])
 
     def score(self, examples: Iterable[Example], **_options: Any) -> dict[str, Any]:
-        scores = score_attention(examples, self.prefix)
-        print_for_spacy_evaluate(scores, self.prefix)
-        return scores
+        return score_attention(examples, self.prefix)
 
     def _resolve(self) -> tuple[list[str], Attender]:
         if self._given_heads is not None:
@@ -133,7 +133,8 @@ class AttnDeps(AttentionComponent, Pipe):
 
     def _decode(self, sentence: Span, attention: WordAttention, attender: Attender) -> SentenceArcs:
         attends = attention.units.word_matrix(attention.weights[0])
-        scores = {"max": attends, "mst": orient(attends, attender)}
+        arcs = attention.units.word_matrix(attention.arc_weights[0])
+        scores = {"max": attends, "mst": orient(arcs, attender)}
         links = {"max": attention.max_links()[0], "mst": attention.trees(attender)[0]}
         words = np.arange(len(attends))
         weights = {
@@ -143,10 +144,12 @@ class AttnDeps(AttentionComponent, Pipe):
         matrix = np.ascontiguousarray(scores["mst"]) if self.keep_attention else None
         return SentenceArcs(sentence, links, weights, matrix)
 
-    def _save_state(self, folder: Path) -> dict[str, Any]:
+    def _save_state(self, folder: Path, exclude: Sequence[str]) -> dict[str, Any]:
         if self.source.is_ready():
             self._request()
         return {"choice": asdict(self._choice) if self._choice else None}
 
-    def _load_state(self, folder: Path, state: dict[str, Any]) -> None:
+    def _load_state(self, folder: Path, state: dict[str, Any], exclude: Sequence[str]) -> None:
         self._choice = HeadChoice(**state["choice"]) if state["choice"] else None
+        if self._choice and state["version"] == 1 and self.source.own:
+            self._choice = self._choice.renumbered(self.source.own.grid)

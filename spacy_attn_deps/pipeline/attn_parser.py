@@ -14,8 +14,9 @@ from spacy.util import minibatch
 from thinc.api import Optimizer, PyTorchWrapper
 
 from ..about import DEFAULT_MODEL
-from ..errors import ModelError, check_choice
+from ..errors import ModelError, check_choice, note
 from ..formats.docs import words_of
+from ..formats.drafts import is_clear_draft, is_draft
 from ..formats.sentence import Sentence
 from ..parser.examples import load_batch, make_examples
 from ..parser.features import FEATURE_SETS, FeatureSpec, extract
@@ -31,8 +32,9 @@ from ..parser.weights import (
     scorer_to_bytes,
 )
 from .component import AttentionComponent
-from .corpus import gold_sentences
-from .extensions import register_extensions, store_arc
+from .corpus import gold_sentences, vetted
+from .extensions import contexts_of, register_extensions, store_arcs
+from .scores import score_as_ud
 from .source import AttentionSource
 from .trees import set_trees
 
@@ -47,11 +49,12 @@ class AttnParser(AttentionComponent, TrainablePipe):
     ) -> None:
         check_choice("features", features, FEATURE_SETS)
         register_extensions(prefix)
-        self.source, self.name, self.vocab = source, source.name, source.nlp.vocab
+        self.source, source.component, self.vocab = source, self, source.nlp.vocab
         self.features, self.prefix = features, prefix
         self.model, self.scorer = PyTorchWrapper(torch.nn.Identity()), parser_score
         self.cfg: dict[str, Any] = {}
         self._network: Scorer | None = None
+        self._is_shipped = False
         self._store: FeatureStore | None = None
 
     @property
@@ -64,11 +67,12 @@ class AttnParser(AttentionComponent, TrainablePipe):
                     "Train others with `attn-deps fit --features attention`."
                 )
             self.use_network(read_scorer(SHIPPED_WEIGHTS))
+            self._is_shipped = True
         assert self._network is not None
         return self._network
 
     def use_network(self, network: Scorer) -> None:
-        self._network, self.model = network, PyTorchWrapper(network)
+        self._network, self.model, self._is_shipped = network, PyTorchWrapper(network), False
         self.features = "all" if network.spec.hidden_layers else "attention"
         for label in self.labels:
             self.vocab.strings.add(label)
@@ -92,6 +96,7 @@ class AttnParser(AttentionComponent, TrainablePipe):
         """Start from scratch if the examples have trees, and else keep the weights."""
         sentences = gold_sentences(get_examples()) if get_examples else []
         if sentences:
+            sentences = vetted(sentences, learning=True)
             spec = FeatureSpec.of(self.source.encoder(), self.features)
             store = self._cached(spec, standardising_sample(sentences))
             self.use_network(new_scorer(store, sentences))
@@ -103,7 +108,10 @@ class AttnParser(AttentionComponent, TrainablePipe):
         predictions: list[list[tuple[Span, Parse]]] = [[] for _ in docs]
         if sentences:
             network = self._checked_network()
-            read = self.source.read([span for _, span in sentences], network.spec.request)
+            if self._is_shipped:
+                note_if_not_english(docs[0].lang_)
+            request = network.spec.request(self.source.current().grid, blocks=True)
+            read = self.source.read([span for _, span in sentences], request)
             items = ((index, extract(pooled["mean"], network.spec)) for index, pooled in read)
             for index, parse in parse_stream(network, items):
                 position, span = sentences[index]
@@ -118,8 +126,13 @@ class AttnParser(AttentionComponent, TrainablePipe):
             set_trees(doc, [(span, parse.governors, parse.relations) for span, parse in parses])
             for span, parse in parses:
                 words = words_of(doc[span.start : span.end])
-                for word, confidence in zip(words, parse.confidence.tolist(), strict=True):
-                    store_arc(self.prefix, "parse", word, word.head, confidence)
+                governors, confidence = [word.head for word in words], parse.confidence.tolist()
+                store_arcs(self.prefix, "parse", words, governors, confidence, contexts_of(words))
+
+    def score(self, examples: Iterable[Example], **options: Any) -> dict[str, Any]:
+        """spaCy's own scores, which leave out punctuation, and UD's as `ud_uas` and `ud_las`."""
+        examples = list(examples)
+        return {**super().score(examples, **options), **score_as_ud(examples)}
 
     def update(
         self,
@@ -137,6 +150,9 @@ class AttnParser(AttentionComponent, TrainablePipe):
         if not sentences:
             return losses
         network = self._checked_network().train()
+        if network.labels != ["dep"]:  # `initialize` has counted these
+            is_unfit = is_clear_draft if "dep" in network.labels else is_draft
+            sentences = [sentence for sentence in sentences if not is_unfit(sentence)]
         store = self._cached(network.spec, sentences)
         parts = make_examples(store, sentences, network.labels)
         for some in minibatch(parts, _SENTENCES_AT_ONCE):
@@ -150,7 +166,7 @@ class AttnParser(AttentionComponent, TrainablePipe):
 
     def _checked_network(self) -> Scorer:
         current = self.source.current()
-        check_transformer(self.network.spec, current.name, current.fingerprint)
+        check_transformer(self.network.spec, current.name, current.hashes)
         return self.network.to(self.source.device)
 
     def _cached(self, spec: FeatureSpec, sentences: Sequence[Sentence]) -> FeatureStore:
@@ -162,9 +178,19 @@ class AttnParser(AttentionComponent, TrainablePipe):
             self._store.add(self.source.encoder(), sentences)
         return self._store
 
-    def _save_state(self, folder: Path) -> dict[str, Any]:
-        (folder / WEIGHTS_FILE).write_bytes(scorer_to_bytes(self.network))
+    def _save_state(self, folder: Path, exclude: Sequence[str]) -> dict[str, Any]:
+        if "model" not in exclude:
+            (folder / WEIGHTS_FILE).write_bytes(scorer_to_bytes(self.network))
         return {}
 
-    def _load_state(self, folder: Path, state: dict[str, Any]) -> None:
-        self.use_network(read_scorer(folder / WEIGHTS_FILE))
+    def _load_state(self, folder: Path, state: dict[str, Any], exclude: Sequence[str]) -> None:
+        if "model" not in exclude:
+            self.use_network(read_scorer(folder / WEIGHTS_FILE))
+
+
+def note_if_not_english(lang: str) -> None:
+    if lang not in ("en", "xx", ""):
+        note(
+            f"The shipped parser learned only English, and the language is {lang!r}, so expect "
+            "poor trees. Learn a parser for it with `attn-deps fit`."
+        )

@@ -10,11 +10,14 @@ import srsly
 from spacy.tokens import Doc
 from spacy.util import minibatch, raise_error
 
-from ..errors import DataError, check_version
-from ..formats.atomic import staged_folder, to_json
+from ..errors import DataError, cause_of, check_version
+from ..formats.commit import recover
+from ..formats.ledger import COMPONENT
+from ..formats.output import staged_folder, to_json
+from ..models.borrowing import lock_of
 from .source import AttentionSource
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _STATE = "state.json"
 
 
@@ -23,21 +26,34 @@ class AttentionComponent:
 
     source: AttentionSource
 
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        """spaCy sets it whenever the component joins a pipeline, or its pipeline changes."""
+        self.source.join(name)
+
     def predict(self, docs: Iterable[Doc]) -> Any:
         raise NotImplementedError
 
     def set_annotations(self, docs: Iterable[Doc], predictions: Any) -> None:
         raise NotImplementedError
 
-    def _save_state(self, folder: Path) -> dict[str, Any]:
+    def _save_state(self, folder: Path, exclude: Sequence[str]) -> dict[str, Any]:
         raise NotImplementedError
 
-    def _load_state(self, folder: Path, state: dict[str, Any]) -> None:
+    def _load_state(self, folder: Path, state: dict[str, Any], exclude: Sequence[str]) -> None:
         raise NotImplementedError
 
     def __call__(self, doc: Doc) -> Doc:
-        self.set_annotations([doc], self.predict([doc]))
+        self._annotate([doc])
         return doc
+
+    def _annotate(self, docs: list[Doc]) -> None:
+        with lock_of(self.source):  # threads take turns; torch already uses every core
+            self.set_annotations(docs, self.predict(docs))
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
         for docs in minibatch(stream, batch_size):
@@ -45,7 +61,7 @@ class AttentionComponent:
 
     def _annotate_batch(self, docs: list[Doc]) -> list[Doc]:
         try:
-            self.set_annotations(docs, self.predict(docs))
+            self._annotate(docs)
             return docs
         except Exception as error:
             handle = self.get_error_handler()  # type: ignore[attr-defined]
@@ -56,29 +72,38 @@ class AttentionComponent:
         return [done for doc in docs for done in self._annotate_batch([doc])]
 
     def to_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> None:
-        with staged_folder(Path(path)) as folder:
-            state = {
-                "version": FORMAT_VERSION,
-                **self._save_state(folder),
-                "transformer": self.source.save(folder),
-            }
-            (folder / _STATE).write_text(to_json(state), encoding="utf-8")
+        """exclude: "transformer" leaves that out, to be loaded by name; "model", all weights."""
+        with staged_folder(Path(path), COMPONENT) as folder:
+            self._write(folder, exclude)
+
+    def _write(self, folder: Path, exclude: Sequence[str]) -> None:
+        state = {
+            "version": FORMAT_VERSION,
+            **self._save_state(folder, exclude),
+            **self.source.save(folder, weights=_has_transformer(exclude)),
+        }
+        (folder / _STATE).write_text(to_json(state), encoding="utf-8")
 
     def from_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> Self:
-        folder = Path(path)
+        folder, nlp = Path(path), self.source.host
+        if recover(folder.parent):  # spaCy has already read these, perhaps from the broken-off save
+            nlp.from_disk(folder.parent, exclude=nlp.component_names)
+        recover(folder)
         try:
             state = json.loads((folder / _STATE).read_bytes())
-        except (OSError, ValueError) as error:
-            raise DataError(f"{folder} is not a whole saved component ({error}).") from error
-        check_version(f"The component in {folder}", state.get("version"), FORMAT_VERSION)
-        self.source.load(folder, state["transformer"])
-        self._load_state(folder, state)
+            check_version(f"The component in {folder}", state["version"], FORMAT_VERSION)
+            self.source.load(folder, state, weights=_has_transformer(exclude))
+            self._load_state(folder, state, exclude)
+        except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
+            raise DataError(
+                f"{folder} is not a whole saved component: {cause_of(error)} Copy or save it again."
+            ) from error
         return self
 
     def to_bytes(self, *, exclude: Sequence[str] = ()) -> bytes:
         with tempfile.TemporaryDirectory() as temporary:
-            folder = Path(temporary, "component")
-            self.to_disk(folder)
+            folder = Path(temporary)
+            self._write(folder, exclude)
             files = sorted(path for path in folder.rglob("*") if path.is_file())
             return srsly.msgpack_dumps(
                 {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
@@ -93,4 +118,8 @@ class AttentionComponent:
                     raise DataError(f"These bytes are not a saved component: they hold {name!r}.")
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content)
-            return self.from_disk(folder)
+            return self.from_disk(folder, exclude=exclude)
+
+
+def _has_transformer(exclude: Sequence[str]) -> bool:
+    return "transformer" not in exclude and "model" not in exclude

@@ -1,7 +1,6 @@
 """A spaCy corpus reader that keeps a treebank's words."""
 
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -11,27 +10,39 @@ from spacy.training import Example
 from ..core.trees import UNANNOTATED
 from ..errors import DataError
 from ..formats.docs import annotated_sentences, doc_from_sentence
+from ..formats.drafts import is_draft
 from ..formats.sentence import Sentence
-from ..formats.treebank import Treebank, load_treebank
+from ..formats.sources import tell_notes
+from ..formats.treebank import Treebank, collect, load_treebank
+from ..formats.vetting import vet
 
 
 class ConlluCorpus:
     """Gives one Example for each sentence of a file, a folder or a named treebank."""
 
     def __init__(
-        self, path: str | Path | None, *, limit: int = 0, skip_invalid: bool = False
+        self,
+        path: str | Path | None,
+        *,
+        limit: int = 0,
+        skip_invalid: bool = False,
+        encoding: str | None = None,
     ) -> None:
         if path is None:
             raise DataError("The corpus has no path. Set it, as in --paths.train FILE.conllu.")
         self.path, self.limit, self.skip_invalid = path, limit, skip_invalid
+        self.encoding = encoding
 
     @cached_property
     def treebank(self) -> Treebank:
         treebank = load_treebank(
-            self.path, limit=self.limit or None, skip_invalid=self.skip_invalid
+            self.path,
+            limit=self.limit or None,
+            skip_invalid=self.skip_invalid,
+            encoding=self.encoding,
         )
-        for message in treebank.skipped:
-            warnings.warn(f"Skipped {message}", stacklevel=2)
+        treebank = vet(treebank) if len(treebank.gold.arcs) else treebank
+        tell_notes(treebank)
         return treebank
 
     def __call__(self, nlp: Language) -> Iterator[Example]:
@@ -49,3 +60,15 @@ def gold_sentences(examples: Iterable[Example]) -> list[Sentence]:
         for sentence in annotated_sentences(example.reference, f"Example {number}")
         if (sentence.governors != UNANNOTATED).any()
     ]
+
+
+def vetted(sentences: Sequence[Sentence], *, learning: bool) -> list[Sentence]:
+    """Examples may come from any reader. Those with no relations at all teach heads alone."""
+    learning = learning and not all(
+        map(is_draft, (s for s in sentences if (s.governors >= 0).any()))
+    )
+    treebank = vet(
+        collect("the examples", sentences, max_words=max(map(len, sentences))), learning=learning
+    )
+    tell_notes(treebank)
+    return [s for s in treebank.sentences if (s.governors != UNANNOTATED).any()]

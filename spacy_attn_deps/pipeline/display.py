@@ -8,8 +8,8 @@ from spacy.util import is_in_jupyter
 
 from ..core.trees import ROOT
 from ..errors import AttnDepsError, check_choice
+from ..formats.boundaries import sentences_of
 from ..formats.docs import gold_governors, words_of
-from ..models.spans import sentences_of
 from ..views.escape import printable
 from ..views.tree import LEGEND, arcs_of, direction_of, displacy_arcs, gold_arcs, stack_trees
 from .extensions import get_governor, get_matrix, get_weight
@@ -22,8 +22,10 @@ _PAGE = (
 )
 
 
-def to_displacy(doc: Doc | Span, method: str = "mst", *, prefix: str = "attn") -> dict[str, Any]:
-    """For `displacy.render(..., manual=True)`. Arcs are labelled with their weights."""
+def to_displacy(
+    doc: Doc | Span, method: str | None = None, *, prefix: str = "attn"
+) -> dict[str, Any]:
+    """The input for `displacy.render(..., manual=True)`. `method` is as for `render`."""
     words = words_of(doc)
     texts = [word.text for word in words]
     language = doc.vocab.lang or "en"
@@ -36,17 +38,23 @@ def to_displacy(doc: Doc | Span, method: str = "mst", *, prefix: str = "attn") -
 
 def render(
     docs: Doc | Span | Iterable[Doc | Span],
-    method: str = "mst",
+    method: str | None = None,
     *,
     gold: Doc | Span | Iterable[Doc | Span] | None = None,
     page: bool = False,
     jupyter: bool | None = None,
     prefix: str = "attn",
 ) -> str | None:
-    """Return one SVG or, with `page`, an HTML page. In a notebook, show it instead.
+    """Draw trees as one SVG. In a notebook, show them and return nothing.
 
-    method: "mst", "max", or "parse" for `token.head` and `token.dep_`.
-    gold: the same words with their gold heads, against which each arc is marked.
+    Args:
+        docs: Docs or sentences that a component has processed.
+        method: `"mst"`, `"max"`, or `"parse"` for `token.head` and `token.dep_`. By default it
+            is `"mst"`, or `"parse"` after `attn_parser` alone.
+        gold: The same words with their gold heads, against which each arc is marked.
+        page: Return a whole HTML page.
+        jupyter: Whether to show it in a notebook. By default this is detected.
+        prefix: The component's `prefix` setting.
     """
     sentences = _sentences(docs)
     references = [word for part in _parts(() if gold is None else gold) for word in words_of(part)]
@@ -103,8 +111,13 @@ def _sentences(docs: Doc | Span | Iterable[Doc | Span]) -> list[Span]:
     return [sentence for sentences in nested for sentence in sentences if words_of(sentence)]
 
 
-def _read_links(words: Sequence[Token], method: str, prefix: str) -> tuple[list[int], list[str]]:
+def _read_links(
+    words: Sequence[Token], method: str | None, prefix: str
+) -> tuple[list[int], list[str]]:
     """Each word's governor and label. An arc that leaves these words is not drawn."""
+    if method is None:
+        is_parsed = words and words[0].has_head() and get_governor(prefix, "mst", words[0]) is None
+        method = "parse" if is_parsed else "mst"
     check_choice("method", method, METHODS)
     position = {word.i: index for index, word in enumerate(words)}
     links, labels = [], []

@@ -1,10 +1,13 @@
 """The `token._` and `span._` attributes, and the plain records behind them.
 
 A record lies in `Doc.user_data` under its token's character offset, where DocBin, pickling and
-`Doc.from_docs` keep it. It locates other tokens by relative offset and length, so it can tell
-when they have changed.
+`Doc.from_docs` keep it. It locates other tokens by relative offset and length, and holds a
+checksum of the text around it, so it can tell when they have changed. A weight lies under its
+attribute's own name, where `Doc.to_json` looks.
 """
 
+import zlib
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -12,8 +15,12 @@ from spacy.tokens import Span, Token
 
 from ..errors import AttnDepsError, StaleError, check_version
 
-RECORD_VERSION = 1
+RECORD_VERSION = 2
+_CONTEXT = 150  # characters of the sentence, on each side of a token, that its record vouches for
 _SPLIT_REACH = 100  # how many tokens back to look for the start of a token that was split
+
+# How far the vouched text reaches before and after the token's start, its checksum, the word's.
+Context = tuple[int, int, int, int]
 
 
 def register_extensions(prefix: str = "attn") -> None:
@@ -29,9 +36,30 @@ def register_extensions(prefix: str = "attn") -> None:
     Span.set_extension(f"{prefix}_matrix", getter=partial(get_matrix, prefix), force=True)
 
 
-def store_arc(prefix: str, method: str, token: Token, governor: Token, weight: float) -> None:
-    record = (RECORD_VERSION, len(token), governor.idx - token.idx, len(governor), weight)
-    token.doc.user_data[_key(prefix, method, token)] = record
+def contexts_of(words: Sequence[Token]) -> list[Context]:
+    text, first = words[0].doc[words[0].i : words[-1].i + 1].text, words[0].idx
+    contexts = []
+    for word in words:
+        start = word.idx - first
+        before, after = min(start, _CONTEXT), min(len(text) - start, _CONTEXT)
+        around = text[start - before : start + after]
+        contexts.append((before, after, _checksum(around), _checksum(word.text)))
+    return contexts
+
+
+def store_arcs(
+    prefix: str,
+    method: str,
+    words: Sequence[Token],
+    governors: Sequence[Token],
+    weights: Sequence[float],
+    contexts: Sequence[Context],
+) -> None:
+    data = words[0].doc.user_data
+    for word, governor, weight, context in zip(words, governors, weights, contexts, strict=True):
+        arc = len(word), governor.idx - word.idx, len(governor), weight
+        data[_key(prefix, method, word)] = (RECORD_VERSION, *arc, *context)
+        data[_weight_key(prefix, method, word)] = weight
 
 
 def store_matrix(prefix: str, words: list[Token], matrix: Any | None) -> None:
@@ -40,7 +68,12 @@ def store_matrix(prefix: str, words: list[Token], matrix: Any | None) -> None:
     if matrix is None:
         words[0].doc.user_data.pop(key, None)
     else:
-        words[0].doc.user_data[key] = (RECORD_VERSION, _layout(words), matrix)
+        words[0].doc.user_data[key] = (
+            RECORD_VERSION,
+            _layout(words),
+            matrix,
+            _words_checksum(words),
+        )
 
 
 def get_governor(prefix: str, method: str, token: Token) -> Token | None:
@@ -50,14 +83,14 @@ def get_governor(prefix: str, method: str, token: Token) -> Token | None:
 
 def get_weight(prefix: str, method: str, token: Token) -> float | None:
     arc = _read_arc(prefix, method, token)
-    return arc[1] if arc else None
+    return arc[1] if arc else token.doc.user_data.get(_weight_key(prefix, method, token))
 
 
 def get_confidence(prefix: str, token: Token) -> float | None:
     arc = _read_arc(prefix, "parse", token)
     if arc and arc[0].i != token.head.i:
         raise _stale(token.text, "it has been given another head")
-    return arc[1] if arc else None
+    return arc[1] if arc else token.doc.user_data.get(_weight_key(prefix, "parse", token))
 
 
 def get_matrix(prefix: str, span: Span) -> Any | None:
@@ -66,7 +99,7 @@ def get_matrix(prefix: str, span: Span) -> Any | None:
     if record is None:
         return None
     check_version("This Doc's attention matrix", record[0], RECORD_VERSION)
-    if tuple(record[1]) != _layout(words):
+    if tuple(record[1]) != _layout(words) or list(record[3:]) not in ([], [_words_checksum(words)]):
         raise _stale(span.text, "its words are not those of the sentence that was read")
     return record[2]
 
@@ -74,6 +107,19 @@ def get_matrix(prefix: str, span: Span) -> Any | None:
 def _key(prefix: str, kind: str, token: Token) -> Any:
     """The form of key whose offset spaCy shifts when it joins or cuts Docs."""
     return "._.", f"{prefix}_{kind}_record", token.idx, None
+
+
+def _weight_key(prefix: str, method: str, token: Token) -> Any:
+    name = f"{prefix}_confidence" if method == "parse" else f"{prefix}_{method}_weight"
+    return "._.", name, token.idx, None
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"))
+
+
+def _words_checksum(words: list[Token]) -> int:
+    return _checksum(" ".join(word.text for word in words))
 
 
 def _layout(words: list[Token]) -> tuple[int, ...]:
@@ -90,12 +136,31 @@ def _read_arc(prefix: str, method: str, token: Token) -> tuple[Token, float] | N
             raise _stale(token.text, "it was split from a longer token")
         return None
     check_version("This Doc's attention arc", record[0], RECORD_VERSION)
-    _, length, offset, governor_length, weight = record
+    _, length, offset, governor_length, weight, *context = record
     start = token.idx + offset
     governor = doc.char_span(start, start + governor_length) if start >= 0 else None
     if length != len(token) or governor is None or len(governor) != 1:
         raise _stale(token.text, "it or its head has been merged, split or cut away")
+    if context and not _is_own_context(prefix, method, token, *context[:3]):
+        raise _stale(token.text, "joining Docs has given it the record of another sentence")
     return governor[0], weight
+
+
+def _is_own_context(
+    prefix: str, method: str, token: Token, before: int, after: int, checksum: int
+) -> bool:
+    """`as_doc` copies the records of the whole Doc, and `from_docs` lays them over other words."""
+    doc, start, end = token.doc, token.idx - before, token.idx + after
+    last = doc[-1].idx + len(doc[-1])
+    around: Any = doc.char_span(max(start, 0), min(end, last), alignment_mode="expand")
+    if start >= 0 and end <= last:
+        skipped = start - around.start_char
+        text = (" " * -skipped + around.text_with_ws)[max(skipped, 0) :][: before + after]
+        return _checksum(text) == checksum
+    # The sentence was cut, so each word that is left has to vouch for itself.
+    words = [word for word in around if not word.text.isspace()]
+    records = (doc.user_data.get(_key(prefix, method, word)) or [None] for word in words)
+    return all(r[-1] == _checksum(word.text) for r, word in zip(records, words, strict=True))
 
 
 def _was_split_off(prefix: str, method: str, token: Token) -> bool:

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from spacy.util import logger
 
 from ..about import DATA_DIR
+from ..core.heads import Grid
 from ..core.pooling import Pooling
 from ..core.trees import ATTENDERS, Attender
 from ..formats.named import SAMPLE
@@ -32,6 +33,14 @@ class HeadChoice:
         attender = attender or max(ATTENDERS, key=lambda name: self.table[name]["uuas"])
         return [self.table[attender]["head"]], attender
 
+    def renumbered(self, grid: Grid) -> "HeadChoice":
+        """Version 1 counted only the layers of a hybrid model that attend."""
+        table = {}
+        for attender, best in self.table.items():
+            row, _, head = best["head"].partition("-")
+            table[attender] = {**best, "head": f"{grid.numbers[int(row)]}-{head}"}
+        return replace(self, table=table) if grid.is_hybrid else self
+
 
 def choose_on(
     source: AttentionSource, pooling: Pooling, sentences: Sequence[Sentence], name: str
@@ -47,7 +56,7 @@ def default_choice(source: AttentionSource, pooling: Pooling) -> HeadChoice:
     """Shipped heads are found by the weights, so a renamed copy has them and a tuned one not."""
     current, shipped = source.current(), json.loads(SHIPPED_HEADS.read_bytes())
     for entry in shipped["models"].values():
-        if entry["fingerprint"] == current.fingerprint:
+        if current.hashes.matches(entry["fingerprint"], entry["weights_hash"]):
             return HeadChoice(current.name, pooling, shipped["treebank"], entry[pooling])
     table = best_heads(source.encoder(), load_treebank(SAMPLE).sentences, (pooling,))[pooling]
     choice = HeadChoice(current.name, pooling, SAMPLE, table)

@@ -19,6 +19,7 @@ _TRANSFORMER = {
     "tokenizer_config": {},
     "transformer_config": {},
 }
+_ORIGIN = {"revision": None, "tokenizer": None, "trust_remote_code": False, "weights_hash": None}
 
 register_extensions()
 
@@ -36,6 +37,7 @@ register_extensions()
         "precision": "float32",
         "prefix": "attn",
         "max_words": MAX_WORDS,
+        **_ORIGIN,
     },
     default_score_weights={"attn_uuas": 1.0, "attn_uas": 0.0, "attn_per_type": None},
 )
@@ -53,12 +55,26 @@ def make_attn_deps(
     precision: str,
     prefix: str,
     max_words: int,
+    revision: str | None = None,
+    tokenizer: str | None = None,
+    trust_remote_code: bool = False,
+    weights_hash: str | None = None,
 ) -> Callable[[Doc], Doc]:
     from .attn_deps import AttnDeps
     from .source import AttentionSource
 
     return AttnDeps(
-        AttentionSource(nlp, name, model, mode=source, max_words=max_words),
+        AttentionSource(
+            nlp,
+            name,
+            model,
+            mode=source,
+            max_words=max_words,
+            revision=revision,
+            tokenizer=tokenizer,
+            trust_remote_code=trust_remote_code,
+            weights_hash=weights_hash,
+        ),
         heads=heads,
         attender=attender,
         pooling=pooling,
@@ -78,8 +94,15 @@ def make_attn_deps(
         "features": "all",
         "prefix": "attn",
         "max_words": MAX_WORDS,
+        **_ORIGIN,
     },
-    default_score_weights={"dep_uas": 0.5, "dep_las": 0.5, "dep_las_per_type": None},
+    default_score_weights={
+        "dep_uas": 0.5,
+        "dep_las": 0.5,
+        "dep_las_per_type": None,
+        "ud_uas": 0.0,
+        "ud_las": 0.0,
+    },
 )
 def make_attn_parser(
     nlp: Language,
@@ -90,12 +113,26 @@ def make_attn_parser(
     features: str,
     prefix: str,
     max_words: int,
+    revision: str | None = None,
+    tokenizer: str | None = None,
+    trust_remote_code: bool = False,
+    weights_hash: str | None = None,
 ) -> Callable[[Doc], Doc]:
     from .attn_parser import AttnParser
     from .source import AttentionSource
 
     return AttnParser(
-        AttentionSource(nlp, name, model, mode=source, max_words=max_words),
+        AttentionSource(
+            nlp,
+            name,
+            model,
+            mode=source,
+            max_words=max_words,
+            revision=revision,
+            tokenizer=tokenizer,
+            trust_remote_code=trust_remote_code,
+            weights_hash=weights_hash,
+        ),
         features=features,
         prefix=prefix,
     )
@@ -103,15 +140,19 @@ def make_attn_parser(
 
 @registry.readers("attn_deps.ConlluCorpus.v1")
 def make_conllu_corpus(
-    *, path: str | Path | None, limit: int = 0, skip_invalid: bool = False
+    *,
+    path: str | Path | None,
+    limit: int = 0,
+    skip_invalid: bool = False,
+    encoding: str | None = None,
 ) -> Callable[[Language], Iterable[Example]]:
     from .corpus import ConlluCorpus
 
-    return ConlluCorpus(path, limit=int(limit), skip_invalid=skip_invalid)
+    return ConlluCorpus(path, limit=int(limit), skip_invalid=skip_invalid, encoding=encoding)
 
 
 @registry.misc("attn_deps.sentence_spans.v1")
 def make_sentence_spans() -> Callable[[list[Doc]], list[list[Span]]]:
-    from ..models.spans import sentence_spans
+    from ..formats.boundaries import sentence_spans
 
     return sentence_spans

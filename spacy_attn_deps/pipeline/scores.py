@@ -1,73 +1,92 @@
-"""Scores for `nlp.evaluate`, counted as `attn-deps evaluate` counts them."""
+"""Scores for `nlp.evaluate`. A gold arc whose words the tokenizer cut differently is missed."""
 
-import sys
-from collections import Counter
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
+import numpy as np
+from spacy.tokens import Token
 from spacy.training import Example
 
-from ..core.trees import ROOT, UNANNOTATED
+from ..core.gold import Gold
+from ..core.trees import ROOT, match_arcs
+from ..formats.boundaries import sentences_of
 from ..formats.docs import gold_governors, words_of
-from ..models.spans import sentences_of
-from ..views.escape import printable
+from ..scoring.attachment import same_relation
+from ..scoring.baselines import share
 from .extensions import get_governor
+
+_ELSEWHERE = -3  # a link that leads to no word of the gold sentence
+Aligned = tuple[list[Token], list[Token | None]]
 
 
 def score_attention(examples: Iterable[Example], prefix: str) -> dict[str, Any]:
-    """A gold arc whose words the tokenizer cut differently counts as missed."""
-    words = attached = 0
-    arcs: Counter[str] = Counter()
-    found = {"mst": Counter[str](), "max": Counter[str]()}
-    for example in examples:
-        links = {method: _links(example, prefix, method) for method in found}
-        for sentence in sentences_of(example.reference):
-            tokens = words_of(sentence)
-            for token, position in zip(tokens, gold_governors(tokens), strict=True):
-                if position == UNANNOTATED:
-                    continue
-                governor = token.i if position == ROOT else tokens[position].i
-                words += 1
-                attached += links["mst"].get(token.i) == governor
-                if position != ROOT:
-                    arcs[token.dep_] += 1
-                    for method, link in links.items():
-                        either = link.get(token.i) == governor or link.get(governor) == token.i
-                        found[method][token.dep_] += either
+    """As `attn-deps evaluate` counts them."""
+    sentences = [sentence for example in examples for sentence in _aligned(example)]
+    if not sentences:
+        return {f"{prefix}_uuas": None, f"{prefix}_uas": None, f"{prefix}_per_type": {}}
+    gold = _gold(sentences)
+    matches = {m: _matches(sentences, partial(get_governor, prefix, m)) for m in ("mst", "max")}
+    found = {method: same | opposite for method, (same, opposite) in matches.items()}
     return {
-        f"{prefix}_uuas": found["mst"].total() / arcs.total() if arcs else None,
-        f"{prefix}_uas": attached / words if words else None,
+        f"{prefix}_uuas": share(found["mst"][gold.arcs]),
+        f"{prefix}_uas": share(matches["mst"][0][gold.annotated]),
         f"{prefix}_per_type": {
-            relation: {
-                **{method: hits[relation] / count for method, hits in found.items()},
-                "count": count,
-            }
-            for relation, count in arcs.most_common()
+            relation: {**{m: share(hits[arcs]) for m, hits in found.items()}, "count": len(arcs)}
+            for relation, arcs in gold.by_relation.items()
         },
     }
 
 
-def print_for_spacy_evaluate(scores: dict[str, Any], prefix: str) -> None:
-    """That command's own table has a fixed list of scores, and no way to add one."""
-    is_spacy = "spacy" in (Path(sys.argv[0]).stem, Path(sys.argv[0]).parent.name)
-    if not is_spacy or sys.argv[1:2] not in (["evaluate"], ["benchmark"]):
-        return
-    for key in (f"{prefix}_uuas", f"{prefix}_uas"):
-        print(f"{key:<14}{'-' if scores[key] is None else format(100 * scores[key], '.2f')}")
-    print(f"\n{'relation':<14}{'MST':>7}{'MAX':>7}{'arcs':>7}")
-    for relation, row in scores[f"{prefix}_per_type"].items():
-        figures = f"{100 * row['mst']:7.2f}{100 * row['max']:7.2f}{row['count']:7}"
-        print(f"{printable(relation):<14}{figures}")
-
-
-def _links(example: Example, prefix: str, method: str) -> dict[int, int]:
-    """Predicted links between the reference's tokens, where both ends match one to one."""
-    forward, backward = example.alignment.x2y, example.alignment.y2x
-    same = {
-        token.i: int(forward[token.i][0])
-        for token in example.predicted
-        if len(forward[token.i]) == 1 and len(backward[int(forward[token.i][0])]) == 1
+def score_as_ud(examples: list[Example]) -> dict[str, float | None]:
+    """`udeval`'s F1, which counts punctuation and ignores subtypes, unlike spaCy's dep_uas."""
+    sentences = [sentence for example in examples for sentence in _aligned(example)]
+    if not sentences or not len((gold := _gold(sentences)).annotated):
+        return {"ud_uas": None, "ud_las": None}
+    attached = _matches(sentences, lambda token: token.head)[0][gold.annotated]
+    labelled = np.array(
+        [
+            found is not None and same_relation(found.dep_, word.dep_)
+            for words, predicted in sentences
+            for word, found in zip(words, predicted, strict=True)
+        ]
+    )[gold.annotated]
+    extra = sum(len(words_of(example.predicted)) for example in examples) - len(gold.governors)
+    words = len(gold.annotated) + extra / 2
+    return {
+        "ud_uas": float(attached.sum() / words),
+        "ud_las": float((attached & labelled).sum() / words),
     }
-    governors = ((i, get_governor(prefix, method, example.predicted[i])) for i in same)
-    return {same[i]: same[g.i] for i, g in governors if g is not None and g.i in same}
+
+
+def _aligned(example: Example) -> Iterator[Aligned]:
+    """Each gold sentence's words, and the predicted tokens that match them one to one."""
+    forward, backward = example.alignment.x2y, example.alignment.y2x
+
+    def counterpart(word: Token) -> Token | None:
+        found = backward[word.i]
+        is_single = len(found) == 1 and len(forward[int(found[0])]) == 1
+        return example.predicted[int(found[0])] if is_single else None
+
+    for words in filter(None, map(words_of, sentences_of(example.reference))):
+        yield words, list(map(counterpart, words))
+
+
+def _gold(sentences: list[Aligned]) -> Gold:
+    trees = [gold_governors(words) for words, _ in sentences]
+    return Gold.join(trees, [[word.dep_ for word in words] for words, _ in sentences])
+
+
+def _matches(sentences: list[Aligned], governor_of: Callable[[Token], Token | None]) -> np.ndarray:
+    """(2, words): whether each word's gold arc was found as it is, and reversed."""
+    parts = []
+    for words, predicted in sentences:
+        position = {token.i: index for index, token in enumerate(predicted) if token is not None}
+        links = np.full(len(words), _ELSEWHERE)
+        for index, token in enumerate(predicted):
+            if token is not None and (governor := governor_of(token)) is not None:
+                links[index] = (
+                    ROOT if governor.i == token.i else position.get(governor.i, _ELSEWHERE)
+                )
+        parts.append(np.stack(match_arcs(links, gold_governors(words))))
+    return np.hstack(parts)

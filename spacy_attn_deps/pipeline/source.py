@@ -10,38 +10,75 @@ from spacy.util import logger, minibatch
 from thinc.api import get_torch_default_device
 
 from ..about import DEFAULT_MODEL
-from ..errors import AttnDepsError, ModelError, check_choice
+from ..errors import AttnDepsError, ModelError, check_choice, note
+from ..formats.boundaries import sentences_of
 from ..formats.docs import words_of
-from ..models.backends.upstream import Upstream, is_transformer_pipe
+from ..models.backends.upstream import Upstream, is_transformer_pipe, move_pipe, take_turns
 from ..models.encoder import Encoder
-from ..models.request import Pooled, Request
-from ..models.spans import passage_of, sentences_of
+from ..models.opening import find_lent
+from ..models.pieces import describe_unknown
+from ..models.request import Passage, Pooled, Request
+from .host import calling_pipeline, neighbours
 
 _SENTENCES_AT_ONCE = 2000
 _FOLDER = "transformer"
+_KEPT_WHEN_SAVED = ("trust_remote_code", "attn_implementation")
 
 
 class AttentionSource:
-    """`model` is a spacy-transformers model. It lends its name and options, and is never run."""
+    """`model` is a spacy-transformers model. It lends its name and options, and is never run.
 
-    def __init__(self, nlp: Language, name: str, model: Any, *, mode: str, max_words: int) -> None:
+    weights_hash: what the own model's weights must be, where a run or a saved state says so.
+    unknown_words: how many words the model has read as its unknown token so far.
+    """
+
+    def __init__(
+        self,
+        nlp: Language,
+        name: str,
+        model: Any,
+        *,
+        mode: str,
+        max_words: int,
+        revision: str | None = None,
+        tokenizer: str | None = None,
+        trust_remote_code: bool = False,
+        weights_hash: str | None = None,
+    ) -> None:
         check_choice("source", mode, ("auto", "own", "upstream"))
         if "has_transformer" not in model.attrs:
             raise AttnDepsError("model must be a spacy-transformers.TransformerModel.v3.")
         self.nlp, self.name, self.mode = nlp, name, mode
+        self.component: object = None
         self.max_words = int(max_words)
-        self.model_name = str(model.attrs["name"])
+        self.model_name, self.tokenizer_name = str(model.attrs["name"]), tokenizer
         self.tokenizer_options = dict(model._init_tokenizer_config)
-        self.model_options = dict(model._init_transformer_config)
+        given = {"revision": revision, "trust_remote_code": trust_remote_code}
+        self.model_options = {
+            **model._init_transformer_config,
+            **{k: v for k, v in given.items() if v},
+        }
+        self.weights_hash = weights_hash
         self.device = get_torch_default_device()
         self.own: Encoder | None = None
+        self.unknown_words, self.notes_unknown = 0, True
         self._upstream: Upstream | None = None
+        self._upstream_pipe()
 
     def __getstate__(self) -> dict[str, Any]:
         pipe = self._upstream_pipe()
         if pipe is not None and pipe.model.transformer is not None:
             self.current()  # Upstream mends the pipe's model as it is unpickled
         return self.__dict__
+
+    @property
+    def host(self) -> Language:
+        """The pipeline that is calling, or else the one that the component last joined."""
+        return calling_pipeline(self.component) or self.nlp
+
+    def join(self, name: str) -> None:
+        self.name, self.nlp = name, self.host
+        self._upstream_pipe()
 
     def current(self) -> Encoder | Upstream:
         """Decided at each use, since pipes can be added and disabled."""
@@ -56,23 +93,24 @@ class AttentionSource:
                 'before it. Add a "transformer" pipe, or set source = "own".'
             )
         if self.own is None:
-            self.own = Encoder.load(
-                self.model_name,
-                device=self.device,
-                tokenizer_options=self.tokenizer_options,
-                model_options=self.model_options,
-            )
+            self.own = self._load_own()
         return self.own
 
+    def use(self, encoder: Encoder) -> None:
+        self.own, self.device = encoder, encoder.module.device
+
     def move_to(self, device: Any) -> None:
+        """A live model stays where its owner put it."""
         self.device = device
-        if self.own is not None:
+        if self.own is not None and not self.own.origin["live"]:
             self.own.module.to(device)
+        for pipe in filter(is_transformer_pipe, neighbours(self.host, self.component)[0]):
+            move_pipe(pipe, device)
 
     def encoder(self) -> Encoder:
         """The current model, in a form that reads any sentence."""
         current = self.current()
-        return current if isinstance(current, Encoder) else current.as_encoder()
+        return current if isinstance(current, Encoder) else current.encoder
 
     def sentences(self, docs: Sequence[Doc]) -> list[tuple[int, Span]]:
         """Each sentence that has a word, with its Doc's position. This loads no model."""
@@ -94,51 +132,88 @@ class AttentionSource:
 
     def read(self, sentences: Sequence[Span], request: Request) -> Iterator[tuple[int, Pooled]]:
         current = self.current()
-        if isinstance(current, Upstream):
-            yield from current.read(sentences, request)
-            return
-        for chunk in minibatch(range(len(sentences)), _SENTENCES_AT_ONCE):
-            for index, pooled in current.read([passage_of(sentences[i]) for i in chunk], request):
-                yield chunk[index], pooled
+        read = (
+            current.read(sentences, request)
+            if isinstance(current, Upstream)
+            else _read_own(current, sentences, request)
+        )
+        for index, pooled in read:
+            self.unknown_words += pooled[request.poolings[0]].unknown
+            yield index, pooled
+        if self.unknown_words and self.notes_unknown:
+            self.notes_unknown = False
+            note(f"{describe_unknown(self.unknown_words, current.name)} This is said only once.")
 
     def may_set_boundaries(self) -> bool:
         """Boundaries would bind a parser or sentencizer that comes later."""
-        names = self.nlp.pipe_names
-        later = names[names.index(self.name) + 1 :] if self.name in names else []
-        harmless = ("attn_deps", "attn_parser", "doc_cleaner")
-        return all(self.nlp.get_pipe_meta(name).factory in harmless for name in later)
+        later = neighbours(self.host, self.component)[1]
+        return set(later) <= {"attn_deps", "attn_parser", "doc_cleaner"}
 
     def is_ready(self) -> bool:
         """False while an upstream pipe awaits `initialize`."""
         pipe = self._upstream_pipe()
         return pipe is None or pipe.model.transformer is not None
 
-    def save(self, folder: Path) -> str | None:
-        """Write the own transformer, if that is the source, and return its name."""
+    def save(self, folder: Path, *, weights: bool) -> dict[str, Any]:
+        """Write the own transformer, if that is the source, or else only note its hash."""
         current = self.current() if self.is_ready() else None
         if not isinstance(current, Encoder):
-            return None
+            return {"transformer": None}
+        if not weights:
+            return {"transformer": None, "weights_hash": current.hashes.weights}
         current.save(folder / _FOLDER)
-        return current.name
+        return {"transformer": current.name}
 
-    def load(self, folder: Path, saved_name: str | None) -> None:
-        if saved_name is None:
+    def load(self, folder: Path, state: dict[str, Any], *, weights: bool) -> None:
+        saved_name = state["transformer"]
+        self.weights_hash = state.get("weights_hash", self.weights_hash)
+        if saved_name is None or not weights:
             return
         if saved_name != self.model_name:
             conflict = f"{self.name!r} was saved with {saved_name}, not {self.model_name}."
             if self.model_name != DEFAULT_MODEL:
                 raise ModelError(f"{conflict} Build a new pipeline to change the model.")
             logger.warning("%s It keeps the saved model.", conflict)
-        trust = {k: v for k, v in self.model_options.items() if k == "trust_remote_code"}
-        self.own = Encoder.load(folder / _FOLDER, device=self.device, model_options=trust)
+        options = {k: v for k, v in self.model_options.items() if k in _KEPT_WHEN_SAVED}
+        self.own = Encoder.load(folder / _FOLDER, device=self.device, model_options=options)
         self.own.name = self.model_name = saved_name
 
+    def _load_own(self) -> Encoder:
+        if self.weights_hash and (lent := find_lent(self.model_name, self.weights_hash)):
+            return lent
+        fix = (
+            "If it was a live model that has since changed or gone, evaluate it again, or save it "
+            "and give run.config(model=FOLDER)."
+        )
+        try:
+            encoder = Encoder.load(
+                self.model_name,
+                device=self.device,
+                tokenizer_options=self.tokenizer_options,
+                model_options=self.model_options,
+                tokenizer=self.tokenizer_name,
+            )
+        except ModelError as error:
+            raise ModelError(f"{error} {fix}") if self.weights_hash else error from error.__cause__
+        if self.weights_hash not in (None, self.weights_hash and encoder.hashes.weights):
+            raise ModelError(
+                f"The weights of {self.model_name} are not those that {self.name!r} was set up "
+                f"for. {fix}"
+            )
+        return encoder
+
     def _upstream_pipe(self) -> Any | None:
-        found = None
-        if self.mode != "own":
-            for name, pipe in self.nlp.components:
-                if name == self.name:
-                    break
-                if is_transformer_pipe(pipe) and name not in self.nlp.disabled:
-                    found = pipe
-        return found
+        earlier = [] if self.mode == "own" else neighbours(self.host, self.component)[0]
+        pipe = next(filter(is_transformer_pipe, reversed(earlier)), None)
+        if pipe is not None:
+            take_turns(pipe)
+        return pipe
+
+
+def _read_own(
+    encoder: Encoder, sentences: Sequence[Span], request: Request
+) -> Iterator[tuple[int, Pooled]]:
+    for chunk in minibatch(range(len(sentences)), _SENTENCES_AT_ONCE):
+        passages = [Passage.from_tokens(words_of(sentences[index])) for index in chunk]
+        for position, pooled in encoder.read(passages, request):
+            yield chunk[position], pooled

@@ -6,8 +6,8 @@ import numpy as np
 from spacy.tokens import Doc, Span
 
 from ..core.trees import ROOT
+from ..formats.boundaries import sentences_of
 from ..formats.docs import keep_boundaries, words_of, write_trees
-from ..models.spans import sentences_of
 
 
 def set_trees(doc: Doc, trees: Sequence[tuple[Span, np.ndarray, Sequence[str] | None]]) -> None:

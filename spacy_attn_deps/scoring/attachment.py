@@ -15,12 +15,16 @@ def score_attachment(
     """UAS and LAS as UD's scorer counts them: with punctuation, and without subtypes."""
     words = gold.annotated
     attached = (governors == gold.governors)[words]
-    labelled = [relations[w].split(":")[0] == gold.relations[w].split(":")[0] for w in words]
+    labelled = [same_relation(relations[w], gold.relations[w]) for w in words]
     scores = {"uas": float(attached.mean()), "las": float((attached & labelled).mean())}
     if confidence is not None:
         scores["confidence"] = float(confidence[words].mean())
         scores["calibration_error"] = calibration_error(confidence[words], attached)
     return scores
+
+
+def same_relation(first: str, second: str) -> bool:
+    return first.partition(":")[0].casefold() == second.partition(":")[0].casefold()
 
 
 def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:

@@ -1,17 +1,17 @@
 """The differences between two runs on the same data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from ..errors import DataError
-from .hits import MAX_UNDIRECTED, MST_UNDIRECTED
-from .run import Run, Scored
+from .outcome import Outcome
+from .protocols import HELDOUT, MAX, PAPER
+from .run import Run
 from .significance import Contender, holm, paired_difference
 
-LEVEL = 0.05
 _RESAMPLES = 5000
 
 Contest = tuple[Contender, Contender, np.ndarray]
@@ -32,51 +32,61 @@ def _describe_data(run: Run) -> str:
     return f"{run.manifest['treebank']} ({sentences} sentences, hash {digest[:8]})"
 
 
-def max_contender(run: Run, scored: Scored, relation: str) -> Contender:
-    found = scored.hits.per_sentence(run.gold.by_relation[relation], MAX_UNDIRECTED)
-    heads = scored.choices.max[relation] % run.grid.size
+def _heldout(run: Run) -> Outcome:
+    return run.outcomes[HELDOUT.name]
+
+
+def max_contender(run: Run, relation: str) -> Contender:
+    arcs, outcome = run.gold.by_relation[relation], _heldout(run)
+    found = run.gold.per_sentence(arcs, outcome.hits.found(arcs, MAX))
+    heads = outcome.chosen.max[relation] % run.grid.size
     return Contender(found, heads, cross_validated=run.manifest["dev"] is None)
 
 
 def mst_contender(run: Run) -> Contender:
-    found, choices = run.scored.hits.mst_per_sentence, run.scored.choices.mst
+    found, choices = _heldout(run).hits.trees_per_sentence, _heldout(run).chosen.mst
     return Contender(found, choices, cross_validated=run.manifest["dev"] is None)
 
 
-def judge_family(contests: Mapping[Any, Contest], seed: int = 0) -> dict[Any, dict[str, Any]]:
+def judge_family(
+    names: Sequence[Any], contest: Callable[[Any], Contest], seed: int = 0
+) -> dict[Any, dict[str, Any]]:
     """Test each contest, and correct for their number."""
-    resamples = max(_RESAMPLES, 100 * len(contests))  # so that a corrected p can fall below 0.01
-    results = [paired_difference(*c, resamples=resamples, seed=seed) for c in contests.values()]
+    least = 0.01 / len(names)  # so that a corrected p can reach 0.01
+    results = [
+        paired_difference(*contest(name), resamples=_RESAMPLES, seed=seed, least_p=least)
+        for name in names
+    ]
     adjusted = holm([result.p for result in results])
     return {
         key: {**asdict(result), "p_holm": p}
-        for key, result, p in zip(contests, results, adjusted, strict=True)
+        for key, result, p in zip(names, results, adjusted, strict=True)
     }
 
 
 def compare_runs(first: Run, second: Run, *, seed: int = 0) -> dict[str, Any]:
     """Held-out UUAS and each relation's MAX accuracy are one family; the arc lengths another."""
     gold = first.gold
-    contests: dict[str | None, Contest] = {
-        None: (mst_contender(first), mst_contender(second), gold.per_sentence(gold.arcs))
-    }
-    for relation, arcs in gold.by_relation.items():
-        before, after = (max_contender(run, run.scored, relation) for run in (first, second))
-        contests[relation] = before, after, gold.per_sentence(arcs)
-    results = judge_family(contests, seed)
 
-    def on_arcs(run: Run, arcs: np.ndarray) -> Contender:
-        found = run.scored.hits.per_sentence(arcs, *MST_UNDIRECTED)
-        return Contender(found, run.scored.choices.mst, cross_validated=False)
+    def by_relation(relation: str | None) -> Contest:
+        if relation is None:
+            return mst_contender(first), mst_contender(second), gold.per_sentence(gold.arcs)
+        totals = gold.per_sentence(gold.by_relation[relation])
+        return max_contender(first, relation), max_contender(second, relation), totals
 
-    lengths = {
-        name: (on_arcs(first, arcs), on_arcs(second, arcs), gold.per_sentence(arcs))
-        for name, arcs in gold.by_length.items()
-    }
+    def by_length(name: str) -> Contest:
+        arcs = gold.by_length[name]
+        before, after = (
+            Contender(gold.per_sentence(arcs, o.hits.trees_found(arcs)), o.chosen.mst, False)
+            for o in map(_heldout, (first, second))
+        )
+        return before, after, gold.per_sentence(arcs)
+
+    results = judge_family([None, *gold.by_relation], by_relation, seed)
     return {
         "uuas": results.pop(None),
         "relations": results,
-        "by_length": judge_family(lengths, seed),
+        "by_length": judge_family(list(gold.by_length), by_length, seed),
         "difference_map": _difference_map(first, second),
     }
 
@@ -85,10 +95,9 @@ def _difference_map(first: Run, second: Run) -> dict[str, Any] | None:
     if first.manifest["architecture"] != second.manifest["architecture"]:
         return None
     before, after = (
-        {
-            "paper": run.metrics["paper"]["mst"]["by_head"],
-            **run.metrics["heldout"]["mst"]["by_head"],
-        }
+        {**({PAPER.name: run.paper.mst.by_head} if run.paper else {}), **run.heldout.mst.by_head}
         for run in (first, second)
     )
-    return {view: np.subtract(after[view], before[view]).tolist() for view in before}
+    return {
+        view: np.subtract(after[view], before[view]).tolist() for view in before if view in after
+    }

@@ -1,7 +1,4 @@
-"""What every head got right: one byte of flags for each word and head.
-
-Every score is a count of these flags, so they are all that a run needs to keep.
-"""
+"""What every head got right under one protocol. Every score is a count of these marks."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,59 +8,59 @@ import numpy as np
 from ..core.gold import Gold
 from ..core.heads import Grid
 from ..core.trees import match_arcs
+from .protocols import Protocol
 
-# Run directories store these bits. The pairs are for the attenders, dependent then governor.
-PAPER_MAX, PAPER_MST = 1, 2
-MAX_DIRECTED = (4, 8)
-MST_DIRECTED = (16, 32)
-MST_UNDIRECTED = (64, 128)
-MAX_UNDIRECTED = MAX_DIRECTED[0] | MAX_DIRECTED[1]
-
-# The order of a sentence's decoded links.
-DECODINGS = ("paper_max", "paper_mst", "heldout_max", "heldout_dependent", "heldout_governor")
+# Each decoding has two bits: the word's gold arc was found as it is, or reversed.
+SAME, REVERSED = 1, 2
+EITHER = SAME | REVERSED
 
 
-def flag_hits(links: np.ndarray, gold: np.ndarray) -> np.ndarray:
-    """Turn (DECODINGS, heads, words) links into (words, heads) flags."""
-    same, opposite = match_arcs(links, gold)
-    either = same | opposite
-    flags = either[0] * PAPER_MAX + either[1] * PAPER_MST
-    flags += same[2] * MAX_DIRECTED[0] + opposite[2] * MAX_DIRECTED[1]
-    for attender in range(2):
-        flags += same[3 + attender] * MST_DIRECTED[attender]
-        flags += either[3 + attender] * MST_UNDIRECTED[attender]
-    return flags.T.astype(np.uint8, order="C")
+def mark_hits(links: np.ndarray, gold: np.ndarray) -> np.ndarray:
+    """Turn one sentence's (decodings, heads, words) links into (words, heads) marks."""
+    same, opposite = (found.view(np.uint8) for found in match_arcs(links, gold))
+    shifts = 2 * np.arange(len(links), dtype=np.uint8)[:, None, None]
+    return np.bitwise_or.reduce((same | opposite << 1) << shifts).T
 
 
 @dataclass(frozen=True)
 class Hits:
-    """flags: (words, heads), for the words of `gold` and the heads of `grid`."""
+    """marks: (words, heads), for the words of `gold` and the heads of `grid`."""
 
+    protocol: Protocol
     gold: Gold
     grid: Grid
-    flags: np.ndarray
+    marks: np.ndarray
 
     def __post_init__(self) -> None:
-        if self.flags.shape != (len(self.gold.governors), self.grid.size):
+        if self.marks.shape != (len(self.gold.governors), self.grid.size):
             raise ValueError("Hits need one row for each word and one column for each head.")
 
-    def found(self, words: np.ndarray, *masks: int) -> np.ndarray:
-        """(len(words), candidates): all heads under the first mask, then under the next."""
-        found = np.empty((len(words), len(masks), self.grid.size), bool)
-        flags = self.flags[words]
-        for position, mask in enumerate(masks):
-            np.bitwise_and(flags, mask, out=found[:, position], casting="unsafe")
-        return found.reshape(len(words), len(masks) * self.grid.size)
+    def found(self, words: np.ndarray, decoding: str, way: int = EITHER) -> np.ndarray:
+        """(len(words), heads)."""
+        return (self.marks[words] & self._mask(decoding, way)) != 0
 
-    def found_by(self, words: np.ndarray, candidates: np.ndarray, *masks: int) -> np.ndarray:
-        """(len(words),): as `found`, with one candidate for each word."""
-        mask, head = np.divmod(candidates, self.grid.size)
-        return (self.flags[words, head] & np.array(masks)[mask]) > 0
+    def found_by(
+        self, words: np.ndarray, heads: np.ndarray, decoding: str, way: int = EITHER
+    ) -> np.ndarray:
+        """(len(words),): as `found`, with one head for each word."""
+        return (self.marks[words, heads] & self._mask(decoding, way)) != 0
 
-    def per_sentence(self, words: np.ndarray, *masks: int) -> np.ndarray:
-        """(sentences, candidates) counts."""
-        return self.gold.per_sentence(words, self.found(words, *masks))
+    def trees_found(self, words: np.ndarray, way: int = EITHER) -> np.ndarray:
+        """(len(words), candidates): all heads with the first attender, then with the next."""
+        return np.hstack([self.found(words, a, way) for a in self.protocol.attenders])
+
+    def trees_found_by(
+        self, words: np.ndarray, candidates: np.ndarray, way: int = EITHER
+    ) -> np.ndarray:
+        """(len(words),): as `trees_found`, with one candidate for each word."""
+        attender, heads = np.divmod(candidates, self.grid.size)
+        masks = np.array([self._mask(a, way) for a in self.protocol.attenders])
+        return (self.marks[words, heads] & masks[attender]) != 0
 
     @cached_property
-    def mst_per_sentence(self) -> np.ndarray:
-        return self.per_sentence(self.gold.arcs, *MST_UNDIRECTED)
+    def trees_per_sentence(self) -> np.ndarray:
+        """(sentences, candidates) counts of arcs."""
+        return self.gold.per_sentence(self.gold.arcs, self.trees_found(self.gold.arcs))
+
+    def _mask(self, decoding: str, way: int) -> int:
+        return way << 2 * self.protocol.decodings.index(decoding)

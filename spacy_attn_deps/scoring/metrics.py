@@ -1,96 +1,109 @@
-"""The scores of both protocols, as they stand in metrics.json."""
+"""From hits to scores."""
 
 from typing import Any
 
 import numpy as np
 
+from ..core.gold import Gold
 from ..core.heads import Grid
-from ..core.trees import ATTENDERS
+from ..core.trees import ATTENDERS, Attender
 from .baselines import share
 from .bootstrap import ratio_interval
-from .hits import (
-    MAX_DIRECTED,
-    MAX_UNDIRECTED,
-    MST_DIRECTED,
-    MST_UNDIRECTED,
-    PAPER_MAX,
-    PAPER_MST,
-    Hits,
+from .hits import REVERSED, SAME, Hits
+from .protocols import MAX
+from .results import (
+    BestHead,
+    BestScores,
+    BestTrees,
+    Candidate,
+    ChosenHead,
+    DirectedShare,
+    HeldoutScores,
+    HeldoutTrees,
+    Share,
+    Trees,
 )
 from .selection import Choices, fold_of, most_chosen
 
 
-def score_paper(hits: Hits) -> dict[str, Any]:
+def score_best(hits: Hits) -> BestScores:
     """Every figure is that of the best head on the scored data."""
     gold, grid = hits.gold, hits.grid
 
-    def best_head(arcs: np.ndarray, mask: int) -> dict[str, Any]:
-        accuracy = hits.found(arcs, mask).mean(0)
-        head = grid.head(int(accuracy.argmax()))
-        return {"accuracy": float(accuracy.max()), "count": len(arcs), **head._asdict()}
+    def best_head(found: np.ndarray) -> BestHead:
+        accuracy = found.mean(0)
+        head = grid.head(accuracy.argmax() % grid.size)
+        return BestHead(accuracy=float(accuracy.max()), count=len(found), **head._asdict())
 
-    uuas = hits.found(gold.arcs, PAPER_MST).mean(0)
-    best = int(uuas.argmax())
-    found = (hits.flags[:, best] & PAPER_MST) > 0
-    return {
-        "max": {r: best_head(arcs, PAPER_MAX) for r, arcs in gold.by_relation.items()},
-        "mst": {
-            "uuas": float(uuas[best]),
-            "uuas_no_punct": share(found[gold.arcs_without_punctuation]),
-            **grid.head(best)._asdict(),
-            "by_layer": uuas.reshape(grid).max(1).tolist(),
-            "by_head": uuas.reshape(grid).tolist(),
-            "by_relation": {r: best_head(arcs, PAPER_MST) for r, arcs in gold.by_relation.items()},
-        },
-    }
+    uuas = hits.trees_found(gold.arcs).mean(0)
+    best, words = int(uuas.argmax()), gold.arcs_without_punctuation
+    by_head = uuas.reshape(-1, *grid.shape).max(0)
+    return BestScores(
+        max={r: best_head(hits.found(arcs, MAX)) for r, arcs in gold.by_relation.items()},
+        mst=BestTrees(
+            uuas=float(uuas[best]),
+            uuas_no_punct=share(hits.trees_found_by(words, np.full(len(words), best))),
+            **grid.head(best % grid.size)._asdict(),
+            by_layer=by_head.max(1).tolist(),
+            by_head=by_head.tolist(),
+            by_relation={r: best_head(hits.trees_found(a)) for r, a in gold.by_relation.items()},
+        ),
+    )
 
 
-def score_heldout(hits: Hits, choices: Choices, *, seed: int = 0) -> dict[str, Any]:
+def score_heldout(hits: Hits, choices: Choices, *, seed: int = 0) -> HeldoutScores:
     """Each sentence is scored with heads that were chosen without it."""
-    gold, grid = hits.gold, hits.grid
+    gold, grid, attenders = hits.gold, hits.grid, hits.protocol.attenders
     fold = fold_of(gold.sentence)
-    words = np.arange(len(fold))
-    found = hits.found_by(words, choices.mst[fold], *MST_UNDIRECTED)
-    attached = hits.found_by(words, choices.mst[fold], *MST_DIRECTED)
-    uuas = (hits.mst_per_sentence.sum(0) / len(gold.arcs)).reshape(2, *grid)
+    words, chosen = np.arange(len(fold)), choices.mst[fold]
+    found, attached = hits.trees_found_by(words, chosen), hits.trees_found_by(words, chosen, SAME)
+    uuas = (hits.trees_per_sentence.sum(0) / len(gold.arcs)).reshape(-1, *grid.shape)
 
-    def score_max(relation: str, arcs: np.ndarray) -> dict[str, Any]:
-        chosen = choices.max[relation][fold[arcs]]
-        return {
-            "accuracy": share(hits.found_by(arcs, chosen, MAX_UNDIRECTED, MAX_UNDIRECTED)),
-            "directed": share(hits.found_by(arcs, chosen, *MAX_DIRECTED)),
-            "count": len(arcs),
+    def score_max(relation: str, arcs: np.ndarray) -> ChosenHead:
+        attender, heads = np.divmod(choices.max[relation][fold[arcs]], grid.size)
+        same, opposite = (hits.found_by(arcs, heads, MAX, way) for way in (SAME, REVERSED))
+        return ChosenHead(
+            accuracy=float((same | opposite).mean()),
+            directed=float(np.where(attender, opposite, same).mean()),
+            count=len(arcs),
             **describe_candidate(most_chosen(choices.max[relation]), grid),
-        }
+        )
 
-    return {
-        "max": {r: score_max(r, arcs) for r, arcs in gold.by_relation.items()},
-        "mst": {
-            "uuas": share(found[gold.arcs]),
-            "uuas_no_punct": share(found[gold.arcs_without_punctuation]),
-            "uuas_ci": ratio_interval(
-                gold.per_sentence(gold.arcs, found[gold.arcs]),
-                gold.per_sentence(gold.arcs),
-                seed=seed,
-            ),
-            "uas": share(attached[gold.annotated]),
-            **describe_candidate(most_chosen(choices.mst), grid),
-            "folds": [describe_candidate(choice, grid) for choice in choices.mst],
-            "by_relation": {
-                r: {"accuracy": share(found[a]), "directed": share(attached[a]), "count": len(a)}
-                for r, a in gold.by_relation.items()
-            },
-            "by_length": {
-                name: {"accuracy": share(found[arcs]), "count": len(arcs)}
-                for name, arcs in gold.by_length.items()
-            },
-            # These two describe every head on the scored data; nothing in them is held out.
-            "by_layer": uuas.max((0, 2)).tolist(),
-            "by_head": dict(zip(ATTENDERS, uuas.tolist(), strict=True)),
+    return HeldoutScores(
+        max={relation: score_max(relation, arcs) for relation, arcs in gold.by_relation.items()},
+        mst=HeldoutTrees(
+            **vars(score_trees(gold, found, attached, seed)),
+            **describe_candidate(most_chosen(choices.mst), grid, attenders),
+            folds=[Candidate(**describe_candidate(c, grid, attenders)) for c in choices.mst],
+            by_layer=uuas.max((0, 2)).tolist(),
+            by_head=dict(zip(attenders, uuas.tolist(), strict=True)),
+        ),
+    )
+
+
+def score_trees(gold: Gold, found: np.ndarray, attached: np.ndarray, seed: int) -> Trees:
+    """found, attached: (words,), whether the word's arc is there in any way, and in the right."""
+    totals = gold.per_sentence(gold.arcs)
+    return Trees(
+        uuas=float(found[gold.arcs].mean()),
+        uuas_no_punct=share(found[gold.arcs_without_punctuation]),
+        uuas_ci=ratio_interval(gold.per_sentence(gold.arcs, found[gold.arcs]), totals, seed=seed),
+        uas=float(attached[gold.annotated].mean()),
+        by_relation={
+            relation: DirectedShare(
+                accuracy=float(found[a].mean()), directed=float(attached[a].mean()), count=len(a)
+            )
+            for relation, a in gold.by_relation.items()
         },
-    }
+        by_length={
+            name: Share(accuracy=float(found[arcs].mean()), count=len(arcs))
+            for name, arcs in gold.by_length.items()
+        },
+    )
 
 
-def describe_candidate(candidate: int, grid: Grid) -> dict[str, Any]:
+def describe_candidate(
+    candidate: int, grid: Grid, attenders: tuple[Attender, ...] = ATTENDERS
+) -> dict[str, Any]:
     attender, position = divmod(int(candidate), grid.size)
-    return {**grid.head(position)._asdict(), "attender": ATTENDERS[attender]}
+    return {**grid.head(position)._asdict(), "attender": attenders[attender]}

@@ -1,116 +1,227 @@
-"""A run directory: what `evaluate` writes, and `compare` and `report` read."""
+"""A run: one model's heads, scored on one treebank."""
 
-import hashlib
-import io
-import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from ..core.gold import Gold
 from ..core.heads import Grid
-from ..errors import DataError, check_version
-from ..formats.atomic import to_json
-from .hits import Hits
-from .selection import Choices
+from ..errors import AttnDepsError, DataError, check_choice
+from ..formats.treebank import Treebank
+from . import version1
+from .baselines import score_distances
+from .outcome import Outcome
+from .protocols import HELDOUT, PAPER, Protocol
+from .results import Baselines, BestScores, Counts, HeldoutScores, Scores
+from .version1 import Scored, Shown
 
-SCHEMA = 1
-METRICS, ARRAYS, PREDICTIONS, REPORT = (
-    "metrics.json",
-    "arrays.npz",
-    "predictions.conllu",
-    "report.html",
-)
+if TYPE_CHECKING:
+    import pandas
 
-
-@dataclass(frozen=True)
-class Shown:
-    """A sentence that reports draw. links: (DECODINGS, heads, words)."""
-
-    index: int
-    words: tuple[str, ...]
-    links: np.ndarray
+T = TypeVar("T")
+_SHOWN_SENTENCES = 10
 
 
-@dataclass(frozen=True)
-class Scored:
-    """One model on one treebank."""
-
-    hits: Hits
-    choices: Choices
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Run:
-    """random: the same architecture with random weights, where that was scored."""
+    """What `evaluate` and `score_matrices` return, and `read_run` opens.
+
+    Attributes:
+        metrics: Everything in `metrics.json`. The properties give the same figures, typed.
+        treebank: The scored sentences. A run of version 1 has none.
+    """
 
     metrics: dict[str, Any]
-    scored: Scored
-    random: Scored | None
-    shown: list[Shown]
+    outcomes: dict[str, Outcome]
+    random_outcomes: dict[str, Outcome] = field(default_factory=dict)
+    treebank: Treebank | None = None
+    stored_examples: list[Shown] | None = None
+    _scores: dict[tuple[str, bool], Scores] = field(default_factory=dict, init=False)
 
     @property
     def manifest(self) -> dict[str, Any]:
+        """The model, the data, the settings and the versions that made the run."""
         return self.metrics["manifest"]
 
     @property
+    def notes(self) -> list[str]:
+        """What a reader must know before quoting the figures."""
+        return [*self.metrics["notes"], *([] if self.treebank else [version1.LACKS])]
+
+    @cached_property
+    def counts(self) -> Counts:
+        """The numbers of sentences, words and arcs."""
+        return _typed(Counts, self.metrics["counts"])
+
+    @cached_property
+    def heldout(self) -> HeldoutScores:
+        """The scores with heads that were chosen on other sentences."""
+        return _typed(HeldoutScores, self.metrics[HELDOUT.name])
+
+    @cached_property
+    def paper(self) -> BestScores | None:
+        """The scores under the paper's protocol, if the run has them."""
+        return _typed(BestScores, self.metrics[PAPER.name]) if self._has_paper else None
+
+    @cached_property
+    def baselines(self) -> Baselines:
+        """The scores that need no model."""
+        stored = self.metrics["baselines"]
+        if "distance" not in stored:  # version 1, which also kept no dev trees to choose on
+            found = score_distances(self.gold)
+            if self.manifest["dev"]:
+                found = {r: replace(entry, heldout_accuracy=None) for r, entry in found.items()}
+            stored = {**stored, "distance": {r: asdict(entry) for r, entry in found.items()}}
+        return _typed(Baselines, stored)
+
+    def scores(self, protocol: str = HELDOUT.name, *, random: bool = False) -> Scores:
+        """The scores under any of the run's protocols, or those of its random weights."""
+        check_choice("protocol", protocol, self.outcomes)
+        if random and not self.random_outcomes:
+            raise AttnDepsError("This run has no random weights. Evaluate with random=True.")
+        if (protocol, random) not in self._scores:
+            stored = (self.metrics["baselines"]["random"] if random else self.metrics)[protocol]
+            kind: Any = HeldoutScores if self.outcomes[protocol].choices else BestScores
+            self._scores[protocol, random] = _typed(kind, stored)
+        return self._scores[protocol, random]
+
+    def table(
+        self,
+        name: str = "relations",
+        *,
+        head: str | None = None,
+        method: str = "mst",
+        attender: str | None = None,
+        protocol: str = HELDOUT.name,
+    ) -> "pandas.DataFrame":
+        """A pandas table. No model runs.
+
+        Args:
+            name: `"heads"` has every head's accuracy on every relation, and on `"all"` arcs.
+                `"relations"` has each protocol's result beside the baselines. `"words"` has a
+                row for each word, with its gold and its predicted governor.
+            head: For `"words"`, a head such as `"8-10"`. By default, the held-out predictions.
+            method: For `"words"`, `"mst"` or `"max"`.
+            attender: For `"words"`, `"dependent"` or `"governor"`. By default, the one with
+                which this head's trees find more arcs.
+            protocol: For `"words"`, the protocol whose pooling and root are used.
+        """
+        from . import frames  # pandas is slow to import
+
+        check_choice("table", name, ("heads", "relations", "words"))
+        if name == "words":
+            return frames.words_table(self, head, method, attender, protocol)
+        if head is not None:
+            raise AttnDepsError('head is for the "words" table. Filter this one with pandas.')
+        return frames.heads_table(self) if name == "heads" else frames.relations_table(self)
+
+    def config(
+        self, *, relation: str | None = None, model: str | Path | None = None
+    ) -> dict[str, Any]:
+        """The settings for `nlp.add_pipe("attn_deps", config=...)`: this model and its heads.
+
+        The component checks that the weights are still those that were scored.
+
+        Args:
+            relation: Take this relation's MAX head, instead of the head with the best trees.
+            model: Where the model is now, such as the folder that a live model was saved to.
+        """
+        manifest = self.manifest
+        if manifest["model_hash"] is None:
+            raise AttnDepsError("This run scored matrices, so it has no model for a pipeline.")
+        if relation is not None:
+            check_choice("relation", relation, self.heldout.max)
+        chosen = self.heldout.mst if relation is None else self.heldout.max[relation]
+        config = {"source": "own", "heads": [chosen.name], "attender": chosen.attender}
+        keys = ["trust_remote_code", "tokenizer", "revision", "weights_hash"]
+        if model is not None:
+            keys = ["trust_remote_code"]
+        elif manifest.get("live"):
+            keys.remove("tokenizer")
+        named = {key: manifest[key] for key in keys if manifest.get(key)}
+        return {"model": {"name": str(model or manifest["model"])}, **config, **named}
+
+    def save(self, folder: str | Path) -> None:
+        """Write the run directory, with its report and its predictions."""
+        from ..views.run import save_run
+
+        save_run(self, Path(folder))
+
+    def require_treebank(self) -> Treebank:
+        if self.treebank is None:
+            raise DataError(version1.LACKS)
+        return self.treebank
+
+    @property
+    def _has_paper(self) -> bool:
+        return any(p.name == PAPER.name and not p.held_out for p in self.protocols)
+
+    @property
+    def protocols(self) -> list[Protocol]:
+        return [outcome.hits.protocol for outcome in self.outcomes.values()]
+
+    @property
     def gold(self) -> Gold:
-        return self.scored.hits.gold
+        return self.outcomes[HELDOUT.name].hits.gold
 
     @property
     def grid(self) -> Grid:
-        return self.scored.hits.grid
+        return self.outcomes[HELDOUT.name].hits.grid
+
+    @property
+    def decodings(self) -> list[tuple[str, str]]:
+        """Each protocol's name with each of its decodings, in the order of `Shown.links`."""
+        return [(p.name, decoding) for p in self.protocols for decoding in p.decodings]
+
+    @cached_property
+    def shown(self) -> list[Shown]:
+        """The sentences that reports draw."""
+        if self.treebank is None:
+            return self.stored_examples or []
+        kept = [outcome.links for outcome in self.outcomes.values() if outcome.links is not None]
+        examples = []
+        for index in sentences_to_show(self.treebank):
+            words, start = self.treebank.sentences[index].words, self.gold.starts[index]
+            links = np.hstack([part[start : start + len(words)] for part in kept])
+            examples.append(Shown(index, words, links.transpose(1, 2, 0)))
+        return examples
+
+    @cached_property
+    def scored(self) -> Scored:
+        """The hits and choices, laid out as version 1 gave them."""
+        return version1.as_scored(self.outcomes)
+
+    @cached_property
+    def random(self) -> Scored | None:
+        return version1.as_scored(self.random_outcomes) if self.random_outcomes else None
+
+    def __repr__(self) -> str:
+        model, treebank, trees = self.manifest["model"], self.manifest["treebank"], self.heldout.mst
+        return f"Run({model!r} on {treebank!r}: held-out UUAS {trees.uuas:.1%}, head {trees.name})"
+
+    def _repr_html_(self) -> str:
+        from ..views.run import summary_html
+
+        return summary_html(self)
 
 
-def write_run(run: Run, folder: Path) -> None:
-    gold = run.gold
-    arrays: dict[str, Any] = {
-        "schema": SCHEMA,
-        "grid": run.grid,
-        "lengths": gold.lengths,
-        "governors": gold.governors,
-        "relations": gold.relations,
-        # JSON, because numpy's strings lose a final NUL.
-        "shown": json.dumps([[shown.index, shown.words] for shown in run.shown]),
-        **{f"links_{shown.index}": shown.links for shown in run.shown},
-    }
-    for prefix, scored in (("", run.scored), ("random_", run.random)):
-        if scored is not None:
-            arrays[f"{prefix}flags"] = scored.hits.flags
-            arrays[f"{prefix}mst_choices"] = scored.choices.mst
-            arrays[f"{prefix}max_choices"] = [scored.choices.max[r] for r in gold.by_relation]
-    np.savez_compressed(folder / ARRAYS, **arrays)
-    run.manifest["arrays_sha256"] = hashlib.sha256((folder / ARRAYS).read_bytes()).hexdigest()
-    (folder / METRICS).write_text(to_json(run.metrics), encoding="utf-8")
+def sentences_to_show(treebank: Treebank) -> list[int]:
+    """Evenly spaced, from those of a length that draws well: never chosen by their scores."""
+    annotated = [i for i, s in enumerate(treebank.sentences) if (s.governors >= 0).any()]
+    lengths = treebank.gold.lengths
+    pool = [i for i in annotated if 6 <= lengths[i] <= 16]
+    pool = pool or sorted(annotated, key=lambda i: lengths[i])[:1]
+    return pool[:: max(len(pool) // _SHOWN_SENTENCES, 1)][:_SHOWN_SENTENCES]
 
 
-def read_run(folder: str | Path) -> Run:
-    folder = Path(folder)
-    try:
-        metrics = json.loads((folder / METRICS).read_bytes())
-        schema = metrics["schema"]
-        stored = (folder / ARRAYS).read_bytes()
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise DataError(
-            f"{folder} is not a whole run directory ({error}). "
-            "Give the output folder of `attn-deps evaluate`."
-        ) from error
-    check_version(f"The run in {folder}", schema, SCHEMA)
-    if hashlib.sha256(stored).hexdigest() != metrics.get("manifest", {}).get("arrays_sha256"):
-        raise DataError(f"{folder}: {ARRAYS} does not belong to {METRICS}. Evaluate again.")
-    arrays = np.load(io.BytesIO(stored), allow_pickle=False)
-    gold = Gold(arrays["lengths"], arrays["governors"], arrays["relations"])
+def _typed(kind: type[T], stored: Any) -> T:
+    return _adapter(kind).validate_python(stored)  # type: ignore[arg-type]
 
-    def read_scored(prefix: str) -> Scored:
-        hits = Hits(gold, Grid(*arrays["grid"].tolist()), arrays[f"{prefix}flags"])
-        by_relation = dict(zip(gold.by_relation, arrays[f"{prefix}max_choices"], strict=True))
-        return Scored(hits, Choices(arrays[f"{prefix}mst_choices"], by_relation))
 
-    shown = [
-        Shown(index, tuple(words), arrays[f"links_{index}"])
-        for index, words in json.loads(str(arrays["shown"]))
-    ]
-    random = read_scored("random_") if "random_flags" in arrays else None
-    return Run(metrics, read_scored(""), random, shown)
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

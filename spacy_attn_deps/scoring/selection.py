@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .hits import MAX_DIRECTED, MAX_UNDIRECTED, Hits
+from ..core.trees import ATTENDERS
+from .hits import REVERSED, SAME, Hits
+from .protocols import MAX
 
 FOLDS = 5
 
@@ -40,13 +42,15 @@ def choose_heads(scored: Hits, dev: Hits | None = None) -> Choices:
     """
     source, on_dev = dev or scored, dev is not None
     gold, heads = source.gold, source.grid.size
-    mst = evidence(source.mst_per_sentence, np.arange(len(gold.lengths)), dev=on_dev).argmax(1)
-    by_relation = {}
+    mst = evidence(source.trees_per_sentence, np.arange(len(gold.lengths)), dev=on_dev).argmax(1)
+    readings = np.array([ATTENDERS.index(attender) for attender in source.protocol.attenders])
+    fallback, by_relation = readings[mst // heads] * heads + mst % heads, {}
     for relation in scored.gold.by_relation:
         arcs = gold.by_relation.get(relation, gold.arcs[:0])
-        counts = evidence(source.found(arcs, MAX_UNDIRECTED), gold.sentence[arcs], dev=on_dev)
-        directed = evidence(source.found(arcs, *MAX_DIRECTED), gold.sentence[arcs], dev=on_dev)
+        counts = evidence(source.found(arcs, MAX), gold.sentence[arcs], dev=on_dev)
+        ways = np.hstack([source.found(arcs, MAX, way) for way in (SAME, REVERSED)])
+        directed = evidence(ways, gold.sentence[arcs], dev=on_dev)
         head = counts.argmax(1)
         attender = directed.reshape(FOLDS, 2, heads)[np.arange(FOLDS), :, head].argmax(1)
-        by_relation[relation] = np.where(counts.any(1), attender * heads + head, mst)
+        by_relation[relation] = np.where(counts.any(1), attender * heads + head, fallback)
     return Choices(mst, by_relation)

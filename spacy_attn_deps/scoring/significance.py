@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import erfc, sqrt
 
 import numpy as np
 
 from .bootstrap import interval, resample
 from .selection import FOLDS, fold_of
+
+LEVEL = 0.05
 
 
 @dataclass(frozen=True)
@@ -19,11 +22,6 @@ class Contender:
     found: np.ndarray
     choices: np.ndarray
     cross_validated: bool
-
-    @classmethod
-    def fixed(cls, found: np.ndarray) -> "Contender":
-        """A system with nothing to choose, from (sentences,) counts."""
-        return cls(found[:, None], np.zeros(FOLDS, int), cross_validated=False)
 
     def held_out(self, sentences: np.ndarray) -> np.ndarray:
         return self.found[sentences, self.choices[fold_of(sentences)]]
@@ -51,9 +49,18 @@ class Difference:
 
 
 def paired_difference(
-    first: Contender, second: Contender, totals: np.ndarray, *, resamples: int, seed: int = 0
+    first: Contender,
+    second: Contender,
+    totals: np.ndarray,
+    *,
+    resamples: int,
+    seed: int = 0,
+    least_p: float = 1,
 ) -> Difference:
-    """totals: (sentences,), the gold arcs in question. Sentences without one play no part."""
+    """totals: (sentences,), the gold arcs in question. Sentences without one play no part.
+
+    least_p: how far down a normal tail may take a p that is too small for the resamples to show.
+    """
     sentences = np.flatnonzero(totals)
     count = int(totals.sum())
     before, after = first.held_out(sentences), second.held_out(sentences)
@@ -66,7 +73,10 @@ def paired_difference(
         ]
     )
     errors = estimates - estimates.mean()
-    p = (1 + (np.abs(errors) >= abs(difference) - 1e-9).sum()) / (1 + resamples)
+    beyond = (np.abs(errors) >= abs(difference) - 1e-9).sum()
+    p = (1 + beyond) / (1 + resamples)
+    if not beyond:
+        p = min(p, max(erfc(abs(difference) / (errors.std() * sqrt(2) + 1e-12)), least_p))
     return Difference(
         count=count,
         first=float(before.sum() / count),

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from .protocols import Protocol
+from .results import HeldoutScores, Scores
 from .run import Run
 
 # The relations of Table 1 in Htut et al. (2019).
@@ -16,11 +18,25 @@ PAPER_RELATIONS = (
 
 
 class System(NamedTuple):
-    """A model or its random twin. scores: the `paper` and `heldout` parts of metrics.json."""
+    """A model or its random twin."""
 
     label: str
-    scores: dict[str, Any]
+    run: Run
     random: bool
+
+    @property
+    def scores(self) -> dict[str, Any]:
+        """Its part of metrics.json."""
+        return self.run.metrics["baselines"]["random"] if self.random else self.run.metrics
+
+    @property
+    def heldout(self) -> HeldoutScores:
+        scores = self.run.scores(random=self.random)
+        assert isinstance(scores, HeldoutScores)
+        return scores
+
+    def under(self, protocol: str) -> Scores:
+        return self.run.scores(protocol, random=self.random)
 
 
 class Comparison(NamedTuple):
@@ -57,19 +73,26 @@ class Study:
 
     @property
     def systems(self) -> list[System]:
-        trained = [System(label, run.metrics, False) for label, run in self.runs.items()]
+        trained = [System(label, run, False) for label, run in self.runs.items()]
         random = [
-            System(f"random {label}", run.metrics["baselines"]["random"], True)
+            System(f"random {label}", run, True)
             for label, run in self.runs.items()
-            if run.random
+            if run.random_outcomes
         ]
         return trained + random
+
+    @property
+    def protocols(self) -> list[Protocol]:
+        """Those that every run has."""
+        runs = self.runs.values()
+        return [p for p in self.first.protocols if all(p.name in run.outcomes for run in runs)]
 
     @property
     def main_relations(self) -> list[str]:
         """The paper's, or the most frequent where the treebank uses other labels."""
         present = self.first.gold.by_relation
-        known = [relation for relation in PAPER_RELATIONS if relation in present]
+        spelled = {relation.lower(): relation for relation in present}
+        known = [spelled[relation] for relation in PAPER_RELATIONS if relation in spelled]
         return known if 2 * len(known) >= min(len(present), 15) else list(present)[:15]
 
 

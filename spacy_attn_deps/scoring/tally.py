@@ -1,85 +1,106 @@
-"""Every head of a model against gold trees, in one streaming pass."""
+"""Every head against gold trees, in one streaming pass."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core.decoding import decode_protocols
+from ..core.gold import Gold
 from ..core.heads import Grid
 from ..core.pooling import POOLINGS, Pooling
-from ..core.trees import ATTENDERS, find_root, match_arcs
+from ..core.trees import ATTENDERS
 from ..formats.sentence import Sentence
-from ..models.encoder import Encoder
-from ..models.request import Passage, Request
-from .hits import DECODINGS, flag_hits
+from ..models.request import Pooled, Request, passages_of
+from .hits import Hits, mark_hits
+from .protocols import PROTOCOLS, Protocol
 
-_HELDOUT_TREES = slice(DECODINGS.index("heldout_dependent"), None)
+if TYPE_CHECKING:
+    from ..models.encoder import Encoder
 
 Advance = Callable[[int], None]
+Stream = Iterable[tuple[int, Pooled]]
 
 
 @dataclass(frozen=True)
 class Tally:
-    """What is kept of some sentences once their attention is gone.
+    """What is kept of some sentences once their attention is gone, by protocol.
 
-    flags: (words, heads). trees: (words, attenders * heads), the `heldout` governors.
-    shown: all (DECODINGS, heads, words) links of a few sentences, by position in the treebank.
+    marks: (words, heads). links: (words, decodings, heads), where they were asked for.
+    unknown: how many words the model's vocabulary lacks.
     """
 
     grid: Grid
-    flags: np.ndarray
-    trees: np.ndarray
-    shown: dict[int, np.ndarray]
+    marks: dict[Protocol, np.ndarray]
+    links: dict[Protocol, np.ndarray]
+    unknown: int = 0
 
 
-def passages_of(sentences: Sequence[Sentence]) -> list[Passage]:
-    return [Passage.from_words(sentence.words, sentence.spaces) for sentence in sentences]
+def read_all_heads(
+    encoder: "Encoder", sentences: Sequence[Sentence], protocols: Sequence[Protocol], chunk: int
+) -> Stream:
+    """`chunk` sentences at a time are sorted by length and batched."""
+    request = Request(encoder.grid.all(), tuple(dict.fromkeys(p.pooling for p in protocols)))
+    for start in range(0, len(sentences), chunk):
+        for index, pooled in encoder.read(passages_of(sentences[start : start + chunk]), request):
+            yield start + index, pooled
 
 
-def tally_shard(
-    encoder: Encoder,
+def tally_stream(
+    stream: Stream,
     sentences: Sequence[Sentence],
+    grid: Grid,
+    protocols: Sequence[Protocol] = PROTOCOLS,
     *,
-    start: int = 0,
-    show: Collection[int] = (),
+    keep_links: bool = True,
     advance: Advance | None = None,
 ) -> Tally:
-    """`start` is the position of the first sentence in its treebank."""
+    """stream: each sentence's position and attention, in any order."""
     borders = np.cumsum([0, *map(len, sentences)])
-    heads, smallest = encoder.grid.size, np.min_scalar_type(-max(map(len, sentences)))
-    flags = np.empty((borders[-1], heads), np.uint8)
-    trees = np.empty((borders[-1], len(ATTENDERS) * heads), smallest)
-    shown = {}
-    request = Request(encoder.grid.all(), POOLINGS)
-    for index, pooled in encoder.read(passages_of(sentences), request):
-        gold, words = sentences[index].governors, slice(borders[index], borders[index + 1])
-        links = decode_protocols(pooled["merge"], pooled["mean"], find_root(gold))
-        flags[words] = flag_hits(links, gold)
-        trees[words] = links[_HELDOUT_TREES].reshape(-1, len(gold)).T
-        if start + index in show:
-            shown[start + index] = links.astype(smallest)
+    words, smallest = borders[-1], np.min_scalar_type(-max(map(len, sentences)))
+    marks = {protocol: np.empty((words, grid.size), np.uint8) for protocol in protocols}
+    links = {
+        protocol: np.empty((words, len(protocol.decodings), grid.size), smallest)
+        for protocol in (protocols if keep_links else ())
+    }
+    unknown = 0
+    for index, pooled in stream:
+        gold, rows = sentences[index].governors, slice(borders[index], borders[index + 1])
+        for protocol in protocols:
+            decoded = protocol.decode(pooled[protocol.pooling], gold)
+            marks[protocol][rows] = mark_hits(decoded, gold)
+            if keep_links:
+                links[protocol][rows] = decoded.transpose(2, 0, 1)
+        unknown += pooled[protocols[0].pooling].unknown
         if advance:
             advance(1)
-    return Tally(encoder.grid, flags, trees, shown)
+    return Tally(grid, marks, links, unknown)
+
+
+def join_tallies(tallies: Sequence[Tally]) -> Tally:
+    def joined(parts: list[dict[Protocol, np.ndarray]]) -> dict[Protocol, np.ndarray]:
+        return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+
+    if len(tallies) == 1:
+        return tallies[0]
+    marks, links = joined([t.marks for t in tallies]), joined([t.links for t in tallies])
+    return Tally(tallies[0].grid, marks, links, sum(tally.unknown for tally in tallies))
 
 
 def best_heads(
-    encoder: Encoder, sentences: Sequence[Sentence], poolings: tuple[Pooling, ...] = POOLINGS
+    encoder: "Encoder", sentences: Sequence[Sentence], poolings: tuple[Pooling, ...] = POOLINGS
 ) -> dict[str, dict[str, dict[str, Any]]]:
     """By pooling and attender: the head whose free-rooted trees find most arcs, and its UUAS."""
-    found = np.zeros((len(poolings), len(ATTENDERS), encoder.grid.size), int)
-    request = Request(encoder.grid.all(), poolings)
-    for index, pooled in encoder.read(passages_of(sentences), request):
-        gold = sentences[index].governors
-        trees = np.array([[pooled[p].trees(attender) for attender in ATTENDERS] for p in poolings])
-        found += np.logical_or(*match_arcs(trees, gold))[..., gold >= 0].sum(-1)
-    arcs = sum(int((sentence.governors >= 0).sum()) for sentence in sentences)
-    return {
-        pooling: {
-            attender: {"head": str(encoder.grid.head(row.argmax())), "uuas": int(row.max()) / arcs}
-            for attender, row in zip(ATTENDERS, rows, strict=True)
+    protocols, grid = [Protocol(pooling, pooling) for pooling in poolings], encoder.grid
+    stream = read_all_heads(encoder, sentences, protocols, len(sentences))
+    tally = tally_stream(stream, sentences, grid, protocols, keep_links=False)
+    gold = Gold.join([s.governors for s in sentences], [s.relations for s in sentences])
+    table: dict[str, dict[str, dict[str, Any]]] = {}
+    for protocol, marks in tally.marks.items():
+        hits = Hits(protocol, gold, grid, marks)
+        scores = {attender: hits.found(gold.arcs, attender).mean(0) for attender in ATTENDERS}
+        table[protocol.name] = {
+            attender: {"head": str(grid.head(uuas.argmax())), "uuas": float(uuas.max())}
+            for attender, uuas in scores.items()
         }
-        for pooling, rows in zip(poolings, found, strict=True)
-    }
+    return table

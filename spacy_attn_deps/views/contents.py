@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ..scoring.study import Study
 from . import tables
-from .figures import Chart, difference_chart, study_charts
+from .chart import Chart
+from .figures import difference_chart, study_charts
 from .table import Table
 
 EXPORT_FOLDERS = ("tables", "figures")
@@ -36,6 +37,8 @@ class Contents:
 
     def export(self, folder: Path) -> None:
         """Fill EXPORT_FOLDERS: tables as CSV and LaTeX, and figures as SVG and PDF."""
+        for name in EXPORT_FOLDERS:
+            (folder / name).mkdir()
         parts = [item for section in self.sections for item in [*section.items, *section.details]]
         for item in [self.summary, *parts]:
             if isinstance(item, Table):
@@ -47,22 +50,22 @@ class Contents:
 
 
 def _sections(study: Study) -> Iterator[Section]:
-    by_max, by_mst, by_layer = study_charts(study)
+    *by_relation, by_layer = study_charts(study)
     main, every = study.main_relations, list(study.first.gold.by_relation)
+    names = [protocol.name for protocol in study.protocols]
     yield Section(
         "Relations",
-        [tables.relation_table(study, "paper", main, "table-1-max-by-relation"), by_max, by_mst],
-        [
-            tables.relation_table(study, p, every, f"all-relations-{p}")
-            for p in ("heldout", "paper")
-        ],
+        [tables.relation_table(study, names[0], main, "table-1-max-by-relation"), *by_relation],
+        [tables.relation_table(study, p, every, f"all-relations-{p}") for p in reversed(names)],
     )
     yield Section("Layers and arc lengths", [by_layer, tables.length_table(study)], [])
     for number, comparison in enumerate(study.comparisons, 1):
         name = f"comparison-{number}"
         items: list[Table | Chart] = [tables.comparison_table(comparison, f"{name}-main", main)]
         if comparison.results["difference_map"]:
-            items.append(difference_chart(comparison, f"{name}-heads"))
+            items.append(
+                difference_chart(comparison, f"{name}-heads", study.runs[comparison.first].grid)
+            )
         items.append(tables.length_comparison_table(comparison, f"{name}-by-length"))
         title = f"From {comparison.first} to {comparison.second}"
         yield Section(title, items, [tables.comparison_table(comparison, name)])

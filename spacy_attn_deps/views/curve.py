@@ -7,12 +7,13 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from .figures import COLOURS, MARKERS, Chart, add_legend
+from .chart import COLOURS, MARKERS, Chart, add_legend
 from .table import Cell, Number, Table, percent
 
 _NAMES = {
     "all": "attn_parser",
     "attention": "attention alone",
+    "hidden": "hidden states alone",
     "random": "attention alone, random weights",
     "start": "attn_parser, from another parser",
     "raw": "attn_parser, self-trained",

@@ -13,6 +13,9 @@ _LATEX = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     "[": "{[}",
+    "*": "{*}",  # after a line break, both would be read as its options
+    "`": r"\textasciigrave{}",
+    '"': r"\texttt{\char34}",
     **{mark: "\\" + mark for mark in "&%$#_{}"},
 }
 
@@ -27,13 +30,13 @@ def for_markup(text: str) -> str:
 
 
 def for_csv(text: str) -> str:
-    """Spreadsheets run a cell that starts like a formula."""
-    text = printable(text)
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    """Spreadsheets run a cell that starts like a formula, and some start a cell after a `;`."""
+    return re.sub(r'(^|;)(?=[\s"]*[=+@-])', r"\1'", printable(text))
 
 
 def for_latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in printable(text))
+    escaped = "".join(_LATEX.get(character, character) for character in printable(text))
+    return re.sub("-(?=-)", "-{}", escaped)  # two hyphens would become a dash
 
 
 def for_matplotlib(text: str) -> str:

@@ -1,119 +1,79 @@
 """The figures of a report, drawn with matplotlib."""
 
-import io
-import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ..core.heads import Grid
+from ..scoring.protocols import PAPER
+from ..scoring.results import Scores
 from ..scoring.study import Comparison, Study, System
+from .chart import COLOURS, MARKERS, Chart, add_legend
 from .escape import for_matplotlib
 
-# Okabe and Ito's colours. Markers and hatching carry the same information.
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
-MARKERS = "osD^vP*"
 _HATCHES, _DASHES = (None, "....", "xxxx"), ("-", ":", "-.")  # for when the colours run out
 _MST_RELATIONS = ("nsubj", "obj", "advmod", "amod")
-_STYLE: Any = {
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.axisbelow": True,
-    "grid.color": "#e3e3e3",
-    "hatch.linewidth": 0.5,
-    "legend.frameon": False,
-    "pdf.fonttype": 42,
-    "svg.fonttype": "none",
-}
-
-
-@dataclass(frozen=True)
-class Chart:
-    """name: for its files."""
-
-    name: str
-    title: str
-    caption: str
-    size: tuple[float, float]
-    draw: Callable[[Figure], None]
-
-    @cached_property
-    def svg(self) -> str:
-        return self.to_bytes("svg").decode()
-
-    def to_bytes(self, kind: str) -> bytes:
-        undated = dict.fromkeys(["Date", "Creator", "Format", "Type"] if kind == "svg" else [])
-        out = io.BytesIO()
-        with (
-            matplotlib.rc_context({**_STYLE, "svg.hashsalt": self.name}),
-            warnings.catch_warnings(),
-        ):
-            if kind == "svg":  # the browser draws the text, in its own fonts
-                warnings.filterwarnings("ignore", "Glyph .* missing from")
-            figure = Figure(figsize=self.size, layout="constrained")
-            self.draw(figure)
-            figure.savefig(out, format=kind, metadata=undated or {"CreationDate": None})
-        return out.getvalue()
 
 
 def study_charts(study: Study, prefix: str = "") -> list[Chart]:
     relations = study.main_relations
     few = [relation for relation in _MST_RELATIONS if relation in relations] or relations[:4]
-    offsets = {r: entry["accuracy"] for r, entry in study.baselines["offset"].items()}
+    protocol, baselines = study.protocols[0], study.first.baselines
+    kind = "heldout_accuracy" if protocol.held_out else "accuracy"
+    distances = {r: getattr(entry, kind) or 0 for r, entry in baselines.distance.items()}
+    like = (
+        "As in Figure {} of the paper." if protocol == PAPER else f"The {protocol.name} protocol."
+    )
+    line = "The black line is the distance baseline."
 
-    def bars(names: list[str], label: str, part: Callable[[System], Any]) -> Any:
-        return lambda figure: _draw_bars(figure, study.systems, names, offsets, label, part)
+    def bars(names: list[str], label: str, part: Callable[[Scores], Any]) -> Any:
+        def accuracies(system: System) -> list[float]:
+            return [part(system.under(protocol.name))[name].accuracy for name in names]
+
+        return lambda figure: _draw_bars(figure, study.systems, names, distances, label, accuracies)
 
     return [
         Chart(
             f"{prefix}figure-2-max-by-relation",
             "Best-head MAX accuracy by relation",
-            "As in Figure 2 of the paper. The black line is the offset baseline.",
+            f"{like.format(2)} {line}",
             (9.5, 3.8),
-            bars(relations, "MAX accuracy (%)", lambda s: s.scores["paper"]["max"]),
+            bars(relations, "MAX accuracy (%)", lambda scores: scores.max),
         ),
         Chart(
             f"{prefix}figure-3-mst-by-relation",
             "Best-head MST accuracy by relation",
-            "As in Figure 3 of the paper: the governor attends, and the root is given.",
+            f"{like.format(3)} {line}",
             (9.5, 3.4),
-            bars(few, "MST accuracy (%)", lambda s: s.scores["paper"]["mst"]["by_relation"]),
+            bars(few, "MST accuracy (%)", lambda scores: scores.mst.by_relation),
         ),
         Chart(
             f"{prefix}figure-4-uuas-by-layer",
             "The best UUAS of each layer",
-            "Each point is a layer's best head on these sentences. The left panel is as in "
-            "Figure 4 of the paper; the right lets each head take its better direction.",
+            "Each point is a layer's best head on these sentences, so none is held out. With the "
+            "governor attending and the gold root, it is Figure 4 of the paper.",
             (9.5, 4),
             lambda figure: _draw_layers(figure, study),
         ),
     ]
 
 
-def difference_chart(comparison: Comparison, name: str) -> Chart:
+def difference_chart(comparison: Comparison, name: str, grid: Grid) -> Chart:
     return Chart(
         name,
         f"Change in each head's UUAS, {comparison.second} minus {comparison.first}",
         "Descriptive, with no test for single heads. Heads correspond only where one model was "
         "tuned from the other.",
         (9.5, 4),
-        lambda figure: _draw_differences(figure, comparison.results["difference_map"]),
+        lambda figure: _draw_differences(figure, comparison.results["difference_map"], grid),
     )
 
 
 def _colour(position: int, system: System) -> str:
     return "#9a9a9a" if system.random else COLOURS[position % len(COLOURS)]
-
-
-def add_legend(figure: Figure, handles: list[Any], labels: list[str]) -> None:
-    names = [" " + for_matplotlib(label) for label in labels]  # a leading _ would hide the entry
-    figure.legend(handles, names, loc="outside upper center", ncols=min(len(names), 4))
 
 
 def _draw_bars(
@@ -128,7 +88,7 @@ def _draw_bars(
     handles: list[Any] = [
         axes.bar(
             x - 0.4 + width * (position + 0.5),
-            [100 * part(system)[relation]["accuracy"] for relation in relations],
+            100 * np.array(part(system)),
             width,
             color=_colour(position, system),
             edgecolor="white",
@@ -142,16 +102,19 @@ def _draw_bars(
     axes.set_xticks(x, [for_matplotlib(relation) for relation in relations])
     axes.set(xlabel="Relation", ylabel=label, ylim=(0, 100), xlim=(-0.6, len(x) - 0.4))
     axes.grid(axis="y")
-    add_legend(figure, handles, [*(system.label for system in systems), "offset baseline"])
+    add_legend(figure, handles, [*(system.label for system in systems), "distance baseline"])
 
 
 def _draw_layers(figure: Figure, study: Study) -> None:
-    titles = {"paper": "Governor attends, gold root", "heldout": "Either direction, free root"}
-    panels = figure.subplots(1, 2, sharey=True)
-    for axes, (protocol, title) in zip(panels, titles.items(), strict=True):
+    panels = figure.subplots(1, len(study.protocols), sharey=True, squeeze=False)[0]
+    for axes, protocol in zip(panels, study.protocols, strict=True):
+        way = f"{protocol.attenders[0].capitalize()} attends"
+        way = "Either direction" if len(protocol.attenders) > 1 else way
+        title = f"{way}, {'gold' if protocol.gold_root else 'free'} root"
         handles = [
             axes.plot(
-                100 * np.array(system.scores[protocol]["mst"]["by_layer"]),
+                system.run.grid.numbers,
+                100 * np.array(system.under(protocol.name).mst.by_layer),
                 color=_colour(position, system),
                 marker=MARKERS[position % len(MARKERS)],
                 linestyle=_DASHES[position // len(COLOURS) % len(_DASHES)],
@@ -160,7 +123,7 @@ def _draw_layers(figure: Figure, study: Study) -> None:
             )[0]
             for position, system in enumerate(study.systems)
         ]
-        chain = 100 * study.baselines["right_branching"]["uuas"]
+        chain = 100 * study.first.baselines.right_branching.uuas
         handles.append(axes.axhline(chain, color="black", linestyle="--", linewidth=1.2))
         axes.set(title=title, xlabel="Layer")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
@@ -169,20 +132,22 @@ def _draw_layers(figure: Figure, study: Study) -> None:
     add_legend(figure, handles, [*(s.label for s in study.systems), "right-branching chain"])
 
 
-def _draw_differences(figure: Figure, maps: dict[str, Any]) -> None:
+def _draw_differences(figure: Figure, maps: dict[str, Any], grid: Grid) -> None:
     titles = {
         "paper": "Paper protocol",
         "dependent": "Dependent attends, free root",
         "governor": "Governor attends, free root",
     }
     reach = 100 * float(np.abs(list(maps.values())).max()) or 1
-    panels = figure.subplots(1, 3, sharey=True)
-    for axes, (view, title) in zip(panels, titles.items(), strict=True):
+    panels = figure.subplots(1, len(maps), sharey=True)
+    for axes, view in zip(panels, maps, strict=True):
         values = 100 * np.array(maps[view])
         edges = [np.arange(size + 1) - 0.5 for size in reversed(values.shape)]
         mesh = axes.pcolormesh(*edges, values, cmap="RdBu", vmin=-reach, vmax=reach)
-        axes.set(title=title, xlabel="Head", ylim=(len(values) - 0.5, -0.5))
+        axes.set(title=titles[view], xlabel="Head", ylim=(len(values) - 0.5, -0.5))
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     panels[0].set_ylabel("Layer")
+    if grid.is_hybrid:
+        panels[0].set_yticks(range(grid.layers), map(str, grid.numbers))
     figure.colorbar(mesh, ax=panels, label="Change in UUAS (points)")

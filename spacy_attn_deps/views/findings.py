@@ -1,70 +1,73 @@
 """A study's results in plain words."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
-from ..scoring.comparison import LEVEL
+from ..scoring.position import leads_over_distance
 from ..scoring.run import Run
-from ..scoring.study import Comparison, Study
+from ..scoring.significance import LEVEL
+from ..scoring.study import Comparison, Study, System
+from ..scoring.wording import interval_text, listing, points
 from .table import p_value, percent
-from .tables import head_name, interval_text
+from .tables import folds_differ
 
 _FREQUENT = 20  # arcs; rarer relations are too noisy to single out
 
 
-def points(difference: float) -> str:
-    return f"{percent(abs(difference))} points {'above' if difference >= 0 else 'below'}"
-
-
-def listing(items: Sequence[str]) -> str:
-    return " and ".join([", ".join(items[:-1]), items[-1]] if len(items) > 1 else items)
-
-
 def best_run(study: Study) -> tuple[str, Run]:
-    return max(study.runs.items(), key=lambda item: item[1].metrics["heldout"]["mst"]["uuas"])
+    return max(study.runs.items(), key=lambda item: item[1].heldout.mst.uuas)
 
 
 def headline(study: Study) -> str:
     label, run = best_run(study)
-    held, chain = run.metrics["heldout"]["mst"], study.baselines["right_branching"]["uuas"]
+    held, chain = run.heldout.mst, run.baselines.right_branching.uuas
     rank = f", the highest of {len(study.runs)} models" if len(study.runs) > 1 else ""
-    heads = list(dict.fromkeys(head_name(fold) for fold in held["folds"]))
-    varies = f" The folds chose different heads: {listing(heads)}." if len(heads) > 1 else ""
+    score = f"{percent(held.uuas)}% of the gold arcs (95% interval {interval_text(held.uuas_ci)})"
+    against = f"That is {points(held.uuas - chain)} a chain that joins each word to its neighbour."
+    if not folds_differ(held):
+        return (
+            f"On {study.treebank}, head {held.name} of {label} finds {score}{rank}, when the "
+            f"attending word is read as the {held.attender}. {against}"
+        )
+    chosen = [f"{f.name} with the {f.attender} attending" for f in dict.fromkeys(held.folds)]
     return (
-        f"On {study.treebank}, head {head_name(held)} of {label} finds {percent(held['uuas'])}% of "
-        f"the gold arcs (95% interval {interval_text(held['uuas_ci'])}){rank}, when the attending "
-        f"word is read as the {held['attender']}. That is {points(held['uuas'] - chain)} a chain "
-        f"that joins each word to its neighbour.{varies}"
+        f"On {study.treebank}, single heads of {label} have a cross-validated score of {score}"
+        f"{rank}. {against} It is no one head's score, since the folds chose {listing(chosen)}."
     )
 
 
 def findings(study: Study) -> Iterator[str]:
     label, run = best_run(study)
-    metrics, chain = run.metrics, study.baselines["right_branching"]["uuas"]
-    paper = metrics["paper"]["mst"]
     yield headline(study)
-    yield (
-        f"Read as in the paper, with the attending word as the governor, the best head of {label} "
-        f"({head_name(paper)}) finds {percent(paper['uuas'])}%: {points(paper['uuas'] - chain)} "
-        "the chain."
-    )
-    gains = {
-        relation: entry["accuracy"] - metrics["baselines"]["offset"][relation]["heldout_accuracy"]
-        for relation, entry in metrics["heldout"]["max"].items()
-        if entry["count"] >= _FREQUENT
-    }
-    ahead = sorted((r for r in gains if gains[r] > 0), key=lambda relation: -gains[relation])
-    if gains:
-        leaders = [_relation_text(r, metrics["heldout"]["max"][r], gains[r]) for r in ahead[:3]]
+    if run.paper:
+        paper, chain = run.paper.mst, run.baselines.right_branching.uuas
         yield (
-            f"A single head scores above the offset baseline on {len(ahead)} of the {len(gains)} "
-            f"relations that have {_FREQUENT} arcs or more"
-            + (f", most of all on {listing(leaders)}." if leaders else ".")
+            f"Under the paper's protocol, where the attending word is the governor, the best head "
+            f"of {label} ({paper.name}) finds {percent(paper.uuas)}%: "
+            f"{points(paper.uuas - chain)} the chain."
         )
-    if random := metrics["baselines"]["random"]:
-        uuas = percent(random["heldout"]["mst"]["uuas"])
+    yield from _against_position(label, run)
+    if run.random_outcomes:
+        uuas = percent(System(label, run, True).heldout.mst.uuas)
         yield f"With random weights, the same architecture finds {uuas}%."
     yield from map(comparison_text, study.comparisons)
+
+
+def _against_position(label: str, run: Run) -> Iterator[str]:
+    frequent = [relation for relation, e in run.heldout.max.items() if e.count >= _FREQUENT]
+    if not frequent:
+        return
+    leads = leads_over_distance({label: run}, frequent)
+    gains = {r: lead.score - lead.baseline for (_, r), lead in leads.items() if lead.wins}
+    leaders = [
+        f"{r} ({percent(run.heldout.max[r].accuracy)}%, {percent(gains[r], signed=True)} points)"
+        for r in sorted(gains, key=lambda relation: -gains[relation])[:3]
+    ]
+    yield (
+        f"Held-out heads beat the best distance baseline on {len(gains)} of the {len(frequent)} "
+        f"relations that have {_FREQUENT} arcs or more, by a paired test with Holm's correction "
+        "and also away from the sentence's ends"
+        + (f". They lead most on {listing(leaders)}." if leaders else ".")
+    )
 
 
 def comparison_text(comparison: Comparison) -> str:
@@ -81,8 +84,3 @@ def comparison_text(comparison: Comparison) -> str:
         f"significant. Relations that differ significantly: {len(changed)} of {len(relations)}"
         + (f". Largest: {listing(largest)}." if changed else ".")
     )
-
-
-def _relation_text(relation: str, entry: dict[str, Any], gain: float) -> str:
-    accuracy, lead = percent(entry["accuracy"]), percent(gain, signed=True)
-    return f"{relation} (head {head_name(entry)}, {accuracy}%, {lead} points)"

@@ -8,14 +8,14 @@ from urllib.parse import quote
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..scoring.hits import DECODINGS
+from ..core.heads import Head
+from ..scoring.protocols import HELDOUT
 from ..scoring.run import Run
 from .contents import Contents
 from .escape import printable
 from .explorer import explorer_data
 from .findings import best_run, findings, headline
 from .table import Table, is_strong
-from .tables import head_name
 from .tree import LEGEND, TreeRenderer, arcs_of, gold_arcs
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -31,9 +31,9 @@ def render_page(contents: Contents, notes: Sequence[str] = ()) -> str:
         for label, run in study.runs.items()
     }
     subject = next(iter(runs)) if len(runs) == 1 else f"{len(runs)} runs"
-    run_notes = [note for run in runs.values() for note in run.metrics["notes"]]
+    run_notes = [note for run in runs.values() for note in run.notes]
     return (
-        _environment()
+        templates()
         .get_template("report.html")
         .render(
             title=f"{subject} on {studies[0].treebank if single else f'{len(studies)} treebanks'}",
@@ -50,7 +50,7 @@ def render_page(contents: Contents, notes: Sequence[str] = ()) -> str:
     )
 
 
-def _environment() -> Environment:
+def templates() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -65,14 +65,14 @@ def _environment() -> Environment:
 
 def _examples(label: str, run: Run) -> dict[str, Any]:
     """Trees that need no script, from the head that was chosen most often."""
-    held, gold, trees = run.metrics["heldout"]["mst"], run.gold, []
-    decoding = DECODINGS.index(f"heldout_{held['attender']}")
+    held, gold, trees = run.heldout.mst, run.gold, []
+    decoding = run.decodings.index((HELDOUT.name, held.attender))
     for shown in run.shown[:_EXAMPLES]:
         words = slice(gold.starts[shown.index], gold.starts[shown.index] + len(shown.words))
         governors = gold.governors[words].tolist()
-        links = shown.links[decoding, held["layer"] * run.grid.heads + held["head"]].tolist()
+        links = shown.links[decoding, run.grid.position(Head(held.layer, held.head))].tolist()
         below = gold_arcs(governors, gold.relations[words].tolist())
         trees.append(
             Markup(TreeRenderer().draw(shown.words, arcs_of(links, None, governors), below))
         )
-    return {"title": f"Trees from head {head_name(held)} of {label}", "trees": trees}
+    return {"title": f"Trees from head {held.name} of {label}", "trees": trees}

@@ -9,6 +9,7 @@ from rich import box
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from ..scoring.wording import p_text, percent_text
 from .escape import for_csv, for_latex, printable
 
 
@@ -27,11 +28,11 @@ Cell = str | Number
 
 
 def percent(value: float | None, *, signed: bool = False, strong: bool = False) -> Number:
-    return Number("" if value is None else f"{100 * value:{'+' if signed else ''}z.1f}", strong)
+    return Number("" if value is None else percent_text(value, signed=signed), strong)
 
 
 def p_value(value: float) -> Number:
-    return Number(f"{value:.4f}" if value < 0.0005 else f"{value:.3f}")
+    return Number(p_text(value))
 
 
 @dataclass(frozen=True)

@@ -3,81 +3,111 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..scoring.comparison import LEVEL
+from ..scoring.protocols import HELDOUT, Protocol
+from ..scoring.results import ChosenHead, HeldoutTrees
+from ..scoring.significance import LEVEL
 from ..scoring.study import Comparison, Study, short_names
+from ..scoring.wording import interval_text
 from .table import Cell, Number, Table, p_value, percent
-
-
-def head_name(entry: dict[str, Any]) -> str:
-    return f"{entry['layer']}-{entry['head']}"
-
-
-def interval_text(bounds: Sequence[float], *, signed: bool = False) -> str:
-    return " to ".join(percent(bound, signed=signed).text for bound in bounds)
 
 
 def summary_table(study: Study, *, brief: bool = False) -> Table:
     """brief: few enough columns for a terminal."""
-    header = ["System", "Held-out UUAS", "95% interval", "Without punct.", "UAS", "Head"]
-    header += ["Attender", "Paper UUAS", "Paper head"]
+    others = [protocol for protocol in study.protocols if protocol.name != HELDOUT.name]
+    header = [
+        "System",
+        "Held-out UUAS",
+        "95% interval",
+        "Without punct.",
+        "UAS",
+        "Head",
+        "Attender",
+    ]
+    header += [f"{p.name.capitalize()} {column}" for p in others for column in ("UUAS", "head")]
     rows: list[list[Cell]] = []
     for system in study.systems:
-        held, paper = system.scores["heldout"]["mst"], system.scores["paper"]["mst"]
+        held, trees = system.heldout.mst, [system.under(p.name).mst for p in others]
         rows.append(
             [
                 "random weights" if system.random and len(study.runs) == 1 else system.label,
-                percent(held["uuas"], strong=not system.random),
-                Number(interval_text(held["uuas_ci"])),
-                percent(held["uuas_no_punct"]),
-                percent(held["uas"]),
-                head_name(held),
-                held["attender"],
-                percent(paper["uuas"]),
-                head_name(paper),
+                percent(held.uuas, strong=not system.random),
+                Number(interval_text(held.uuas_ci)),
+                percent(held.uuas_no_punct),
+                percent(held.uas),
+                held.name + "*" * folds_differ(held),
+                held.attender,
+                *(cell for best in trees for cell in (percent(best.uuas), best.name)),
             ]
         )
-    for side in ("right", "left"):
-        chain = study.baselines[f"{side}_branching"]
-        uuas, bare, uas = (percent(chain[key]) for key in ("uuas", "uuas_no_punct", "uas"))
-        rows.append([f"{side}-branching", uuas, "", bare, uas, "", "", uuas, ""])
-    kept = [0, 1, 3, 4, 5, 7, 8] if brief else range(len(header))
+    baselines = study.first.baselines
+    for side, chain in (("right", baselines.right_branching), ("left", baselines.left_branching)):
+        uuas, bare, uas = map(percent, (chain.uuas, chain.uuas_no_punct, chain.uas))
+        again: list[Cell] = [uuas, ""]
+        rows.append([f"{side}-branching", uuas, "", bare, uas, "", "", *again * len(others)])
+    kept = [column for column in range(len(header)) if not brief or column not in (2, 6)]
+    caption = ["Percent of gold arcs.", *map(_describe, [HELDOUT, *others])]
+    if any(folds_differ(system.heldout.mst) for system in study.systems):
+        caption.append("* A cross-validated score: this head was only the folds' commonest choice.")
     return Table(
         "summary",
         f"MST trees on {study.treebank}",
-        "Percent of gold arcs. Held-out: the head is chosen on other sentences, and the root is "
-        "free. Paper: the best head on these sentences, given the gold root.",
+        " ".join(caption),
         [header[column] for column in kept],
         [[row[column] for column in kept] for row in rows],
     )
 
 
+def folds_differ(trees: HeldoutTrees) -> bool:
+    return len(set(trees.folds)) > 1
+
+
+def _describe(protocol: Protocol) -> str:
+    name = "Held-out" if protocol == HELDOUT else protocol.name.capitalize()
+    chosen = "other sentences" if protocol.held_out else "these sentences"
+    root = "given" if protocol.gold_root else "free"
+    return f"{name}: the head is chosen on {chosen}, and the root is {root}."
+
+
 def relation_table(study: Study, protocol: str, relations: Sequence[str], name: str) -> Table:
     rows: list[list[Cell]] = []
-    single = len(study.runs) == 1
+    single, baselines = len(study.runs) == 1, study.first.baselines
+    held_out = study.first.outcomes[protocol].hits.protocol.held_out
     for relation in relations:
-        entries = [system.scores[protocol]["max"][relation] for system in study.systems]
-        offset = study.baselines["offset"][relation]
-        scores = [offset["accuracy" if protocol == "paper" else "heldout_accuracy"]]
-        scores += [entry["accuracy"] for entry in entries]
-        cells: list[Cell] = [percent(score, strong=score == max(scores)) for score in scores]
+        entries = [system.under(protocol).max[relation] for system in study.systems]
+        offset, distance, own = baselines.offset[relation], baselines.distance[relation], entries[0]
+        scores = [b.heldout_accuracy if held_out else b.accuracy for b in (offset, distance)]
+        scores += [entry.accuracy for entry in entries]
+        best = max(score or 0 for score in scores)
+        cells: list[Cell] = [percent(score, strong=score == best) for score in scores]
         if single:
-            directed = [percent(entries[0]["directed"])] if protocol == "heldout" else []
-            cells[2:2] = [*directed, head_name(entries[0])]
-        count, common = Number(str(entries[0]["count"])), Number(f"{offset['offset']:+d}")
-        rows.append([relation, count, common, *cells])
+            cells[3:3] = (
+                [percent(own.directed), own.name] if isinstance(own, ChosenHead) else [own.name]
+            )
+        cells.insert(1, Number(str(distance.distance)))
+        rows.append([relation, Number(str(own.count)), Number(f"{offset.offset:+d}"), *cells])
     systems = ["Random" if s.random and single else s.label for s in study.systems]
     if single:
-        systems[1:1] = ["Directed", "Head"] if protocol == "heldout" else ["Head"]
-    how = {
-        "paper": "As in the paper's Table 1, heads are chosen here, so the scores lean high.",
-        "heldout": "Heads and offsets are chosen on other sentences.",
-    }
+        systems[1:1] = ["Directed", "Head"] if held_out else ["Head"]
+    how = "As in the paper's Table 1, heads are chosen here, so the scores lean high."
+    if held_out:
+        how = (
+            "Heads, offsets and distances are chosen on other sentences, so the scores are "
+            "cross-validated or from dev data; the table names the commonest of each."
+        )
     return Table(
         name,
         f"MAX accuracy by relation, {protocol} protocol",
-        f"Percent of arcs found in either direction. {how[protocol]} The baseline always guesses "
-        "the relation's most common offset. Bold is the row's best.",
-        ["Relation", "Arcs", "Offset", "Offset baseline", *systems],
+        f"Percent of arcs found in either direction. {how} The paper's offset baseline guesses one "
+        "side, and the distance baseline either side, as a head may. Bold is the row's best.",
+        [
+            "Relation",
+            "Arcs",
+            "Offset",
+            "Offset baseline",
+            "Distance",
+            "Distance baseline",
+            *systems,
+        ],
         rows,
     )
 
@@ -92,10 +122,7 @@ def length_table(study: Study) -> Table:
             [
                 name,
                 Number(str(len(arcs))),
-                *(
-                    percent(system.scores["heldout"]["mst"]["by_length"][name]["accuracy"])
-                    for system in study.systems
-                ),
+                *(percent(system.heldout.mst.by_length[name].accuracy) for system in study.systems),
             ]
             for name, arcs in study.first.gold.by_length.items()
         ],
@@ -157,12 +184,12 @@ def _difference_table(
 
 def treebank_table(studies: Sequence[Study]) -> Table:
     """Models down, and treebanks across."""
-    scores = [{s.label: s.scores["heldout"]["mst"]["uuas"] for s in x.systems} for x in studies]
+    scores = [{s.label: s.heldout.mst.uuas for s in x.systems} for x in studies]
     labels = dict.fromkeys(label for column in scores for label in column)
     rows: list[list[Cell]] = [
         [label, *(percent(column.get(label)) for column in scores)] for label in labels
     ]
-    chains = (percent(study.baselines["right_branching"]["uuas"]) for study in studies)
+    chains = (percent(study.first.baselines.right_branching.uuas) for study in studies)
     return Table(
         "models-by-treebank",
         "Held-out UUAS by model and treebank",

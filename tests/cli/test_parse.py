@@ -6,27 +6,21 @@ import pytest
 from spacy_attn_deps import load_treebank
 
 from ..core.trees import is_tree
-from ..formats.test_conllu import RICH
-from ..helpers import cli, own_pipeline, udvalidate
+from ..formats.test_conllu import RICH, WITHOUT_GRAPH
+from ..helpers import cli, texts_of, udvalidate
 from ..pipeline.test_any_text import TEXTS
 
 
-@pytest.fixture(scope="module")
-def pipeline(tiny, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pipeline")
-    own_pipeline(tiny()).to_disk(folder)
-    return ["--pipeline", folder]
-
-
-def texts(output):
-    return [line[9:] for line in output.split("\n") if line.startswith("# text = ")]
+@pytest.fixture
+def pipeline(saved_pipeline):
+    return ["--pipeline", saved_pipeline]
 
 
 def test_running_text_and_lines(pipeline):
     text = "A dog\nran. It sat\n\nA title\n"
     running, lines = (cli("parse", "-", *pipeline, *flag, stdin=text) for flag in ([], ["--lines"]))
-    assert texts(running.stdout) == ["A dog ran.", "It sat", "A title"]
-    assert texts(lines.stdout) == ["A dog", "ran. It sat", "A title"]
+    assert texts_of(running.stdout) == ["A dog ran.", "It sat", "A title"]
+    assert texts_of(lines.stdout) == ["A dog", "ran. It sat", "A title"]
 
 
 def test_any_text_gives_valid_trees(pipeline, tmp_path):
@@ -41,7 +35,7 @@ def test_any_text_gives_valid_trees(pipeline, tmp_path):
 
 def test_conllu_keeps_all_but_the_tree(tiny):
     output = cli("parse", "-", "--model", tiny(), "--output", "-", stdin=RICH).stdout
-    for before, after in zip(RICH.split("\n"), output.split("\n"), strict=True):
+    for before, after in zip(WITHOUT_GRAPH.split("\n"), output.split("\n"), strict=True):
         old, new = before.split("\t"), after.split("\t")
         assert old[:6] + old[8:] == new[:6] + new[8:]
         assert new[7] in ("root", "dep") if old[0].isdigit() else old == new
@@ -67,3 +61,10 @@ def test_lang_chooses_the_tokenizer(pipeline):
 def test_errors_leave_no_output(pipeline, tmp_path, content, options, message):
     result = cli("parse", "-", *pipeline, *options, "-o", tmp_path / "out", stdin=content, code=1)
     assert re.search(message, result.stderr) and not (tmp_path / "out").exists()
+
+
+def test_an_outputs_name_decides_its_format_or_is_refused(tiny, tmp_path):
+    cli("visualize", "a dog", "--model", tiny(), "-o", tmp_path / "X.SVG")
+    assert (tmp_path / "X.SVG").read_text().startswith("<svg")
+    for verb, name in [("visualize", "x.png"), ("visualize", "x.pdf"), ("parse", "x.spacy")]:
+        assert "Change its ending" in cli(verb, "sample", "-o", tmp_path / name, code=1).stderr

@@ -1,8 +1,10 @@
 import json
 import os
+import shlex
 import shutil
 
 import pytest
+from weasel.util import load_project_config
 
 from spacy_attn_deps import read_run
 
@@ -48,6 +50,21 @@ def test_visualize(project, tiny, tmp_path):
     project("visualize", model=tiny(), text="It's my <b> dog.")
     page = (tmp_path / "runs" / "trees.html").read_text()
     assert ">dog</tspan>" in page and "<b>" not in page
+
+
+def test_the_commands_work_as_windows_splits_them(tiny, tmp_path):
+    values = {
+        "vars.model": tiny(),
+        "vars.output": str(tmp_path / "my run"),
+        "vars.runs": str(tmp_path),
+    }
+    for command in load_project_config(REPOSITORY, overrides=values)["commands"]:
+        arguments = shlex.split(command["script"][-1], posix=False)[3:]
+        assert arguments[0].startswith('"')
+        if command["name"] in ("evaluate", "visualize"):
+            cli(*arguments)
+    assert read_run(tmp_path / "my run").counts.sentences == 100
+    assert ">The</tspan>" in (tmp_path / "trees.html").read_text()
 
 
 def test_paper_runs_and_then_skips_what_is_done(project, tiny, tmp_path):

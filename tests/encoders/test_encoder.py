@@ -13,10 +13,10 @@ import transformers
 from spacy_attn_deps import ModelError
 from spacy_attn_deps.core.heads import Head
 from spacy_attn_deps.models.backends import linear
+from spacy_attn_deps.models.devices import choose_device
 from spacy_attn_deps.models.encoder import Encoder
-from spacy_attn_deps.models.loading import choose_device, text_encoder
-from spacy_attn_deps.models.request import Passage, Request
-from spacy_attn_deps.scoring.tally import passages_of
+from spacy_attn_deps.models.loading import text_encoder
+from spacy_attn_deps.models.request import Passage, Request, passages_of
 
 from ..helpers import assert_one_tree_a_sentence, heads_of, own_pipeline, python, serve
 from ..models import save_tiny_model
@@ -38,8 +38,6 @@ def plain_attention(encoder, passage, causal):
     member = np.array([[max(a, s) < min(b, e) for a, b in offsets] for s, e in passage.word_spans])
     rows, columns = member / member.sum(1)[:, None], member / np.maximum(member.sum(0), 1)
     weights = rows @ torch.cat(output.attentions, 1)[0].numpy() @ columns.T
-    if causal:
-        weights = np.where(np.tri(len(member), dtype=bool), weights, weights.swapaxes(1, 2))
     return weights, rows @ torch.cat(output.hidden_states[1::2], -1)[0].numpy()
 
 

@@ -3,18 +3,19 @@ import json
 import shutil
 import zipfile
 
+import numpy as np
 import pytest
 
-from spacy_attn_deps import DataError, load_treebank, read_run
+from spacy_attn_deps import DataError, load_treebank, read_run, score_matrices
 from spacy_attn_deps.experiments.evaluate import evaluate
 
-from ..formats.test_conllu import RICH
+from ..formats.test_conllu import RICH, WITHOUT_GRAPH
 from ..helpers import SAMPLE, cli, conllu, udeval, udvalidate
 
 
 def test_the_run_directory(run_folders, sample):
     metrics = json.loads((run_folders[0] / "metrics.json").read_text())
-    assert metrics["schema"] == 1
+    assert metrics["schema"] == 2
     assert metrics["counts"] == {"sentences": 100, "words": 1510, "arcs": 1410}
     assert metrics["manifest"]["data_hash"] == sample.digest
     assert set(metrics["baselines"]["random"]) == {"paper", "heldout"}
@@ -39,7 +40,7 @@ def test_predictions_carry_the_input_through(tiny, tmp_path):
         return [row[:6] + row[8:] for row in (line.split("\t") for line in text.split("\n"))]
 
     written = (tmp_path / "out" / "predictions.conllu").read_text()
-    assert unpredicted(written) == unpredicted(RICH * 2)
+    assert unpredicted(written) == unpredicted(WITHOUT_GRAPH * 2)
 
 
 def test_unannotated_and_skipped_sentences_are_reported(tiny, tmp_path):
@@ -49,10 +50,16 @@ def test_unannotated_and_skipped_sentences_are_reported(tiny, tmp_path):
     output = cli("evaluate", tmp_path / "in.conllu", *options).output
     metrics = read_run(tmp_path / "out").metrics
     assert metrics["counts"] == {"sentences": 3, "words": 6, "arcs": 2}
-    assert metrics["heldout"]["mst"]["uuas"] == 1
     assert metrics["unscored"]["unannotated_words"] == 3
     assert "in.conllu:7" in metrics["unscored"]["skipped_sentences"][0]
     assert "not scored: 3" in output and "in.conllu:7" in output
+
+
+def test_an_unannotated_word_is_in_no_denominator(tmp_path):
+    (tmp_path / "in.conllu").write_text(conllu("a/2/det dog/4/nsubj now/_/_ ran/0/root") * 5)
+    chain = [np.eye(4, k=1)] * 5
+    trees = score_matrices(tmp_path / "in.conllu", chain).heldout.mst
+    assert (trees.uuas, trees.uas) == (1 / 2, 2 / 3)
 
 
 def test_bad_data_is_refused_before_the_model_loads(tmp_path):
@@ -75,7 +82,7 @@ def test_a_failed_run_leaves_the_earlier_one(tiny, run_folders, tmp_path, monkey
     def fill_up(contents):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("spacy_attn_deps.experiments.assemble.render_page", fill_up)
+    monkeypatch.setattr("spacy_attn_deps.views.run.render_page", fill_up)
     options = ["--model", tiny(), "--limit", 5, "--output", folder]
     assert "No space left" in cli("evaluate", "sample", *options, code=1).stderr
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == before
@@ -87,7 +94,7 @@ def test_damaged_and_newer_runs_are_refused(run_folders, tmp_path):
     shutil.copy(run_folders[1] / "arrays.npz", folder)
     with pytest.raises(DataError, match="does not belong"):
         read_run(folder)
-    (folder / "metrics.json").write_text('{"schema": 2}')
+    (folder / "metrics.json").write_text('{"schema": 3}')
     with pytest.raises(DataError, match="Upgrade"):
         read_run(folder)
     with pytest.raises(DataError, match="not a whole run directory"):

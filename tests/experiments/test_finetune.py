@@ -9,19 +9,23 @@ from spacy_attn_deps.experiments.finetune import matthews_correlation
 from spacy_attn_deps.formats.glue import load_task
 from spacy_attn_deps.models.encoder import Encoder
 
-from ..helpers import cli
+from ..helpers import cli, error_of
 
 COLA = 'x\t1\t\t"the dog ran\nx\t0\t*\tno no no no\n' * 16
+COLA_DEV = COLA.replace('"the', "the").replace("no no no no", "no no no")
 MNLI = "index\tsentence1\tsentence2\tgold_label\n" + "".join(
     f"0\tthe dog ran\t{text}\t{label}\n"
     for text, label in [("it ran", "yes"), ("no no", "no"), ("a b c d e", "maybe")] * 10
 )
 
 
-def tune(model, folder, content):
+def tune(model, folder, content, dev=None):
+    (folder / "dev.tsv").write_text(
+        dev or content.replace("dog ran", "dog RAN").replace("no no\n", "no\n")
+    )
     (folder / "task.tsv").write_text(content)
     settings = ["--epochs", 25, "--learning-rate", 0.005, "--batch-size", 16, "--no-bfloat16"]
-    data = [folder / "task.tsv", "--dev", folder / "task.tsv"]
+    data = [folder / "task.tsv", "--dev", folder / "dev.tsv"]
     result = cli("finetune", *data, "--model", model, *settings, "--output", folder / "tuned")
     return result, json.loads((folder / "tuned" / "finetune.json").read_text())
 
@@ -35,7 +39,23 @@ def test_a_tuned_model_learns_and_can_be_evaluated(tiny, tmp_path, family, conte
 
 def test_truncation_is_reported(tiny, tmp_path):
     result, record = tune(tiny(), tmp_path, COLA + "x\t1\t\t" + "a " * 100)
-    assert record["truncated"] == {"train": 1, "dev": 1} and "were cut" in result.stderr
+    assert record["truncated"] == {"train": 1, "dev": 0} and "were cut" in result.stderr
+
+
+def test_dev_examples_that_were_trained_on_are_not_scored(tiny, tmp_path):
+    result, record = tune(tiny(), tmp_path, COLA, dev=COLA)
+    assert record["dev"]["accuracy"] is None and "not scored: 32 of 32" in result.stderr
+
+
+def test_a_full_disk_in_the_tokenizers_library(tiny, tmp_path, monkeypatch):
+    def fill_up(*arguments, **options):
+        raise Exception("No space left on device (os error 28)")
+
+    monkeypatch.setattr("transformers.PreTrainedTokenizerBase.save_pretrained", fill_up)
+    (tmp_path / "a.tsv").write_text(COLA)
+    data = [tmp_path / "a.tsv", "--dev", tmp_path / "a.tsv", "--model", tiny()]
+    assert "No space left" in error_of("finetune", *data, "-o", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize(

@@ -114,12 +114,11 @@ def test_parse_orders_by_confidence(fitted, tmp_path):
     assert means == pytest.approx(sorted(means), abs=1e-3) and means[0] < means[-1] - 0.05
     assert sum(map(len, values)) == len(load_treebank(SAMPLE).gold.governors)
     assert udvalidate(output, level=1)
-    cli("parse", output, *options)
-    assert output.read_text().count("Confidence=") == sum(map(len, values))
+    assert cli("parse", output, *options[:3]).stdout.count("Confidence=") == sum(map(len, values))
 
 
 def test_the_curve_scores_as_udeval_does(tiny, trees, tmp_path):
-    systems = ["all", "attention", "random", "spacy"]
+    systems = ["all", "attention", "hidden", "random", "spacy"]
     options = ["--sentences", 2, "--seeds", 1, "--system", *systems, "--model", tiny()]
     cli("curve", "--treebank", trees, "--test", SAMPLE, *options, "--output", tmp_path)
     fits = json.loads((tmp_path / "curve.json").read_text())["fits"]

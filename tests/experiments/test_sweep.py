@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import socket
 
@@ -7,11 +8,11 @@ import psutil
 import pytest
 from distributed import LocalCluster
 
-from spacy_attn_deps import read_run
+from spacy_attn_deps import AttnDepsError, read_run
 from spacy_attn_deps.experiments import runners
 from spacy_attn_deps.experiments.sweep import SweepSettings, sweep
 
-from ..helpers import SAMPLE, cli
+from ..helpers import SAMPLE, cli, error_of
 
 SHARDS_OF_25 = SweepSettings(random=False, shard_size=25)
 
@@ -88,7 +89,9 @@ def test_two_workers_count_as_one_process_even_if_one_is_killed(tiny, tmp_path):
 
 def test_local_workers(tiny, run_folders, tmp_path):
     cells = ["--model", tiny(), "--treebank", "sample", "--shard-size", 25, "--no-random"]
+    before = dict(os.environ)
     cli("sweep", *cells, "--workers", 2, "--output", tmp_path)
+    assert dict(os.environ) == before
     (cell,) = json.loads((tmp_path / "sweep.json").read_text())["cells"]
     assert (
         read_run(tmp_path / cell["folder"]).metrics["paper"]
@@ -103,3 +106,18 @@ def test_an_absent_scheduler(tiny, tmp_path, monkeypatch):
         options = ["--scheduler", f"tcp://127.0.0.1:{closed.getsockname()[1]}", "-o", tmp_path]
         result = cli("sweep", "--model", tiny(), "--treebank", "sample", *options, code=1)
     assert "No Dask scheduler" in result.stderr
+
+
+def test_a_scheduler_without_workers_and_one_that_is_lost(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(runners, "_CONNECT_SECONDS", 1)
+    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, **addresses) as cluster:
+        options = ["--scheduler", cluster.scheduler_address, "--wait", 0.2, "-o", tmp_path]
+        assert "no workers" in error_of(
+            "sweep", "--model", tiny(), "--treebank", "sample", *options
+        )
+        with runners.open_runner(None, cluster.scheduler_address) as runner:
+            runner.submit(int, "ticket", 0)
+            cluster.close()
+            with pytest.raises(AttnDepsError, match="was lost"):
+                list(runner.results())

@@ -32,6 +32,7 @@ RICH = """\
 7\t#\t_\t_\t_\t_\t3\tpunct\t_\t_
 
 """
+WITHOUT_GRAPH = re.sub("3\\.1.*\n", "", RICH).replace("3:aux", "_")
 
 
 @pytest.fixture
@@ -79,7 +80,7 @@ def test_multiword_tokens_empty_nodes_and_spaces_in_a_form(load):
     (sentence,) = load(RICH).sentences
     assert sentence.words == ("Do", "n't", "go", "zu", "dem", "New  York", "#")
     assert Passage.from_words(sentence.words, sentence.spaces).text == "Don't go zu dem New  York#"
-    assert sentence.to_conllu(sentence.governors, sentence.relations) == RICH
+    assert sentence.to_conllu(sentence.governors, sentence.relations) == WITHOUT_GRAPH
 
 
 def test_a_form_may_hold_unicode_line_separators(load):

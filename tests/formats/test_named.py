@@ -4,10 +4,10 @@ import socket
 import pytest
 import srsly
 
-from spacy_attn_deps import DataError, UnreachableError, load_treebank
+from spacy_attn_deps import AttnDepsWarning, DataError, UnreachableError, load_treebank
 from spacy_attn_deps.formats import named
 
-from ..helpers import REPOSITORY, conllu, serve
+from ..helpers import REPOSITORY, answering, conllu, serve
 
 CONTENT = conllu("Dogs/2/nsubj bark/0/root").encode()
 
@@ -65,6 +65,21 @@ def test_a_server_that_never_answers_is_given_up(monkeypatch):
         monkeypatch.setenv("ATTN_DEPS_DATA", f"http://127.0.0.1:{silent.getsockname()[1]}")
         with pytest.raises(UnreachableError, match="Timeout.*ATTN_DEPS_DATA"):
             named.fetch(named.Pinned("", "absent.conllu", ""))
+
+
+def test_a_passing_failure_is_retried_and_a_portal_is_unreachable(origin, monkeypatch):
+    monkeypatch.setattr("pooch.core.time.sleep", lambda seconds: None)
+    with answering((200, b"<html>Log in</html>"), (503, b""), (200, CONTENT)) as (url, asked):
+        monkeypatch.setenv("ATTN_DEPS_DATA", url)
+        with pytest.raises(UnreachableError, match="a web page"):
+            load_treebank("toy")
+        assert named.locate_treebank("toy").read_bytes() == CONTENT and len(asked) == 3
+
+
+def test_a_download_is_used_where_the_cache_cannot_be_written(origin):
+    named.cache_dir().touch()
+    with pytest.warns(AttnDepsWarning, match="ATTN_DEPS_CACHE"):
+        assert len(load_treebank("toy").sentences) == 1
 
 
 def test_an_unknown_name_lists_the_known_ones():

@@ -5,8 +5,9 @@ import pytest
 import torch
 
 from spacy_attn_deps.models.encoder import Encoder
+from spacy_attn_deps.models.request import Passage
 from spacy_attn_deps.parser import network
-from spacy_attn_deps.parser.features import FeatureSpec, pad
+from spacy_attn_deps.parser.features import FeatureSpec, extract, pad
 from spacy_attn_deps.parser.store import FeatureStore
 from spacy_attn_deps.parser.structure import expected_crossings
 from spacy_attn_deps.parser.training import new_scorer
@@ -46,3 +47,21 @@ def test_expected_crossings_match_counting():
         (low, high), (start, end) = sorted((a, b)), sorted((c, d))
         expected[a, b] += arcs[c, d] * (low < start < high < end or start < low < end < high)
     assert expected_crossings(torch.tensor(arcs)[None])[0].numpy() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("family", ["bert", "gpt2"])
+def test_a_long_sentence_in_blocks_has_the_features_of_the_whole(tiny, family):
+    encoder, passage = (
+        Encoder.load(tiny(family)),
+        Passage.from_words(["a", "elephants"] * 40, [True] * 80),
+    )
+    spec = FeatureSpec.of(encoder, "all")
+    whole, blocks = (
+        pad([extract(pooled["mean"], spec)[1]], torch.device("cpu"))[0]
+        for in_blocks in (False, True)
+        for _, pooled in encoder.read([passage], spec.request(encoder.grid, blocks=in_blocks))
+    )
+    assert sum(part.size for *_, part in blocks.pairs.blocks.parts) < whole.pairs.numel() / 2
+    for index in [np.s_[:, 7:30], np.s_[:, :, 7:30]]:
+        assert torch.allclose(blocks.pairs[index], whole.pairs[index], atol=1e-5)
+    assert torch.allclose(blocks.words, whole.words, atol=1e-3)

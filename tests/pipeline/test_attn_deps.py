@@ -57,7 +57,7 @@ def test_set_heads(tiny):
     for token in doc:
         assert token.is_space or token.head == token._.attn_mst_head
     assert [len(list(s.root.subtree)) for s in doc.sents] == [len(s) for s in doc.sents]
-    assert len(list(doc.sents)) == 4
+    assert len(list(doc.sents)) == 3
 
 
 def test_by_default_only_attributes_and_boundaries_are_set(tiny):
@@ -66,7 +66,7 @@ def test_by_default_only_attributes_and_boundaries_are_set(tiny):
     doc = nlp(TEXT)
     assert not doc.has_annotation("DEP")
     assert [sentence._.attn_matrix for sentence in doc.sents] == [None, None]
-    assert not any(isinstance(x, np.ndarray) for record in doc.user_data.values() for x in record)
+    assert not any("matrix" in name for _, name, *_ in doc.user_data)
 
 
 def test_two_instances(tiny):
@@ -124,18 +124,15 @@ def test_nlp_evaluate_agrees_with_evaluate(tiny):
     assert found["attn_per_type"]["det"]["mst"] == scores["by_relation"]["det"]["accuracy"]
 
 
-def test_spacy_evaluate_shows_the_scores(tiny, tmp_path):
+def test_spacy_evaluate_writes_the_scores(tiny, tmp_path):
     nlp = own_pipeline(tiny())
     nlp.to_disk(tmp_path / "saved")
     gold = [example.reference for example in ConlluCorpus("sample", limit=9)(nlp)]
     DocBin(docs=gold).to_disk(tmp_path / "gold.spacy")
     options = ["--gold-preproc", "--per-component", "--output", "scores.json"]
-    printed = python(
-        "-m", "spacy", "evaluate", "saved", "gold.spacy", *options, cwd=tmp_path
-    ).stdout
+    python("-m", "spacy", "evaluate", "saved", "gold.spacy", *options, cwd=tmp_path)
     scores = json.loads((tmp_path / "scores.json").read_text())["attn_deps"]
-    assert scores["attn_uuas"] > 0 and f"{100 * scores['attn_uuas']:.2f}" in printed
-    assert "nsubj" in printed and "nsubj" in scores["attn_per_type"]
+    assert scores["attn_uuas"] > 0 and "nsubj" in scores["attn_per_type"]
 
 
 def test_arcs_that_the_tokenizer_breaks_count_as_missed(tiny):

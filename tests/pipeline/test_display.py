@@ -91,3 +91,8 @@ def test_errors_name_the_fix(nlp, tiny):
         render(nlp("a dog"), gold=nlp("a cat"))
     with pytest.raises(AttnDepsError, match="keep_attention"):
         show_attention(own_pipeline(tiny())("a dog"))
+
+
+def test_a_long_sentences_matrix_is_one_image(nlp):
+    html = show_attention(nlp("a dog " * 300))
+    assert html.count("<image") == 1 and html.count("<rect") == 599

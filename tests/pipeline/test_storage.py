@@ -104,7 +104,7 @@ def test_newer_formats_are_refused(nlp, tmp_path):
     with pytest.raises(DataError, match="Upgrade"):
         spacy.load(tmp_path)
     doc = nlp(TEXT)
-    doc.user_data = {key: (99, *record[1:]) for key, record in doc.user_data.items()}
+    doc.user_data = {k: (99, *v[1:]) for k, v in doc.user_data.items() if "record" in k[1]}
     with pytest.raises(DataError, match="Upgrade"):
         heads_of(doc)
 

@@ -1,3 +1,5 @@
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 
@@ -6,50 +8,64 @@ from spacy_attn_deps.core.heads import Grid
 from spacy_attn_deps.scoring.attachment import calibration_error, score_attachment
 from spacy_attn_deps.scoring.baselines import score_baselines
 from spacy_attn_deps.scoring.bootstrap import ratio_interval
-from spacy_attn_deps.scoring.hits import Hits, flag_hits
-from spacy_attn_deps.scoring.metrics import score_heldout, score_paper
+from spacy_attn_deps.scoring.hits import Hits, mark_hits
+from spacy_attn_deps.scoring.metrics import score_best, score_heldout
+from spacy_attn_deps.scoring.protocols import HELDOUT
 from spacy_attn_deps.scoring.selection import choose_heads
 
 TREE, RELATIONS = np.array([1, 2, -1, 2]), ["det", "nsubj", "root", "punct"]
 RIGHT, REVERSED, POOR = TREE, np.array([-1, 0, 1, 0]), np.array([3, 3, 0, -1])
+ONE_ARC = np.array([1, 3, 0, -1])
 
 
 def hits_of(*sentences):
-    """Each sentence gives the links of two heads, which all five decodings share."""
+    """Each sentence gives two heads' links: their MAX links, and their trees for each attender."""
     gold = Gold.join([TREE] * len(sentences), [RELATIONS] * len(sentences))
-    flags = [flag_hits(np.array([links] * 5), TREE) for links in sentences]
-    return Hits(gold, Grid(1, 2), np.concatenate(flags))
+    marks = [mark_hits(np.array(links), TREE) for links in sentences]
+    return Hits(HELDOUT, gold, Grid(1, 2), np.concatenate(marks))
 
 
-def test_scores_count_either_direction_and_uas_counts_one():
-    hits = hits_of(*[(POOR, REVERSED)] * 5)
-    paper, heldout = score_paper(hits), score_heldout(hits, choose_heads(hits))
-    assert paper["mst"]["by_head"] == [[0, 2 / 3]]
-    assert paper["max"]["det"] == {"accuracy": 1, "count": 5, "layer": 0, "head": 1}
-    assert [heldout["mst"][key] for key in ("uuas", "uuas_no_punct", "uas")] == [2 / 3, 1, 0]
-    assert (heldout["max"]["det"]["attender"], heldout["max"]["det"]["directed"]) == ("governor", 1)
+def best_is(head):
+    return [(RIGHT, POOR) if head == 0 else (POOR, RIGHT)] * 3
+
+
+def test_each_decoding_is_scored_by_its_own_links():
+    hits = hits_of(*[[(REVERSED, POOR), (POOR, POOR), (POOR, ONE_ARC)]] * 5)
+    best, heldout = score_best(hits), score_heldout(hits, choose_heads(hits))
+    assert best.mst.by_head == [[0, 1 / 3]]
+    assert asdict(best.max["det"]) == {"accuracy": 1, "count": 5, "layer": 0, "head": 0}
+    assert (heldout.mst.name, heldout.mst.attender) == ("0-1", "governor")
+    assert (heldout.mst.uuas, heldout.mst.uuas_no_punct, heldout.mst.uas) == (1 / 3, 1 / 2, 1 / 4)
+    assert (heldout.max["det"].attender, heldout.max["det"].directed) == ("governor", 1)
+    assert heldout.max["punct"].accuracy == 0
 
 
 def test_a_sentence_never_chooses_its_own_head():
-    hits = hits_of((RIGHT, POOR), (POOR, RIGHT))
-    assert score_paper(hits)["mst"]["uuas"] == 0.5
-    assert score_heldout(hits, choose_heads(hits))["mst"]["uuas"] == 0
+    hits = hits_of(best_is(0), best_is(1))
+    assert score_best(hits).mst.uuas == 0.5
+    assert score_heldout(hits, choose_heads(hits)).mst.uuas == 0
 
 
 def test_dev_data_chooses_even_when_it_chooses_badly():
-    hits = hits_of(*[(RIGHT, POOR)] * 5)
-    scores = score_heldout(hits, choose_heads(hits, hits_of((POOR, RIGHT))))
-    assert (scores["mst"]["head"], scores["mst"]["uuas"]) == (1, 0)
-    assert scores["max"]["det"]["accuracy"] == 0
+    hits = hits_of(*[best_is(0)] * 5)
+    scores = score_heldout(hits, choose_heads(hits, hits_of(best_is(1))))
+    assert (scores.mst.head, scores.mst.uuas, scores.max["det"].accuracy) == (1, 0, 0)
 
 
 def test_baselines():
     gold = Gold.join([TREE, np.array([2, -2, -1])], [RELATIONS, ["det", "_", "root"]])
-    baselines = score_baselines(gold)
-    assert baselines["offset"]["det"] == {"offset": 1, "accuracy": 0.5, "heldout_accuracy": 0}
-    assert baselines["right_branching"]["uuas"] == baselines["left_branching"]["uuas"] == 3 / 4
-    assert baselines["right_branching"]["uas"] == 1 / 6
-    assert baselines["left_branching"]["uas"] == 3 / 6
+    found = score_baselines(gold)
+    assert asdict(found.offset["det"]) == {"offset": 1, "accuracy": 0.5, "heldout_accuracy": 0}
+    assert found.right_branching.uuas == found.left_branching.uuas == 3 / 4
+    assert (found.right_branching.uas, found.left_branching.uas) == (1 / 6, 3 / 6)
+
+
+def test_the_distance_baseline_takes_either_side():
+    trees = [np.array(tree) for tree in ([2, -2, -1], [-1, -2, 0], [1, -1]) * 2]
+    labels = [["x" if governor >= 0 else "_" for governor in tree] for tree in trees]
+    found = score_baselines(Gold.join(trees, labels))
+    assert (found.offset["x"].offset, found.offset["x"].accuracy) == (1, 1 / 3)
+    assert (found.distance["x"].distance, found.distance["x"].accuracy) == (2, 2 / 3)
 
 
 def test_the_interval_resamples_sentences_not_arcs():

@@ -6,7 +6,6 @@ from playwright.sync_api import sync_playwright
 
 from spacy_attn_deps.experiments.compare import report
 from spacy_attn_deps.experiments.evaluate import evaluate
-from spacy_attn_deps.scoring.hits import DECODINGS
 from spacy_attn_deps.views.tree import TreeRenderer, arcs_of
 
 from ..helpers import SAMPLE
@@ -57,7 +56,7 @@ def test_a_click_shows_the_heads_score_and_tree(page, made):
     uuas = run.metrics["heldout"]["mst"]["by_head"]["governor"][1][1]
     assert page.inner_text("#head-title").startswith(f"Head 1-1: {100 * uuas:.1f}%")
     shown = run.shown[0]
-    links = shown.links[DECODINGS.index("heldout_governor"), 3].tolist()
+    links = shown.links[run.decodings.index(("heldout", "governor")), 3].tolist()
     gold = run.gold.governors[: len(links)].tolist()
     expected = TreeRenderer().draw(shown.words, arcs_of(links, None, gold))
     for style in ("right", "reversed", "wrong"):
@@ -72,6 +71,17 @@ def test_switching_selects_the_best_head_of_that_view(page, made):
     best = made[1][1].metrics["paper"]["max"]["nsubj"]
     expected = f"Head {best['layer']}-{best['head']}: {100 * best['accuracy']:.1f}% on nsubj"
     assert page.inner_text("#head-title") == expected
+
+
+def test_the_map_says_that_it_is_not_held_out_and_has_one_baseline_for_a_relation(page, made):
+    assert "heldout" not in page.inner_text("#protocol") and "Not held out" in page.inner_text(
+        "#detail"
+    )
+    page.select_option("#relation", "advmod")
+    expected = f"Distance baseline: {100 * made[1][0].baselines.distance['advmod'].accuracy:.1f}%"
+    for method in ("max", "mst"):
+        page.select_option("#method", method)
+        assert page.inner_text("#baseline") == expected
 
 
 def test_the_keyboard_moves_through_the_heatmap(page):

@@ -1,11 +1,14 @@
 """The forward pass for any transformer: the model's own, watched through temporary hooks."""
 
-from collections.abc import Callable, Sequence
+import re
+import threading
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
 
 import torch
 
+from ...core.heads import Grid
 from ..builder import PieceOutput
 from ..request import Request
 
@@ -15,24 +18,27 @@ class _Enough(Exception):
 
 
 def forward_hooked(
-    module: Any, inputs: Sequence[Sequence[int]], request: Request
+    module: Any, inputs: Sequence[Sequence[int]], request: Request, grid: Grid
 ) -> list[PieceOutput]:
     lengths = [len(ids) for ids in inputs]
     layers: list[torch.Tensor] = []
 
+    thread, last = threading.get_ident(), grid.numbers.index(request.heads[-1].layer)
+
     def keep(weights: torch.Tensor) -> None:
-        layers.append(weights[:, request.by_layer.get(len(layers), [])])
+        layers.append(weights[:, request.by_layer.get(grid.numbers[len(layers)], [])])
 
     def watch(_module: Any, _inputs: Any, output: Any) -> None:
-        keep(output[index])
-        if len(layers) == request.depth:
-            raise _Enough
+        if threading.get_ident() == thread:  # the model's owner may be running it too
+            keep(output[index])
+            if len(layers) > last:
+                raise _Enough
 
     watched, index = _attention_modules(module)
     hidden = None
     if watched and not request.hidden_layers:
         with ExitStack() as hooks, suppress(_Enough):
-            for part in watched:
+            for part in watched.values():
                 hooks.enter_context(part.register_forward_hook(watch))
             module(**_pad(module, inputs))
     else:
@@ -49,37 +55,23 @@ def forward_hooked(
 
 
 def forward_whole(module: Any, inputs: Sequence[Sequence[int]], *, hidden_states: bool) -> Any:
-    try:
-        return module(
-            **_pad(module, inputs),
-            output_attentions=True,
-            output_hidden_states=hidden_states,
-            return_dict=True,
-        )
-    finally:
-        remove_capture_hooks(module)
+    return module(
+        **_pad(module, inputs),
+        output_attentions=True,
+        output_hidden_states=hidden_states,
+        return_dict=True,
+    )
 
 
-def remove_capture_hooks(module: torch.nn.Module) -> None:
-    """transformers leaves local functions hooked to a used model, which then cannot be pickled.
-
-    It installs them again when it next needs them.
-    """
-    for part in module.modules():
-        for key, hook in list(part._forward_hooks.items()):
-            if _is_capture_hook(hook):
-                del part._forward_hooks[key]
-        part.__dict__.pop("_output_capturing_hooks_installed", None)
+def pads_safely(module: Any) -> bool:
+    """transformers builds no mask for an attention function that a user registered."""
+    return bool(module.config._attn_implementation == "eager")
 
 
-def restore_capture(module: Any) -> None:
-    """transformers learns what a class can output as it builds one, and unpickling builds none."""
-    with torch.device("meta"):
-        type(module)(module.config)
-
-
-def _is_capture_hook(hook: Callable[..., Any]) -> bool:
-    return getattr(hook, "__module__", "") == "transformers.utils.output_capturing"
+def attention_layers(module: Any) -> list[int]:
+    """The number of the layer that holds each self-attention module."""
+    found = (re.search(r"\.([0-9]+)\.", name) for name in _attention_modules(module)[0])
+    return [int(number[1]) for number in found if number]
 
 
 def _pad(module: Any, inputs: Sequence[Sequence[int]]) -> dict[str, torch.Tensor]:
@@ -93,16 +85,16 @@ def _pad(module: Any, inputs: Sequence[Sequence[int]]) -> dict[str, torch.Tensor
     }
 
 
-def _attention_modules(module: Any) -> tuple[list[torch.nn.Module], int]:
+def _attention_modules(module: Any) -> tuple[dict[str, torch.nn.Module], int]:
     """The self-attention modules that the model declares, and where their weights come out."""
     declared = (getattr(module, "_can_record_outputs", None) or {}).get("attentions")
     kind = getattr(declared, "target_class", declared)
     if not isinstance(kind, type):
-        return [], 0
+        return {}, 0
     within = "." + (getattr(declared, "layer_name", None) or "").strip(".")
-    found: list[Any] = [
-        part
+    found: dict[str, Any] = {
+        name: part
         for name, part in module.named_modules()
         if isinstance(part, kind) and (within == "." or f"{within}." in f".{name}.")
-    ]
+    }
     return found, getattr(declared, "index", 1)

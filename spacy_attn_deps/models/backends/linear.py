@@ -34,11 +34,11 @@ class BFloat16Linear:
     """Multiplies in bfloat16, on copies of the weights. The softmax stays in float32."""
 
     def __init__(self) -> None:
-        self._copies: dict[tuple[Any, torch.device], tuple[torch.Tensor, torch.Tensor]] = {}
+        self._copies: dict[Any, tuple[Any, torch.Tensor, torch.Tensor]] = {}
 
     def __call__(self, layer: Any, states: torch.Tensor, outputs: slice = _ALL) -> torch.Tensor:
-        key = layer, states.device
-        if key not in self._copies:
-            self._copies[key] = layer.weight.bfloat16(), layer.bias.bfloat16()
-        weight, bias = self._copies[key]
+        stamp = [(weights.data_ptr(), weights._version) for weights in (layer.weight, layer.bias)]
+        if layer not in self._copies or self._copies[layer][0] != stamp:
+            self._copies[layer] = stamp, layer.weight.bfloat16(), layer.bias.bfloat16()
+        _, weight, bias = self._copies[layer]
         return functional.linear(states.bfloat16(), weight[outputs], bias[outputs]).float()

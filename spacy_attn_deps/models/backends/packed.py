@@ -4,29 +4,52 @@ Pieces are packed end to end with no padding, and the last layer computes only t
 keys of the heads that are asked for.
 """
 
+import sys
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
 import torch
+from torch.nn.modules import module as torch_modules
+from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
 
+from ..borrowing import is_capture_hook
 from ..builder import PieceOutput
 from ..request import Request
 from .linear import Linear
 
 _MODEL_CLASSES = ("BertModel", "RobertaModel", "XLMRobertaModel", "CamembertModel")
+_STOCK = ("transformers.", "torch.nn.modules.")
 
 
 def can_pack(module: Any) -> bool:
     """Hooks and replaced parts, as in ablation studies, need the model's own forward pass."""
-    if type(module).__name__ not in _MODEL_CLASSES or module.config.is_decoder:
+    config = module.config
+    if type(module).__name__ not in _MODEL_CLASSES or config.is_decoder:
         return False
-    for part in module.modules():
-        hooks = [*part._forward_hooks.values(), *part._forward_pre_hooks.values()]
-        origins = [type(part).__module__, *(getattr(hook, "__module__", "") for hook in hooks)]
-        if not all(origin.startswith(("transformers.", "torch.nn.modules.")) for origin in origins):
-            return False
-    return True
+    attend = getattr(sys.modules.get(type(module).__module__), "eager_attention_forward", None)
+    return (
+        config._attn_implementation == "eager"
+        and getattr(config, "is_causal", None) is not True
+        and _is_stock(ALL_ATTENTION_FUNCTIONS.get("eager", attend))
+        and not (torch_modules._global_forward_hooks or torch_modules._global_forward_pre_hooks)
+        and all(map(_is_untouched, module.modules()))
+    )
+
+
+def _is_untouched(part: Any) -> bool:
+    hooks = [*part._forward_hooks.values(), *part._forward_pre_hooks.values()]
+    return (
+        type(part).__module__.startswith(_STOCK)
+        and not any(hasattr(type(part), key) and callable(v) for key, v in vars(part).items())
+        and _is_stock(type(part).forward)
+        and all(map(is_capture_hook, hooks))
+    )
+
+
+def _is_stock(function: Any) -> bool:
+    """By its globals, since functools.wraps copies the name of the module."""
+    return str(getattr(function, "__globals__", {}).get("__name__")).startswith(_STOCK)
 
 
 def first_position(module: Any) -> int:
@@ -84,7 +107,7 @@ def _attend(
 ) -> list[torch.Tensor]:
     size = heads.attention_head_size
     outputs = slice(needed.start * size, needed.stop * size)
-    queries = _by_head(linear(heads.query, states, outputs).mul_(size**-0.5), runs, size)
+    queries = _by_head(linear(heads.query, states, outputs).mul_(heads.scaling), runs, size)
     keys = _by_head(linear(heads.key, states, outputs), runs, size)
     return [(query @ key.mT).softmax(-1) for query, key in zip(queries, keys, strict=True)]
 

@@ -1,9 +1,8 @@
 """Attention that an earlier `transformer` pipe left in `Doc._.trf_data`."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 from typing import Any
 
@@ -12,21 +11,56 @@ import torch
 from spacy.tokens import Doc, Span
 from spacy_transformers import Transformer, TransformerData
 from thinc.api import xp2torch
+from thinc.compat import has_cupy
 
 from ...core.alignment import Window, link_offsets, share_out_words
 from ...core.heads import Grid
-from ...errors import ModelError
+from ...errors import ModelError, note
+from ...formats.boundaries import rule_sentences
 from ...formats.docs import words_of
-from .. import loading
+from ..borrowing import lock_of, remove_capture_hooks, restore_capture
 from ..builder import PieceOutput, SentenceBuilder, is_causal
 from ..encoder import Encoder
-from ..request import Pooled, Request
-from ..spans import passage_of, rule_sentences
-from .hooked import remove_capture_hooks, restore_capture
+from ..identity import HashCache, Hashes
+from ..loading import detach_from_files
+from ..pieces import cut_pieces
+from ..request import Passage, Pooled, Request
+from ..soundness import check_config
+
+# These pass the probe as they come, so that no model need run here.
+_TRUSTED = ("bert", "roberta", "xlm-roberta", "camembert", "distilbert", "gpt2")
 
 
 def is_transformer_pipe(pipe: object) -> bool:
     return isinstance(pipe, Transformer)
+
+
+def take_turns(pipe: Any) -> None:
+    """The pipe switches dropout on after each batch, also under a thread that is halfway."""
+    if "predict" not in vars(pipe):
+        pipe.predict = partial(_predict_alone, pipe.model, pipe)
+
+
+def _predict_alone(model: Any, pipe: Any, docs: Any) -> Any:
+    module = model.transformer
+    if module is None:
+        return type(pipe).predict(pipe, docs)
+    with lock_of(module):
+        if module.dtype == torch.bfloat16:  # numpy has no such type, and the pipe would fail
+            module.float()
+        try:
+            return type(pipe).predict(pipe, docs)
+        finally:
+            remove_capture_hooks(module)
+
+
+def move_pipe(pipe: Any, device: torch.device) -> None:
+    if device.type == "cuda" and not has_cupy:
+        raise ModelError(
+            f"The {pipe.name!r} pipe needs CuPy to run on a GPU. Install it, or leave out --gpu-id."
+        )
+    if pipe.model.transformer is not None:
+        pipe.model.transformer.to(device)
 
 
 @dataclass(frozen=True)
@@ -51,6 +85,10 @@ class Upstream:
             )
         if not self.module.config.output_attentions:
             raise self._lacks("attentions")
+        check_config(self.name, self.module.config)
+        with lock_of(self.module):
+            detach_from_files(self.module)
+        self._hashes = HashCache()
 
     def __getstate__(self) -> tuple[Any, Any]:
         remove_capture_hooks(self.module)
@@ -58,6 +96,7 @@ class Upstream:
 
     def __setstate__(self, state: tuple[Any, Any]) -> None:
         self.pipe, module = state
+        self._hashes = HashCache()
         restore_capture(module)
 
     @property
@@ -70,29 +109,53 @@ class Upstream:
 
     @property
     def grid(self) -> Grid:
-        return Grid(self.module.config.num_hidden_layers, self.module.config.num_attention_heads)
+        config = self.module.config
+        if config.model_type not in _TRUSTED:
+            return self.encoder.grid
+        return Grid(config.num_hidden_layers, config.num_attention_heads)
+
+    @property
+    def hashes(self) -> Hashes:
+        return self._hashes.of(self.module)
 
     @cached_property
-    def fingerprint(self) -> str:
-        return loading.fingerprint(self.module)
-
-    def as_encoder(self) -> Encoder:
-        """The same model, for sentences that have not been through the pipeline."""
+    def encoder(self) -> Encoder:
+        """The same model, for sentences that the pipe has not read as we would."""
         return Encoder(self.name, self.module, self.pipe.model.tokenizer)
 
     def read(self, sentences: Sequence[Span], request: Request) -> Iterator[tuple[int, Pooled]]:
         if request.precision != "float32":
             raise ModelError('precision applies to a model of our own. Set source = "own".')
-        remove_capture_hooks(self.module)
-        for _, group in groupby(enumerate(sentences), key=lambda item: id(item[1].doc)):
+        passages = [Passage.from_tokens(words_of(sentence)) for sentence in sentences]
+        with lock_of(self.module):
+            pieces = cut_pieces(self.pipe.model.tokenizer, passages)
+        misread = [
+            i for i, s in enumerate(sentences) if pieces[i].mended or self._differs(s, passages[i])
+        ]
+        if misread:
+            for position, pooled in self.encoder.read([passages[i] for i in misread], request):
+                yield misread[position], pooled
+        skipped = set(misread)
+        rest = (item for item in enumerate(sentences) if item[0] not in skipped)
+        for _, group in groupby(rest, key=lambda item: id(item[1].doc)):
             numbered = list(group)
             doc = numbered[0][1].doc
             data = self._data_of(doc)
-            spans, inputs = self._recover_inputs(doc, data)
+            with lock_of(self.module):
+                spans, inputs = self._recover_inputs(doc, data)
             starts, ends = np.array([(span.start, span.end) for span in spans]).reshape(-1, 2).T
             for index, sentence in numbered:
                 near = np.flatnonzero((starts < sentence.end) & (ends > sentence.start))
-                yield index, self._pool(sentence, [inputs[row] for row in near], data, request)
+                builder, causal = self._pool(sentence, [inputs[r] for r in near], data, request)
+                yield index, builder.finish(causal=causal, unknown=pieces[index].unknown)
+
+    def _differs(self, sentence: Span, passage: Passage) -> bool:
+        """Whether line breaks or decomposed letters gave the pipe other pieces."""
+        if sentence.text == passage.text:
+            return False
+        with lock_of(self.module):
+            raw, prepared = self.pipe.model.tokenizer([sentence.text, passage.text])["input_ids"]
+        return bool(raw != prepared)
 
     def _lacks(self, output: str) -> ModelError:
         return ModelError(
@@ -147,8 +210,8 @@ class Upstream:
 
     def _pool(
         self, sentence: Span, inputs: list[_Input], data: TransformerData, request: Request
-    ) -> Pooled:
-        word_spans = passage_of(sentence).word_spans + sentence.start_char
+    ) -> tuple[SentenceBuilder, bool]:
+        word_spans = np.array([(word.idx, word.idx + len(word)) for word in words_of(sentence)])
         seen, truncated = np.zeros((2, len(word_spans)), bool)
         windows, used = [], []
         for item in inputs:
@@ -167,7 +230,7 @@ class Upstream:
             output = self._output(data, item, request)
             causal = causal or self._is_causal(data, item)
             builder.add(number, output)
-        return builder.finish(causal=causal)
+        return builder, causal
 
     def _check_coverage(self, sentence: Span, seen: np.ndarray, truncated: np.ndarray) -> None:
         """Words that upstream never read have no attention, and a tree over them is a guess."""
@@ -186,16 +249,16 @@ class Upstream:
     def _is_causal(self, data: TransformerData, item: _Input) -> bool:
         causal = is_causal(_rows(data.model_output["attentions"][0], item))
         if causal and item.piece_spans[0, 1] > item.piece_spans[0, 0]:
-            warnings.warn(
+            note(
                 f"The {self.pipe.name!r} pipe gives its causal model no start token, so the first "
-                'word draws most of the attention. source = "own" adds one.',
-                stacklevel=2,
+                'word draws most of the attention. source = "own" adds one.'
             )
         return causal
 
     def _output(self, data: TransformerData, item: _Input, request: Request) -> PieceOutput:
         layers = data.model_output["attentions"]
-        attention = [_rows(layers[layer], item)[heads] for layer, heads in request.by_layer.items()]
+        numbers = self.grid.numbers
+        attention = [_rows(layers[numbers.index(n)], item)[h] for n, h in request.by_layer.items()]
         if not request.hidden_layers:
             return PieceOutput(torch.cat(attention))
         states = data.model_output.get("hidden_states")

@@ -4,7 +4,7 @@ const data = JSON.parse(byId("data").textContent);
 const percent = (share) => (100 * share).toFixed(1);
 const currentRun = () => data.runs[byId("run").selectedIndex];
 const currentMeasure = () => currentRun().measures[byId("relation").selectedIndex];
-const headName = (run, head) => `${Math.floor(head / run.heads)}-${head % run.heads}`;
+const headName = (run, head) => `${run.layers[Math.floor(head / run.heads)]}-${head % run.heads}`;
 let selected = 0;
 
 function element(tag, attributes, ...children) {
@@ -21,19 +21,17 @@ function fillSelect(id, options) {
   if (select.selectedIndex < 0) select.selectedIndex = 0;
 }
 
-function decoding() {
-  const protocol = byId("protocol").value, method = byId("method").value;
-  const directed = protocol === "heldout" && method === "mst";
-  return `${protocol}_${directed ? byId("attender").value : method}`;
-}
+const currentProtocol = () => currentRun().protocols[byId("protocol").selectedIndex];
 
-function baselineOf(measure) {
-  const offset = byId("method").value === "max" && measure.offset !== null;
-  return offset ? ["Offset baseline", measure.offset] : ["Chain baseline", measure.chain];
+function decoding() {
+  const { name, attenders } = currentProtocol();
+  const attender = attenders.length > 1 ? byId("attender").value : attenders[0];
+  return `${name}_${byId("method").value === "max" ? "max" : attender}`;
 }
 
 function showRun() {
   const run = currentRun();
+  fillSelect("protocol", run.protocols.map((p) => [p.name, p.label]));
   fillSelect("relation", run.measures.map((m) => [m.name, `${m.name}: ${m.arcs}`]));
   fillSelect("sentence", run.sentences.map((sentence, i) => [i, sentence.words.join(" ")]));
   byId("attender").value = run.attender;
@@ -43,7 +41,7 @@ function showRun() {
 function showHeatmap() {
   const run = currentRun(), measure = currentMeasure(), found = measure.found[decoding()];
   const most = Math.max(...found), last = data.colours.length - 1;
-  byId("attender").parentElement.hidden = byId("protocol").value === "paper" || byId("method").value === "max";
+  byId("attender").parentElement.hidden = currentProtocol().attenders.length < 2 || byId("method").value === "max";
   const cell = (head) => {
     const shade = most ? found[head] / most : 0, share = found[head] / measure.arcs;
     return element("td", {}, element("button", {
@@ -53,16 +51,16 @@ function showHeatmap() {
     }, Math.round(100 * share)));
   };
   const count = (n) => [...Array(n).keys()];
-  const rows = count(run.layers).map((layer) => element("tr", {},
-    element("th", { scope: "row" }, layer),
+  const rows = run.layers.map((number, layer) => element("tr", {},
+    element("th", { scope: "row" }, number),
     ...count(run.heads).map((head) => cell(layer * run.heads + head))));
-  rows[0].prepend(element("th", { class: "axis", rowspan: run.layers }, element("span", {}, "Layer")));
+  rows[0].prepend(element("th", { class: "axis", rowspan: run.layers.length }, element("span", {}, "Layer")));
   const corner = () => element("td", { colspan: 2 });
   byId("heatmap").replaceChildren(
     element("tr", {}, corner(), element("th", { class: "axis", colspan: run.heads }, "Head")),
     element("tr", {}, corner(), ...count(run.heads).map((head) => element("th", { scope: "col" }, head))),
     ...rows);
-  const [name, baseline] = baselineOf(measure);
+  const [name, baseline] = measure.baseline;
   byId("ramp").style.background = `linear-gradient(to right, ${data.colours.join()})`;
   byId("ramp-end").textContent = `${percent(most / measure.arcs)}%.`;
   byId("baseline").textContent = `${name}: ${percent(baseline)}%`;
@@ -82,9 +80,9 @@ function showHead(head) {
     element("th", {}, name), ...figures.map((figure) => element(tag, { class: "n" }, figure)));
   const listed = run.measures.filter((measure, position) => position <= 10 || measure === chosen);
   byId("head-scores").replaceChildren(
-    element("thead", {}, row("th", "Relation", "This head", "Baseline")),
+    element("thead", {}, row("th", "Not held out", "This head", "Baseline")),
     element("tbody", {}, ...listed.map((measure) =>
-      row("td", measure.name, percent(share(measure)), percent(baselineOf(measure)[1])))));
+      row("td", measure.name, percent(share(measure)), percent(measure.baseline[1])))));
   showTree();
 }
 
@@ -103,7 +101,7 @@ function moveSelection(event) {
   }[event.key];
   if (step === undefined) return;
   event.preventDefault();
-  if (selected + step >= 0 && selected + step < heads * layers) showHead(selected + step);
+  if (selected + step >= 0 && selected + step < heads * layers.length) showHead(selected + step);
   byId("heatmap").querySelectorAll("button")[selected].focus();
 }
 

@@ -1,0 +1,126 @@
+"""Where sentences start. The components, the span getter and the commands all ask here."""
+
+import re
+import unicodedata
+
+from spacy.pipeline import Sentencizer
+from spacy.tokens import Doc, Span, Token
+
+_FINAL = frozenset(Sentencizer.default_punct_chars) | {"\u037e"}
+_FINAL_IN = {"el": {";"}, "grc": {";"}}
+_BLANK_LINE = re.compile(r"\n[^\S\n]*\n|\r[^\S\r\n]*\r|\u2029")
+_QUOTES = "\"'"
+# Before a number, these are abbreviations and end no sentence.
+_BEFORE_NUMBERS = re.compile(
+    "(?i)figs?|tab|eqs?|nos?|nr|vols?|pp?|ch|chap|sec|sect|art|ex|ca|approx|abb|bd|kap|s|tel|ref"
+    "|est|min|max|para|pt|pág|núm|str|рис|табл|стр|см"
+)
+# These languages write an ordinal as a number and a full stop.
+_DOTTED_ORDINALS = (
+    *("cs", "da", "de", "et", "fi", "fo", "hr", "hu", "is"),
+    *("lb", "lv", "nb", "nn", "pl", "sk", "sl", "sr", "tr"),
+)
+
+
+def sentences_of(doc: Doc) -> list[Span]:
+    """The Doc's sentences. The rules decide the tokens that no earlier pipe has decided."""
+    if doc.has_annotation("SENT_START", require_complete=True):
+        return list(doc.sents)
+    by_rule = _rule_starts(doc)
+    decided = ((token.i, token.is_sent_start) for token in doc)
+    return _spans(
+        doc, [i for i, given in decided if not i or (i in by_rule if given is None else given)]
+    )
+
+
+def rule_sentences(doc: Doc) -> list[Span]:
+    """Split by the rules alone, without changing the Doc."""
+    return _spans(doc, sorted({0, *_rule_starts(doc)}) if len(doc) else [])
+
+
+def sentence_spans(docs: list[Doc]) -> list[list[Span]]:
+    """A span getter for spacy-transformers."""
+    return [sentences_of(doc) for doc in docs]
+
+
+def _spans(doc: Doc, starts: list[int]) -> list[Span]:
+    return [doc[start:end] for start, end in zip(starts, [*starts[1:], len(doc)], strict=False)]
+
+
+def _rule_starts(doc: Doc) -> set[int]:
+    """A whitespace token goes with the sentence after it, as with spaCy's sentencizer."""
+    starts: set[int] = set()
+    paragraph: list[Token] = []
+    for token in doc:
+        if not token.text.isspace():
+            paragraph.append(token)
+        elif paragraph and _BLANK_LINE.search(token.text):
+            starts.update(_paragraph_starts(paragraph, doc.lang_))
+            paragraph = []
+    starts.update(_paragraph_starts(paragraph, doc.lang_))
+    later = starts - {min(starts, default=0)}
+    return {start - doc[start - 1].text.isspace() for start in later}
+
+
+def _paragraph_starts(words: list[Token], lang: str) -> list[int]:
+    final, texts = _FINAL | _FINAL_IN.get(lang, set()), [word.text for word in words]
+    # spaced[i]: whether a space stands before word i. There is one after the last word.
+    gaps = (b.idx > a.idx + len(a) for a, b in zip(words, words[1:], strict=False))
+    spaced = [True, *gaps, True]
+    starts, ended, opening, quotes = [0] if words else [], None, None, dict.fromkeys(_QUOTES, 0)
+    for position, text in enumerate(texts):
+        if ended is not None and not _is_mark(text):
+            if _ends_sentence(texts, spaced, starts[-1], ended, position, lang):
+                starts.append(position if opening is None else opening)
+            ended = opening = None
+        if text in final or (text[-1] in final and text[-1] != "."):
+            ended, opening = position, None
+        elif ended is not None and opening is None:
+            is_open = bool(quotes.get(text, 0) % 2)
+            opening = (
+                position if _opens(text, spaced[position], spaced[position + 1], is_open) else None
+            )
+        if text in quotes:
+            quotes[text] += 1
+    return [words[position].i for position in starts]
+
+
+def _is_mark(text: str) -> bool:
+    return all(unicodedata.category(c)[0] == "P" or c == "`" for c in text)
+
+
+def _opens(mark: str, space_before: bool, space_after: bool, quote_is_open: bool) -> bool:
+    """Spacing tells best, since German closes with the marks that English and French open with."""
+    if space_before != space_after:
+        return space_before
+    if mark in _QUOTES:
+        return not quote_is_open
+    kind = unicodedata.category(mark[0])
+    return (
+        kind in ("Ps", "Pi")
+        or mark[0] in "¿¡`"
+        or (space_before and (kind == "Pd" or mark in "•*"))
+    )
+
+
+def _ends_sentence(
+    texts: list[str], spaced: list[bool], start: int, mark: int, following: int, lang: str
+) -> bool:
+    """Whether the final mark at `mark` ends the sentence, given the next word."""
+    before, after = texts[mark - 1] if mark > start else "", texts[following]
+    first = next((text for text in texts[start : start + 4] if not _is_mark(text)), "")
+    goes_on = after.islower() and after[0].isalpha() and not first[:1].islower()
+    if texts[mark] != ".":
+        return not (goes_on and following > mark + 1 and not spaced[mark + 1])  # "Why?" he asked
+    if spaced[mark] or following > mark + 1:
+        return True
+    if before.isdigit() and len(before) <= 2 and (mark == start + 1 or lang in _DOTTED_ORDINALS):
+        return False
+    if after[0].isdigit():
+        return not _BEFORE_NUMBERS.fullmatch(before)
+    is_initial = len(before) == 1 and before.isupper() and spaced[mark - 1]
+    return not (is_initial or (goes_on and _may_be_short(before)))
+
+
+def _may_be_short(word: str) -> bool:
+    return word.isdigit() or len(word) <= 6

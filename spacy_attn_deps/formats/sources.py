@@ -1,0 +1,148 @@
+"""What a verb's data may be: a name, a path, or something already loaded."""
+
+import os
+import re
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..about import MAX_WORDS
+from ..errors import DataError, note
+from .conllu import parse_conllu
+from .conllu_layout import looks_like_conllu
+from .folder import has_treebank_suffix
+from .named import is_name, locate_treebank
+from .prose import stretches
+from .text import check_decoded, decode_lines, read_bytes, split_lines
+from .treebank import Treebank, collect, load_treebank, refusal
+from .vetting import vet
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+STDIN = "-"
+Data = str | os.PathLike[str] | Treebank | Any
+
+
+@dataclass(frozen=True)
+class Text:
+    """Running text that no tokenizer has seen. by_line: each line is one sentence."""
+
+    name: str
+    lines: list[str]
+    by_line: bool = False
+    files: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class Reader:
+    """The options that every input of one command shares."""
+
+    skip_invalid: bool = False
+    max_words: int = MAX_WORDS
+    encoding: str | None = None
+
+    def treebank(self, data: Data, limit: int | None = None, *, trees: bool = True) -> Treebank:
+        if isinstance(data, str | os.PathLike):
+            source = data if isinstance(data, str) else Path(data)
+            return load_treebank(source, limit=limit, trees=trees, **vars(self))
+        if not isinstance(data, Treebank):
+            return self._collect("Docs", _read_docs(data), limit)
+        if limit is None:
+            return data
+        kept = self._collect(data.name, data.sentences, limit)
+        return replace(data, sentences=kept.sentences, limit=limit)
+
+    def gold(self, data: Data, limit: int | None = None, *, learning: bool = False) -> Treebank:
+        return vet(self.treebank(data, limit), learning=learning)
+
+    def content(self, data: Data, *, by_line: bool = False) -> Treebank | Text:
+        """Words to read, whose trees are not needed: a treebank, or else text."""
+        if isinstance(data, Text):
+            return self._text(data)
+        if isinstance(data, list | tuple) and all(isinstance(item, str) for item in data):
+            return self.text(("\n" if by_line else "\n\n").join(data), by_line=by_line)
+        if not isinstance(data, str | os.PathLike):
+            return self.treebank(data)
+        if data == STDIN:
+            name, files, raw = "<stdin>", (Path("/dev/stdin"),), sys.stdin.buffer.read()
+        else:
+            path = locate_treebank(data if isinstance(data, str) else Path(data))
+            if path.is_dir() or (has_treebank_suffix(path) and not by_line):
+                return self.treebank(data, trees=False)
+            name, files, raw = str(data), (path,), read_bytes(path)
+        lines = decode_lines(raw, name, self.encoding)
+        if not by_line and looks_like_conllu(lines):
+            return replace(self._collect(name, parse_conllu(lines, name, trees=False)), files=files)
+        check_decoded(lines, name)
+        return self._text(Text(name, lines, by_line, files))
+
+    def words(self, data: Data, *, by_line: bool = False) -> Treebank | Text:
+        """As `content`, and a string that can be no name or path is the text itself."""
+        return (
+            self.text(str(data), by_line=by_line)
+            if _is_literal_text(data)
+            else self.content(data, by_line=by_line)
+        )
+
+    def text(self, text: str, *, by_line: bool = False) -> Text:
+        return self._text(Text("<text>", split_lines(text), by_line))
+
+    def sentences(self, content: Treebank | Text, nlp: "Language") -> Treebank:
+        """Text becomes unannotated sentences, by the pipeline's tokenizer."""
+        if isinstance(content, Treebank):
+            return content
+        from .tokenising import text_sentences  # spaCy is slow to import
+
+        found = text_sentences(
+            content.lines, content.name, nlp, by_line=content.by_line, max_words=self.max_words
+        )
+        return replace(self._collect(content.name, found), files=content.files)
+
+    def _text(self, text: Text) -> Text:
+        if not any(line.strip() for line in text.lines):
+            raise DataError(f"{text.name} is empty. Give text or CoNLL-U.")
+        for item in stretches(
+            text.lines, text.name, by_line=text.by_line, max_words=self.max_words
+        ):
+            if isinstance(item, DataError) and not self.skip_invalid:
+                raise refusal(item)
+        return text
+
+    def _collect(self, name: str, items: Any, limit: int | None = None) -> Treebank:
+        return collect(
+            name, items, limit=limit, skip_invalid=self.skip_invalid, max_words=self.max_words
+        )
+
+
+def _is_literal_text(data: object) -> bool:
+    """Whether a string is text itself, and no name or path, not even a mistyped one."""
+    if not isinstance(data, str) or data == STDIN or is_name(data) or os.path.isfile(data):
+        return False
+    is_file = has_treebank_suffix(Path(data)) or data.lower().endswith((".txt", ".gz"))
+    is_one_word = len(data.split()) == 1
+    return not (is_file or os.path.isdir(data) or (is_one_word and re.search(r"[/\\_]|\.\w", data)))
+
+
+def tell_notes(*treebanks: Treebank | None) -> None:
+    for treebank in filter(None, treebanks):
+        for message in treebank.skipped:
+            note(f"Skipped {message}")
+        counted = f"Invalid sentences skipped in {treebank.name}: {len(treebank.skipped)}."
+        for message in dict.fromkeys([*treebank.notes, *([counted] if treebank.skipped else [])]):
+            note(message)
+
+
+def _read_docs(data: Any) -> Any:
+    from spacy.tokens import Doc, Span
+
+    from .docs import read_docs
+
+    docs = [data] if isinstance(data, Doc | Span) or not hasattr(data, "__iter__") else list(data)
+    for doc in docs:
+        if not isinstance(doc, Doc | Span):
+            raise DataError(
+                f"The data is of type {type(doc).__name__}. Give a name, a path or Docs."
+            )
+    return read_docs(docs, "Docs")

@@ -1,0 +1,65 @@
+"""From running text to sentences of words, by a spaCy tokenizer."""
+
+from collections.abc import Iterator, Sequence
+
+import regex
+import spacy
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..about import MAX_WORDS
+from ..errors import AttnDepsError, DataError, cause_of
+from .boundaries import rule_sentences
+from .docs import sentence_from_span
+from .prose import document_id, stretches
+from .sentence import Sentence
+
+
+def blank_pipeline(lang: str) -> Language:
+    try:
+        return spacy.blank(lang)
+    except ImportError as error:
+        raise missing_tokenizer(f"for {lang!r}", error) from error
+
+
+def missing_tokenizer(whose: str, error: ImportError) -> AttnDepsError:
+    return AttnDepsError(
+        f"spaCy has no tokenizer ready {whose}: {cause_of(error)} Install what it needs, or give "
+        "--lang a code such as en or de, or xx for any language."
+    )
+
+
+def text_sentences(
+    lines: Sequence[str],
+    name: str,
+    nlp: Language,
+    *,
+    by_line: bool = False,
+    max_words: int = MAX_WORDS,
+) -> Iterator[Sentence | DataError]:
+    """Text is cut at blank lines and then by rule, or else at each line."""
+    document, count = document_id(lines, name), 0
+    for stretch in stretches(lines, name, by_line=by_line, max_words=max_words):
+        if isinstance(stretch, DataError):
+            yield stretch
+            continue
+        doc = _keep_characters_whole(nlp.tokenizer(stretch.text))
+        for span in [doc[:]] if by_line else rule_sentences(doc):
+            count += 1
+            comments = ["# newpar"] if stretch.opens_paragraph and not span.start else []
+            comments += [f"# sent_id = {document}-{count}", f"# text = {span.text}"]
+            yield sentence_from_span(span, stretch.origin, comments)
+
+
+def _keep_characters_whole(doc: Doc) -> Doc:
+    """Join the tokens of one written character: an emoji with its joiners and selectors."""
+    text = doc.text
+    if text.isascii():
+        return doc
+    whole = {found.start() for found in regex.finditer(r"\X", text)}
+    starts = [t.i for t in doc if t.idx in whole or doc[t.i - 1].whitespace_]
+    with doc.retokenize() as retokenizer:
+        for start, end in zip(starts, [*starts[1:], len(doc)], strict=True):
+            if end - start > 1:
+                retokenizer.merge(doc[start:end])
+    return doc

@@ -1,0 +1,112 @@
+"""Whether data can be gold. Every verb that scores or learns asks here."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..about import MAX_LABELS
+from ..core.trees import UNANNOTATED
+from ..errors import DataError
+from .drafts import TELLING_ARCS, arc_labels, is_clear_draft, is_draft, is_parsed
+from .named import SAMPLE
+from .sentence import Sentence
+from .treebank import Treebank
+
+_MARKED_FORM = re.compile(r"-[LR][RSC]B-|_[^\W_]+_?|[^\W_]+_")
+
+
+def vet(treebank: Treebank, *, learning: bool = False) -> Treebank:
+    """Unannotate the sentences that cannot be gold, and note what is doubtful in the rest.
+
+    Sentences keep their positions. A second call changes nothing.
+    """
+    treebank = _withdraw(
+        treebank.require_arcs(),
+        _is_blanked,
+        "have _ in place of their words",
+        "Restore the words, as the treebank's README describes.",
+    )
+    if learning and any(map(is_clear_draft, treebank.sentences)):
+        treebank = _withdraw(
+            treebank,
+            is_draft,
+            "are uncorrected drafts, with `dep` for every relation",
+            "Correct them, and write _ for a relation that you do not know.",
+        )
+    if len(labels := set(treebank.gold.relations[treebank.gold.arcs].tolist())) > MAX_LABELS:
+        raise DataError(
+            f"{treebank.name} has {len(labels)} different relations, and the limit is "
+            f"{MAX_LABELS}. Check its DEPREL column, or drop the subtypes."
+        )
+    return replace(treebank, notes=tuple(dict.fromkeys([*treebank.notes, *_doubts(treebank)])))
+
+
+def unseen(sentences: Iterable[Sentence], known: Iterable[Sentence]) -> list[Sentence]:
+    """The sentences whose text is not among the known, however it is cut into words."""
+    texts = {_text(sentence) for sentence in known}
+    return [sentence for sentence in sentences if _text(sentence) not in texts]
+
+
+def _text(sentence: Sentence) -> str:
+    return "".join(sentence.words)
+
+
+def _withdraw(
+    treebank: Treebank, is_unfit: Callable[[Sentence], bool], fault: str, fix: str
+) -> Treebank:
+    unfit = [bool((s.governors >= 0).any()) and is_unfit(s) for s in treebank.sentences]
+    if not any(unfit):
+        return treebank
+    sentences = [
+        replace(s, governors=np.full(len(s), UNANNOTATED, np.int32)) if out else s
+        for s, out in zip(treebank.sentences, unfit, strict=True)
+    ]
+    if not any((sentence.governors >= 0).any() for sentence in sentences):
+        raise DataError(f"The sentences of {treebank.name} {fault}. {fix}")
+    counted = f"Sentences of {treebank.name} that {fault}, and are left out: {sum(unfit)}. {fix}"
+    return replace(treebank, sentences=sentences, notes=(*treebank.notes, counted))
+
+
+def _is_blanked(sentence: Sentence) -> bool:
+    return 3 * sentence.words.count("_") > 2 * len(sentence)
+
+
+def _is_placeholder(sentence: Sentence) -> bool:
+    """A chain, or every word under one end of the sentence."""
+    words = np.flatnonzero(sentence.governors >= 0)
+    governors = sentence.governors[words]
+    is_star = set(governors.tolist()) in ({0}, {len(sentence) - 1})
+    return is_star or set((governors - words).tolist()) in ({1}, {-1})
+
+
+def _doubts(treebank: Treebank) -> Iterator[str]:
+    name, trees = treebank.name, [s for s in treebank.sentences if (s.governors >= 0).any()]
+    if name == SAMPLE:
+        yield "The sample is small and model-labelled. Do not publish its scores as a treebank's."
+    if treebank.skipped:
+        yield f"Invalid sentences skipped in {name}: {len(treebank.skipped)}."
+    marked = sum(bool(_MARKED_FORM.fullmatch(word)) for s in trees for word in s.words)
+    counts = {
+        "Sentences of {} whose heads look like placeholders, a mere chain or star, and not "
+        "like annotation: {}.": _count_placeholders(trees),
+        "Sentences of {} that look like uncorrected drafts, with `dep` for every relation: "
+        "{}.": sum(map(is_clear_draft, trees)),
+        "Sentences of {} that carry a parser's Confidence, and are predictions unless someone "
+        "has corrected them: {}.": sum(map(is_parsed, trees)),
+        "Sentences of {} that repeat an earlier one, and so count twice and are not held out "
+        "from it: {}.": len(trees) - len(set(map(_text, trees))),
+        "Words of {} with an annotation mark, such as -LRB- or a clitic's _, which the model "
+        "reads as text: {}. That can lower its scores; restore the plain forms.": marked,
+    }
+    yield from (text.format(name, count) for text, count in counts.items() if count)
+
+
+def _count_placeholders(trees: Sequence[Sentence]) -> int:
+    """Real trees are chains now and then, but then they have several labels and are few."""
+    telling = [sentence for sentence in trees if len(arc_labels(sentence)) >= TELLING_ARCS]
+    plain = list(filter(_is_placeholder, telling))
+    if len(plain) >= 3 and 2 * len(plain) > len(telling):
+        return len(plain)
+    return sum(set(arc_labels(sentence)) <= {"_", "dep"} for sentence in plain)

@@ -1,0 +1,66 @@
+"""Whether a loaded model has exactly its checkpoint's weights."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..errors import ModelError
+
+# Constants that older releases of transformers saved among the weights.
+_BUFFERS = (
+    *("position_ids", "token_type_ids", "inv_freq", "masked_bias", "attn.bias"),
+    *("attention.bias", "causal_mask", "_float_tensor", ".version"),
+)
+
+
+def encoder_keys(module: Any, keys: Iterable[str]) -> list[str]:
+    """Those that lie in the encoder, and not in a pooler, a decoder or a task head."""
+    base = module.base_model
+    aside = {"pooler", "decoder"} if base.config.is_encoder_decoder else {"pooler"}
+    parts = {name for name, _ in base.named_children()} - aside
+    names = (key.removeprefix(f"{module.base_model_prefix}.") for key in keys)
+    return sorted(n for n in names if n.partition(".")[0] in parts and not n.endswith(_BUFFERS))
+
+
+def check_config(name: str, config: Any) -> None:
+    if any(dict(getattr(config, "pruned_heads", None) or {}).values()):
+        raise ModelError(
+            f"{name} has pruned heads, which transformers no longer loads. Use the model from "
+            "before the pruning."
+        )
+
+
+def check_weights(name: str, module: Any, report: Mapping[str, Any], *, cut: bool = False) -> None:
+    """cut: the user asked for fewer layers, so weights are left over on purpose."""
+    if reshaped := encoder_keys(module, [entry[0] for entry in report["mismatched_keys"]]):
+        raise ModelError(
+            f"{name} has {len(reshaped)} weights whose shape is not what its config says, such as "
+            f"{reshaped[0]}. Restore the config that they were saved with."
+        )
+    if missing := encoder_keys(module, report["missing_keys"]):
+        raise ModelError(
+            f"{name} lacks {len(missing)} weights, such as {missing[0]}, which would be random. "
+            "Use a whole checkpoint."
+        )
+    unused = [] if cut else encoder_keys(module, report["unexpected_keys"])
+    positions = str(getattr(module.config, "position_embedding_type", ""))
+    has_distances = any("distance_embedding" in key for key, _ in module.named_parameters())
+    if positions.startswith("relative_key") and not has_distances:
+        raise ModelError(
+            f"{name} has {positions} positions, which this release of transformers would leave "
+            "unused. Use a model with absolute positions."
+        )
+    if unused:
+        raise ModelError(
+            f"{name} has {len(unused)} weights that {type(module).__name__} would leave unused, "
+            f"such as {unused[0]}, so the attention would not be that model's. Check its config, "
+            "or load its own code with trust_remote_code."
+        )
+
+
+def check_ids(name: str, module: Any, largest: int) -> None:
+    size = getattr(module.config.get_text_config(), "vocab_size", None)
+    if size and largest >= size:
+        raise ModelError(
+            f"The tokenizer gives piece {largest}, and {name} has only {size} embeddings. Use the "
+            "model's own tokenizer, or save the model after resize_token_embeddings."
+        )

@@ -1,0 +1,100 @@
+"""From a model's tallies to a run: the choice of heads, the scores and the notes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, fields
+from importlib.metadata import version
+from typing import Any
+
+from ..about import __version__
+from ..formats.treebank import Treebank
+from ..formats.vetting import unseen
+from ..models.pieces import describe_unknown
+from .baselines import score_baselines
+from .outcome import Outcome, outcomes_of
+from .protocols import Protocol
+from .run import Run
+from .selection import FOLDS
+from .storage import SCHEMA
+from .tally import Tally, join_tallies
+
+_LIBRARIES = ("spacy", "spacy-transformers", "transformers", "torch", "numpy", "numba")
+
+
+@dataclass(frozen=True)
+class Passes:
+    """One model's tallies, shard by shard, over the scored data and any dev data."""
+
+    scored: Sequence[Tally]
+    dev: Sequence[Tally] = ()
+
+
+def assemble_run(
+    model: dict[str, Any],
+    treebank: Treebank,
+    dev: Treebank | None,
+    trained: Passes,
+    random: Passes | None,
+    *,
+    seed: int,
+    settings: dict[str, Any],
+) -> Run:
+    def judge(passes: Passes) -> dict[str, Outcome]:
+        on_dev = (join_tallies(passes.dev), dev.gold) if dev else None
+        return outcomes_of(join_tallies(passes.scored), gold, on_dev)
+
+    def score(outcomes: dict[str, Outcome]) -> dict[str, Any]:
+        return {name: asdict(outcome.score(seed)) for name, outcome in outcomes.items()}
+
+    gold, unknown = treebank.gold, sum(tally.unknown for tally in trained.scored)
+    outcomes, untrained = judge(trained), judge(random) if random else {}
+    baselines = asdict(score_baselines(gold, dev.gold if dev else None))
+    manifest = {
+        **model,
+        "treebank": treebank.name,
+        "data_hash": treebank.digest,
+        "dev": dev.name if dev else None,
+        "dev_hash": dev.digest if dev else None,
+        "protocols": [_describe(outcome.hits.protocol) for outcome in outcomes.values()],
+        "settings": settings,
+        "seed": seed,
+        "versions": {"spacy-attn-deps": __version__, **{n: version(n) for n in _LIBRARIES}},
+    }
+    metrics = {
+        "schema": SCHEMA,
+        "manifest": manifest,
+        "counts": {
+            "sentences": len(gold.lengths),
+            "words": len(gold.governors),
+            "arcs": len(gold.arcs),
+        },
+        "unscored": {
+            "unannotated_words": len(gold.governors) - len(gold.annotated),
+            "skipped_sentences": list(treebank.skipped),
+            "skipped_dev_sentences": list(dev.skipped) if dev else [],
+        },
+        "notes": list(dict.fromkeys(_notes(treebank, dev, model["model"], unknown))),
+        "baselines": {**baselines, "random": score(untrained) or None},
+        **score(outcomes),
+    }
+    return Run(metrics, outcomes, untrained, treebank)
+
+
+def _describe(protocol: Protocol) -> dict[str, Any]:
+    described = {field.name: getattr(protocol, field.name) for field in fields(Protocol)}
+    return {**described, "attenders": list(protocol.attenders)}
+
+
+def _notes(treebank: Treebank, dev: Treebank | None, model: str, unknown: int) -> Iterator[str]:
+    """What a reader must know before quoting the figures."""
+    gold = treebank.gold
+    yield from treebank.notes
+    if unannotated := len(gold.governors) - len(gold.annotated):
+        yield f"Unannotated words (head _), which are not scored: {unannotated}."
+    if unknown:
+        yield describe_unknown(unknown, model)
+    if dev:
+        yield from dev.notes
+        if shared := len(treebank.sentences) - len(unseen(treebank.sentences, dev.sentences)):
+            yield f"Scored sentences that are in the dev data too, and so not held out: {shared}."
+    elif len(set(gold.sentence[gold.arcs] % FOLDS)) < 2:
+        yield "Too few sentences to cross-validate, so the held-out head is arbitrary. Give --dev."

@@ -1,0 +1,67 @@
+"""A protocol: how a head's attention becomes links, and how the best head is chosen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.decoding import WordAttention
+from ..core.pooling import POOLINGS, Pooling
+from ..core.trees import ATTENDERS, Attender, find_root
+from ..errors import AttnDepsError, check_choice
+
+MAX = "max"
+_OTHER_KEYS = ("schema", "manifest", "counts", "unscored", "notes", "baselines")
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """One way to score heads. Give your own to `evaluate` as `protocols=`.
+
+    To decode in another way, subclass it and override `decode`.
+
+    Attributes:
+        name: Its key in `metrics.json`, and its name in tables.
+        pooling: How word pieces become words: `"mean"` or `"merge"`.
+        attenders: The readings to try: the attending word as `"dependent"`, `"governor"` or both.
+        gold_root: Whether trees are given the gold root.
+        held_out: Whether heads are chosen on other sentences than those that they are scored on.
+    """
+
+    name: str
+    pooling: Pooling = "mean"
+    attenders: tuple[Attender, ...] = ATTENDERS
+    gold_root: bool = False
+    held_out: bool = True
+
+    def __post_init__(self) -> None:
+        if not self.name.isidentifier() or self.name in _OTHER_KEYS:
+            raise AttnDepsError(f"A protocol cannot be named {self.name!r}. Use another word.")
+        check_choice("pooling", self.pooling, POOLINGS)
+        for attender in self.attenders or [None]:
+            check_choice("attender", attender, ATTENDERS)
+        object.__setattr__(self, "attenders", tuple(dict.fromkeys(self.attenders)))
+
+    @property
+    def decodings(self) -> tuple[str, ...]:
+        """`"max"`, and then one tree for each attender."""
+        return MAX, *self.attenders
+
+    def decode(self, attention: WordAttention, gold: np.ndarray) -> np.ndarray:
+        """Turn one sentence into (decodings, heads, words) links, with -1 for a root."""
+        root = find_root(gold) if self.gold_root else None
+        trees = [attention.trees(attender, root) for attender in self.attenders]
+        return np.stack([attention.max_links(), *trees])
+
+
+PAPER = Protocol("paper", "merge", ("governor",), gold_root=True, held_out=False)
+HELDOUT = Protocol("heldout")
+PROTOCOLS = (PAPER, HELDOUT)
+
+
+def with_heldout(protocols: Sequence[Protocol]) -> tuple[Protocol, ...]:
+    """Predictions, comparisons and reports all rest on `heldout`, so every run has it."""
+    found = tuple(dict.fromkeys([*protocols, HELDOUT]))
+    if len({protocol.name for protocol in found}) < len(found):
+        raise AttnDepsError("Two protocols have one name. Give each its own.")
+    return found

@@ -1,0 +1,149 @@
+"""The scores of a run, as they stand in metrics.json. Every score is a fraction."""
+
+from dataclasses import dataclass
+
+from ..core.trees import Attender
+
+
+@dataclass(frozen=True, kw_only=True)
+class NamedHead:
+    """A head, by its `layer` and its number in that layer."""
+
+    layer: int
+    head: int
+
+    @property
+    def name(self) -> str:
+        """As in `7-10`."""
+        return f"{self.layer}-{self.head}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate(NamedHead):
+    """A head, and whether its attending word is read as the dependent or the governor."""
+
+    attender: Attender
+
+
+@dataclass(frozen=True, kw_only=True)
+class Share:
+    """The `accuracy` on `count` arcs, which may be found in either direction."""
+
+    accuracy: float
+    count: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class DirectedShare(Share):
+    """`directed` counts only the arcs that point the right way."""
+
+    directed: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class BestHead(NamedHead, Share):
+    """The best head for some arcs, chosen on those arcs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChosenHead(Candidate, DirectedShare):
+    """A held-out score, and the head that was chosen most often."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BestTrees(NamedHead):
+    """The trees of the best head. `by_head` is indexed by layer and head."""
+
+    uuas: float
+    uuas_no_punct: float | None
+    by_layer: list[float]
+    by_head: list[list[float]]
+    by_relation: dict[str, BestHead]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trees:
+    """Held-out trees. `uuas_ci` is a 95% interval."""
+
+    uuas: float
+    uuas_no_punct: float | None
+    uuas_ci: list[float]
+    uas: float
+    by_relation: dict[str, DirectedShare]
+    by_length: dict[str, Share]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeldoutTrees(Trees, Candidate):
+    """The trees of one head. `by_layer` and `by_head` describe the scored data, not held out."""
+
+    folds: list[Candidate]
+    by_layer: list[float]
+    by_head: dict[str, list[list[float]]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class BestScores:
+    """A protocol that chooses heads on the scored data: `max` by relation, and `mst`."""
+
+    max: dict[str, BestHead]
+    mst: BestTrees
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeldoutScores:
+    """A protocol that chooses heads on other sentences: `max` by relation, and `mst`."""
+
+    max: dict[str, ChosenHead]
+    mst: HeldoutTrees
+
+
+Scores = BestScores | HeldoutScores
+
+
+@dataclass(frozen=True, kw_only=True)
+class OffsetBaseline:
+    """The accuracy of always guessing a relation's commonest offset."""
+
+    offset: int
+    accuracy: float
+    heldout_accuracy: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class DistanceBaseline:
+    """The accuracy of always guessing a relation's commonest distance, on either side."""
+
+    distance: int
+    accuracy: float
+    heldout_accuracy: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chain:
+    """The scores of joining each word to its neighbour."""
+
+    uuas: float
+    uuas_no_punct: float | None
+    uas: float
+    by_relation: dict[str, float]
+    by_length: dict[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Baselines:
+    """The scores that need no model. `offset` and `distance` are by relation."""
+
+    offset: dict[str, OffsetBaseline]
+    distance: dict[str, DistanceBaseline]
+    right_branching: Chain
+    left_branching: Chain
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counts:
+    """What was scored."""
+
+    sentences: int
+    words: int
+    arcs: int

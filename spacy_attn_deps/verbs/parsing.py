@@ -1,0 +1,126 @@
+"""Verbs that give trees for the user's own words."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..about import DEFAULT_MODEL, MAX_WORDS
+from ..errors import AttnDepsError, check_choice, user_errors
+from ..formats.output import check_file, check_format, write_file
+from ..formats.sources import Data, Reader, tell_notes
+from ..models.reference import Model, ModelRef, is_named
+from .arguments import Output, path_or_none
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+
+@user_errors()
+def parse(
+    file: Data,
+    *,
+    model: Model | None = None,
+    revision: str | None = None,
+    tokenizer: Any = None,
+    trust_remote_code: bool = False,
+    output: Output = None,
+    pipeline: "Language | str | os.PathLike[str] | None" = None,
+    parser: bool = False,
+    lang: str | None = None,
+    lines: bool = False,
+    least_certain_first: bool = False,
+    skip_invalid: bool = False,
+    max_words: int = MAX_WORDS,
+    encoding: str | None = None,
+    gpu_id: int = -1,
+    progress: bool = False,
+) -> str:
+    """Return a tree for each sentence, as CoNLL-U.
+
+    It uses `attn_deps`, unless `parser` or the pipeline brings `attn_parser`. Other arguments are
+    as for `evaluate`.
+
+    Args:
+        file: Text, a text file, or a treebank whose words are kept.
+        output: The file to write.
+        pipeline: A pipeline or its folder, as from `fit`.
+        parser: Use the shipped English parser, which gives labels.
+        lang: The tokenizer's language. By default it is the pipeline's, or `en`.
+        lines: The input is text with one sentence a line.
+        least_certain_first: Order the sentences by the parser's mean confidence.
+    """
+    if pipeline is not None and (model is not None or parser or revision or tokenizer):
+        raise AttnDepsError(
+            "A saved pipeline has its own model. Drop --model, --parser and their options."
+        )
+    ref = ModelRef(
+        DEFAULT_MODEL if model is None else model, revision, tokenizer, trust_remote_code
+    )
+    reader, path = Reader(skip_invalid, max_words, encoding), path_or_none(output)
+    content = reader.words(file, by_line=lines)
+    if path:
+        check_format(path, "`parse` writes CoNLL-U")
+        saved = [Path(pipeline)] if isinstance(pipeline, str | os.PathLike) else []
+        check_file(path, [*content.files, *ref.folders, *saved])
+    from ..experiments import parse as parsing
+
+    component = "attn_parser" if parser else "attn_deps"
+    nlp = parsing.choose_pipeline(pipeline, component, ref, max_words=max_words, gpu_id=gpu_id)
+    treebank = parsing.words_for(nlp, content, reader, lang, is_english=parser)
+    tell_notes(treebank)
+    text = parsing.parse_sentences(
+        nlp, treebank.sentences, least_certain_first=least_certain_first, progress=progress
+    )
+    if path:
+        write_file(path, text)
+    return text
+
+
+@user_errors()
+def visualize(
+    text: Data = "",
+    *,
+    file: Data | None = None,
+    model: Model = DEFAULT_MODEL,
+    revision: str | None = None,
+    tokenizer: Any = None,
+    trust_remote_code: bool = False,
+    output: Output = None,
+    method: str = "mst",
+    lang: str = "en",
+    encoding: str | None = None,
+) -> str:
+    """Return the trees as an HTML page, or as an SVG if `output` ends in `.svg`.
+
+    Other arguments are as for `parse`.
+
+    Args:
+        text: The text to draw, or a loaded treebank.
+        file: Draw this text file or treebank instead. A treebank is drawn against its gold.
+        method: `"mst"`, `"max"`, or `"parse"` for the shipped parser.
+    """
+    check_choice("--method", method, ("mst", "max", "parse"))
+    reader, ref, path = (
+        Reader(encoding=encoding),
+        ModelRef(model, revision, tokenizer, trust_remote_code),
+        path_or_none(output),
+    )
+    if is_named(file) and not file or file is None:
+        if isinstance(text, str) and not text.strip():
+            raise AttnDepsError("There is nothing to draw. Give some text, or --file.")
+        content = reader.text(text) if isinstance(text, str) else reader.content(text)
+    else:
+        content = reader.content(file)
+    if path:
+        check_format(path, "trees are drawn as .svg or .html", [".svg"])
+        check_file(path, [*content.files, *ref.folders])
+    from ..experiments.visualize import draw_trees
+
+    drawn = draw_trees(content, reader, ref, method, lang=lang, page=not _is_svg(path))
+    if path:
+        write_file(path, drawn)
+    return drawn
+
+
+def _is_svg(path: Path | None) -> bool:
+    return path is not None and path.suffix.lower() == ".svg"

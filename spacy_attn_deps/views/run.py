@@ -1,0 +1,38 @@
+"""A run as its directory, and as a summary in a notebook."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ..formats.ledger import RUN
+from ..formats.output import check_folder, staged_folder
+from ..scoring.protocols import HELDOUT
+from ..scoring.run import Run
+from ..scoring.storage import PREDICTIONS, REPORT, write_run
+from ..scoring.study import group_runs
+from .contents import Contents
+from .findings import headline
+from .page import render_page, templates
+from .tables import summary_table
+
+
+def save_run(run: Run, output: Path) -> None:
+    check_folder(output, RUN, run.require_treebank().files)
+    with staged_folder(output, RUN) as folder:
+        write_run(run, folder)
+        with (folder / PREDICTIONS).open("w", encoding="utf-8", newline="\n") as file:
+            file.writelines(_predictions(run))
+        (folder / REPORT).write_text(render_page(Contents.of(group_runs([run]))), encoding="utf-8")
+
+
+def summary_html(run: Run) -> str:
+    (study,) = group_runs([run])
+    summary = templates().get_template("summary.html")
+    return summary.render(headline=headline(study), table=summary_table(study), notes=run.notes)
+
+
+def _predictions(run: Run) -> Iterator[str]:
+    trees = np.split(run.outcomes[HELDOUT.name].heldout_trees(), run.gold.starts[1:])
+    for sentence, tree in zip(run.require_treebank().sentences, trees, strict=True):
+        yield sentence.to_conllu(tree.tolist())
