@@ -26,12 +26,17 @@ vars:
   multilingual_models: "google-bert/bert-base-multilingual-cased FacebookAI/xlm-roberta-base"
   multilingual_treebanks: "ar_pud de_pud en_pud fi_pud fr_pud tr_pud zh_pud"
   language_model: "google-bert/bert-base-multilingual-cased"
+  ensemble_sentences: 200
+  causal_model: "openai-community/gpt2"
+  relations: "nsubj obj det amod"
+  pairs_limit: 10
+  trace_sentences: 300
   tested_models: >-
     google-bert/bert-base-uncased google-bert/bert-base-cased
     google-bert/bert-base-multilingual-cased google-bert/bert-large-uncased
     google-bert/bert-large-cased distilbert/distilbert-base-uncased FacebookAI/roberta-base
     FacebookAI/roberta-large FacebookAI/xlm-roberta-base google-t5/t5-small facebook/bart-base
-    openai-community/gpt2 HuggingFaceTB/SmolLM2-135M
+    answerdotai/ModernBERT-base openai-community/gpt2 HuggingFaceTB/SmolLM2-135M EleutherAI/pythia-70m
 
 directories: ["assets"]
 
@@ -88,6 +93,34 @@ commands:
     outputs: ["${vars.runs}/models/report.html"]
     no_skip: true
 
+  - name: "ensembles"
+    help: "Score each tested model's single head, its ensemble and its controls"
+    script:
+      - 'python -m spacy_attn_deps "sweep" --model ${vars.tested_models} --treebank en_pud --limit ${vars.ensemble_sentences} --ensemble 16 --output "${vars.runs}/ensembles/models" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "evaluate" en_pud --limit ${vars.ensemble_sentences} --ensemble 16 --leftward --output "${vars.runs}/ensembles/leftward" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "report" "${vars.runs}/ensembles/models" "${vars.runs}/ensembles/leftward" --output "${vars.runs}/ensembles/report.html" --export "${vars.runs}/ensembles"'
+    deps: ["project.yml"]
+    outputs: ["${vars.runs}/ensembles/tables/summary.csv"]
+    no_skip: true
+
+  - name: "ablate"
+    help: "Ask whether GPT-2 needs its syntactic heads for BLiMP's minimal pairs"
+    script:
+      - 'python -m spacy_attn_deps "evaluate" en_ewt_dev --model "${vars.causal_model}" --no-random --output "${vars.runs}/causal" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "ablate" blimp --model "${vars.causal_model}" --run "${vars.runs}/causal" --relation ${vars.relations} --limit ${vars.pairs_limit} --output "${vars.runs}/ablate" --gpu-id=${vars.gpu_id}'
+    deps: ["project.yml"]
+    outputs: ["${vars.runs}/ablate/ablation.json"]
+    no_skip: true
+
+  - name: "trace"
+    help: "Tune BERT-base on CoLA, and follow its heads step by step"
+    script:
+      - 'python -m spacy_attn_deps "finetune" "${vars.cola_train}" --dev "${vars.cola_dev}" --model "${vars.cola_base}" --checkpoints 6 --output "${vars.runs}/cola" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "trace" "${vars.paper_treebank}" --limit ${vars.trace_sentences} --checkpoints "${vars.runs}/cola" --output "${vars.runs}/trace" --gpu-id=${vars.gpu_id}'
+    deps: ["project.yml"]
+    outputs: ["${vars.runs}/trace/trace.json"]
+    no_skip: true
+
   - name: "curve"
     help: "Measure attn_parser's learning curve, beside spaCy's parser and random weights"
     script:
@@ -122,7 +155,7 @@ commands:
     no_skip: true
 
   - name: "default-heads"
-    help: "Choose the shipped heads on EWT dev"
+    help: "Choose the shipped heads and ensembles on EWT dev"
     script:
       - 'python -m spacy_attn_deps "heads" --model ${vars.tested_models} --treebank en_ewt_dev --output spacy_attn_deps/data/heads.json --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]

@@ -2,18 +2,22 @@ import argparse
 import os
 import platform
 
-from . import forward, kernel, scaling, startup
+from . import ablation, forward, kernel, scaling, startup
 
 # Those that measure memory come first: a new process inherits its parent's peak on Linux.
 BENCHMARKS = {
     "startup": startup.blank_pipeline,
     "tenfold": scaling.tenfold,
+    "ensemble": scaling.ensemble,
+    "ensemble-tenfold": scaling.ensemble_tenfold,
+    "long-sentence": scaling.long_sentence,
     "long-doc": scaling.long_doc,
     "stream": scaling.stream,
     "large-fit": scaling.large_fit,
     "components": forward.components,
     "precision": forward.precision,
     "evaluate": forward.evaluation,
+    "ablate": ablation.ablation,
     "mst": kernel.mst,
 }
 

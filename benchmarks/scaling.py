@@ -10,7 +10,7 @@ from .forward import pud_texts
 from .timing import in_new_process, peak_megabytes, seconds
 
 
-def evaluate_copies(copies: int) -> tuple[float, float]:
+def evaluate_copies(copies: int, ensemble: int | None = None) -> tuple[float, float]:
     from spacy_attn_deps.experiments.evaluate import evaluate
     from spacy_attn_deps.formats.named import locate_treebank
 
@@ -18,7 +18,8 @@ def evaluate_copies(copies: int) -> tuple[float, float]:
         data, output = Path(folder, "data.conllu"), Path(folder, "run")
         data.write_bytes(locate_treebank("en_pud").read_bytes() * copies)
         evaluate("sample", output=output, random=False)
-        return seconds(lambda: evaluate(data, output=output, random=False)), peak_megabytes()
+        taken = seconds(lambda: evaluate(data, output=output, random=False, ensemble=ensemble))
+        return taken, peak_megabytes()
 
 
 def parse_long_doc(words: int) -> tuple[float, float]:
@@ -35,6 +36,19 @@ def parse_long_doc(words: int) -> tuple[float, float]:
     texts, starts = map(list, zip(*itertools.islice(itertools.cycle(marked), words), strict=True))
     starts[1000:1301] = [True, *[False] * 299, True]
     doc = Doc(nlp.vocab, words=texts, sent_starts=starts)
+    return seconds(lambda: nlp(doc)), peak_megabytes()
+
+
+def parse_long_sentence(words: int) -> tuple[float, float]:
+    import spacy
+    from spacy.tokens import Doc
+
+    from spacy_attn_deps import load_treebank
+
+    nlp = spacy.blank("en")
+    nlp.add_pipe("attn_parser")
+    texts = [word for sentence in load_treebank("en_pud").sentences for word in sentence.words]
+    doc = Doc(nlp.vocab, words=texts[:words], sent_starts=[True, *[False] * (words - 1)])
     return seconds(lambda: nlp(doc)), peak_megabytes()
 
 
@@ -77,6 +91,20 @@ def _growth(small: list[float], large: list[float]) -> str:
 def tenfold(repeats: int) -> Iterator[str]:
     growth = _growth(*(in_new_process(evaluate_copies, copies) for copies in (1, 10)))
     yield f"evaluate, from PUD to ten times PUD: {growth}"
+
+
+def ensemble(repeats: int, copies: int = 1) -> Iterator[str]:
+    growth = _growth(*(in_new_process(evaluate_copies, copies, size) for size in (None, 16)))
+    yield f"evaluate on {copies} times PUD, from a plain run to --ensemble 16: {growth}"
+
+
+def ensemble_tenfold(repeats: int) -> Iterator[str]:
+    return ensemble(repeats, 10)
+
+
+def long_sentence(repeats: int) -> Iterator[str]:
+    taken, peak = in_new_process(parse_long_sentence, 2000)
+    yield f"attn_parser on one sentence of 2,000 words: {taken:.0f} s, peak {peak:.0f} MB"
 
 
 def long_doc(repeats: int) -> Iterator[str]:

@@ -18,6 +18,7 @@ from .errors import (
 )
 
 if TYPE_CHECKING:
+    from .experiments.callback import SyntaxCallback
     from .formats.glue import Task, load_task
     from .formats.treebank import Treebank, load_treebank
     from .models.encoder import Encoder
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from .verbs.evaluating import evaluate, heads, read_attention, score_matrices
     from .verbs.learning import curve, finetune, fit
     from .verbs.parsing import parse, visualize
+    from .verbs.probing import ablate, trace
 
 __all__ = [
     "AttnDepsError",
@@ -44,10 +46,12 @@ __all__ = [
     "Run",
     "SentenceAttention",
     "StaleError",
+    "SyntaxCallback",
     "Task",
     "Treebank",
     "UnreachableError",
     "__version__",
+    "ablate",
     "compare",
     "curve",
     "evaluate",
@@ -67,10 +71,12 @@ __all__ = [
     "show_attention",
     "sweep",
     "to_displacy",
+    "trace",
     "visualize",
 ]
 
 _NAMES = {
+    "experiments.callback": ("SyntaxCallback",),
     "formats.glue": ("Task", "load_task"),
     "formats.treebank": ("load_treebank", "Treebank"),
     "models.encoder": ("Encoder",),
@@ -84,6 +90,7 @@ _NAMES = {
     "verbs.evaluating": ("read_attention", "score_matrices", "evaluate", "heads"),
     "verbs.learning": ("fit", "curve", "finetune"),
     "verbs.parsing": ("parse", "visualize"),
+    "verbs.probing": ("ablate", "trace"),
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}
 

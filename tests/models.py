@@ -38,7 +38,7 @@ def _word_pieces():
     tokenizer.post_processor = processors.TemplateProcessing(
         single="[CLS] $A [SEP]", pair="[CLS] $A [SEP] $B:1 [SEP]:1", special_tokens=marks
     )
-    names = {f"{kind}_token": f"[{kind.upper()}]" for kind in ("pad", "unk", "cls", "sep")}
+    names = {f"{kind}_token": f"[{kind.upper()}]" for kind in ("pad", "unk", "cls", "sep", "mask")}
     return tokenizer, names
 
 
@@ -47,7 +47,7 @@ def _byte_pairs(wrapped):
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     trainer = trainers.BpeTrainer(
         vocab_size=1500,
-        special_tokens=["<s>", "<pad>", "</s>"],
+        special_tokens=["<s>", "<pad>", "</s>", "<mask>"],
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
@@ -58,7 +58,7 @@ def _byte_pairs(wrapped):
     tokenizer.post_processor = processors.RobertaProcessing(
         ("</s>", 2), ("<s>", 0), add_prefix_space=False
     )
-    return tokenizer, {**names, "pad_token": "<pad>"}
+    return tokenizer, {**names, "pad_token": "<pad>", "mask_token": "<mask>"}
 
 
 def _config(family, size):

@@ -38,7 +38,7 @@ def test_both_sources_agree(nlp, sample):
 
 
 def test_pud_agrees_with_an_independent_implementation(nlp, pud, tmp_path):
-    evaluate(pud, BERT_BASE, tmp_path, random=False)
+    evaluate(pud, BERT_BASE, tmp_path, random=False, ensemble=16)
     metrics = read_run(tmp_path).metrics
     paper, heldout = metrics["paper"], metrics["heldout"]["mst"]
     assert [(mst["layer"], mst["head"]) for mst in (paper["mst"], heldout)] == [(9, 3), (7, 10)]
@@ -47,11 +47,21 @@ def test_pud_agrees_with_an_independent_implementation(nlp, pud, tmp_path):
     found += [metrics["baselines"]["right_branching"]["uuas"]]
     assert found == pytest.approx([0.439, 0.564, 0.396, 0.625, 0.867, 0.953, 0.382], abs=0.001)
     assert udeval(pud, tmp_path / "predictions.conllu")[0] == pytest.approx(heldout["uas"])
-    assert nlp.evaluate(list(ConlluCorpus(pud)(nlp)))["attn_uuas"] == pytest.approx(
-        heldout["uuas"], abs=1e-4
-    )
+    found = read_run(tmp_path).table("words").query("sentence < 100").found.mean()
+    scores = nlp.evaluate(list(ConlluCorpus(pud, limit=100)(nlp)))
+    assert scores["attn_uuas"] == pytest.approx(found, abs=1e-3)
+    ensemble = metrics["heldout"]["ensemble"]
+    assert ensemble["uuas"] > 0.67 and ensemble["uas"] > 0.54
     assert re.fullmatch("[0-9a-f]{40}", metrics["manifest"]["revision"])
     assert (tmp_path / "report.html").stat().st_size < 5_000_000
+
+
+def test_the_shipped_ensemble_is_far_above_the_shipped_head(nlp, caplog):
+    together = spacy.blank("en")
+    together.add_pipe("attn_deps", config={"ensemble": True})
+    alone, both = (p.evaluate(list(ConlluCorpus("sample")(p)))["attn_uas"] for p in (nlp, together))
+    assert both > alone + 0.1 and len(together.get_pipe("attn_deps").ensemble) == 16
+    assert not caplog.text
 
 
 def test_the_shipped_parser(tmp_path):

@@ -5,10 +5,12 @@ import shutil
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 import pytest
 import spacy
 from spacy.tokens import DocBin
 
+import spacy_attn_deps as ad
 from spacy_attn_deps import read_run
 
 from .helpers import assert_one_tree_a_sentence, cli, heads_of
@@ -47,3 +49,29 @@ def test_a_pipeline_still_gives_the_docs_stored_with_it(folder, tmp_path):
     assert [token._.attn_confidence for token in stored] == pytest.approx(confidence, abs=1e-3)
     for old, new in zip(stored.sents, fresh.sents, strict=True):
         assert old._.attn_matrix == pytest.approx(new._.attn_matrix, abs=1e-4)
+
+
+def test_version_1_compares_with_today_and_says_what_it_lacks(tmp_path):
+    shutil.unpack_archive(VERSIONS[0] / "pipeline.zip", tmp_path)
+    old = read_run(VERSIONS[0] / "run")
+    new = ad.evaluate("sample", model=tmp_path / "attn_deps" / "transformer", limit=6)
+    assert new.manifest["model_hash"] == old.manifest["model_hash"]
+    assert (new.paper, new.heldout, new.baselines) == (old.paper, old.heldout, old.baselines)
+    flags = np.load(VERSIONS[0] / "run" / "arrays.npz")["flags"]
+    assert np.array_equal(old.scored.hits.flags, flags) and np.array_equal(
+        new.scored.hits.flags, flags
+    )
+    assert old.table("heads").equals(new.table("heads"))
+    assert ad.compare([old, new]).comparisons[0].results["uuas"]["difference"] == 0
+    assert "format version 1" in ad.report([old, new])
+    with pytest.raises(ad.DataError, match="format version 1.*Evaluate again"):
+        old.table("words", head="1-1")
+
+
+def test_a_sweep_of_version_1_is_not_computed_again(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.unpack_archive(VERSIONS[0] / "pipeline.zip", "pipeline")
+    shutil.unpack_archive(VERSIONS[0].parent / "sweep-v1.zip", "sweep")
+    options = {"model": "pipeline/attn_deps/transformer", "random": False, "output": "sweep"}
+    assert ad.sweep("sample", limit=6, **options).computed == 0
+    assert ad.sweep("sample", limit=7, **options).computed == 1

@@ -5,7 +5,21 @@ import sys
 
 import typer
 
-from . import compare, curve, evaluate, finetune, fit, heads, paper, parse, report, sweep, visualize
+from . import (
+    ablate,
+    compare,
+    curve,
+    evaluate,
+    finetune,
+    fit,
+    heads,
+    paper,
+    parse,
+    report,
+    sweep,
+    trace,
+    visualize,
+)
 from .common import Verb, Verbs
 
 app = typer.Typer(
@@ -26,6 +40,8 @@ for verb in (
     report.report,
     finetune.finetune,
     sweep.sweep,
+    ablate.ablate,
+    trace.trace,
     paper.paper,
     heads.heads,
 ):

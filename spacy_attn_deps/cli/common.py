@@ -36,6 +36,13 @@ Limit = Annotated[int | None, typer.Option(min=1, help="Use only the first N sen
 Seed = Annotated[int, typer.Option(min=0, help="Seeds everything that is random.")]
 GpuId = Annotated[int, typer.Option(min=-1, help="The GPU to use, or -1 for the CPU.")]
 Random = Annotated[bool, typer.Option(help="Also score the architecture with random weights.")]
+Ensemble = Annotated[int | None, typer.Option(min=1, help="Also score N heads together.")]
+Leftward = Annotated[
+    bool, typer.Option("--leftward", help="Use only the weights on earlier words.")
+]
+Workers = Annotated[int | None, typer.Option(min=1, help="Start N local Dask workers.")]
+Scheduler = Annotated[str | None, typer.Option(help="The address of a Dask scheduler.")]
+Wait = Annotated[float, typer.Option(min=0, help="Seconds to wait for its workers.")]
 MaxWords = Annotated[int, typer.Option(min=1, help="Refuse a sentence with more words.")]
 Start = Annotated[
     str | None, typer.Option(help="A parser to start from: the output of `fit`, or shipped.")

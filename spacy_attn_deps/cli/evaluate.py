@@ -23,6 +23,8 @@ def evaluate(
     ] = None,
     limit: common.Limit = None,
     random: common.Random = True,
+    ensemble: common.Ensemble = None,
+    leftward: common.Leftward = False,
     seed: common.Seed = 0,
     skip_invalid: common.SkipInvalid = False,
     max_words: common.MaxWords = MAX_WORDS,

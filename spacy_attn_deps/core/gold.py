@@ -89,6 +89,13 @@ class Gold:
         }
         return {name: arcs for name, arcs in groups.items() if len(arcs)}
 
+    def match(self, links: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As `match_arcs`, for the (words, ...) links of all sentences."""
+        column = (slice(None), *[None] * (links.ndim - 1))
+        back = links[self.starts[self.sentence] + self.governors.clip(0)]
+        is_arc = self.governors >= 0
+        return links == self.governors[column], (back == self.position[column]) & is_arc[column]
+
     def per_sentence(self, words: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
         """Sum (len(words), ...) counts, or ones, into (sentences, ...). `words` ascends."""
         if values is None:

@@ -6,7 +6,8 @@ from pathlib import Path
 from ..about import SHARD_SENTENCES
 from ..formats.treebank import Treebank
 from ..models.opening import describe_model
-from ..scoring.assembly import Passes, assemble_run
+from ..scoring.assembly import assemble_run
+from ..scoring.passes import Passes
 from ..scoring.run import Run, sentences_to_show
 from ..scoring.tally import Tally
 

@@ -1,14 +1,15 @@
 """`compare` and `report`: both read runs, and load no model."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import AttnDepsError
+from ..errors import AttnDepsError, DataError
 from ..formats.commit import recover
 from ..formats.ledger import COMPARISON as COMPARISON_FOLDER
-from ..formats.ledger import EXPORT, LEDGER, Kind
+from ..formats.ledger import EXPORT, LEDGER, SWEEP, Kind
 from ..formats.output import (
     check_apart,
     check_file,
@@ -56,6 +57,7 @@ def report(folders: Runs, output: str | Path, *, export: str | Path | None = Non
 def make_report(folders: Runs, output: Path | None, export: Path | None) -> str:
     if not folders:
         raise AttnDepsError("There is no run to report. Give one or more.")
+    folders = [run for folder in folders for run in _runs_in(folder)]
     if output:
         named = [folder for folder in folders if not isinstance(folder, Run)]
         check_format(output, "a report is HTML (--export gives figures and tables)")
@@ -78,9 +80,6 @@ def make_report(folders: Runs, output: Path | None, export: Path | None) -> str:
 
 
 def check_not_a_run(output: Path, kind: Kind = COMPARISON_FOLDER) -> None:
-    recover(output)
-    if (output / METRICS).exists():
-        raise AttnDepsError(f"{output} holds a run, whose report would be lost. Give a new folder.")
     check_folder(output, kind)
 
 
@@ -103,6 +102,18 @@ def save_study(
 
 def compare_pair(study: Study, first: str, second: str, seed: int = 0) -> Comparison:
     return Comparison(first, second, compare_runs(study.runs[first], study.runs[second], seed=seed))
+
+
+def _runs_in(folder: str | Path | Run) -> Runs:
+    """A sweep's folder stands for its runs."""
+    if isinstance(folder, Run) or not Path(folder, str(SWEEP.record)).is_file():
+        return [folder]
+    recover(Path(folder))
+    try:
+        cells = json.loads(Path(folder, str(SWEEP.record)).read_bytes())["cells"]
+        return [Path(folder, cell["folder"]) for cell in cells]
+    except (ValueError, KeyError, TypeError) as error:
+        raise DataError(f"{folder} holds a damaged {SWEEP.record}. Run the sweep again.") from error
 
 
 def _open(folders: Runs) -> list[Run]:

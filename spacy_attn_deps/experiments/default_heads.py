@@ -10,7 +10,7 @@ from ..formats.treebank import Treebank
 from ..formats.vetting import vet
 from ..models.opening import open_encoder
 from ..models.reference import Model, ModelRef
-from ..scoring.tally import best_heads
+from ..scoring.choosing import best_ensemble, best_heads
 
 
 def choose_default_heads(
@@ -26,6 +26,9 @@ def choose_default_heads(
         encoder = open_encoder(ref, gpu_id)
         hashes = {"fingerprint": encoder.hashes.fingerprint, "weights_hash": encoder.hashes.weights}
         table[ref.name] = {**hashes, **best_heads(encoder, treebank.sentences)}
+        table[ref.name]["ensemble"] = [
+            m.to_json() for m in best_ensemble(encoder, treebank.sentences)
+        ]
     if output:
         write_file(output, to_json({"schema": 1, "treebank": treebank.name, "models": table}))
     return table

@@ -11,10 +11,11 @@ from ..formats.treebank import Treebank
 from ..models.encoder import Encoder
 from ..models.opening import describe_model, open_encoder
 from ..models.reference import Model, ModelRef
-from ..scoring.assembly import Passes, assemble_run
+from ..scoring.assembly import assemble_run
+from ..scoring.passes import Passes, Plan, run_passes
 from ..scoring.protocols import PROTOCOLS, Protocol, with_heldout
 from ..scoring.run import Run
-from ..scoring.tally import read_all_heads, tally_stream
+from ..scoring.tally import read_all_heads
 from .progress import progress_bar
 
 
@@ -29,9 +30,11 @@ def evaluate(
     gpu_id: int = -1,
     progress: bool = False,
     protocols: Sequence[Protocol] = PROTOCOLS,
+    ensemble: int | None = None,
+    leftward: bool = False,
 ) -> Run:
     """Score the model, and write the run directory if `output` is given."""
-    scored, protocols = Reader().gold(treebank), with_heldout(protocols)
+    scored, plan = Reader().gold(treebank), Plan(with_heldout(protocols), ensemble, leftward)
     dev_data = None if dev is None else Reader().gold(dev)
     sources = [scored, dev_data] if dev_data else [scored]
     if output is not None:
@@ -39,27 +42,27 @@ def evaluate(
         check_folder(Path(output), RUN, [*files, *ModelRef.of(model).folders])
     trained = open_encoder(model, gpu_id)
 
-    def run_passes(encoder: Encoder) -> Passes:
-        total, tallies = sum(len(source.sentences) for source in sources), []
-        with progress_bar(encoder.name, total, show=progress) as advance:
-            for source in sources:
-                stream = read_all_heads(encoder, source.sentences, protocols, SHARD_SENTENCES)
-                keep = encoder is trained and source is scored
-                tally = tally_stream(
-                    stream,
-                    source.sentences,
-                    encoder.grid,
-                    protocols,
-                    keep_links=keep,
-                    advance=advance,
-                )
-                tallies.append([tally])
-        return Passes(*tallies)
+    def passes_of(encoder: Encoder) -> Passes:
+        parts = [source.sentences for source in sources]
+        with progress_bar(encoder.name, sum(map(len, parts)), show=progress) as advance:
+            return run_passes(
+                lambda n: read_all_heads(encoder, parts[n], plan.protocols, SHARD_SENTENCES),
+                parts,
+                encoder.grid,
+                plan,
+                keep_links=encoder is trained,
+                advance=advance,
+            )
 
-    passes = run_passes(trained), run_passes(trained.randomised(seed)) if random else None
+    passes = passes_of(trained), passes_of(trained.randomised(seed)) if random else None
     settings = {"random": random, "limit": scored.limit, "device": trained.module.device.type}
     run = assemble_run(
-        describe_model(trained), scored, dev_data, *passes, seed=seed, settings=settings
+        describe_model(trained),
+        scored,
+        dev_data,
+        *passes,
+        seed=seed,
+        settings=settings | plan.settings,
     )
     if output is not None:
         run.save(output)

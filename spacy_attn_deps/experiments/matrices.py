@@ -18,11 +18,11 @@ from ..formats.treebank import Treebank, too_long
 from ..models.encoder import Encoder
 from ..models.pieces import describe_unknown
 from ..models.request import Passage, Request
-from ..scoring.assembly import Passes, assemble_run
+from ..scoring.assembly import assemble_run
 from ..scoring.matrices import SentenceAttention, open_matrices
+from ..scoring.passes import Plan, run_passes
 from ..scoring.protocols import HELDOUT
 from ..scoring.run import Run
-from ..scoring.tally import tally_stream
 
 _SENTENCES_AT_ONCE = 64
 
@@ -77,26 +77,32 @@ def score_matrices(
     *,
     name: str,
     causal: bool | None,
+    ensemble: int | None,
     seed: int,
 ) -> Run:
-    tallies = []
-    for treebank, matrices in filter(None, (scored, dev)):
-        grid, causal, stream = open_matrices(matrices, treebank.sentences, causal)
-        tallies.append([tally_stream(stream, treebank.sentences, grid, [HELDOUT])])
-    if grid != tallies[0][0].grid:
-        raise DataError("The dev matrices are stacked in another shape. Give the same for both.")
+    grid, causal, stream = open_matrices(scored[1], scored[0].sentences, causal)
+    streams, sources, plan = [stream], [scored[0].sentences], Plan([HELDOUT], ensemble)
+    if dev:
+        dev_grid, _, stream = open_matrices(dev[1], dev[0].sentences, causal)
+        if dev_grid != grid:
+            raise DataError(
+                "The dev matrices are stacked in another shape. Give the same for both."
+            )
+        streams.append(stream)
+        sources.append(dev[0].sentences)
+    passes = run_passes(streams.__getitem__, sources, grid, plan)
     architecture = {"type": "matrices", "layers": grid.layers, "heads": grid.heads, "width": None}
     architecture |= {
         "causal": causal,
         **({"attention_layers": list(grid.numbers)} if grid.is_hybrid else {}),
     }
     model = {"model": name, "revision": None, "model_hash": None, "architecture": architecture}
-    settings = {"random": False, "limit": scored[0].limit, "device": "cpu"}
+    settings = {"random": False, "limit": scored[0].limit, "device": "cpu", **plan.settings}
     return assemble_run(
         model,
         scored[0],
         dev[0] if dev else None,
-        Passes(*tallies),
+        passes,
         None,
         seed=seed,
         settings=settings,

@@ -17,6 +17,7 @@ from ..formats.output import check_folder, staged_folder, to_json
 from ..formats.sources import Data, Reader
 from ..formats.treebank import Treebank
 from ..models.reference import Model, ModelRef, by_name, is_named
+from ..scoring.passes import Plan
 from ..scoring.run import Run
 from ..scoring.storage import REPORT
 from ..scoring.study import group_runs
@@ -51,6 +52,12 @@ class SweepSettings:
     scheduler: str | None = None
     encoding: str | None = None
     wait: float = WAIT_SECONDS
+    ensemble: int | None = None
+    leftward: bool = False
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(ensemble=self.ensemble, leftward=self.leftward)
 
     @property
     def reader(self) -> Reader:
@@ -91,6 +98,7 @@ def _summarise(result: SweepResult, output: Path) -> None:
             "treebank": treebank,
             "folder": cell_folder(model, treebank).as_posix(),
             "uuas": run.heldout.mst.uuas,
+            "ensemble_uuas": run.heldout.ensemble and run.heldout.ensemble.uuas,
         }
         for (model, treebank), run in result.runs.items()
     ]
@@ -216,7 +224,9 @@ class _Sweep:
             "random": random if isinstance(random, bool) else spec.name in random,
             "limit": treebank.limit,
             "device": model["device"],
-            "shard_size": size,
+            # An ensemble is chosen on the attention of the whole treebank, so that is one task.
+            "shard_size": len(treebank.sentences) if self.settings.ensemble else size,
+            **self.settings.plan.settings,
         }
         folder = self.output / cell_folder(spec.name, treebank.name)
         check_folder(folder, RUN, [file for source in self.treebanks for file in source.files])
@@ -243,7 +253,9 @@ class _Sweep:
         cell.waiting, identity = set(missing), cell.model["model_identity"]
         for seed, start in missing:
             sentences = cell.treebank.sentences[start : start + cell.settings["shard_size"]]
-            task = partial(sweep_tasks.tally, spec, identity, seed, sentences, start, ())
+            task = partial(
+                sweep_tasks.tally, spec, identity, seed, sentences, start, (), self.settings.plan
+            )
             runner.submit(task, (cell, Shard(seed, start)), self.specs.index(spec))
         self._advance(cell)
 

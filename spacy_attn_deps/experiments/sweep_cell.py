@@ -11,11 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.ensemble import Member
 from ..core.heads import Grid
 from ..errors import DataError
 from ..formats.output import write_file
 from ..formats.treebank import Treebank
-from ..scoring.assembly import Passes, assemble_run
+from ..scoring.assembly import assemble_run
+from ..scoring.ensembles import Ensembled
+from ..scoring.passes import Passes
 from ..scoring.protocols import PROTOCOLS
 from ..scoring.run import Run
 from ..scoring.storage import PREDICTIONS, REPORT, read_run
@@ -82,6 +85,13 @@ class Cell:
         out = io.BytesIO()
         arrays: dict[str, Any] = {f"{p.name}.marks": marks for p, marks in tally.marks.items()}
         arrays |= {f"{protocol.name}.links": links for protocol, links in tally.links.items()}
+        if found := tally.ensemble:
+            members = [[m.to_json() for m in part] for part in [found.members, *found.folds]]
+            arrays |= {
+                "members": json.dumps(members),
+                "trees": found.trees,
+                "sampled": found.sampled,
+            }
         np.savez(
             out, heads=tally.grid.heads, layers=tally.grid.numbers, unknown=tally.unknown, **arrays
         )
@@ -97,7 +107,13 @@ class Cell:
             for part in ("marks", "links")
         )
         grid = Grid(len(arrays["layers"]), int(arrays["heads"]), arrays["layers"].tolist())
-        return Tally(grid, marks, links, int(arrays["unknown"]))
+        ensemble = None
+        if "members" in arrays:
+            members, *folds = (
+                list(map(Member.from_json, part)) for part in json.loads(str(arrays["members"]))
+            )
+            ensemble = Ensembled(members, folds, arrays["trees"], int(arrays["sampled"]))
+        return Tally(grid, marks, links, int(arrays["unknown"]), ensemble)
 
     def finish(self) -> Run:
         trained: list[Tally] = []

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from ..about import __version__
+from ..about import SHARD_SENTENCES, __version__
 from ..errors import ModelError
 from ..formats.sentence import Sentence
 from ..models.encoder import Encoder
@@ -16,8 +16,9 @@ from ..models.opening import describe_model, open_encoder
 from ..models.pieces import cut_pieces
 from ..models.reference import ModelRef
 from ..models.request import passages_of
+from ..scoring.passes import Plan, run_passes
 from ..scoring.protocols import PROTOCOLS
-from ..scoring.tally import Tally, read_all_heads, tally_stream
+from ..scoring.tally import Tally, read_all_heads
 
 _lock = threading.Lock()  # a model and its tokenizer serve one task at a time
 _loaded: dict[tuple["ModelSpec", int | None], Encoder] = {}
@@ -49,6 +50,7 @@ def tally(
     sentences: Sequence[Sentence],
     start: int,
     show: Collection[int],
+    plan: Plan | None = None,
 ) -> Tally:
     """A tally keeps the links of every sentence, so `start` and `show` change nothing."""
     with _lock:
@@ -58,8 +60,14 @@ def tally(
                 "Give all of them the same."
             )
         encoder = _encoder(spec, random_seed)
-        stream = read_all_heads(encoder, sentences, PROTOCOLS, len(sentences))
-        return tally_stream(stream, sentences, encoder.grid, keep_links=random_seed is None)
+        stream, keep = (
+            read_all_heads(encoder, sentences, PROTOCOLS, SHARD_SENTENCES),
+            random_seed is None,
+        )
+        passes = run_passes(
+            lambda _: stream, [sentences], encoder.grid, plan or Plan(), keep_links=keep
+        )
+        return passes.scored[0]
 
 
 def reads_as_version_1(spec: ModelSpec, sentences: Sequence[Sentence]) -> bool:

@@ -33,9 +33,21 @@ class Kind:
 
 _VOCAB = ("strings.json", "key2row", "lookups.bin", "vectors", "vectors.cfg")
 _COMPONENT = ("state.json", "scorer.safetensors", "transformer/*")
-RUN = Kind("run", "metrics.json", ("arrays.npz", "predictions.conllu", "report.html"))
+RUN = Kind(
+    "run", "metrics.json", ("arrays.npz", "predictions.conllu", "ensemble.conllu", "report.html")
+)
 COMPARISON = Kind("comparison", "comparison.json", ("report.html",))
 SWEEP = Kind("sweep", "sweep.json", ("report.html", "table.csv"))
+ABLATION = Kind(
+    "ablation",
+    "ablation.json",
+    ("report.html", "tables/accuracy.*", "tables/margin.*", "figures/changes.*"),
+)
+TRACE = Kind(
+    "trace",
+    "trace.json",
+    ("report.html", "tables/steps.*", "tables/roles.*", "figures/over-steps.*"),
+)
 EXPORT = Kind("export", None)
 CURVE = Kind(
     "curve",
@@ -103,6 +115,7 @@ def _infer(folder: Path) -> Entries:
         record = _read_json(folder / str(kind.record))
         if "schema" in record or {"version", "transformer"} <= set(record):
             entries |= {name: {"by": kind.name} for name in matching(folder, kind)}
+    entries.pop("ensemble.conllu", None)  # a later name
     writer = next((k for k in (COMPARISON, SWEEP) if k.record in entries), EXPORT)
     for subfolder, kind in _LISTED_FOLDERS.items():
         listing = folder / subfolder / ".written"

@@ -76,6 +76,14 @@ TASKS = {
         "77176f6a03faa5a1c4f23c69971fc1bff565931112fb65af47b2d6e24b7f42f7",
     ),
 }
+PAIRS = {
+    "blimp": Pinned(
+        "https://raw.githubusercontent.com/alexwarstadt/blimp/"
+        "f5949a22b36a0e3a90b9932d4abe35ca77c5e8c8",
+        "BLiMP.zip",
+        "172a1a714d72e72a89e8384dd531483f3d0f8a9aee3d33dccaf7992d8cecbb73",
+    )
+}
 
 
 def cache_dir() -> Path:
@@ -83,7 +91,7 @@ def cache_dir() -> Path:
 
 
 def is_name(source: object) -> bool:
-    return isinstance(source, str) and source in (SAMPLE, *TREEBANKS, *TASKS)
+    return isinstance(source, str) and source in (SAMPLE, *TREEBANKS, *TASKS, *PAIRS)
 
 
 def locate_treebank(source: str | Path) -> Path:
@@ -94,6 +102,10 @@ def locate_treebank(source: str | Path) -> Path:
 
 def locate_task(source: str | Path) -> Path:
     return _locate(source, TASKS, [])
+
+
+def locate_pairs(source: str | Path) -> Path:
+    return _locate(source, PAIRS, [])
 
 
 def _locate(source: str | Path, pinned: dict[str, Pinned], bundled: list[str]) -> Path:

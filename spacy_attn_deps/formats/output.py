@@ -13,9 +13,10 @@ from typing import Any
 
 from ..errors import AttnDepsError
 from .commit import UNFINISHED, commit, exclusive, flush, recover
-from .ledger import LEDGER, Kind, entry_for, ledger_text, matching, read_ledger, was_edited
+from .ledger import LEDGER, RUN, Kind, entry_for, ledger_text, matching, read_ledger, was_edited
 
 Inputs = Iterable[str | Path]
+_PAGE = "report.html"
 _FORMATS = (
     *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".svg", ".svgz"),
     *(".pdf", ".eps", ".ps", ".tex", ".docx", ".xlsx", ".pptx", ".spacy", ".zip", ".gz", ".xz"),
@@ -50,6 +51,10 @@ def check_folder(path: Path, kind: Kind, inputs: Inputs = ()) -> None:
         _check_place(path, folder=True)
         recover(path)
         ledger = read_ledger(path)
+        if kind.name != RUN.name and _PAGE in kind.patterns and RUN.record in ledger:
+            raise AttnDepsError(
+                f"{path} holds a run, whose report would be lost. Give a new folder."
+            )
         earlier = [name for name, entry in ledger.items() if entry["by"] == kind.name]
         names = sorted({*matching(path, kind), *earlier})
         _check_not_input(path, [path / name for name in names], inputs)

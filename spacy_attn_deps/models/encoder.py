@@ -50,7 +50,7 @@ class Encoder:
         with borrowed(module), loading.quiet():
             shape = probe(name, loading.text_encoder(module), tokenizer)
             self.grid, self.causal, self.width = shape
-            self._prefix, self._suffix = self._special_ids()
+            self.special_ids = self._find_special_ids()
 
     @classmethod
     def load(
@@ -146,14 +146,15 @@ class Encoder:
 
     def _cut(self, passages: Sequence[Pieces]) -> tuple[list[list[Window]], list[_Input]]:
         check_ids(self.name, self.module, max((max(p.ids, default=0) for p in passages), default=0))
-        room = self.window_pieces - len(self._prefix) - len(self._suffix)
+        prefix, suffix = self.special_ids
+        room = self.window_pieces - len(prefix) - len(suffix)
         windows, inputs = [], []
         for index, pieces in enumerate(passages):
             ids = pieces.ids
-            cuts = cut_windows(pieces.links, len(ids), room, len(self._prefix))
+            cuts = cut_windows(pieces.links, len(ids), room, len(prefix))
             windows.append([window for _, window in cuts])
             for number, (part, _) in enumerate(cuts):
-                inputs.append(_Input(index, number, [*self._prefix, *ids[part], *self._suffix]))
+                inputs.append(_Input(index, number, [*prefix, *ids[part], *suffix]))
         return windows, inputs
 
     def _batches(self, inputs: list[_Input]) -> Iterator[list[_Input]]:
@@ -183,7 +184,7 @@ class Encoder:
                 out for ids in groups for out in forward_hooked(module, ids, request, self.grid)
             ]
 
-    def _special_ids(self) -> tuple[list[int], list[int]]:
+    def _find_special_ids(self) -> tuple[list[int], list[int]]:
         encoded = self.tokenizer("a", return_special_tokens_mask=True)
         ids, special = encoded["input_ids"], encoded["special_tokens_mask"]
         prefix, suffix = ids[: special.index(0)], ids[len(ids) - special[::-1].index(0) :]

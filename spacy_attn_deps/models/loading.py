@@ -18,7 +18,7 @@ from ..errors import AttnDepsError, ModelError, cause_of
 from . import adapters
 from .borrowing import gives_weights, keeping_configs
 from .hub import locate
-from .soundness import check_config, check_weights
+from .soundness import check_config, check_weights, no_head
 
 # A forked child inherits OpenMP's pool without its threads, and would wait for them for ever.
 if hasattr(os, "register_at_fork"):
@@ -96,26 +96,49 @@ def checked_tokenizer(tokenizer: Any, name: str) -> Any:
     return tokenizer
 
 
-def load_module(name: str, options: Mapping[str, Any], auto_class: Any = None) -> Any:
-    """The model in float32, with any adapter merged in. By default it has no task head."""
+def load_config(source: str | os.PathLike[str], options: Mapping[str, Any]) -> Any:
+    """An adapter's is that of its base model."""
+    with loading(name := os.fspath(source)):
+        place, where = locate(name, options)
+        adapter = _adapter_folder(place, where)
+        if adapter and (base := adapters.base_of(adapter)) not in (None, adapter):
+            return load_config(str(base), {**options, "revision": None})
+        return AutoConfig.from_pretrained(place, **{**options, "revision": None, **where})
+
+
+def load_module(
+    name: str, options: Mapping[str, Any], auto_class: Any = None, *, with_head: bool = False
+) -> Any:
+    """The model in float32, with any adapter merged in. By default it has no task head.
+
+    with_head: the head of `auto_class` must be in the checkpoint too.
+    """
     options = {key: value for key, value in options.items() if not key.startswith("output_")}
     with loading(name):
         place, where = locate(name, options)
         adapter = _adapter_folder(place, where)
         if adapter is None:
-            return _load_plain(name, place, {**options, "revision": None, **where}, auto_class)
+            return _load_plain(
+                name, place, {**options, "revision": None, **where}, auto_class, with_head
+            )
         adapters.check_adapter(adapter, name)
         base = str(adapters.base_of(adapter))
         if base == adapter:
             with _without_adapter(adapter) as plain:
-                module = _load_plain(name, plain, {**options, "revision": None}, auto_class)
+                module = _load_plain(
+                    name, plain, {**options, "revision": None}, auto_class, with_head
+                )
         else:
-            module = load_module(base, {**options, "revision": None}, auto_class)
+            module = load_module(
+                base, {**options, "revision": None}, auto_class, with_head=with_head
+            )
         adapters.apply_adapter(module, adapter, name)
         return module.eval()
 
 
-def _load_plain(name: str, place: str, options: dict[str, Any], auto_class: Any) -> Any:
+def _load_plain(
+    name: str, place: str, options: dict[str, Any], auto_class: Any, with_head: bool
+) -> Any:
     options = {"trust_remote_code": False, **options}
     config = AutoConfig.from_pretrained(place, **options)
     check_config(name, config)
@@ -130,6 +153,8 @@ def _load_plain(name: str, place: str, options: dict[str, Any], auto_class: Any)
         output_loading_info=True,
     )
     check_weights(name, module, report, cut=any("layer" in key for key in options))
+    if with_head and (report["missing_keys"] or report["mismatched_keys"]):
+        raise no_head(name)
     detach_from_files(module)
     return module.eval()
 

@@ -27,7 +27,8 @@ def open_encoder(model: Model, gpu_id: int = -1) -> Encoder:
         encoder = Encoder.load(
             ref.source, device=device, model_options=options, tokenizer=ref.tokenizer
         )
-        encoder.name = ref.name
+        if ref.name != encoder.name:
+            encoder.origin["source"], encoder.name = encoder.name, ref.name
         return encoder
     whole = unwrap(ref.source, ref.name)
     encoder = _borrow(ref.name, whole.base_model, live_tokenizer(ref, whole))

@@ -57,6 +57,13 @@ def check_weights(name: str, module: Any, report: Mapping[str, Any], *, cut: boo
         )
 
 
+def no_head(name: str) -> ModelError:
+    return ModelError(
+        f"{name} has no trained language-model head, so it gives sentences no probability. Use "
+        "the pretrained checkpoint, or one that was tuned as a language model."
+    )
+
+
 def check_ids(name: str, module: Any, largest: int) -> None:
     size = getattr(module.config.get_text_config(), "vocab_size", None)
     if size and largest >= size:

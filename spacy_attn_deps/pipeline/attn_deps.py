@@ -1,7 +1,8 @@
-"""The `attn_deps` component: MAX and MST heads from one attention head, or the mean of some."""
+"""The `attn_deps` component: MAX and MST heads from one head, some, or an ensemble."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -11,17 +12,20 @@ from spacy.pipeline import Pipe
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
+from ..core.argmax import decode_max
 from ..core.decoding import WordAttention
+from ..core.ensemble import Member, combine, decode_scores, features_of
 from ..core.heads import parse_heads
 from ..core.pooling import POOLINGS, Pooling
 from ..core.trees import ATTENDERS, ROOT, Attender, orient
-from ..errors import check_choice
+from ..errors import AttnDepsError, check_choice
 from ..formats.boundaries import sentences_of
 from ..formats.docs import keep_boundaries, words_of
 from ..models.backends.linear import PRECISIONS
 from ..models.request import Request
 from .component import AttentionComponent
 from .corpus import gold_sentences, vetted
+from .ensemble_choice import default_ensemble, ensemble_on
 from .extensions import contexts_of, register_extensions, store_arcs, store_matrix
 from .head_choice import HeadChoice, choose_on, default_choice
 from .scores import score_attention
@@ -51,12 +55,23 @@ class AttnDeps(AttentionComponent, Pipe):
         keep_attention: bool = False,
         prefix: str = "attn",
         precision: str = "float32",
+        ensemble: bool | list[dict[str, Any]] = False,
     ) -> None:
         check_choice("attender", attender, (None, *ATTENDERS))
         check_choice("pooling", pooling, POOLINGS)
         check_choice("precision", precision, PRECISIONS)
         if heads is not None:
             parse_heads(heads)
+        if ensemble and (heads is not None or attender is not None or pooling != "mean"):
+            raise AttnDepsError(
+                "An ensemble has its own heads and attenders, and mean pooling. Leave out the "
+                "settings heads, attender and pooling, or set ensemble = false."
+            )
+        self._uses_ensemble = bool(ensemble)
+        self._given_members = (
+            list(map(Member.from_json, ensemble)) if isinstance(ensemble, list) else []
+        )
+        self._members: dict[str, list[Member]] = {}  # by model, since the source can change
         register_extensions(prefix)
         self.source, source.component = source, self
         self.pooling, self.precision = cast(Pooling, pooling), precision
@@ -73,18 +88,32 @@ class AttnDeps(AttentionComponent, Pipe):
     def attender(self) -> Attender:
         return self._resolve()[1]
 
+    @property
+    def ensemble(self) -> list[Member]:
+        """The members in use, each a head, an attender and a weight. Asking may load the model."""
+        if self._given_members or not self._uses_ensemble:
+            return self._given_members
+        if (model := self.source.current().name) not in self._members:
+            self._members = {model: default_ensemble(self.source)}
+        return self._members[model]
+
     def initialize(
         self,
         get_examples: Callable[[], Iterable[Example]] | None = None,
         *,
         nlp: Language | None = None,
     ) -> None:
-        """Choose the head on the examples, if they have trees and `heads` is not set."""
-        if self._given_heads is None and get_examples is not None:
+        """Choose the head or the ensemble on the examples, if they have trees and none is set."""
+        if self._given_heads is None and not self._given_members and get_examples is not None:
             sentences = gold_sentences(get_examples())
             if any((sentence.governors >= 0).any() for sentence in sentences):
                 sentences = vetted(sentences, learning=False)
-                self._choice = choose_on(self.source, self.pooling, sentences, "examples")
+                if self._uses_ensemble:
+                    self._members = {
+                        self.source.current().name: ensemble_on(self.source, sentences)
+                    }
+                else:
+                    self._choice = choose_on(self.source, self.pooling, sentences, "examples")
         self._request()
 
     def predict(self, docs: Iterable[Doc]) -> list[list[SentenceArcs]]:
@@ -92,10 +121,12 @@ class AttnDeps(AttentionComponent, Pipe):
         sentences = self.source.sentences(docs)
         predictions: list[list[SentenceArcs]] = [[] for _ in docs]
         if sentences:
-            spans, attender = [span for _, span in sentences], self.attender
-            for index, pooled in self.source.read(spans, self._request()):
+            decode = partial(self._decode, attender=self.attender)
+            if self._uses_ensemble:
+                decode = partial(self._decode_together, members=self.ensemble)
+            for index, pooled in self.source.read([span for _, span in sentences], self._request()):
                 position, span = sentences[index]
-                predictions[position].append(self._decode(span, pooled[self.pooling], attender))
+                predictions[position].append(decode(span, pooled[self.pooling]))
         return predictions
 
     def set_annotations(self, docs: Iterable[Doc], predictions: list[list[SentenceArcs]]) -> None:
@@ -120,6 +151,8 @@ class AttnDeps(AttentionComponent, Pipe):
         return score_attention(examples, self.prefix)
 
     def _resolve(self) -> tuple[list[str], Attender]:
+        if self._uses_ensemble:
+            return [str(member.head) for member in self.ensemble], "dependent"
         if self._given_heads is not None:
             return list(self._given_heads), self._given_attender or "dependent"
         choice, setup = self._choice, (self.source.current().name, self.pooling)
@@ -129,14 +162,35 @@ class AttnDeps(AttentionComponent, Pipe):
 
     def _request(self) -> Request:
         heads = self.source.current().grid.expand(self.heads)
-        return Request(heads, (self.pooling,), average=True, precision=self.precision)
+        return Request(
+            heads, (self.pooling,), average=not self._uses_ensemble, precision=self.precision
+        )
 
     def _decode(self, sentence: Span, attention: WordAttention, attender: Attender) -> SentenceArcs:
         attends = attention.units.word_matrix(attention.weights[0])
         arcs = attention.units.word_matrix(attention.arc_weights[0])
         scores = {"max": attends, "mst": orient(arcs, attender)}
         links = {"max": attention.max_links()[0], "mst": attention.trees(attender)[0]}
-        words = np.arange(len(attends))
+        return self._arcs(sentence, links, scores)
+
+    def _decode_together(
+        self, sentence: Span, attention: WordAttention, members: list[Member]
+    ) -> SentenceArcs:
+        """An arc's weight is the chance that the ensemble gives that governor."""
+        read, units = sorted({member.head for member in members}), attention.units
+        scores = combine(features_of(attention)[[read.index(m.head) for m in members]], members)
+        chances = np.exp(scores - scores.max(1, keepdims=True))
+        chances = units.word_matrix(chances / chances.sum(1, keepdims=True))
+        links = {
+            "max": units.word_links(decode_max(scores)),
+            "mst": units.word_links(decode_scores(scores)),
+        }
+        return self._arcs(sentence, links, dict.fromkeys(links, chances))
+
+    def _arcs(
+        self, sentence: Span, links: dict[str, np.ndarray], scores: dict[str, np.ndarray]
+    ) -> SentenceArcs:
+        words = np.arange(len(links["mst"]))
         weights = {
             method: np.where(link == ROOT, 0, scores[method][words, link])
             for method, link in links.items()
@@ -147,9 +201,14 @@ class AttnDeps(AttentionComponent, Pipe):
     def _save_state(self, folder: Path, exclude: Sequence[str]) -> dict[str, Any]:
         if self.source.is_ready():
             self._request()
-        return {"choice": asdict(self._choice) if self._choice else None}
+        members = {model: [m.to_json() for m in found] for model, found in self._members.items()}
+        return {"choice": asdict(self._choice) if self._choice else None, "ensemble": members}
 
     def _load_state(self, folder: Path, state: dict[str, Any], exclude: Sequence[str]) -> None:
         self._choice = HeadChoice(**state["choice"]) if state["choice"] else None
+        saved = state.get("ensemble", {})  # version 1 has none
+        self._members = {
+            model: list(map(Member.from_json, found)) for model, found in saved.items()
+        }
         if self._choice and state["version"] == 1 and self.source.own:
             self._choice = self._choice.renumbered(self.source.own.grid)

@@ -14,7 +14,7 @@ from ..core.trees import ATTENDERS, Attender
 from ..formats.named import SAMPLE
 from ..formats.sentence import Sentence
 from ..formats.treebank import load_treebank
-from ..scoring.tally import best_heads
+from ..scoring.choosing import best_heads
 from .source import AttentionSource
 
 SHIPPED_HEADS = DATA_DIR / "heads.json"
@@ -52,12 +52,19 @@ def choose_on(
     return HeadChoice(encoder.name, pooling, name, table)
 
 
-def default_choice(source: AttentionSource, pooling: Pooling) -> HeadChoice:
+def shipped_entry(source: AttentionSource) -> dict[str, Any] | None:
     """Shipped heads are found by the weights, so a renamed copy has them and a tuned one not."""
-    current, shipped = source.current(), json.loads(SHIPPED_HEADS.read_bytes())
+    hashes, shipped = source.current().hashes, json.loads(SHIPPED_HEADS.read_bytes())
     for entry in shipped["models"].values():
-        if current.hashes.matches(entry["fingerprint"], entry["weights_hash"]):
-            return HeadChoice(current.name, pooling, shipped["treebank"], entry[pooling])
+        if hashes.matches(entry["fingerprint"], entry["weights_hash"]):
+            return {**entry, "treebank": shipped["treebank"]}
+    return None
+
+
+def default_choice(source: AttentionSource, pooling: Pooling) -> HeadChoice:
+    current = source.current()
+    if entry := shipped_entry(source):
+        return HeadChoice(current.name, pooling, entry["treebank"], entry[pooling])
     table = best_heads(source.encoder(), load_treebank(SAMPLE).sentences, (pooling,))[pooling]
     choice = HeadChoice(current.name, pooling, SAMPLE, table)
     logger.warning(

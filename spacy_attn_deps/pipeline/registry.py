@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
@@ -32,6 +33,7 @@ register_extensions()
         "heads": None,
         "attender": None,
         "pooling": "mean",
+        "ensemble": False,
         "set_heads": False,
         "keep_attention": False,
         "precision": "float32",
@@ -59,6 +61,7 @@ def make_attn_deps(
     tokenizer: str | None = None,
     trust_remote_code: bool = False,
     weights_hash: str | None = None,
+    ensemble: bool | list[dict[str, Any]] = False,
 ) -> Callable[[Doc], Doc]:
     from .attn_deps import AttnDeps
     from .source import AttentionSource
@@ -82,6 +85,7 @@ def make_attn_deps(
         keep_attention=keep_attention,
         precision=precision,
         prefix=prefix,
+        ensemble=ensemble,
     )
 
 

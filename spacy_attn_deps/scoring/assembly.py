@@ -1,7 +1,7 @@
 """From a model's tallies to a run: the choice of heads, the scores and the notes."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterator
+from dataclasses import asdict, fields
 from importlib.metadata import version
 from typing import Any
 
@@ -10,22 +10,16 @@ from ..formats.treebank import Treebank
 from ..formats.vetting import unseen
 from ..models.pieces import describe_unknown
 from .baselines import score_baselines
+from .metrics import score_ensemble
 from .outcome import Outcome, outcomes_of
-from .protocols import Protocol
+from .passes import Passes
+from .protocols import HELDOUT, Protocol
 from .run import Run
 from .selection import FOLDS
 from .storage import SCHEMA
-from .tally import Tally, join_tallies
+from .tally import join_tallies
 
 _LIBRARIES = ("spacy", "spacy-transformers", "transformers", "torch", "numpy", "numba")
-
-
-@dataclass(frozen=True)
-class Passes:
-    """One model's tallies, shard by shard, over the scored data and any dev data."""
-
-    scored: Sequence[Tally]
-    dev: Sequence[Tally] = ()
 
 
 def assemble_run(
@@ -42,8 +36,14 @@ def assemble_run(
         on_dev = (join_tallies(passes.dev), dev.gold) if dev else None
         return outcomes_of(join_tallies(passes.scored), gold, on_dev)
 
-    def score(outcomes: dict[str, Outcome]) -> dict[str, Any]:
-        return {name: asdict(outcome.score(seed)) for name, outcome in outcomes.items()}
+    def score(outcomes: dict[str, Outcome], passes: Passes) -> dict[str, Any]:
+        scores = {name: asdict(outcome.score(seed)) for name, outcome in outcomes.items()}
+        for part in scores.values():
+            part.pop("ensemble", None)
+        if ensembled := passes.scored[0].ensemble:
+            found = score_ensemble(outcomes[HELDOUT.name].hits, ensembled, seed=seed)
+            scores[HELDOUT.name]["ensemble"] = asdict(found)
+        return scores
 
     gold, unknown = treebank.gold, sum(tally.unknown for tally in trained.scored)
     outcomes, untrained = judge(trained), judge(random) if random else {}
@@ -73,8 +73,8 @@ def assemble_run(
             "skipped_dev_sentences": list(dev.skipped) if dev else [],
         },
         "notes": list(dict.fromkeys(_notes(treebank, dev, model["model"], unknown))),
-        "baselines": {**baselines, "random": score(untrained) or None},
-        **score(outcomes),
+        "baselines": {**baselines, "random": score(untrained, random) if random else None},
+        **score(outcomes, trained),
     }
     return Run(metrics, outcomes, untrained, treebank)
 

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from ..errors import DataError
+from .changes import changed_heads
 from .outcome import Outcome
 from .protocols import HELDOUT, MAX, PAPER
 from .run import Run
+from .selection import FOLDS
 from .significance import Contender, holm, paired_difference
 
 _RESAMPLES = 5000
+_ENSEMBLE = object()  # a key that no relation can have
 
 Contest = tuple[Contender, Contender, np.ndarray]
 
@@ -48,6 +51,14 @@ def mst_contender(run: Run) -> Contender:
     return Contender(found, choices, cross_validated=run.manifest["dev"] is None)
 
 
+def _ensemble(run: Run) -> Contender:
+    """Its members stay as they were chosen: to choose them again for each resample is too slow."""
+    gold, trees = run.gold, _heldout(run).ensemble
+    assert trees is not None
+    found = gold.per_sentence(gold.arcs, np.logical_or(*gold.match(trees))[gold.arcs])
+    return Contender(found[:, None], np.zeros(FOLDS, int), cross_validated=False)
+
+
 def judge_family(
     names: Sequence[Any], contest: Callable[[Any], Contest], seed: int = 0
 ) -> dict[Any, dict[str, Any]]:
@@ -68,7 +79,9 @@ def compare_runs(first: Run, second: Run, *, seed: int = 0) -> dict[str, Any]:
     """Held-out UUAS and each relation's MAX accuracy are one family; the arc lengths another."""
     gold = first.gold
 
-    def by_relation(relation: str | None) -> Contest:
+    def by_relation(relation: Any) -> Contest:
+        if relation is _ENSEMBLE:
+            return _ensemble(first), _ensemble(second), gold.per_sentence(gold.arcs)
         if relation is None:
             return mst_contender(first), mst_contender(second), gold.per_sentence(gold.arcs)
         totals = gold.per_sentence(gold.by_relation[relation])
@@ -82,12 +95,15 @@ def compare_runs(first: Run, second: Run, *, seed: int = 0) -> dict[str, Any]:
         )
         return before, after, gold.per_sentence(arcs)
 
-    results = judge_family([None, *gold.by_relation], by_relation, seed)
+    both = [_ENSEMBLE] if first.heldout.ensemble and second.heldout.ensemble else []
+    results = judge_family([None, *both, *gold.by_relation], by_relation, seed)
     return {
         "uuas": results.pop(None),
+        "ensemble": results.pop(_ENSEMBLE, None),
         "relations": results,
         "by_length": judge_family(list(gold.by_length), by_length, seed),
         "difference_map": _difference_map(first, second),
+        "heads": changed_heads(first, second, seed=seed),
     }
 
 

@@ -72,8 +72,7 @@ def words_table(
     links, backwards = _links(run.outcomes[protocol], head, method, attender)
     forms = np.array([word for sentence in sentences for word in sentence.words], object)
     starts, is_arc = gold.starts[gold.sentence], gold.governors >= 0
-    same = links == gold.governors
-    opposite = is_arc & (links[starts + gold.governors.clip(0)] == gold.position)
+    same, opposite = gold.match(links)
 
     def form_of(governors: np.ndarray) -> np.ndarray:
         found = forms[starts + governors.clip(0)]
@@ -109,6 +108,10 @@ def _links(
     check_choice(
         "attender", attender, [None, *(ATTENDERS if method == MAX else hits.protocol.attenders)]
     )
+    if head == "ensemble":
+        if outcome.ensemble is None:
+            raise AttnDepsError("This run has no ensemble. Evaluate with ensemble=16.")
+        return outcome.ensemble, False
     if head is None and (method == MAX or attender or outcome.choices is None):
         raise AttnDepsError('Name a head for this table, as in head="8-10".')
     if head is None:

@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from ..core.ensemble import Member
 from ..core.gold import Gold
 from ..core.heads import Grid
 from ..core.trees import ATTENDERS, Attender
 from .baselines import share
 from .bootstrap import ratio_interval
+from .ensembles import Ensembled
 from .hits import REVERSED, SAME, Hits
 from .protocols import MAX
 from .results import (
@@ -18,12 +20,16 @@ from .results import (
     Candidate,
     ChosenHead,
     DirectedShare,
+    EnsembleMember,
+    EnsembleScores,
     HeldoutScores,
     HeldoutTrees,
     Share,
     Trees,
 )
 from .selection import Choices, fold_of, most_chosen
+
+FREQUENT = 20  # arcs; rarer relations are too noisy to single out
 
 
 def score_best(hits: Hits) -> BestScores:
@@ -78,6 +84,33 @@ def score_heldout(hits: Hits, choices: Choices, *, seed: int = 0) -> HeldoutScor
             by_layer=uuas.max((0, 2)).tolist(),
             by_head=dict(zip(attenders, uuas.tolist(), strict=True)),
         ),
+    )
+
+
+def score_ensemble(hits: Hits, ensembled: Ensembled, *, seed: int = 0) -> EnsembleScores:
+    gold = hits.gold
+    same, opposite = gold.match(ensembled.trees)
+    frequent = {r: arcs for r, arcs in gold.by_relation.items() if len(arcs) >= FREQUENT}
+
+    def describe(member: Member, relations: dict[str, np.ndarray]) -> EnsembleMember:
+        head, way = (
+            hits.grid.position(member.head),
+            SAME if member.attender == "dependent" else REVERSED,
+        )
+        shares = {
+            r: float(hits.found_by(a, np.array(head), MAX, way).mean())
+            for r, a in relations.items()
+        }
+        best = sorted(shares.items(), key=lambda item: -item[1])[:3]
+        named = {**member.head._asdict(), "attender": member.attender}
+        return EnsembleMember(**named, weight=member.weight, good_at=dict(best))
+
+    return EnsembleScores(
+        **vars(score_trees(gold, (same | opposite)[:, -1], same[:, -1], seed)),
+        heads=[describe(member, frequent or gold.by_relation) for member in ensembled.members],
+        folds=[[describe(member, {}) for member in fold] for fold in ensembled.folds],
+        by_size=(same | opposite)[gold.arcs].mean(0).tolist(),
+        chosen_on=ensembled.sampled,
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from ..core.gold import Gold
 from .hits import Hits
 from .metrics import score_best, score_heldout
+from .protocols import HELDOUT
 from .results import Scores
 from .selection import Choices, choose_heads, fold_of
 from .tally import Tally
@@ -14,11 +15,15 @@ from .tally import Tally
 
 @dataclass(frozen=True)
 class Outcome:
-    """choices: where the protocol is held out. links: (words, decodings, heads), where kept."""
+    """choices: where the protocol is held out. links: (words, decodings, heads), where kept.
+
+    ensemble: (words,) held-out governors, where one was scored.
+    """
 
     hits: Hits
     choices: Choices | None = None
     links: np.ndarray | None = None
+    ensemble: np.ndarray | None = None
 
     @property
     def chosen(self) -> Choices:
@@ -45,5 +50,6 @@ def outcomes_of(tally: Tally, gold: Gold, dev: tuple[Tally, Gold] | None) -> dic
         if protocol.held_out:
             on_dev = Hits(protocol, dev[1], tally.grid, dev[0].marks[protocol]) if dev else None
             choices = choose_heads(hits, on_dev)
-        outcomes[protocol.name] = Outcome(hits, choices, tally.links.get(protocol))
+        trees = tally.ensemble.trees[:, -1] if tally.ensemble and protocol == HELDOUT else None
+        outcomes[protocol.name] = Outcome(hits, choices, tally.links.get(protocol), trees)
     return outcomes

@@ -83,6 +83,30 @@ class HeldoutTrees(Trees, Candidate):
 
 
 @dataclass(frozen=True, kw_only=True)
+class EnsembleMember(Candidate):
+    """A member with its `weight`. `good_at` gives its own directed accuracy on some relations."""
+
+    weight: float
+    good_at: dict[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnsembleScores(Trees):
+    """The held-out trees of an ensemble.
+
+    Attributes:
+        heads: The members, as chosen on all `chosen_on` sentences.
+        folds: The members that scored each fold.
+        by_size: The held-out UUAS with 1, 2 and so on to all members.
+    """
+
+    heads: list[EnsembleMember]
+    folds: list[list[EnsembleMember]]
+    by_size: list[float]
+    chosen_on: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class BestScores:
     """A protocol that chooses heads on the scored data: `max` by relation, and `mst`."""
 
@@ -92,10 +116,11 @@ class BestScores:
 
 @dataclass(frozen=True, kw_only=True)
 class HeldoutScores:
-    """A protocol that chooses heads on other sentences: `max` by relation, and `mst`."""
+    """Heads chosen on other sentences: `max` by relation, `mst`, any `ensemble`."""
 
     max: dict[str, ChosenHead]
     mst: HeldoutTrees
+    ensemble: EnsembleScores | None = None
 
 
 Scores = BestScores | HeldoutScores

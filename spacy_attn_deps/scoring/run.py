@@ -104,7 +104,8 @@ class Run:
             name: `"heads"` has every head's accuracy on every relation, and on `"all"` arcs.
                 `"relations"` has each protocol's result beside the baselines. `"words"` has a
                 row for each word, with its gold and its predicted governor.
-            head: For `"words"`, a head such as `"8-10"`. By default, the held-out predictions.
+            head: For `"words"`, a head such as `"8-10"`, or `"ensemble"`. By default it is the
+                head that each sentence was scored with.
             method: For `"words"`, `"mst"` or `"max"`.
             attender: For `"words"`, `"dependent"` or `"governor"`. By default, the one with
                 which this head's trees find more arcs.
@@ -120,7 +121,7 @@ class Run:
         return frames.heads_table(self) if name == "heads" else frames.relations_table(self)
 
     def config(
-        self, *, relation: str | None = None, model: str | Path | None = None
+        self, *, relation: str | None = None, model: str | Path | None = None, ensemble: bool = True
     ) -> dict[str, Any]:
         """The settings for `nlp.add_pipe("attn_deps", config=...)`: this model and its heads.
 
@@ -128,22 +129,37 @@ class Run:
 
         Args:
             relation: Take this relation's MAX head, instead of the head with the best trees.
+            ensemble: Take the run's ensemble, if it has one and no relation is named.
             model: Where the model is now, such as the folder that a live model was saved to.
         """
         manifest = self.manifest
         if manifest["model_hash"] is None:
             raise AttnDepsError("This run scored matrices, so it has no model for a pipeline.")
+        if manifest["settings"].get("leftward"):
+            raise AttnDepsError("A leftward run is a control, which no pipeline repeats.")
         if relation is not None:
             check_choice("relation", relation, self.heldout.max)
         chosen = self.heldout.mst if relation is None else self.heldout.max[relation]
-        config = {"source": "own", "heads": [chosen.name], "attender": chosen.attender}
+        config: dict[str, Any] = {"heads": [chosen.name], "attender": chosen.attender}
+        if ensemble and relation is None and self.heldout.ensemble:
+            members = self.heldout.ensemble.heads
+            config = {
+                "ensemble": [
+                    {"head": m.name, "attender": m.attender, "weight": m.weight} for m in members
+                ]
+            }
         keys = ["trust_remote_code", "tokenizer", "revision", "weights_hash"]
         if model is not None:
             keys = ["trust_remote_code"]
         elif manifest.get("live"):
             keys.remove("tokenizer")
         named = {key: manifest[key] for key in keys if manifest.get(key)}
-        return {"model": {"name": str(model or manifest["model"])}, **config, **named}
+        return {
+            "model": {"name": str(model or manifest.get("source", manifest["model"]))},
+            "source": "own",
+            **config,
+            **named,
+        }
 
     def save(self, folder: str | Path) -> None:
         """Write the run directory, with its report and its predictions."""
@@ -159,6 +175,12 @@ class Run:
     @property
     def _has_paper(self) -> bool:
         return any(p.name == PAPER.name and not p.held_out for p in self.protocols)
+
+    @property
+    def is_causal(self) -> bool:
+        return bool(
+            self.manifest["architecture"]["causal"] or self.manifest["settings"].get("leftward")
+        )
 
     @property
     def protocols(self) -> list[Protocol]:

@@ -10,6 +10,7 @@ from .bootstrap import interval, resample
 from .selection import FOLDS, fold_of
 
 LEVEL = 0.05
+_FLIPS_AT_ONCE = 250
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,21 @@ def sign_flip_p(differences: np.ndarray) -> float:
         chances /= 2
     sums = 2 * np.arange(len(chances)) - sizes.sum()
     return float(min(chances[np.abs(sums) >= abs(differences.sum())].sum(), 1))
+
+
+def max_statistic_p(differences: np.ndarray, *, flips: int = 5000, seed: int = 0) -> np.ndarray:
+    """For (sentences, tests) paired differences, p-values that hold the error of the whole family.
+
+    Each sentence's differences change sign together, which keeps the tests' correlation, and each
+    studentised sum is set against the largest of every such permutation (Westfall and Young).
+    """
+    scaled = differences / np.sqrt((differences.astype(float) ** 2).sum(0).clip(1))
+    generator, largest = np.random.default_rng(seed), []
+    for start in range(0, flips, _FLIPS_AT_ONCE):
+        signs = generator.choice([-1.0, 1.0], (min(_FLIPS_AT_ONCE, flips - start), len(scaled)))
+        largest.append(np.abs(signs @ scaled).max(1))
+    beyond = np.concatenate(largest)[:, None] >= np.abs(scaled.sum(0)) - 1e-9
+    return (1 + beyond.sum(0)) / (1 + flips)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

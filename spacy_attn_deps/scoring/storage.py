@@ -33,6 +33,7 @@ METRICS, ARRAYS, PREDICTIONS, REPORT = (
     "predictions.conllu",
     "report.html",
 )
+ENSEMBLE_PREDICTIONS = "ensemble.conllu"
 _RANDOM = "random."
 _MANIFEST_KEYS = ("model", "model_hash", "architecture", "treebank", "data_hash", "dev")
 
@@ -65,6 +66,8 @@ def _arrays_of(outcome: Outcome) -> Iterator[tuple[str, Any]]:
         yield "marks", outcome.hits.marks
     else:
         yield "links", outcome.links
+    if outcome.ensemble is not None:
+        yield "ensemble", outcome.ensemble
     if outcome.choices is not None:
         yield "mst_choices", outcome.choices.mst
         yield "max_choices", [outcome.choices.max[r] for r in outcome.hits.gold.by_relation]
@@ -153,4 +156,4 @@ def _read_outcome(arrays: Any, prefix: str, protocol: Protocol, gold: Gold, grid
     if protocol.held_out:
         by_relation = dict(zip(gold.by_relation, arrays[f"{key}.max_choices"], strict=True))
         choices = Choices(arrays[f"{key}.mst_choices"], by_relation)
-    return Outcome(Hits(protocol, gold, grid, marks), choices, links)
+    return Outcome(Hits(protocol, gold, grid, marks), choices, links, arrays.get(f"{key}.ensemble"))

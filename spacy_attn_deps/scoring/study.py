@@ -113,6 +113,8 @@ def group_runs(runs: Sequence[Run]) -> list[Study]:
     groups: dict[str, dict[str, Run]] = {}
     for run in runs:
         group = groups.setdefault(run.manifest["data_hash"], {})
-        label = short[run.manifest["model"]]
+        label = short[run.manifest["model"]] + " (leftward)" * bool(
+            run.manifest["settings"].get("leftward")
+        )
         group[f"{label} ({len(group) + 1})" if label in group else label] = run
     return [Study(group) for group in groups.values()]

@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..core.gold import Gold
 from ..core.heads import Grid
-from ..core.pooling import POOLINGS, Pooling
-from ..core.trees import ATTENDERS
 from ..formats.sentence import Sentence
 from ..models.request import Pooled, Request, passages_of
-from .hits import Hits, mark_hits
+from .ensembles import Ensembled
+from .hits import mark_hits
 from .protocols import PROTOCOLS, Protocol
 
 if TYPE_CHECKING:
@@ -28,12 +26,14 @@ class Tally:
 
     marks: (words, heads). links: (words, decodings, heads), where they were asked for.
     unknown: how many words the model's vocabulary lacks.
+    ensemble: where one was asked for. The tally then covers a whole treebank.
     """
 
     grid: Grid
     marks: dict[Protocol, np.ndarray]
     links: dict[Protocol, np.ndarray]
     unknown: int = 0
+    ensemble: Ensembled | None = None
 
 
 def read_all_heads(
@@ -85,22 +85,3 @@ def join_tallies(tallies: Sequence[Tally]) -> Tally:
         return tallies[0]
     marks, links = joined([t.marks for t in tallies]), joined([t.links for t in tallies])
     return Tally(tallies[0].grid, marks, links, sum(tally.unknown for tally in tallies))
-
-
-def best_heads(
-    encoder: "Encoder", sentences: Sequence[Sentence], poolings: tuple[Pooling, ...] = POOLINGS
-) -> dict[str, dict[str, dict[str, Any]]]:
-    """By pooling and attender: the head whose free-rooted trees find most arcs, and its UUAS."""
-    protocols, grid = [Protocol(pooling, pooling) for pooling in poolings], encoder.grid
-    stream = read_all_heads(encoder, sentences, protocols, len(sentences))
-    tally = tally_stream(stream, sentences, grid, protocols, keep_links=False)
-    gold = Gold.join([s.governors for s in sentences], [s.relations for s in sentences])
-    table: dict[str, dict[str, dict[str, Any]]] = {}
-    for protocol, marks in tally.marks.items():
-        hits = Hits(protocol, gold, grid, marks)
-        scores = {attender: hits.found(gold.arcs, attender).mean(0) for attender in ATTENDERS}
-        table[protocol.name] = {
-            attender: {"head": str(grid.head(uuas.argmax())), "uuas": float(uuas.max())}
-            for attender, uuas in scores.items()
-        }
-    return table

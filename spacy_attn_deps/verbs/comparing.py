@@ -1,17 +1,14 @@
 """Verbs that set runs beside each other."""
 
 import os
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..about import DEFAULT_MODEL, MAX_WORDS, SHARD_SENTENCES, WAIT_SECONDS
 from ..errors import AttnDepsError, note, user_errors
 from ..formats.sources import Data
 from ..models.reference import Model, ModelRef, is_named
-from .arguments import Output, path_or_none, several
+from .arguments import Output, path_or_none, several, working_folder
 
 if TYPE_CHECKING:
     from ..experiments.sweep import SweepResult
@@ -43,7 +40,7 @@ def report(runs: Any, *, output: Output = None, export: Output = None) -> str:
     """Return one self-contained HTML page for a run or a list of runs.
 
     Args:
-        runs: Runs, or their directories.
+        runs: Runs, their directories, or the folders of sweeps.
         output: The file to write the page to.
         export: A folder for tables (CSV, LaTeX) and figures (SVG, PDF).
     """
@@ -68,6 +65,8 @@ def sweep(
     shard_size: int = SHARD_SENTENCES,
     limit: int | None = None,
     random: bool = True,
+    ensemble: int | None = None,
+    leftward: bool = False,
     seed: int = 0,
     skip_invalid: bool = False,
     max_words: int = MAX_WORDS,
@@ -103,9 +102,11 @@ def sweep(
         scheduler=scheduler,
         encoding=encoding,
         wait=wait,
+        ensemble=ensemble,
+        leftward=leftward,
     )
     refs = [ModelRef(source, revision, tokenizer, trust_remote_code) for source in several(model)]
-    with _folder(output) as folder:
+    with working_folder(output) as folder:
         result = sweeping.sweep(refs, several(treebank), folder, settings, log=log)
     _tell_notes(result.runs.values())
     for (name, data), cause in result.failures.items():
@@ -150,7 +151,7 @@ def paper(
 
     sources = [cola_base, mnli_base, mnli_model, *several(model)]
     refs = [ModelRef(source, revision, tokenizer, trust_remote_code) for source in sources]
-    with _folder(output) as folder:
+    with working_folder(output) as folder:
         study = reproduce_paper(
             PaperModels(refs[3:], *refs[:3]),
             treebank,
@@ -174,13 +175,3 @@ def _checked_runs(runs: Any) -> list[Any]:
 def _tell_notes(runs: Any) -> None:
     for message in dict.fromkeys(message for run in runs for message in run.notes):
         note(message)
-
-
-@contextmanager
-def _folder(output: Output) -> Iterator[Path]:
-    """Shards wait on disk, so work that has no output gets a folder that does not outlive it."""
-    if output is not None:
-        yield Path(output)
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        yield Path(folder)

@@ -31,6 +31,8 @@ def evaluate(
     dev: Data | None = None,
     limit: int | None = None,
     random: bool = True,
+    ensemble: int | None = None,
+    leftward: bool = False,
     protocols: "Sequence[Protocol] | None" = None,
     seed: int = 0,
     skip_invalid: bool = False,
@@ -53,6 +55,9 @@ def evaluate(
         dev: Choose heads on this treebank, and not by cross-validation.
         limit: Score only the first so many sentences.
         random: Also score the same architecture with random weights.
+        ensemble: Also choose so many heads, each with a direction and a weight, and score the
+            one tree that they give together.
+        leftward: Use only each word's weights on the words before it, as a causal model must.
         protocols: The protocols to score beside `heldout`. By default that is `paper`.
         seed: Seeds the random weights and the intervals.
         skip_invalid: Leave out invalid sentences, and list them.
@@ -74,6 +79,8 @@ def evaluate(
         path_or_none(output),
         dev=dev_data,
         random=random,
+        ensemble=ensemble,
+        leftward=leftward,
         seed=seed,
         gpu_id=gpu_id,
         progress=progress,
@@ -92,6 +99,7 @@ def score_matrices(
     dev: Data | None = None,
     dev_matrices: Iterable[Any] = (),
     causal: bool | None = None,
+    ensemble: int | None = None,
     limit: int | None = None,
     seed: int = 0,
     skip_invalid: bool = False,
@@ -120,7 +128,7 @@ def score_matrices(
     from ..experiments.matrices import score_matrices as score
 
     on_dev = (dev_data, dev_matrices) if dev_data else None
-    run = score((scored, matrices), on_dev, name=name, causal=causal, seed=seed)
+    run = score((scored, matrices), on_dev, name=name, causal=causal, ensemble=ensemble, seed=seed)
     if folder:
         run.save(folder)
     return _with_notes_told(run, scored, dev_data)
@@ -174,7 +182,7 @@ def heads(
     encoding: str | None = None,
     gpu_id: int = -1,
 ) -> dict[str, Any]:
-    """Find the best head of a model, or of each of a list, for each pooling and attender.
+    """Find a model's ensemble and its best head for each pooling and attender, or those of a list.
 
     The shipped defaults come from this. `output` is a JSON file, and other arguments are as for
     `evaluate`.

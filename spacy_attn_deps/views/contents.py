@@ -7,6 +7,7 @@ from pathlib import Path
 from ..scoring.study import Study
 from . import tables
 from .chart import Chart
+from .ensembles import members_table, size_chart
 from .figures import difference_chart, study_charts
 from .table import Table
 
@@ -36,22 +37,28 @@ class Contents:
         return cls(studies, tables.treebank_table(studies), sections)
 
     def export(self, folder: Path) -> None:
-        """Fill EXPORT_FOLDERS: tables as CSV and LaTeX, and figures as SVG and PDF."""
-        for name in EXPORT_FOLDERS:
-            (folder / name).mkdir()
         parts = [item for section in self.sections for item in [*section.items, *section.details]]
-        for item in [self.summary, *parts]:
-            if isinstance(item, Table):
-                (folder / "tables" / f"{item.name}.csv").write_bytes(item.to_csv().encode())
-                (folder / "tables" / f"{item.name}.tex").write_bytes(item.to_latex().encode())
-            else:
-                (folder / "figures" / f"{item.name}.svg").write_bytes(item.svg.encode())
-                (folder / "figures" / f"{item.name}.pdf").write_bytes(item.to_bytes("pdf"))
+        export_items([self.summary, *parts], folder)
+
+
+def export_items(items: Sequence[Table | Chart], folder: Path) -> None:
+    """Fill EXPORT_FOLDERS: tables as CSV and LaTeX, and figures as SVG and PDF."""
+    for name in EXPORT_FOLDERS:
+        (folder / name).mkdir()
+    for item in items:
+        if isinstance(item, Table):
+            (folder / "tables" / f"{item.name}.csv").write_bytes(item.to_csv().encode())
+            (folder / "tables" / f"{item.name}.tex").write_bytes(item.to_latex().encode())
+        else:
+            (folder / "figures" / f"{item.name}.svg").write_bytes(item.svg.encode())
+            (folder / "figures" / f"{item.name}.pdf").write_bytes(item.to_bytes("pdf"))
 
 
 def _sections(study: Study) -> Iterator[Section]:
     *by_relation, by_layer = study_charts(study)
     main, every = study.main_relations, list(study.first.gold.by_relation)
+    if members := _members(study):
+        yield Section("Heads together", [size_chart(study, "ensemble-by-size"), *members], [])
     names = [protocol.name for protocol in study.protocols]
     yield Section(
         "Relations",
@@ -71,8 +78,20 @@ def _sections(study: Study) -> Iterator[Section]:
         yield Section(title, items, [tables.comparison_table(comparison, name)])
 
 
+def _members(study: Study, prefix: str = "") -> list[Table]:
+    return [
+        members_table(label, run.heldout.ensemble, f"{prefix}ensemble-{number}")
+        for number, (label, run) in enumerate(study.runs.items(), 1)
+        if run.heldout.ensemble
+    ]
+
+
 def _brief_section(study: Study, prefix: str) -> Section:
     summary = replace(tables.summary_table(study), name=f"{prefix}summary")
     every = list(study.first.gold.by_relation)
     relations = tables.relation_table(study, "heldout", every, f"{prefix}all-relations-heldout")
-    return Section(study.treebank, [summary, study_charts(study, prefix)[-1]], [relations])
+    return Section(
+        study.treebank,
+        [summary, study_charts(study, prefix)[-1], *_members(study, prefix)],
+        [relations],
+    )

@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from ..core.heads import Grid
 from ..scoring.protocols import PAPER
 from ..scoring.results import Scores
+from ..scoring.significance import LEVEL
 from ..scoring.study import Comparison, Study, System
 from .chart import COLOURS, MARKERS, Chart, add_legend
 from .escape import for_matplotlib
@@ -65,14 +66,15 @@ def difference_chart(comparison: Comparison, name: str, grid: Grid) -> Chart:
     return Chart(
         name,
         f"Change in each head's UUAS, {comparison.second} minus {comparison.first}",
-        "Descriptive, with no test for single heads. Heads correspond only where one model was "
-        "tuned from the other.",
+        "A dot marks a head whose change is significant, with the error over all heads held at 5%; "
+        "the paper's protocol is not tested. Heads correspond only where one model was tuned from "
+        "the other.",
         (9.5, 4),
-        lambda figure: _draw_differences(figure, comparison.results["difference_map"], grid),
+        lambda figure: _draw_differences(figure, comparison.results, grid),
     )
 
 
-def _colour(position: int, system: System) -> str:
+def colour_of(position: int, system: System) -> str:
     return "#9a9a9a" if system.random else COLOURS[position % len(COLOURS)]
 
 
@@ -90,7 +92,7 @@ def _draw_bars(
             x - 0.4 + width * (position + 0.5),
             100 * np.array(part(system)),
             width,
-            color=_colour(position, system),
+            color=colour_of(position, system),
             edgecolor="white",
             linewidth=0.3,
             hatch="/////" if system.random else _HATCHES[position // len(COLOURS) % len(_HATCHES)],
@@ -115,7 +117,7 @@ def _draw_layers(figure: Figure, study: Study) -> None:
             axes.plot(
                 system.run.grid.numbers,
                 100 * np.array(system.under(protocol.name).mst.by_layer),
-                color=_colour(position, system),
+                color=colour_of(position, system),
                 marker=MARKERS[position % len(MARKERS)],
                 linestyle=_DASHES[position // len(COLOURS) % len(_DASHES)],
                 markersize=3.5,
@@ -132,7 +134,8 @@ def _draw_layers(figure: Figure, study: Study) -> None:
     add_legend(figure, handles, [*(s.label for s in study.systems), "right-branching chain"])
 
 
-def _draw_differences(figure: Figure, maps: dict[str, Any], grid: Grid) -> None:
+def _draw_differences(figure: Figure, results: dict[str, Any], grid: Grid) -> None:
+    maps, changed = results["difference_map"], [h for h in results["heads"] if h["p"] < LEVEL]
     titles = {
         "paper": "Paper protocol",
         "dependent": "Dependent attends, free root",
@@ -144,6 +147,12 @@ def _draw_differences(figure: Figure, maps: dict[str, Any], grid: Grid) -> None:
         values = 100 * np.array(maps[view])
         edges = [np.arange(size + 1) - 0.5 for size in reversed(values.shape)]
         mesh = axes.pcolormesh(*edges, values, cmap="RdBu", vmin=-reach, vmax=reach)
+        marked = [
+            (h["head"], grid.numbers.index(h["layer"])) for h in changed if h["attender"] == view
+        ]
+        axes.scatter(
+            *np.reshape(marked, (-1, 2)).T, s=12, color="black", edgecolors="white", linewidths=0.5
+        )
         axes.set(title=titles[view], xlabel="Head", ylim=(len(values) - 0.5, -0.5))
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

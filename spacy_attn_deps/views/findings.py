@@ -1,7 +1,10 @@
 """A study's results in plain words."""
 
+from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
+from ..scoring.metrics import FREQUENT
 from ..scoring.position import leads_over_distance
 from ..scoring.run import Run
 from ..scoring.significance import LEVEL
@@ -10,7 +13,11 @@ from ..scoring.wording import interval_text, listing, points
 from .table import p_value, percent
 from .tables import folds_differ
 
-_FREQUENT = 20  # arcs; rarer relations are too noisy to single out
+_UNDERSTATES = (
+    "One head understates a model that sees only leftwards: it gives one weight to a pair of "
+    "words, and cannot say which of them governs."
+)
+_ASK = "Heads together can, so add --ensemble 16."
 
 
 def best_run(study: Study) -> tuple[str, Run]:
@@ -18,6 +25,30 @@ def best_run(study: Study) -> tuple[str, Run]:
 
 
 def headline(study: Study) -> str:
+    """One head understates a causal model, so its ensemble comes first."""
+    label, run = best_run(study)
+    single, together = _single_head(study), _ensemble(study.treebank, label, run)
+    if not run.is_causal:
+        return f"{single} {together}".strip()
+    return f"{together} {single} {_UNDERSTATES}" if together else f"{single} {_UNDERSTATES} {_ASK}"
+
+
+def _ensemble(treebank: str, label: str, run: Run) -> str:
+    if not (found := run.heldout.ensemble):
+        return ""
+    chain = run.baselines.right_branching.uuas
+    text = (
+        f"An ensemble of {len(found.heads)} heads of {label} finds {percent(found.uuas)}% of the "
+        f"gold arcs of {treebank}, held out (95% interval {interval_text(found.uuas_ci)}; UAS "
+        f"{percent(found.uas)}%), which is {points(found.uuas - chain)} the chain."
+    )
+    if run.random_outcomes and (random := System(label, run, True).heldout.ensemble):
+        mask = ", which is what the leftward mask alone gives away" if run.is_causal else ""
+        text += f" The same procedure on random weights finds {percent(random.uuas)}%{mask}."
+    return text
+
+
+def _single_head(study: Study) -> str:
     label, run = best_run(study)
     held, chain = run.heldout.mst, run.baselines.right_branching.uuas
     rank = f", the highest of {len(study.runs)} models" if len(study.runs) > 1 else ""
@@ -45,6 +76,8 @@ def findings(study: Study) -> Iterator[str]:
             f"of {label} ({paper.name}) finds {percent(paper.uuas)}%: "
             f"{points(paper.uuas - chain)} the chain."
         )
+    others = (_ensemble(study.treebank, n, other) for n, other in study.runs.items() if n != label)
+    yield from filter(None, others)
     yield from _against_position(label, run)
     if run.random_outcomes:
         uuas = percent(System(label, run, True).heldout.mst.uuas)
@@ -53,7 +86,7 @@ def findings(study: Study) -> Iterator[str]:
 
 
 def _against_position(label: str, run: Run) -> Iterator[str]:
-    frequent = [relation for relation, e in run.heldout.max.items() if e.count >= _FREQUENT]
+    frequent = [relation for relation, e in run.heldout.max.items() if e.count >= FREQUENT]
     if not frequent:
         return
     leads = leads_over_distance({label: run}, frequent)
@@ -64,7 +97,7 @@ def _against_position(label: str, run: Run) -> Iterator[str]:
     ]
     yield (
         f"Held-out heads beat the best distance baseline on {len(gains)} of the {len(frequent)} "
-        f"relations that have {_FREQUENT} arcs or more, by a paired test with Holm's correction "
+        f"relations that have {FREQUENT} arcs or more, by a paired test with Holm's correction "
         "and also away from the sentence's ends"
         + (f". They lead most on {listing(leaders)}." if leaders else ".")
     )
@@ -83,4 +116,29 @@ def comparison_text(comparison: Comparison) -> str:
         f"{p_value(uuas['p_holm'])}), which is {'' if uuas['p_holm'] < LEVEL else 'not '}"
         f"significant. Relations that differ significantly: {len(changed)} of {len(relations)}"
         + (f". Largest: {listing(largest)}." if changed else ".")
+        + _ensembles_text(comparison.results["ensemble"])
+        + _changed_heads_text(comparison.results["heads"])
+    )
+
+
+def _ensembles_text(row: dict[str, Any] | None) -> str:
+    if row is None:
+        return ""
+    gap, p = points(row["difference"]), p_value(row["p_holm"])
+    return f" Its ensemble is {gap} the other (corrected p = {p})."
+
+
+def _changed_heads_text(rows: list[dict[str, Any]] | None) -> str:
+    if rows is None:
+        return ""
+    changed = [row for row in rows if row["p"] < LEVEL]
+    layers = Counter(layer for layer, _ in {(row["layer"], row["head"]) for row in changed})
+    text = f" Heads whose trees changed significantly: {layers.total()} of {len(rows) // 2}"
+    if not changed:
+        return f"{text}."
+    where = listing([f"{layers[layer]} in layer {layer}" for layer in sorted(layers)])
+    most = max(changed, key=lambda row: abs(row["difference"]))
+    return (
+        f"{text} ({where}). The largest change is {percent(most['difference'], signed=True)} "
+        f"points, for {most['layer']}-{most['head']} with the {most['attender']} attending."
     )

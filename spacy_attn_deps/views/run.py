@@ -1,6 +1,5 @@
 """A run as its directory, and as a summary in a notebook."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ from ..formats.ledger import RUN
 from ..formats.output import check_folder, staged_folder
 from ..scoring.protocols import HELDOUT
 from ..scoring.run import Run
-from ..scoring.storage import PREDICTIONS, REPORT, write_run
+from ..scoring.storage import ENSEMBLE_PREDICTIONS, PREDICTIONS, REPORT, write_run
 from ..scoring.study import group_runs
 from .contents import Contents
 from .findings import headline
@@ -21,8 +20,10 @@ def save_run(run: Run, output: Path) -> None:
     check_folder(output, RUN, run.require_treebank().files)
     with staged_folder(output, RUN) as folder:
         write_run(run, folder)
-        with (folder / PREDICTIONS).open("w", encoding="utf-8", newline="\n") as file:
-            file.writelines(_predictions(run))
+        heldout = run.outcomes[HELDOUT.name]
+        _write_trees(run, heldout.heldout_trees(), folder / PREDICTIONS)
+        if heldout.ensemble is not None:
+            _write_trees(run, heldout.ensemble, folder / ENSEMBLE_PREDICTIONS)
         (folder / REPORT).write_text(render_page(Contents.of(group_runs([run]))), encoding="utf-8")
 
 
@@ -32,7 +33,9 @@ def summary_html(run: Run) -> str:
     return summary.render(headline=headline(study), table=summary_table(study), notes=run.notes)
 
 
-def _predictions(run: Run) -> Iterator[str]:
-    trees = np.split(run.outcomes[HELDOUT.name].heldout_trees(), run.gold.starts[1:])
-    for sentence, tree in zip(run.require_treebank().sentences, trees, strict=True):
-        yield sentence.to_conllu(tree.tolist())
+def _write_trees(run: Run, governors: np.ndarray, path: Path) -> None:
+    trees = zip(
+        run.require_treebank().sentences, np.split(governors, run.gold.starts[1:]), strict=True
+    )
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(sentence.to_conllu(tree.tolist()) for sentence, tree in trees)

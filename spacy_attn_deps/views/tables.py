@@ -6,7 +6,7 @@ from typing import Any
 from ..scoring.protocols import HELDOUT, Protocol
 from ..scoring.results import ChosenHead, HeldoutTrees
 from ..scoring.significance import LEVEL
-from ..scoring.study import Comparison, Study, short_names
+from ..scoring.study import Comparison, Study, System, short_names
 from ..scoring.wording import interval_text
 from .table import Cell, Number, Table, p_value, percent
 
@@ -23,6 +23,8 @@ def summary_table(study: Study, *, brief: bool = False) -> Table:
         "Head",
         "Attender",
     ]
+    ensembles = any(run.heldout.ensemble for run in study.runs.values())
+    header += ["Ensemble UUAS", "Ensemble UAS"] * ensembles
     header += [f"{p.name.capitalize()} {column}" for p in others for column in ("UUAS", "head")]
     rows: list[list[Cell]] = []
     for system in study.systems:
@@ -36,6 +38,7 @@ def summary_table(study: Study, *, brief: bool = False) -> Table:
                 percent(held.uas),
                 held.name + "*" * folds_differ(held),
                 held.attender,
+                *(_ensemble_cells(system) if ensembles else []),
                 *(cell for best in trees for cell in (percent(best.uuas), best.name)),
             ]
         )
@@ -43,7 +46,19 @@ def summary_table(study: Study, *, brief: bool = False) -> Table:
     for side, chain in (("right", baselines.right_branching), ("left", baselines.left_branching)):
         uuas, bare, uas = map(percent, (chain.uuas, chain.uuas_no_punct, chain.uas))
         again: list[Cell] = [uuas, ""]
-        rows.append([f"{side}-branching", uuas, "", bare, uas, "", "", *again * len(others)])
+        rows.append(
+            [
+                f"{side}-branching",
+                uuas,
+                "",
+                bare,
+                uas,
+                "",
+                "",
+                *[uuas, uas] * ensembles,
+                *again * len(others),
+            ]
+        )
     kept = [column for column in range(len(header)) if not brief or column not in (2, 6)]
     caption = ["Percent of gold arcs.", *map(_describe, [HELDOUT, *others])]
     if any(folds_differ(system.heldout.mst) for system in study.systems):
@@ -54,6 +69,13 @@ def summary_table(study: Study, *, brief: bool = False) -> Table:
         " ".join(caption),
         [header[column] for column in kept],
         [[row[column] for column in kept] for row in rows],
+    )
+
+
+def _ensemble_cells(system: System) -> list[Cell]:
+    found = system.heldout.ensemble
+    return (
+        [percent(found.uuas, strong=not system.random), percent(found.uas)] if found else ["", ""]
     )
 
 
@@ -134,6 +156,8 @@ def comparison_table(
 ) -> Table:
     results = comparison.results
     rows = {"UUAS (MST)": results["uuas"]}
+    rows |= {"UUAS (ensemble)": results["ensemble"]} if results["ensemble"] else {}
+    tests = len(rows) + len(results["relations"])
     rows |= {
         relation: results["relations"][relation] for relation in relations or results["relations"]
     }
@@ -143,7 +167,7 @@ def comparison_table(
         "",
         "Held-out UUAS, and each relation's held-out MAX accuracy, in percent. Intervals are from "
         "a paired sentence bootstrap that includes the choice of head. Holm's correction covers "
-        f"all {len(results['relations']) + 1} tests of this pair.",
+        f"all {tests} tests of this pair.",
         rows,
     )
 
@@ -185,6 +209,9 @@ def _difference_table(
 def treebank_table(studies: Sequence[Study]) -> Table:
     """Models down, and treebanks across."""
     scores = [{s.label: s.heldout.mst.uuas for s in x.systems} for x in studies]
+    for study, column in zip(studies, scores, strict=True):
+        ensembles = {system.label: system.heldout.ensemble for system in study.systems}
+        column |= {f"{label}, ensemble": found.uuas for label, found in ensembles.items() if found}
     labels = dict.fromkeys(label for column in scores for label in column)
     rows: list[list[Cell]] = [
         [label, *(percent(column.get(label)) for column in scores)] for label in labels

@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 
 from spacy_attn_deps.scoring.selection import evidence
-from spacy_attn_deps.scoring.significance import Contender, holm, paired_difference, sign_flip_p
+from spacy_attn_deps.scoring.significance import (
+    Contender,
+    holm,
+    max_statistic_p,
+    paired_difference,
+    sign_flip_p,
+)
 
 
 def simulate(seed, sentences, arcs, accuracies, gain=0.0):
@@ -50,3 +56,18 @@ def test_sign_flips_are_exact():
 
 def test_holm():
     assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+
+
+def correlated_heads(seed, gain):
+    """(sentences, heads) differences in arcs found. Heads of a layer move together."""
+    generator = np.random.default_rng(seed)
+    layers = np.repeat(generator.normal(size=(100, 6)), 12, axis=1)
+    changes = (layers + generator.normal(size=(100, 72))).round()
+    changes[:, :3] += generator.binomial(1, gain, (100, 3))
+    return max_statistic_p(changes, flips=250, seed=seed) < 0.05
+
+
+def test_the_error_over_all_heads_is_held_and_a_changed_head_is_found():
+    assert 8 <= sum(correlated_heads(seed, 0).any() for seed in range(400)) <= 30
+    found = np.array([correlated_heads(seed, 0.7) for seed in range(100)])
+    assert found[:, :3].mean() > 0.8 and found[:, 3:].any(1).mean() <= 0.1

@@ -4,6 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from spacy_attn_deps import ablate
 from spacy_attn_deps.experiments.compare import report
 from spacy_attn_deps.experiments.evaluate import evaluate
 from spacy_attn_deps.views.tree import TreeRenderer, arcs_of
@@ -82,6 +83,19 @@ def test_the_map_says_that_it_is_not_held_out_and_has_one_baseline_for_a_relatio
     for method in ("max", "mst"):
         page.select_option("#method", method)
         assert page.inner_text("#baseline") == expected
+
+
+def test_the_page_of_an_ablation_shows_text_as_text_and_saves_its_chart(browser, tiny, tmp_path):
+    pairs = [("a dog ran", "dog a ran", WORD)]
+    ablate(pairs, model=tiny("gpt2"), heads="1-1", output=tmp_path)
+    page, problems = browser.new_page(viewport={"width": 360, "height": 700}), []
+    page.on("pageerror", lambda error: problems.append(error))
+    page.goto((tmp_path / "report.html").as_uri())
+    assert WORD in page.inner_text("#accuracy") and not page.locator("img").count()
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    with page.expect_download() as download:
+        page.get_by_text("SVG", exact=True).click()
+    assert "Change in margin" in download.value.path().read_text() and not problems
 
 
 def test_the_keyboard_moves_through_the_heatmap(page):

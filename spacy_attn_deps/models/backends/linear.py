@@ -1,5 +1,7 @@
 """The matrix products of the fast forward pass, which are nearly all of its time."""
 
+import platform
+from contextlib import suppress
 from typing import Any, Protocol
 
 import torch
@@ -8,10 +10,18 @@ from torch.nn import functional
 PRECISIONS = ("float32", "bfloat16")
 _ALL = slice(None)
 
-# With AVX-512, oneDNN can be twice as fast as torch's default. With AVX2 alone it is slower.
+
+def _is_intel() -> bool:
+    with suppress(OSError), open("/proc/cpuinfo", encoding="ascii", errors="replace") as info:
+        return "GenuineIntel" in info.read(1000)
+    return "Intel" in platform.processor()
+
+
+# On AMD with AVX-512, oneDNN can be twice as fast as torch's default, MKL. Elsewhere it is slower.
 _ONEDNN_PAYS = (
     torch.backends.mkldnn.is_available()
     and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    and not _is_intel()
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 )
 

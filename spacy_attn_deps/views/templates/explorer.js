@@ -105,12 +105,6 @@ function moveSelection(event) {
   byId("heatmap").querySelectorAll("button")[selected].focus();
 }
 
-function saveFigure(name) {
-  const svg = new XMLSerializer().serializeToString(byId(name).querySelector("svg"));
-  const href = `data:image/svg+xml;charset=utf-8,${encodeURIComponent(svg)}`;
-  element("a", { href, download: `${name}.svg` }).click();
-}
-
 fillSelect("run", data.runs.map((run, i) => [i, run.label]));
 byId("run").addEventListener("change", showRun);
 for (const id of ["relation", "method", "protocol", "attender"]) {
@@ -121,7 +115,4 @@ byId("heatmap").addEventListener("keydown", moveSelection);
 byId("heatmap").addEventListener("click", (event) => {
   if (event.target.dataset.position) showHead(Number(event.target.dataset.position));
 });
-for (const button of document.querySelectorAll("[data-save]")) {
-  button.addEventListener("click", () => saveFigure(button.dataset.save));
-}
 showRun();

@@ -1,0 +1,52 @@
+"""One tree from several heads: a weighted sum of the fourth roots of their attention."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import AttnDepsError
+from .decoding import WordAttention
+from .heads import Head, parse_heads
+from .mst import decode_mst
+from .trees import ATTENDERS, Attender, orient
+
+
+class Member(NamedTuple):
+    head: Head
+    attender: Attender
+    weight: float
+
+    @classmethod
+    def from_json(cls, entry: object) -> "Member":
+        match entry:
+            case {"head": str(name), "attender": attender, "weight": float(weight) | int(weight)}:
+                ((layer, head),) = parse_heads([name])
+                if head is not None and attender in ATTENDERS and np.isfinite(weight):
+                    return cls(Head(layer, head), attender, float(weight))
+        raise AttnDepsError(
+            f"An ensemble's member is {entry!r}. Give one such as "
+            '{"head": "7-10", "attender": "dependent", "weight": 2.5}.'
+        )
+
+    def to_json(self) -> dict[str, object]:
+        return {"head": str(self.head), "attender": self.attender, "weight": self.weight}
+
+
+def features_of(attention: WordAttention) -> np.ndarray:
+    """(heads, attending unit, attended unit), in the half precision in which they wait on disk.
+
+    A causal model's weights are not mirrored: a member's attender says which side it serves.
+    """
+    roots = np.sqrt(np.tril(attention.weights) if attention.causal else attention.weights)
+    return np.sqrt(roots, out=roots).astype(np.float16)
+
+
+def combine(features: np.ndarray, members: Sequence[Member]) -> np.ndarray:
+    """Turn the members' own features into [dependent, governor] scores, roots on the diagonal."""
+    parts = zip(features.astype(np.float32), members, strict=True)
+    return np.sum([member.weight * orient(part, member.attender) for part, member in parts], 0)
+
+
+def decode_scores(scores: np.ndarray) -> np.ndarray:
+    return decode_mst(scores, root_scores=scores.diagonal(axis1=-2, axis2=-1))

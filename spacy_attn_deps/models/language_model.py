@@ -1,0 +1,177 @@
+"""A model with its language-model head, and the log-probabilities that it gives to pieces."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import torch
+import transformers as hf
+from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
+
+from ..errors import DataError, ModelError
+from ..formats.pairs import Pair
+from . import loading
+from .borrowing import borrowed, unwrap
+from .devices import choose_device
+from .encoder import Encoder, open_tokenizer
+from .hub import cached_revision
+from .opening import open_encoder, options_of
+from .pieces import cut_pieces
+from .reference import ModelRef
+from .request import Passage
+from .rows import Ids, Row, causal_row, masked_rows
+from .soundness import check_ids, no_head
+
+_OTHER_TASKS = ("Classification", "QuestionAnswering", "MultipleChoice", "NextSentencePrediction")
+_PAIRS_AT_ONCE = 2000
+
+
+class LanguageModel:
+    """A causal one scores a sentence after a start token, and a masked one piece by piece."""
+
+    def __init__(self, ref: ModelRef, gpu_id: int = -1) -> None:
+        self.module, self.encoder = _open(ref, gpu_id)
+        if not self.encoder.causal and self.encoder.tokenizer.mask_token_id is None:
+            raise ModelError(f"The tokenizer of {ref.name} has no mask token. Set its mask_token.")
+        self._shares = self.encoder.causal and self._reads_trees()
+
+    def encode(self, pairs: Sequence[Pair]) -> tuple[list[Ids], np.ndarray, int]:
+        """The distinct sentences, each pair's two among them, and how many hold an unknown."""
+        encoder, numbers, found, unknown = self.encoder, dict[Ids, int](), [], 0
+        prefix, suffix = encoder.special_ids
+        suffix = [] if encoder.causal else suffix
+        texts = [(text, pair.origin) for pair in pairs for text in (pair.good, pair.bad)]
+        for start in range(0, len(texts), _PAIRS_AT_ONCE):
+            chunk = texts[start : start + _PAIRS_AT_ONCE]
+            passages = [Passage.from_words([text], [False]) for text, _ in chunk]
+            for (_, origin), pieces in zip(
+                chunk, cut_pieces(encoder.tokenizer, passages), strict=True
+            ):
+                ids = (*prefix, *pieces.ids, *suffix)
+                if not pieces.ids or len(ids) > encoder.window_pieces:
+                    raise DataError(
+                        f"{origin}: a sentence has {len(pieces.ids)} word pieces, and the limit is "
+                        f"1 to {encoder.window_pieces - len(prefix) - len(suffix)}. Rewrite it."
+                    )
+                check_ids(encoder.name, encoder.module, max(ids))
+                found.append(numbers.setdefault(ids, len(numbers)))
+                unknown += pieces.unknown
+        return list(numbers), np.reshape(found, (-1, 2)), unknown
+
+    def rows(
+        self, sentences: Sequence[Ids], pairs: np.ndarray, *, to_the_end: bool = False
+    ) -> list[Row]:
+        """to_the_end: also run the pieces at which nothing is read."""
+        if not self.encoder.causal:
+            before, after = map(len, self.encoder.special_ids)
+            mask = self.encoder.tokenizer.mask_token_id
+            return [
+                row
+                for number, ids in enumerate(sentences)
+                for row in masked_rows(number, ids, range(before, len(ids) - after), mask)
+            ]
+        rows, done = [], set[int]()
+        for pair in pairs.tolist():
+            new = [
+                (number, sentences[number]) for number in dict.fromkeys(pair) if number not in done
+            ]
+            done.update(pair)
+            groups = [new] if self._shares else [[sentence] for sentence in new]
+            rows += [causal_row(group, to_the_end=to_the_end) for group in groups if group]
+        return rows
+
+    def inputs(self, batch: Sequence[Row]) -> dict[str, Any]:
+        width = max(len(row.ids) for row in batch)
+        padding = max(getattr(self.module.config, "pad_token_id", None) or 0, 0)
+        ids = torch.tensor([row.ids + [padding] * (width - len(row.ids)) for row in batch])
+        found = {"input_ids": ids, "attention_mask": self.counts(batch).bool().long()}
+        if any(parent != node - 1 for row in batch for node, parent in enumerate(row.parents)):
+            sees = np.tile(np.eye(width, dtype=bool), (len(batch), 1, 1))
+            for visible, row in zip(sees, batch, strict=True):
+                for node, parent in enumerate(row.parents[1:], 1):
+                    visible[node] |= visible[parent]
+            hidden = torch.from_numpy(~sees)[:, None] * torch.finfo(torch.float32).min
+            found |= {"attention_mask": hidden, "position_ids": torch.from_numpy(sees.sum(-1) - 1)}
+        found = {key: value.to(self.module.device) for key, value in found.items()}
+        return {**found, "use_cache": False} if self.encoder.causal else found
+
+    def counts(self, batch: Sequence[Row]) -> torch.Tensor:
+        """(rows, pieces): how many sentences each position stands for."""
+        width = max(len(row.ids) for row in batch)
+        return torch.tensor([row.counts + [0] * (width - len(row.counts)) for row in batch]).float()
+
+    def log_probabilities(self, batch: Sequence[Row], inputs: dict[str, Any]) -> np.ndarray:
+        """One for each read. The head, a third of the work, runs only where something is read."""
+        reads = np.array([(n, *read) for n, row in enumerate(batch) for read in row.reads])
+        places, place_of = np.unique(reads[:, :2], axis=0, return_inverse=True)
+        rows, positions, narrowed = places[:, 0], places[:, 1], []
+
+        def narrow(_module: Any, given: tuple[torch.Tensor, ...]) -> Any:
+            narrowed.append(True)
+            return given[0][rows, positions][None]
+
+        with self.module.get_output_embeddings().register_forward_pre_hook(narrow):
+            logits = self.module(**inputs, return_dict=True).logits
+        logits = (logits[0] if narrowed else logits[rows, positions]).float()
+        place_of = place_of.ravel()
+        found = logits[place_of, reads[:, 2]] - logits.logsumexp(-1)[place_of]
+        if not found.isfinite().all():
+            raise ModelError(f"{self.encoder.name} gives NaN for a sentence. Check its weights.")
+        return found.cpu().numpy()
+
+    def _reads_trees(self) -> bool:
+        """Whether it obeys a mask and positions of our own. Some models place pieces otherwise."""
+        start, pieces = (
+            self.encoder.special_ids[0],
+            self.encoder.tokenizer("a b c d e")["input_ids"],
+        )
+        sentences = [(0, (*start, *pieces)), (1, (*start, pieces[0], *pieces[::-1]))]
+        apart = [causal_row([sentence], to_the_end=False) for sentence in sentences]
+        together = [causal_row(sentences, to_the_end=False)]
+        if getattr(self.module.config, "sliding_window", None):
+            return False
+        with borrowed(self.module), loading.quiet():
+            expected = self.log_probabilities(apart, self.inputs(apart))
+            with suppress(RuntimeError, ValueError, TypeError, IndexError):
+                found = self.log_probabilities(together, self.inputs(together))
+                return bool(np.allclose(found, expected, atol=1e-3))
+        return False
+
+
+def check_has_head(ref: ModelRef) -> Any:
+    """Refuse at once what its config shows to be no language model. Returns the config."""
+    config = (
+        unwrap(ref.source, ref.name).config
+        if ref.is_live
+        else loading.load_config(ref.source, options_of(ref))
+    )
+    if config.is_encoder_decoder:
+        raise ModelError(f"{ref.name} is an encoder-decoder. Use a causal or a masked model.")
+    if not ref.is_live and any(name.endswith(_OTHER_TASKS) for name in config.architectures or ()):
+        raise no_head(ref.name)
+    return config
+
+
+def _open(ref: ModelRef, gpu_id: int) -> tuple[Any, Encoder]:
+    if isinstance(ref.source, Encoder):
+        raise no_head(ref.name)
+    config = check_has_head(ref)
+    if ref.is_live:
+        module = unwrap(ref.source, ref.name)
+        if module.get_output_embeddings() is None:
+            raise no_head(ref.name)
+        return module, open_encoder(ref)
+    is_masked = config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(
+        config, "is_decoder", False
+    )
+    kind, options = (
+        hf.AutoModelForMaskedLM if is_masked else hf.AutoModelForCausalLM,
+        options_of(ref),
+    )
+    source = str(ref.source)
+    module = loading.load_module(source, options, kind, with_head=True).to(choose_device(gpu_id))
+    tokenizer = open_tokenizer(source, ref.tokenizer, options, {})
+    encoder = Encoder(ref.name, module.base_model, tokenizer, cached_revision(source, options))
+    encoder.origin |= {key: ref.record[key] for key in ("tokenizer", "trust_remote_code")}
+    return module, encoder

@@ -1,0 +1,134 @@
+"""Ensembles that are chosen on some sentences, and decoded on others."""
+
+import tempfile
+import weakref
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..core.ensemble import Member, combine, decode_scores, features_of
+from ..core.heads import Grid
+from ..core.pooling import Units
+from ..core.trees import ATTENDERS
+from ..errors import AttnDepsError
+from ..formats.sentence import Sentence
+from .protocols import HELDOUT
+from .selection import FOLDS, fold_of
+from .weighting import Pairs, grow
+
+if TYPE_CHECKING:
+    from .tally import Stream
+
+SHIPPED_SIZE, LARGEST = 16, 64
+_SAMPLE_WEIGHTS = 80_000_000  # 320 MB: all of English PUD, for 144 heads
+_LONGEST_SAMPLED = 100
+
+Path = list[list[Member]]
+
+
+@dataclass(frozen=True)
+class Ensembled:
+    """members: chosen on the whole sample. folds: the members that scored each fold.
+
+    trees: (words, sizes) held-out governors, with 1 to all members. sampled: sentences chosen on.
+    """
+
+    members: list[Member]
+    folds: list[list[Member]]
+    trees: np.ndarray
+    sampled: int
+
+
+class Spool:
+    """Every head's features, in a nameless temporary file."""
+
+    def __init__(self, sentences: Sequence[Sentence], grid: Grid) -> None:
+        self.sentences, self.grid = sentences, grid
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the spool
+        weakref.finalize(self, self._file.close)
+        self._index: dict[int, tuple[int, Units]] = {}
+
+    def keep(self, stream: "Stream") -> "Stream":
+        """Pass the stream on."""
+        for index, pooled in stream:
+            attention = pooled[HELDOUT.pooling]
+            if attention.weights.min() < 0:
+                raise AttnDepsError(
+                    f"{self.sentences[index].origin}: an ensemble takes the fourth roots of "
+                    "weights, and one is negative. Give weights of zero or more."
+                )
+            self._index[index] = self._file.tell(), attention.units
+            try:
+                self._file.write(features_of(attention).tobytes())
+            except OSError as error:
+                raise AttnDepsError(
+                    f"Cannot keep attention in {tempfile.gettempdir()}: {error.strerror}. Set "
+                    "TMPDIR to a folder with more room."
+                ) from error
+            yield index, pooled
+
+    def read(self, index: int) -> tuple[Units, np.ndarray]:
+        offset, units = self._index[index]
+        features = np.empty((self.grid.size, len(units), len(units)), np.float16)
+        self._file.seek(offset)
+        self._file.readinto(features.reshape(-1).view(np.uint8).data)
+        return units, features
+
+    def pairs(self, sample: Sequence[int]) -> Pairs:
+        features = (units.word_matrix(found) for units, found in map(self.read, sample))
+        return Pairs.of(features, [self.sentences[index].governors for index in sample], sample)
+
+
+def check_size(size: int, grid: Grid | None = None) -> None:
+    largest = min(LARGEST, len(ATTENDERS) * grid.size) if grid else LARGEST
+    if isinstance(size, bool) or not 1 <= size <= largest:
+        raise AttnDepsError(
+            f"An ensemble of {size} is asked for. Give a number from 1 to {largest}."
+        )
+
+
+def draw_sample(sentences: Sequence[Sentence], grid: Grid) -> list[int]:
+    """The annotated sentences to choose on: all, or as many as fit, drawn the same every time."""
+    annotated = [i for i, sentence in enumerate(sentences) if (sentence.governors >= 0).any()]
+    short = [index for index in annotated if len(sentences[index]) <= _LONGEST_SAMPLED]
+    drawn = np.random.default_rng(0).permutation(short or annotated)
+    weights = np.cumsum([len(sentences[index]) ** 2 * grid.size for index in drawn])
+    return sorted(drawn[: max((weights <= _SAMPLE_WEIGHTS).sum(), 1)].tolist())
+
+
+def choose_members(spool: Spool, size: int) -> list[Member]:
+    pairs = spool.pairs(draw_sample(spool.sentences, spool.grid))
+    return _path(pairs, np.ones(len(pairs.gold), bool), size, spool.grid)[-1]
+
+
+def hold_out(scored: Spool, dev: Spool | None, size: int) -> Ensembled:
+    """Choose on `dev`, or else for each fold on the other folds, and decode all of `scored`."""
+    source = dev or scored
+    sample = draw_sample(source.sentences, source.grid)
+    pairs = source.pairs(sample)
+    whole = _path(pairs, np.ones(len(pairs.gold), bool), size, source.grid)
+    others = (fold_of(pairs.sentence) != fold for fold in range(FOLDS))
+    paths = [whole if dev else _path(pairs, used, size, source.grid) for used in others]
+    trees = np.concatenate(list(_decode(scored, paths)))
+    return Ensembled(whole[-1], [path[-1] for path in paths], trees, len(sample))
+
+
+def _path(pairs: Pairs, used: np.ndarray, size: int, grid: Grid) -> Path:
+    """Weights are rounded, so that a stored ensemble is exactly the one that was scored."""
+    return [
+        [
+            Member(grid.head(c % grid.size), ATTENDERS[c // grid.size], round(float(weight), 4))
+            for c, weight in zip(candidates, weights, strict=True)
+        ]
+        for candidates, weights in grow(pairs, used, size)
+    ]
+
+
+def _decode(spool: Spool, paths: Sequence[Path]) -> Iterator[np.ndarray]:
+    for index in range(len(spool.sentences)):
+        (units, features), path = spool.read(index), paths[index % FOLDS]
+        own = features[[spool.grid.position(member.head) for member in path[-1]]].astype(np.float32)
+        scores = np.stack([combine(own[: len(members)], members) for members in path])
+        yield units.word_links(decode_scores(scores)).T.astype(np.int16)

@@ -1,0 +1,213 @@
+import hashlib
+import json
+import os
+import shutil
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import transformers as hf
+
+import spacy_attn_deps as ad
+from spacy_attn_deps.scoring.tracing import find_role
+
+from ..experiments.test_finetune import COLA, COLA_DEV
+from ..helpers import cli, error_of, gold_matrices, python, serve
+from .test_ablate import PAIRS
+
+
+def uuas_of(model):
+    return ad.evaluate("sample", model=model, limit=10, random=False).heldout.mst.uuas
+
+
+def test_checkpoints_go_in_order_of_step_and_are_not_scored_twice(tiny, tmp_path):
+    models = {1000: tiny("gpt2", 1), 200: tiny("gpt2")}
+    for step, model in models.items():
+        shutil.copytree(
+            model, tmp_path / f"checkpoint-{step}", ignore=shutil.ignore_patterns("tokenizer*")
+        )
+    hf.AutoTokenizer.from_pretrained(tiny("gpt2")).save_pretrained(tmp_path)
+    options, lines = (
+        {"checkpoints": tmp_path, "pairs": PAIRS, "limit": 10, "output": tmp_path / "out"},
+        [],
+    )
+    points = ad.trace("sample", **options).points
+    assert [(p.step, p.uuas) for p in points] == [
+        (step, uuas_of(models[step])) for step in (200, 1000)
+    ]
+    assert (
+        points[1].pairs.accuracy == ad.ablate(PAIRS, model=models[1000], heads="0-0").whole.accuracy
+    )
+    assert ad.trace("sample", log=lines.append, **options).points == points
+    assert len(lines) == 2 and all("already done" in line for line in lines)
+
+
+def test_finetune_keeps_checkpoints_for_trace(tiny, tmp_path):
+    for name, content in (("train", COLA), ("dev", COLA_DEV)):
+        (tmp_path / name).write_text(content)
+    tuning = [
+        "--epochs",
+        4,
+        "--checkpoints",
+        2,
+        "--learning-rate",
+        0.01,
+        "--no-bfloat16",
+        "-o",
+        tmp_path / "tuned",
+    ]
+    cli("finetune", tmp_path / "train", "--dev", tmp_path / "dev", "--model", tiny(), *tuning)
+    command = [
+        "trace",
+        "sample",
+        "--limit",
+        10,
+        "--checkpoints",
+        tmp_path / "tuned",
+        "-o",
+        tmp_path / "out",
+    ]
+    cli(*command)
+    points = json.loads((tmp_path / "out" / "trace.json").read_text())["points"]
+    assert [point["step"] for point in points] == [0, 2, 4]
+    assert [points[0]["uuas"], points[2]["uuas"]] == [uuas_of(tiny()), uuas_of(tmp_path / "tuned")]
+    (tmp_path / "pairs.csv").write_text("good,bad\na,b")
+    assert "no trained language-model head" in error_of(*command, "--pairs", tmp_path / "pairs.csv")
+
+
+def test_a_head_has_settled_once_it_stays_near_its_last_score(sample):
+    def run(own, other):
+        stacks = (
+            np.stack([m * (i < other), m * (i < own)]) for i, m in enumerate(gold_matrices(sample))
+        )
+        return ad.score_matrices(sample, stacks)
+
+    runs = [run(100, 0), run(10, 50), run(60, 50), run(97, 50), run(100, 50)]
+    role = find_role(runs, [0, 1, 2, 3, 4], None)
+    assert (role.head, role.best_from, role.settled_at) == ("0-1", 2, 3)
+
+
+def hub_of(revisions):
+    """A model hub that has one model, with these folders as its revisions."""
+    commits = {
+        hashlib.sha1(name.encode()).hexdigest(): folder for name, folder in revisions.items()
+    }
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            parts = self.path.partition("?")[0].split("/")
+            named = [part for part in parts if part in commits or part in revisions]
+            commit = named and (
+                named[0] if named[0] in commits else hashlib.sha1(named[0].encode()).hexdigest()
+            )
+            path, status = Path(commits[commit], parts[-1]) if commit else None, 200
+            if path and parts[1] == "api":
+                body = json.dumps(
+                    [] if "tree" in parts else {"id": "toy/bert", "sha": commit}
+                ).encode()
+            elif path and path.is_file():
+                body = path.read_bytes()
+            else:
+                status, body = 404, b""
+            self.send_response(status)
+            headers = {
+                "X-Repo-Commit": commit,
+                "ETag": hashlib.sha1(body).hexdigest(),
+                "Content-Length": len(body),
+            }
+            for key, value in {
+                **headers,
+                **({"X-Error-Code": "EntryNotFound"} if status == 404 else {}),
+            }.items():
+                self.send_header(key, str(value))
+            self.end_headers()
+            self.wfile.write(body if self.command == "GET" else b"")
+
+        do_HEAD = do_GET
+
+    return Hub
+
+
+def test_a_hub_models_revisions(tiny, tmp_path):
+    revisions = {"step1000": tiny("bert", 1), "step64": tiny()}
+    command = ["trace", "sample", "--limit", 10, "--model", "toy/bert", "--revision", *revisions]
+    with serve(handler=hub_of(revisions)) as address:
+        environment = {**os.environ, "HF_ENDPOINT": address, "HF_HOME": str(tmp_path / "home")}
+        python("-m", "spacy_attn_deps", *command, "-o", tmp_path / "out", env=environment)
+    points = json.loads((tmp_path / "out" / "trace.json").read_text())["points"]
+    assert [(p["step"], p["uuas"]) for p in points] == [
+        (64, uuas_of(tiny())),
+        (1000, uuas_of(tiny("bert", 1))),
+    ]
+    config = ad.read_run(tmp_path / "out" / points[0]["folder"]).config()
+    assert (config["model"]["name"], config["revision"]) == (
+        "toy/bert",
+        hashlib.sha1(b"step64").hexdigest(),
+    )
+
+
+class Logger(hf.TrainerCallback):
+    """Stands where TensorBoard's callback does: before any that is added later."""
+
+    def __init__(self):
+        self.seen = []
+
+    def on_log(self, args, state, control, logs, **given):
+        self.seen.append((state.global_step, dict(logs)))
+
+
+def train(folder, output, *callbacks, **settings):
+    model, tokenizer, logger = (
+        hf.AutoModelForCausalLM.from_pretrained(folder),
+        hf.AutoTokenizer.from_pretrained(folder),
+        Logger(),
+    )
+    examples = [
+        {"input_ids": ids, "labels": ids} for ids in torch.arange(5, 53).view(8, 6).tolist()
+    ]
+    sizes = {"per_device_train_batch_size": 4, "num_train_epochs": 2, "logging_steps": 1}
+    arguments = hf.TrainingArguments(
+        output, learning_rate=0.01, use_cpu=True, report_to=[], **sizes, **settings
+    )
+    trainer = hf.Trainer(
+        model,
+        arguments,
+        train_dataset=examples,
+        eval_dataset=examples,
+        processing_class=tokenizer,
+        data_collator=hf.default_data_collator,
+        callbacks=[logger],
+    )
+    for callback in callbacks:
+        trainer.add_callback(callback)
+    trainer.train()
+    return trainer, logger.seen
+
+
+@pytest.mark.parametrize("every, steps", [(None, [0, 2, 4]), (3, [0, 3, 4])])
+def test_the_callback_logs_and_changes_no_bit_of_the_training(tiny, tmp_path, every, steps):
+    plain, losses = train(tiny("gpt2"), tmp_path)
+    watched, logs = train(
+        tiny("gpt2"), tmp_path, ad.SyntaxCallback("sample", limit=10, every=every, pairs=PAIRS)
+    )
+    assert all(map(torch.equal, plain.model.parameters(), watched.model.parameters()))
+    assert [log for log in logs if "loss" in log[1]] == [log for log in losses if "loss" in log[1]]
+    scores = {step: log["eval_syntax_uuas"] for step, log in logs if "eval_syntax_pairs" in log}
+    assert list(scores) == steps and [scores[0], scores[4]] == [
+        uuas_of(tiny("gpt2")),
+        uuas_of(watched.model),
+    ]
+
+
+def test_the_callbacks_score_can_choose_the_best_model(tiny, tmp_path):
+    settings = {
+        "eval_strategy": "epoch",
+        "save_strategy": "epoch",
+        "metric_for_best_model": "syntax_uuas",
+    }
+    trainer, logs = train(tiny("gpt2"), tmp_path, ad.SyntaxCallback("sample", limit=10), **settings)
+    assert trainer.state.best_metric == max(
+        log.get("eval_syntax_uuas", 0) for step, log in logs if step
+    )
