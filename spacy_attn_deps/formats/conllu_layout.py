@@ -47,7 +47,7 @@ def _sample(lines: Sequence[str]) -> list[str]:
 def _delimiter(lines: Sequence[str]) -> str | None:
     """The one that parts the rows of words 1 and 2, or most rows, into enough cells."""
     for delimiter in DELIMITERS:
-        sample, least = _sample(lines), 3 if delimiter == "\t" else 8
+        sample, least = _sample(lines), 2 if delimiter == "\t" else 8
         row = re.compile(rf' *"?([0-9]+)"?{delimiter}"?[^{delimiter} ]*("?{delimiter}|$)')
         ids = [
             found[1]

@@ -37,7 +37,10 @@ class _Input(NamedTuple):
 
 
 class Encoder:
-    """origin: what a manifest records of where the model came from, beside its name."""
+    """A loaded model and its tokenizer. Give one as `model=` to load a model only once.
+
+    `Encoder.load(name)` makes one. `origin` is what a manifest records of where it came from.
+    """
 
     def __init__(self, name: str, module: Any, tokenizer: Any, revision: str | None = None) -> None:
         self.name = name

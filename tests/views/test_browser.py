@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 
 import pytest
@@ -7,7 +8,7 @@ from playwright.sync_api import sync_playwright
 from spacy_attn_deps import ablate
 from spacy_attn_deps.experiments.compare import report
 from spacy_attn_deps.experiments.evaluate import evaluate
-from spacy_attn_deps.views.tree import TreeRenderer, arcs_of
+from spacy_attn_deps.views.tree import TreeRenderer, arcs_of, gold_arcs
 
 from ..helpers import SAMPLE
 
@@ -63,6 +64,20 @@ def test_a_click_shows_the_heads_score_and_tree(page, made):
     for style in ("right", "reversed", "wrong"):
         assert page.locator(f"#tree .arc-{style}").count() == expected.count(f"arc-{style}")
     assert page.locator("#tree .arc-gold").count() == len(links) - 1
+
+
+def test_the_scripts_layout_is_that_of_python(page, made):
+    words, links, gold = ["a"] * 7, [3, 3, 0, -1, 3, 3, 1], [1, 3, 3, -1, 5, 3, 3]
+    sentence = {"words": words, "governors": gold, "relations": ["x"] * 7, "direction": "ltr"}
+    script = "([sentence, links]) => drawTree(sentence, links, data.styles).outerHTML"
+    drawn = page.evaluate(script, [sentence, links])
+    expected = TreeRenderer().draw(words, arcs_of(links, None, gold), gold_arcs(gold, ["x"] * 7))
+
+    def paths(svg):
+        found = re.findall(r' d="([^"]*)"', svg)
+        return sorted([round(float(n), 1) for n in re.findall(r"-?[0-9.]+", d)] for d in found)
+
+    assert paths(drawn) == paths(expected) and len(paths(drawn)) == 24
 
 
 def test_switching_selects_the_best_head_of_that_view(page, made):

@@ -1,0 +1,37 @@
+site_name: spacy-attn-deps
+site_dir: build/site
+nav:
+  - index.md
+  - Guides:
+      - guides/own-model.md
+      - guides/ensembles.md
+      - guides/comparing.md
+      - guides/use-and-learning.md
+      - guides/treebank.md
+      - guides/sweeps.md
+  - Reference:
+      - python.md
+      - commands.md
+      - component.md
+      - parser.md
+      - method.md
+      - statistics.md
+      - data.md
+      - outputs.md
+      - formats.md
+  - Results:
+      - models.md
+      - paper.md
+      - performance.md
+  - development.md
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            heading_level: 3
+            docstring_options: { warn_unknown_params: true, warn_missing_types: false }

@@ -1,0 +1,102 @@
+"""The guides and the notebook run as written, but on tiny models and the bundled sample."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+from textwrap import dedent
+
+import nbformat
+import pytest
+import transformers as hf
+from nbclient import NotebookClient
+
+import spacy_attn_deps as ad
+
+from .experiments.fitting import TREES
+from .experiments.test_finetune import COLA, COLA_DEV
+from .helpers import REPOSITORY, cli, conllu
+from .models import BERT_BASE, save_tiny_model
+
+GUIDES = sorted((REPOSITORY / "docs" / "guides").glob("*.md"))
+FILES = {
+    "gold.conllu": conllu(*TREES),
+    "mine.conllu": conllu(*TREES),
+    "raw.txt": "A dog ran. It sat.",
+    "rest.txt": "We saw a cat. Go home.",
+    "train.tsv": COLA,
+    "dev.tsv": COLA_DEV,
+    "pairs.csv": "good,bad\nwe saw it,us saw it",
+}
+
+
+@pytest.fixture
+def shrink(tiny, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, content in FILES.items():
+        Path(name).write_text(content)
+    Path("small.conllu").write_text(
+        "\n\n".join(
+            s.to_conllu(s.governors, s.relations)
+            for s in ad.load_treebank("sample", limit=12).sentences
+        )
+    )
+    save_tiny_model("bert", auto_class=hf.AutoModelForMaskedLM)
+    shutil.copytree(tiny("gpt2"), "gpt2")
+    smaller = {
+        r"google-bert/[\w-]+|FacebookAI/[\w-]+": "bert",
+        "openai-community/gpt2": "gpt2",
+        r"\b(en|de)_(pud|ewt_dev)\b": "small.conllu",
+        "cola_train": "train.tsv",
+        "cola_dev": "dev.tsv",
+        "blimp": "pairs.csv",
+        "8-10": "1-1",
+        "ensemble 16": "ensemble 4",
+    }
+
+    def shrunk(code):
+        for pattern, replacement in smaller.items():
+            code = re.sub(pattern, replacement, code)
+        return code
+
+    return shrunk
+
+
+@pytest.mark.parametrize("guide", GUIDES, ids=lambda path: path.stem)
+def test_a_guides_code_runs(guide, shrink, short_training, capsys):
+    blocks, names, variables = (
+        re.findall(r"```(python|sh)\n(.*?)```", guide.read_text(), re.S),
+        {},
+        {},
+    )
+    assert blocks
+    for kind, code in blocks:
+        if kind == "python":
+            exec(shrink(code), names)
+            assert capsys.readouterr().out
+            continue
+        for line in shrink(dedent(code)).strip().splitlines():
+            if assignment := re.fullmatch(r"(\w+)=(.*)", line):
+                variables[f"${assignment[1]}"] = assignment[2]
+                continue
+            program, *arguments = (variables.get(word, word) for word in shlex.split(line))
+            uses_default = arguments[0] in ("evaluate", "finetune") and "--model" not in arguments
+            cli(*arguments, *(["--model", shrink(BERT_BASE)] if uses_default else []))
+            assert (
+                program == "attn-deps" and Path(arguments[arguments.index("--output") + 1]).exists()
+            )
+
+
+def test_the_notebook_runs_and_shows_a_summary_a_table_and_a_tree(shrink):
+    notebook = nbformat.reads(shrink((REPOSITORY / "examples/own_model.ipynb").read_text()), 4)
+    NotebookClient(notebook, timeout=300).execute()
+    outputs = (output for cell in notebook.cells for output in cell.get("outputs", []))
+    shown = "".join(output.get("data", {}).get("text/html", "") for output in outputs)
+    assert all(part in shown for part in ("Held-out UUAS", "predicted_form", "<svg", "layer means"))
+
+
+def test_the_reference_has_every_public_name():
+    listed = re.findall(
+        r"^::: spacy_attn_deps\.(\w+)$", (REPOSITORY / "docs/python.md").read_text(), re.M
+    )
+    assert set(listed) == set(ad.__all__) - {"__version__"}
