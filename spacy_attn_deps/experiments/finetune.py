@@ -83,7 +83,7 @@ def tune(
     development = development.spelled_as(training)
     labels, ref = _check_tasks(training, development), ModelRef.of(model)
     held_out = development.without(training)
-    notes = list(dict.fromkeys([*training.notes, *held_out.notes]))
+    notes = list(dict.fromkeys([*training.notes, *training.stray_labels, *held_out.notes]))
     for message in notes:
         note(message)
     if output:

@@ -41,6 +41,17 @@ class Task:
     def digest(self) -> str:
         return hashlib.sha256(json.dumps([self.texts, self.labels]).encode()).hexdigest()
 
+    @property
+    def stray_labels(self) -> list[str]:
+        """A note on classes of one example, which are often a row of totals or a typing error."""
+        counts = Counter(self.labels)
+        strays = ", ".join(repr(label) for label, count in counts.items() if count == 1)
+        message = (
+            f"Labels of {self.name} that have one example each: {strays}. Each is trained as a "
+            "class. If its row is a total or a typing error, mend it and tune again."
+        )
+        return [message] if strays and max(counts.values()) > 1 else []
+
     def spelled_as(self, training: "Task") -> "Task":
         usual = {label.casefold(): label for label in training.labels}
         return replace(self, labels=[usual.get(label.casefold(), label) for label in self.labels])
@@ -84,7 +95,7 @@ def load_task(source: str | Path, *, encoding: str | None = None) -> Task:
         elif cells[label].strip().lower() in _NO_LABEL:
             left_out[f"have {cells[label].strip()!r} for a label"] += 1
         else:
-            texts.append(tuple(cells[column].strip() for column in text))
+            texts.append(tuple(cells[column].strip().replace("\xa0", " ") for column in text))
             labels.append(_one_spelling(cells[label]))
     notes = [f"Rows of {source} that {why}, and are left out: {n}." for why, n in left_out.items()]
     if not texts:
