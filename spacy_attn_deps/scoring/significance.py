@@ -7,7 +7,7 @@ from math import erfc, sqrt
 import numpy as np
 
 from .bootstrap import interval, resample
-from .selection import FOLDS, fold_of
+from .selection import fold_of
 
 LEVEL = 0.05
 _FLIPS_AT_ONCE = 250
@@ -31,8 +31,10 @@ class Contender:
         """(resamples,) totals. Copies of a sentence stay in its fold, so none chooses its head."""
         if not self.cross_validated:
             return drawn @ self.held_out(sentences).astype(np.float32)
-        folds = [fold_of(sentences) == fold for fold in range(FOLDS)]
-        by_fold = [drawn[:, f] @ self.found[sentences[f]].astype(np.float32) for f in folds]
+        # On a rare relation, most candidates find the same arcs, and one can stand for them all.
+        distinct = {column.tobytes(): column for column in self.found[sentences].T}
+        found, folds = np.array([*distinct.values()], np.float32).T, fold_of(sentences)
+        by_fold = [drawn[:, folds == fold] @ found[folds == fold] for fold in np.unique(folds)]
         total, rows = np.sum(by_fold, axis=0), np.arange(len(drawn))
         return np.sum([own[rows, (total - own).argmax(1)] for own in by_fold], axis=0)
 
