@@ -82,7 +82,7 @@ def _text_width(text: str, size: float) -> float:
 
 
 class TreeRenderer(DependencyRenderer):
-    """displaCy's levels and classes, with words spaced by length and arcs that meet them."""
+    """displaCy's classes, with words spaced by length and arcs that meet them."""
 
     def draw(self, words: Sequence[str], arcs: Sequence[Arc], gold: Sequence[Arc] = ()) -> str:
         """One SVG, whose size is then in `width` and `height`."""
@@ -113,9 +113,13 @@ class TreeRenderer(DependencyRenderer):
         )
 
     def _levels(self, arcs: Sequence[Arc]) -> list[int]:
-        drawn = displacy_arcs(arcs)
-        levels = self.get_levels(drawn)
-        return [levels[arc["start"], arc["end"], arc["label"]] for arc in drawn]
+        # displaCy's levels go through a set, so crossing arcs would swap places between runs.
+        levels, reached = [0] * len(arcs), defaultdict[int, int](int)
+        gaps = [range(*sorted((arc.governor, arc.dependent))) for arc in arcs]
+        for i in sorted(range(len(arcs)), key=lambda i: (len(gaps[i]), arcs[i].dependent)):
+            levels[i] = 1 + max((reached[gap] for gap in gaps[i]), default=0)
+            reached.update(dict.fromkeys(gaps[i], levels[i]))
+        return levels
 
     def _draw_arcs(self, arcs: Sequence[Arc], levels: list[int], y: int, down: int) -> list[str]:
         # Arcs leave a word side by side, the highest innermost, and never past the word's edge.

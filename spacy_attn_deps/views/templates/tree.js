@@ -1,4 +1,4 @@
-// Draws any head's tree on demand, in the markup and layout of draw/tree.py.
+// Draws any head's tree on demand, in the markup and layout of views/tree.py.
 const LEVEL = 22, MARGIN = 14, WORD_ROW = 30;
 
 function svgNode(tag, attributes, ...children) {
