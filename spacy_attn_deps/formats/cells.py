@@ -2,12 +2,19 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 DELIMITERS = "\t,;"
+TITLE_LINES = 20
 Row = tuple[int, list[str]]
 
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"\t]|"")*+)"(?![^\t\n])')
+
+
+def readings(lines: Sequence[str]) -> Iterator[list[Row]]:
+    """The rows that are not blank, as each of the delimiters would part them."""
+    for delimiter in DELIMITERS:
+        yield [row for row in split_cells(lines, delimiter) if "".join(row[1]).strip()]
 
 
 def split_cells(lines: Sequence[str], delimiter: str) -> list[Row]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import DataError
-from .cells import DELIMITERS, Row, split_cells
+from .cells import TITLE_LINES, Row, readings
 from .labels import merge_cases
 from .named import is_name, locate_task
 from .text import check_decoded, decode_lines, read_bytes
@@ -24,7 +24,6 @@ _TEXT_COLUMNS = (
 _LABEL_COLUMNS = ("gold_label", "label", "is_duplicate", "quality")
 _COLA_HEADER = ["source", "label", "mark", "sentence"]
 _NO_LABEL = ("-", "--", "–", "—", "_", "?", "na", "n/a", "#n/a", "nan", "null")
-_TITLE_LINES = 20
 
 
 @dataclass(frozen=True)
@@ -117,9 +116,8 @@ def _names(cells: list[str]) -> list[str]:
 
 def _find_table(lines: list[str], path: Path) -> tuple[list[str], list[Row]]:
     """The header and the rows under it. Titles may stand above, and CoLA has no header."""
-    for delimiter in DELIMITERS:
-        rows = [row for row in split_cells(lines, delimiter) if _names(row[1])]
-        for position, (_, cells) in enumerate(rows[:_TITLE_LINES]):
+    for rows in readings(lines):
+        for position, (_, cells) in enumerate(rows[:TITLE_LINES]):
             names = _names(cells)
             if _find_columns(names):
                 return names, rows[position + 1 :]

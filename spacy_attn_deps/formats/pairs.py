@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from ..errors import DataError, cause_of
-from .cells import DELIMITERS, split_cells
+from .cells import TITLE_LINES, readings
 from .labels import merge_cases
 from .named import is_name, locate_pairs
 from .text import check_decoded, decode_lines, read_bytes
@@ -22,7 +22,6 @@ _NAMES = {
     "phenomenon": ("phenomenon", "linguistics_term"),
     "paradigm": ("paradigm", "uid"),
 }
-_TITLE_LINES = 20
 _NO_PHENOMENON = "unnamed"
 
 
@@ -105,9 +104,8 @@ def _from_json(line: str, origin: str) -> Pair:
 
 
 def _read_table(lines: list[str], name: str) -> Iterator[Pair]:
-    for delimiter in DELIMITERS:
-        rows = [row for row in split_cells(lines, delimiter) if "".join(row[1]).strip()]
-        for position, (_, header) in enumerate(rows[:_TITLE_LINES]):
+    for rows in readings(lines):
+        for position, (_, header) in enumerate(rows[:TITLE_LINES]):
             keys = list(map(_key, header))
             if not all(set(_NAMES[side]) & set(keys) for side in ("good", "bad")):
                 continue
