@@ -11,3 +11,4 @@ CONTROLS = 19  # the fewest against which a p of 0.05 is possible
 WAIT_SECONDS = 30
 SHARD_SENTENCES = 500
 MAX_LABELS = 1000
+PRECISIONS = ("float32", "bfloat16", "int8")

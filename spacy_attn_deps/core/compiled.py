@@ -1,14 +1,19 @@
 """Compilation of the numeric kernels."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile on first call, and cache beside the source or else in the user's cache."""
     try:
-        return numba.njit(function, nogil=True, cache=True)
+        return numba.njit(function, nogil=True, cache=True, **options)
     except RuntimeError:  # numba found no folder that it can write to
-        return numba.njit(function, nogil=True)
+        return numba.njit(function, nogil=True, **options)
+
+
+# Sums may be taken in any order, which lets loops run on vectors. NaN still spreads.
+vector_kernel = partial(kernel, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")

@@ -5,6 +5,7 @@ import json
 import os
 import pickle
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,15 +13,22 @@ from typing import Any, NamedTuple
 import torch
 
 from ..core.alignment import Window, cut_windows
-from ..errors import ModelError
+from ..errors import ModelError, note
 from . import identity, loading
+from .backends.anatomy import FAMILIES, can_pack, first_position
 from .backends.hooked import forward_hooked, pads_safely
-from .backends.linear import BFloat16Linear, full_linear
-from .backends.packed import can_pack, first_position, forward_packed
 from .borrowing import borrowed, lock_of, restore_capture
 from .builder import PieceOutput, SentenceBuilder
 from .hub import cached_revision
 from .pieces import Pieces, cut_pieces
+from .precision import (
+    TYPICAL_TEXT,
+    Copies,
+    KeptCopies,
+    describe_fallback,
+    forward_in,
+    why_not_int8,
+)
 from .probe import probe
 from .reference import is_named, tokenizer_name
 from .request import Passage, Pooled, Request
@@ -49,7 +57,8 @@ class Encoder:
         self.tokenizer = tokenizer
         self.batch_pieces = BATCH_PIECES
         self.origin: dict[str, Any] = {"tokenizer": None, "trust_remote_code": False, "live": False}
-        self._reduced, self._hashes = BFloat16Linear(), identity.HashCache()
+        self._copies, self._hashes = KeptCopies(), identity.HashCache()
+        self._told: set[str] = set()
         with borrowed(module), loading.quiet():
             shape = probe(name, loading.text_encoder(module), tokenizer)
             self.grid, self.causal, self.width = shape
@@ -119,11 +128,33 @@ class Encoder:
         limits = [self.tokenizer.model_max_length, positions - first_position(self.module)]
         return min([WINDOW_PIECES, *(int(limit) for limit in limits if limit > 0)])
 
+    def precision_for(self, asked: str) -> tuple[str, list[str]]:
+        """The precision that `read` would use now, and a note if that is not the one asked for."""
+        if asked == "float32":
+            return asked, []
+        with borrowed(self.module):
+            module = loading.text_encoder(self.module)
+            if asked == "bfloat16" and not can_pack(module):
+                raise ModelError(
+                    f"{self.name} cannot run in bfloat16, which is for {FAMILIES}. "
+                    'Set precision = "float32".'
+                )
+            reason = why_not_int8(module) if asked == "int8" else None
+        return ("float32", [describe_fallback(self.name, reason)]) if reason else (asked, [])
+
     def read(self, passages: Sequence[Passage], request: Request) -> Iterator[tuple[int, Pooled]]:
         """Yield each passage's position and attention as it is ready, the shortest first."""
         with lock_of(self.module):  # a tokenizer's settings change with each call
             pieces = cut_pieces(self.tokenizer, passages)
         windows, inputs = self._cut(pieces)
+        precision, notes = self.precision_for(request.precision)
+        for message in set(notes) - self._told:
+            self._told.add(message)
+            note(message)
+        request = replace(request, precision=precision)
+        # The owner of a live model may train it between calls, and in ways that leave no trace.
+        lasting = precision != "float32" and not self.origin["live"]
+        copies = self._copies.of(self.module) if lasting else Copies()
         builders: dict[int, SentenceBuilder] = {}
 
         def builder_for(index: int) -> SentenceBuilder:
@@ -134,7 +165,7 @@ class Encoder:
                 yield index, builder_for(index).finish(causal=False)
         for batch in self._batches(inputs):
             finished = []
-            for item, output in zip(batch, self._forward(batch, request), strict=True):
+            for item, output in zip(batch, self._forward(batch, request, copies), strict=True):
                 if item.passage not in builders:
                     builders[item.passage] = builder_for(item.passage)
                 builders[item.passage].add(item.window, output)
@@ -170,22 +201,31 @@ class Encoder:
         if batch:
             yield batch
 
-    def _forward(self, batch: list[_Input], request: Request) -> list[PieceOutput]:
+    def _forward(self, batch: list[_Input], request: Request, copies: Copies) -> list[PieceOutput]:
         with borrowed(self.module):
             module = loading.text_encoder(self.module)
             inputs = [item.ids for item in batch]
             if can_pack(module):
-                linear = self._reduced if request.precision == "bfloat16" else full_linear
-                return forward_packed(module, inputs, request, linear)
+                return forward_in(module, inputs, request, copies, self._typical_inputs)
             if request.precision != "float32":
                 raise ModelError(
-                    f"{self.name} cannot run in {request.precision}, which is for BERT, RoBERTa "
-                    'and XLM-R. Set precision = "float32".'
+                    f"{self.name} was hooked or altered while it was read in {request.precision}. "
+                    "Change it between calls."
                 )
             groups = [inputs] if pads_safely(module) else [list(g) for _, g in groupby(inputs, len)]
             return [
                 out for ids in groups for out in forward_hooked(module, ids, request, self.grid)
             ]
+
+    def _typical_inputs(self) -> list[list[int]]:
+        """Without any piece that the model has no embedding for."""
+        prefix, suffix = self.special_ids
+        room, known = self.window_pieces - len(prefix) - len(suffix), self.module.config.vocab_size
+        found = self.tokenizer(list(TYPICAL_TEXT), add_special_tokens=False, verbose=False)
+        return [
+            [*prefix, *[piece for piece in ids if piece < known][:room], *suffix]
+            for ids in found["input_ids"]
+        ]
 
     def _find_special_ids(self) -> tuple[list[int], list[int]]:
         encoded = self.tokenizer("a", return_special_tokens_mask=True)

@@ -6,8 +6,8 @@ import torch
 
 from ..core.heads import Grid
 from ..errors import AttnDepsError, ModelError, cause_of
+from .backends.anatomy import can_pack
 from .backends.hooked import attention_layers, forward_whole, pads_safely
-from .backends.packed import can_pack
 from .builder import is_causal
 from .soundness import check_ids
 

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..about import PRECISIONS
 from ..core.decoding import WordAttention
 from ..core.heads import Head
 from ..core.pooling import Pooling
+from ..errors import check_choice
 from ..formats.sentence import Sentence
 
 if TYPE_CHECKING:
@@ -57,6 +59,7 @@ class Request:
     """heads: in order of layer. average: return their mean as a single matrix.
 
     hidden_layers: ascending; layer k is the state after k layers, and 0 the embeddings.
+    precision: the one that is asked for. A source that cannot gain from int8 uses float32.
     blocks: give a sentence that needs several windows as Blocks, which take far less memory.
     """
 
@@ -68,6 +71,7 @@ class Request:
     blocks: bool = False
 
     def __post_init__(self) -> None:
+        check_choice("precision", self.precision, PRECISIONS)
         if not self.heads or list(self.heads) != sorted(set(self.heads)):
             raise ValueError("A request needs distinct heads, in order of layer.")
 

@@ -15,7 +15,7 @@ from accelerate.utils import patch_environment
 
 from ..errors import ModelError
 from . import loading
-from .backends.packed import first_position
+from .backends.anatomy import first_position
 from .encoder import open_tokenizer
 from .opening import open_encoder, options_of
 from .reference import ModelRef

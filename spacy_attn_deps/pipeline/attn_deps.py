@@ -12,6 +12,7 @@ from spacy.pipeline import Pipe
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
+from ..about import PRECISIONS
 from ..core.argmax import decode_max
 from ..core.decoding import WordAttention
 from ..core.ensemble import Member, combine, decode_scores, features_of
@@ -21,7 +22,6 @@ from ..core.trees import ATTENDERS, ROOT, Attender, orient
 from ..errors import AttnDepsError, check_choice
 from ..formats.boundaries import sentences_of
 from ..formats.docs import keep_boundaries, words_of
-from ..models.backends.linear import PRECISIONS
 from ..models.request import Request
 from .component import AttentionComponent
 from .corpus import gold_sentences, vetted

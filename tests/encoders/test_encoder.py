@@ -57,7 +57,12 @@ def test_batches_give_what_transformers_gives_for_one_sentence(tiny, sample, fam
 
 @pytest.mark.parametrize(
     "onednn, precision, tolerance",
-    [(False, "float32", 1e-4), (True, "float32", 1e-4), (False, "bfloat16", 0.03)],
+    [
+        (False, "float32", 1e-4),
+        (True, "float32", 1e-4),
+        (False, "bfloat16", 0.03),
+        (False, "int8", 0.03),
+    ],
 )
 def test_one_head_of_the_last_layer(tiny, sample, monkeypatch, onednn, precision, tolerance):
     if onednn and not torch.backends.mkldnn.is_available():

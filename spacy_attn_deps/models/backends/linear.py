@@ -1,54 +1,64 @@
-"""The matrix products of the fast forward pass, which are nearly all of its time."""
+"""The floating-point matrix products of the packed passes, which are nearly all of their time."""
 
+import os
 import platform
 from contextlib import suppress
 from typing import Any, Protocol
 
 import torch
-from torch.nn import functional
 
-PRECISIONS = ("float32", "bfloat16")
-_ALL = slice(None)
+ALL = slice(None)
 
 
-def _is_intel() -> bool:
+def onednn_limit() -> str:
+    """The newest instructions that the user lets oneDNN use."""
+    limit = os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA")
+    return (limit or "DEFAULT").upper()
+
+
+def onednn_is_faster(vendor: str, capability: str, limit: str) -> bool:
+    """Than MKL, torch's default, which uses AVX-512 only on Intel's CPUs and is else the faster.
+
+    The two round differently, so this is a rule: a race could end otherwise in the next run.
+    """
+    held_back = limit.startswith(("SSE", "AVX2")) or limit == "AVX"
+    return "AuthenticAMD" in vendor and capability == "AVX512" and not held_back
+
+
+def _vendor() -> str:
     with suppress(OSError), open("/proc/cpuinfo", encoding="ascii", errors="replace") as info:
-        return "GenuineIntel" in info.read(1000)
-    return "Intel" in platform.processor()
+        return info.read(1000)
+    return platform.processor()
 
 
-# On AMD with AVX-512, oneDNN can be twice as fast as torch's default, MKL. Elsewhere it is slower.
 _ONEDNN_PAYS = (
     torch.backends.mkldnn.is_available()
-    and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    and not _is_intel()
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    and onednn_is_faster(_vendor(), torch.backends.cpu.get_cpu_capability(), onednn_limit())
 )
 
 
-class Linear(Protocol):
-    """Applies a torch Linear layer to (pieces, width), and computes only the given outputs."""
+class Multiply(Protocol):
+    """Gives some outputs of a Linear layer for (pieces, width), without their bias."""
 
-    def __call__(self, layer: Any, states: torch.Tensor, outputs: slice = _ALL) -> torch.Tensor: ...
-
-
-def full_linear(layer: Any, states: torch.Tensor, outputs: slice = _ALL) -> torch.Tensor:
-    weight, bias = layer.weight[outputs], None if layer.bias is None else layer.bias[outputs]
-    suited = states.is_cpu and states.dtype == torch.float32
-    if suited and _ONEDNN_PAYS and torch.backends.mkldnn.enabled:
-        return torch.ops.mkldnn._linear_pointwise(states, weight, bias, "none", [], "")
-    return functional.linear(states, weight, bias)
+    def __call__(self, part: Any, states: torch.Tensor, outputs: slice = ALL) -> torch.Tensor: ...
 
 
-class BFloat16Linear:
-    """Multiplies in bfloat16, on copies of the weights. The softmax stays in float32."""
+def uses_onednn() -> bool:
+    return bool(_ONEDNN_PAYS and torch.backends.mkldnn.enabled)
 
-    def __init__(self) -> None:
-        self._copies: dict[Any, tuple[Any, torch.Tensor, torch.Tensor]] = {}
 
-    def __call__(self, layer: Any, states: torch.Tensor, outputs: slice = _ALL) -> torch.Tensor:
-        stamp = [(weights.data_ptr(), weights._version) for weights in (layer.weight, layer.bias)]
-        if layer not in self._copies or self._copies[layer][0] != stamp:
-            self._copies[layer] = stamp, layer.weight.bfloat16(), layer.bias.bfloat16()
-        _, weight, bias = self._copies[layer]
-        return functional.linear(states.bfloat16(), weight[outputs], bias[outputs]).float()
+def multiply_float32(part: Any, states: torch.Tensor, outputs: slice = ALL) -> torch.Tensor:
+    weight = part.weight[outputs]
+    if states.is_cpu and uses_onednn():
+        return torch.ops.mkldnn._linear_pointwise(states, weight, None, "none", [], "")
+    return states @ weight.T
+
+
+class BFloat16Weights(dict[Any, torch.Tensor]):
+    """Multiplies in bfloat16, on copies of the weights. All else stays in float32."""
+
+    def __call__(self, part: Any, states: torch.Tensor, outputs: slice = ALL) -> torch.Tensor:
+        if part not in self:
+            self[part] = part.weight.bfloat16()
+        return torch.nn.functional.linear(states.bfloat16(), self[part][outputs]).float()

@@ -1,7 +1,7 @@
 """Attention that an earlier `transformer` pipe left in `Doc._.trf_data`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import groupby
 from typing import Any
@@ -24,6 +24,7 @@ from ..encoder import Encoder
 from ..identity import HashCache, Hashes
 from ..loading import detach_from_files
 from ..pieces import cut_pieces
+from ..precision import describe_fallback
 from ..request import Passage, Pooled, Request
 from ..soundness import check_config
 
@@ -77,6 +78,8 @@ class _Input:
 
 
 class Upstream:
+    _told_of_float32 = False
+
     def __init__(self, pipe: Any) -> None:
         self.pipe = pipe
         if pipe.model.transformer is None:
@@ -124,8 +127,13 @@ class Upstream:
         return Encoder(self.name, self.module, self.pipe.model.tokenizer)
 
     def read(self, sentences: Sequence[Span], request: Request) -> Iterator[tuple[int, Pooled]]:
-        if request.precision != "float32":
+        if request.precision == "bfloat16":
             raise ModelError('precision applies to a model of our own. Set source = "own".')
+        if request.precision == "int8" and not self._told_of_float32:
+            self._told_of_float32 = True
+            reason = f'the {self.pipe.name!r} pipe runs it, unless you set source = "own"'
+            note(describe_fallback(self.name, reason))
+        request = replace(request, precision="float32")
         passages = [Passage.from_tokens(words_of(sentence)) for sentence in sentences]
         with lock_of(self.module):
             pieces = cut_pieces(self.pipe.model.tokenizer, passages)

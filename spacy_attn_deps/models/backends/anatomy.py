@@ -1,0 +1,166 @@
+"""Which models the packed passes can run, and where their parts are."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch.nn.modules import module as torch_modules
+from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
+
+from ..borrowing import is_capture_hook
+from ..request import Request
+
+FAMILIES = "BERT, DistilBERT, RoBERTa, CamemBERT and XLM-R"
+_DISTILBERT = "DistilBertModel"
+_MODEL_CLASSES = ("BertModel", "RobertaModel", "XLMRobertaModel", "CamembertModel", _DISTILBERT)
+_STOCK = ("transformers.", "torch.nn.modules.")
+
+
+class Layer(NamedTuple):
+    """Its modules, in the order in which they run. `attention` gives only the heads' sizes."""
+
+    attention: Any
+    query: Any
+    key: Any
+    value: Any
+    merge: Any
+    first_norm: Any
+    widen: Any
+    activation: Any
+    narrow: Any
+    second_norm: Any
+
+    @property
+    def has_gelu(self) -> bool:
+        return getattr(self.activation, "act", None) is torch.nn.functional.gelu
+
+
+class Step(NamedTuple):
+    """What a request needs of one layer.
+
+    computed: the heads to compute. kept: those to keep, as positions among them.
+    first_slot: where the first of those stands among the request's heads.
+    goes_on: whether anything reads the layer's output. keeps_states: whether the request does.
+    """
+
+    layer: Layer
+    computed: range
+    kept: list[int]
+    first_slot: int
+    goes_on: bool
+    keeps_states: bool
+
+    @property
+    def outputs(self) -> slice:
+        """Those of the queries and keys that belong to the computed heads."""
+        size = self.layer.attention.attention_head_size
+        return slice(self.computed.start * size, self.computed.stop * size)
+
+
+def can_pack(module: Any) -> bool:
+    """Hooks and replaced parts, as in ablation studies, need the model's own forward pass."""
+    config = module.config
+    if type(module).__name__ not in _MODEL_CLASSES or getattr(config, "is_decoder", False):
+        return False
+    attend = getattr(sys.modules.get(type(module).__module__), "eager_attention_forward", None)
+    return (
+        config._attn_implementation == "eager"
+        and getattr(config, "is_causal", None) is not True
+        and _is_stock(ALL_ATTENTION_FUNCTIONS.get("eager", attend))
+        and not (torch_modules._global_forward_hooks or torch_modules._global_forward_pre_hooks)
+        and all(map(_is_untouched, module.modules()))
+        and _has_all_parts(module)
+    )
+
+
+def _has_all_parts(module: Any) -> bool:
+    """A part may have been swapped for another of torch's, such as Identity, or cut down."""
+    try:
+        return all(_is_whole(layer, module.config) for layer in layers_of(module))
+    except AttributeError:
+        return False
+
+
+def _is_whole(layer: Layer, config: Any) -> bool:
+    width, inner = config.hidden_size, len(layer.widen.weight)
+    square = (layer.query, layer.key, layer.value, layer.merge)
+    matrices = [
+        *((part, (width, width)) for part in square),
+        *((layer.widen, (inner, width)), (layer.narrow, (width, inner))),
+    ]
+    return (
+        layer.attention.attention_head_size * config.num_attention_heads == width
+        and all(_is_a(torch.nn.Linear, part, shape) for part, shape in matrices)
+        and _is_a(torch.nn.LayerNorm, layer.first_norm, (width,))
+        and _is_a(torch.nn.LayerNorm, layer.second_norm, (width,))
+    )
+
+
+def _is_a(kind: type, part: Any, shape: tuple[int, ...]) -> bool:
+    weight = part.weight
+    plain = type(part) is kind and type(weight) is torch.nn.Parameter
+    return plain and weight.shape == shape and part.bias.shape == shape[:1]
+
+
+def _is_untouched(part: Any) -> bool:
+    kind, hooks = type(part), [*part._forward_hooks.values(), *part._forward_pre_hooks.values()]
+    return (
+        kind.__module__.startswith(_STOCK)
+        and not any(callable(value) and hasattr(kind, key) for key, value in vars(part).items())
+        and _is_stock(kind.forward)
+        and all(map(is_capture_hook, hooks))
+    )
+
+
+def _is_stock(function: Any) -> bool:
+    """By its globals, since functools.wraps copies the name of the module."""
+    return str(getattr(function, "__globals__", {}).get("__name__")).startswith(_STOCK)
+
+
+def layers_of(module: Any) -> list[Layer]:
+    if type(module).__name__ == _DISTILBERT:
+        return list(map(_distilbert_layer, module.transformer.layer))
+    return list(map(_bert_layer, module.encoder.layer))
+
+
+def _bert_layer(layer: Any) -> Layer:
+    heads, merged, inner = layer.attention.self, layer.attention.output, layer.intermediate
+    return Layer(
+        *(heads, heads.query, heads.key, heads.value, merged.dense, merged.LayerNorm),
+        *(inner.dense, inner.intermediate_act_fn, layer.output.dense, layer.output.LayerNorm),
+    )
+
+
+def _distilbert_layer(layer: Any) -> Layer:
+    heads, inner = layer.attention, layer.ffn
+    return Layer(
+        *(heads, heads.q_lin, heads.k_lin, heads.v_lin, heads.out_lin, layer.sa_layer_norm),
+        *(inner.lin1, inner.activation, inner.lin2, layer.output_layer_norm),
+    )
+
+
+def steps_of(module: Any, request: Request) -> Iterator[Step]:
+    """The last layer computes only the queries and keys of the heads that are asked for."""
+    filled = 0
+    for number, layer in enumerate(layers_of(module)[: request.depth]):
+        heads, keeps_states = request.by_layer.get(number, []), number + 1 in request.hidden_layers
+        goes_on = number + 1 < request.depth or keeps_states
+        count = module.config.num_attention_heads
+        computed = range(count) if goes_on else range(heads[0], heads[-1] + 1)
+        yield Step(layer, computed, [*map(computed.index, heads)], filled, goes_on, keeps_states)
+        filled += len(heads)
+
+
+def first_position(module: Any) -> int:
+    """RoBERTa and its kin count positions from just past the padding index."""
+    padding = getattr(getattr(module, "embeddings", None), "padding_idx", None)
+    return 0 if padding is None else padding + 1
+
+
+def embed(module: Any, inputs: Sequence[Sequence[int]]) -> torch.Tensor:
+    """(pieces, width), with the inputs end to end."""
+    ids = torch.tensor([[piece for ids in inputs for piece in ids]], device=module.device)
+    positions = torch.cat([torch.arange(len(ids)) for ids in inputs]) + first_position(module)
+    types = {} if type(module).__name__ == _DISTILBERT else {"token_type_ids": ids * 0}
+    return module.embeddings(input_ids=ids, position_ids=positions[None].to(ids), **types)[0]
