@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numba
+from numba.extending import register_jitable
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
@@ -16,4 +17,9 @@ def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
 
 
 # Sums may be taken in any order, which lets loops run on vectors. NaN still spreads.
-vector_kernel = partial(kernel, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
+_ON_VECTORS = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
+vector_kernel = partial(kernel, **_ON_VECTORS)
+# For what only kernels call, which then compiles faster.
+kernel_part: Callable[[Callable[..., Any]], Callable[..., Any]] = register_jitable(
+    no_cfunc_wrapper=True, **_ON_VECTORS
+)

@@ -8,8 +8,9 @@ Codes: an int8 product's input, as (bytes, ranges, smoothing). Input k of piece 
 
 import numpy as np
 
-from ..compiled import vector_kernel
-from .simd import exp2, extremes
+from ..compiled import kernel_part, vector_kernel
+from .arithmetic import extremes, gelu_of, zeros
+from .lanes import LANES, load, store
 
 Sums = tuple[np.ndarray, np.ndarray, np.ndarray, int]
 Codes = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -17,24 +18,7 @@ Codes = tuple[np.ndarray, np.ndarray, np.ndarray]
 # For a product that takes floats.
 NO_CODES = np.empty((0, 0), np.uint8), np.empty((0, 2), np.float32), np.empty((2, 0), np.float32)
 
-# A minimax fit of log2 of the normal distribution's tail, which gives GELU to within 2e-7.
-_TAIL = tuple(
-    np.float32(
-        [2.79812821e-5, -7.22888051e-4, 7.92236222e-3, -0.0531561412, -0.458971017, -1.1511338]
-    )
-)
-_TAIL_END = np.float32(6)
 _ZERO, _TOP_BYTE, _LEAST_STEP = np.float32([0, 255, 1e-20])
-
-
-@vector_kernel
-def read_sums(sums: Sums, piece: int, start: int, out: np.ndarray) -> None:
-    """Fill `out` with one piece's outputs, from output `start` on."""
-    raw, ranges, columns, first = sums
-    row, totals, biases = raw[piece, first + start :], columns[0, start:], columns[1, start:]
-    step, low = ranges[piece, 0], ranges[piece, 1]
-    for index in range(len(out)):
-        out[index] = row[index] * step + (low * totals[index] + biases[index])
 
 
 @vector_kernel
@@ -60,7 +44,7 @@ def add_and_normalise(
     scratch = np.empty(width, np.float32)
     for piece in range(start, stop):
         state, total, squares = states[piece], _ZERO, _ZERO
-        read_sums(sums, piece, 0, scratch)
+        _read_piece(sums, piece, scratch)
         for index in range(width):
             scratch[index] += state[index]
             total += scratch[index]
@@ -78,27 +62,22 @@ def add_and_normalise(
 @vector_kernel
 def gelu(start: int, stop: int, sums: Sums, codes: Codes) -> None:
     """As codes if there is room for them, and else over the raw sums."""
-    inputs, outputs = np.empty(sums[0].shape[1], np.float32), np.empty(sums[0].shape[1], np.float32)
+    width = sums[0].shape[1]
+    padded = zeros(2, width)
+    values, scratch = padded[0, :width], padded[1, :width]
     for piece in range(start, stop):
-        read_sums(sums, piece, 0, inputs)
+        _read_piece(sums, piece, values)
+        for column in range(0, width, LANES):
+            store(padded, 0, column, gelu_of(load(padded, 0, column)))
         if len(codes[0]):
-            _gelu(inputs, outputs)
-            _encode_piece(outputs, codes, piece, inputs)
+            _encode_piece(values, codes, piece, scratch)
         else:
-            _gelu(inputs, sums[0][piece])
+            out = sums[0][piece]
+            for index in range(width):
+                out[index] = values[index]
 
 
-@vector_kernel
-def _gelu(inputs: np.ndarray, outputs: np.ndarray) -> None:
-    for index in range(len(inputs)):
-        value = inputs[index]
-        size, power = abs(value) if abs(value) < _TAIL_END else _TAIL_END, _TAIL[0]
-        for coefficient in (_TAIL[1], _TAIL[2], _TAIL[3], _TAIL[4], _TAIL[5], np.float32(-1)):
-            power = power * size + coefficient
-        outputs[index] = (_ZERO if value < _ZERO else value) - size * exp2(power)
-
-
-@vector_kernel
+@kernel_part
 def _encode_piece(values: np.ndarray, codes: Codes, piece: int, scratch: np.ndarray) -> None:
     """The piece's own least and greatest values become 0 and 255."""
     out, ranges, centres, factors = codes[0][piece], codes[1], codes[2][0], codes[2][1]
@@ -110,3 +89,11 @@ def _encode_piece(values: np.ndarray, codes: Codes, piece: int, scratch: np.ndar
     inverse = np.float32(1) / step
     for index in range(len(values)):
         out[index] = np.int32((scratch[index] - low) * inverse + np.float32(0.5))
+
+
+@kernel_part
+def _read_piece(sums: Sums, piece: int, out: np.ndarray) -> None:
+    raw, ranges, columns, first = sums
+    row, step, low = raw[piece, first:], ranges[piece, 0], ranges[piece, 1]
+    for index in range(len(out)):
+        out[index] = row[index] * step + (low * columns[0, index] + columns[1, index])

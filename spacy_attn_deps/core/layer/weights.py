@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..compiled import vector_kernel
-from .simd import extremes
+from .arithmetic import extremes
 
 _LEAST = 1e-12
 

@@ -71,7 +71,8 @@ def forward_fused(
         in_parallel(
             attend,
             len(slots) * len(lengths),
-            *(projected[0], projected[1], projected[-1], lengths, float(layer.attention.scaling)),
+            (projected[0], projected[1], projected[-1]),
+            *(lengths, float(layer.attention.scaling)),
             *(slots, n_slots, kept.numpy(), mixed if step.goes_on else _NOTHING),
             pieces=pieces,
         )
