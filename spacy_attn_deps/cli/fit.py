@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from ..about import DEFAULT_MODEL, MAX_WORDS
+from ..parser.rules import RULES
 from ..verbs.learning import fit as verb
 from . import common
 from .common import keywords, say
@@ -29,8 +30,11 @@ def fit(
         str | None, typer.Option(help="The tokenizer's language; else the file's UD code, or en.")
     ] = None,
     weights: Annotated[
-        Path | None, typer.Option(help="Also write the scorer alone, in half precision.")
+        Path | None, typer.Option(help="Also write the weights alone, in half precision.")
     ] = None,
+    small: Annotated[
+        bool, typer.Option("--small", help="Save the transformer's name and hash, and no copy.")
+    ] = False,
     skip_invalid: common.SkipInvalid = False,
     max_words: common.MaxWords = MAX_WORDS,
     gpu_id: common.GpuId = -1,
@@ -39,7 +43,7 @@ def fit(
     trust_remote_code: common.TrustRemoteCode = False,
     encoding: common.Encoding = None,
 ) -> None:
-    """Learn a labelled parser from a few trees, or from many."""
+    """Learn words, tags and labelled arcs from a few trees, or from many."""
     record = verb(**keywords(ctx, "raw"), raw=raw and common.named_input(raw), progress=True).meta[
         "fit"
     ]
@@ -47,5 +51,9 @@ def fit(
     for relation, entry in list(record["reliance"].items())[:_RELATIONS_SHOWN]:
         heads = ", ".join(f"{head} ({share:.0%})" for head, share in entry["heads"].items())
         say(f"  {relation:<12}{heads}")
+    columns = ", ".join(column.upper() for column in record["columns"]) or "none"
+    say(f"Columns learned beside HEAD and DEPREL: {columns}.")
+    if dropped := [rule for rule in RULES if rule not in record["rules"]]:
+        say(f"These trees do not keep UD's rule for {', '.join(dropped)}, so nor will the parser.")
     count, language = len(record["sentences"]), record["lang"]
     say(f"Wrote {output}, from {count} sentences, with the tokenizer for {language!r}.")

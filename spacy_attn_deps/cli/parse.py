@@ -9,6 +9,10 @@ from ..verbs.parsing import parse as verb
 from . import common
 from .common import keywords
 
+ParserPrecision = Annotated[
+    str | None, typer.Option(help="float32, bfloat16 or int8; else the pipeline's.")
+]
+
 
 def parse(
     ctx: typer.Context,
@@ -21,7 +25,7 @@ def parse(
     pipeline: Annotated[str | None, typer.Option(help="A saved pipeline, as from `fit`.")] = None,
     model: Annotated[str | None, typer.Option(help="Use attn_deps on this model.")] = None,
     parser: Annotated[
-        bool, typer.Option("--parser", help="Use the shipped English attn_parser, with labels.")
+        bool, typer.Option("--parser", help="Use the shipped English parser, with labels and tags.")
     ] = False,
     lang: Annotated[
         str | None, typer.Option(help="The tokenizer's language; else the pipeline's, or en.")
@@ -29,6 +33,14 @@ def parse(
     lines: Annotated[
         bool, typer.Option("--lines", help="The input is text with one sentence a line.")
     ] = False,
+    pretokenized: Annotated[
+        bool,
+        typer.Option("--pretokenized", help="One sentence a line, with words split at spaces."),
+    ] = False,
+    keep_annotation: Annotated[
+        bool, typer.Option("--keep-annotation", help="Keep the given heads, labels and tags.")
+    ] = False,
+    precision: ParserPrecision = None,
     least_certain_first: Annotated[
         bool, typer.Option("--least-certain-first", help="Order sentences by mean confidence.")
     ] = False,

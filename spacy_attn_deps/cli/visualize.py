@@ -14,8 +14,13 @@ def visualize(
     text: Annotated[str, typer.Argument(help="The text to draw.")] = "",
     file: Annotated[str, typer.Option(help="Draw this text file or treebank instead.")] = "",
     model: common.Model = DEFAULT_MODEL,
-    method: Annotated[str, typer.Option(help="mst, max, or parse for attn_parser.")] = "mst",
-    lang: Annotated[str, typer.Option(help="The tokenizer's language.")] = "en",
+    pipeline: Annotated[str | None, typer.Option(help="A saved pipeline, as from `fit`.")] = None,
+    method: Annotated[
+        str | None, typer.Option(help="mst, max or parse; else mst, or the pipeline's parser.")
+    ] = None,
+    lang: Annotated[
+        str | None, typer.Option(help="The tokenizer's language; else the pipeline's, or en.")
+    ] = None,
     revision: common.Revision = None,
     tokenizer: common.Tokenizer = None,
     trust_remote_code: common.TrustRemoteCode = False,

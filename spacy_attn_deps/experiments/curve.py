@@ -16,18 +16,18 @@ from ..formats.output import check_folder, staged_folder, to_json
 from ..formats.sentence import Sentence
 from ..formats.sources import tell_notes
 from ..formats.treebank import Treebank
-from ..formats.vetting import unseen, vet
+from ..formats.vetting import text_hash, unseen, vet
 from ..models.encoder import Encoder
 from ..models.opening import open_encoder
 from ..models.reference import Model, ModelRef
 from ..parser.features import FeatureSpec
-from ..parser.fitting import fit_scorer
+from ..parser.fitting import fit_arcs
 from ..parser.inference import Parse, parse_stored
-from ..parser.network import Scorer
+from ..parser.model import Parser
 from ..parser.self_training import without_gold
 from ..parser.store import FeatureStore
 from ..parser.transfer import check_start
-from ..parser.weights import locate_start, read_start
+from ..parser.weights import locate_start, read_start, start_files
 from ..scoring.attachment import score_attachment
 from ..views.curve import curve_chart, curve_table
 from .fit import RECORD, draw_sentences
@@ -67,13 +67,14 @@ def learning_curve(
     """
     for system in systems:
         check_choice("--system", system, SYSTEMS)
-    initial = None if start is None else read_start(start)
-    options: dict[str, Any] = {"start": initial, "raw": raw}
+    options: dict[str, Any] = {"start": start_files(start), "raw": raw}
     systems = [*systems, *(name for name, value in options.items() if value)]
     treebanks, ref = [vet(treebank, learning=True) for treebank in treebanks], ModelRef.of(model)
     test = test and vet(test)
     sources = [*treebanks, *filter(None, [test, raw])]
-    learned = _learned_by(start, sources)
+    encoder = open_encoder(ref, gpu_id) if start else None  # it tells which weights are shipped
+    initial = read_start(start, encoder) if start and encoder else None
+    learned = _learned_by(start, initial, sources)
     trials = [list(_trials(treebank, test, sizes, seeds, learned)) for treebank in treebanks]
     for trial in chain.from_iterable(trials) if raw else ():
         _raw_for(raw, trial)  # refuses now, not after the other systems have run
@@ -85,9 +86,9 @@ def learning_curve(
     if overlap := max(trial.overlap for trial in chain.from_iterable(trials)):
         notes.append(f"Sentences that a fit has learned are not scored: up to {overlap} of them.")
         note(notes[-1])
-    encoder = open_encoder(ref, gpu_id)
+    encoder = encoder or open_encoder(ref, gpu_id)
     if initial:
-        check_start(initial, FeatureSpec.of(encoder, "all"))
+        check_start(initial.scorer, FeatureSpec.of(encoder, "all"))
     rows: list[dict[str, Any]] = []
     with staged_folder(output, CURVE) if output else nullcontext() as folder:
         for (number, treebank), system in product(enumerate(treebanks), systems):
@@ -129,13 +130,14 @@ def _write_results(folder: Path, record: dict[str, Any]) -> None:
         (folder / f"curve.{kind}").write_bytes(curve_chart(record["fits"]).to_bytes(kind))
 
 
-def _learned_by(start: str | Path | None, sources: Sequence[Treebank]) -> list[Sentence]:
+def _learned_by(
+    start: str | Path | None, parser: Parser | None, sources: Sequence[Treebank]
+) -> list[Sentence]:
     """The start's own training sentences, where its record shows them to be among ours."""
-    if start is None:
+    if start is None or parser is None:
         return []
-    if start == "shipped":
-        dev = (source for source in sources if any("en_ewt-ud-dev" in f.name for f in source.files))
-        return [sentence for source in dev for sentence in source.sentences]
+    if parser.learned:
+        return [s for source in sources for s in source.sentences if text_hash(s) in parser.learned]
     try:
         record = json.loads((locate_start(start).parent.parent / RECORD).read_bytes())
         same = (source for source in sources if source.digest == record["data_hash"])
@@ -175,7 +177,7 @@ def _raw_for(raw: Treebank | None, trial: _Trial) -> list[Sentence]:
 
 
 def _make_system(
-    system: str, encoder: Encoder, start: Scorer | None, raw: Treebank | None
+    system: str, encoder: Encoder, start: Parser | None, raw: Treebank | None
 ) -> Callable[[_Trial], list[Parse]]:
     if system == "spacy":
         return lambda trial: parse_with_spacy(trial.train, trial.scored.sentences, trial.seed)
@@ -185,17 +187,18 @@ def _make_system(
 
     def parse(trial: _Trial) -> list[Parse]:
         unparsed = _raw_for(raw, trial)
-        scorer = fit_scorer(source, store, trial.train, start=start, raw=unparsed, seed=trial.seed)
+        parser = fit_arcs(source, store, trial.train, start=start, raw=unparsed, seed=trial.seed)
         store.add(source, trial.scored.sentences)
-        return parse_stored(scorer, store, trial.scored.sentences)
+        return parse_stored(parser, store, trial.scored.sentences)
 
     return parse
 
 
 def _score(scored: Treebank, parses: Sequence[Parse], system: str) -> dict[str, float]:
+    confidence = np.concatenate([[parse.confidence, parse.label_confidence] for parse in parses], 1)
     return score_attachment(
         scored.gold,
         np.concatenate([parse.governors for parse in parses]),
         [relation for parse in parses for relation in parse.relations],
-        None if system == "spacy" else np.concatenate([parse.confidence for parse in parses]),
+        None if system == "spacy" else confidence,
     )

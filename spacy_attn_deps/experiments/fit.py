@@ -1,7 +1,8 @@
 """Fit `attn_parser` on a treebank, and save it as a spaCy pipeline."""
 
+import os
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from spacy.util import get_lang_class
 
 from ..about import DEFAULT_MODEL, MAX_WORDS
 from ..core.trees import UNANNOTATED
-from ..errors import DataError, note
+from ..errors import DataError, ModelError, note
 from ..formats.ledger import PIPELINE
 from ..formats.output import (
     check_apart,
@@ -22,19 +23,23 @@ from ..formats.output import (
     to_json,
     write_file,
 )
+from ..formats.sentence import HEAD, Sentence
 from ..formats.sources import tell_notes
+from ..formats.tags import describe_unlearned
 from ..formats.treebank import Treebank
 from ..formats.vetting import vet
 from ..models.opening import frozen
 from ..models.pieces import describe_unknown
-from ..models.reference import Model, ModelRef
+from ..models.reference import Model, ModelRef, is_named
 from ..parser.features import FeatureSpec
-from ..parser.fitting import fit_scorer
+from ..parser.fitting import fit_arcs, fit_words
 from ..parser.reliance import head_reliance
 from ..parser.self_training import without_gold
 from ..parser.store import FeatureStore
-from ..parser.weights import locate_start, read_start, scorer_to_bytes
+from ..parser.tagging.training import is_tagged
+from ..parser.weights import in_half_precision, parser_to_bytes, read_start, start_files
 from ..pipeline.attn_parser import AttnParser
+from ..pipeline.tokenizer import use_segmenter
 from .parse import build_pipeline, last_component, ud_code
 from .progress import progress_bar
 
@@ -88,7 +93,7 @@ def fit(
     """Returns the record that is saved as fit.json.
 
     start: a parser to go on from. raw: sentences to self-train on, whose trees are not read.
-    weights: also write the scorer alone.
+    weights: also write the weights alone.
     """
     options: dict[str, Any] = {"start": start, "raw": raw, "lang": lang, "weights": weights}
     options |= {"sentences": sentences, "seed": seed, "features": features}
@@ -111,6 +116,7 @@ def fit_pipeline(
     max_words: int,
     gpu_id: int,
     progress: bool,
+    small: bool = False,
 ) -> Language:
     """The pipeline has the record in `meta["fit"]`."""
     treebank = vet(treebank, learning=True)
@@ -118,11 +124,17 @@ def fit_pipeline(
     training = [treebank.sentences[index] for index in chosen]
     unparsed = without_gold(raw, training) if raw else []
     inputs = [*treebank.files, *(raw.files if raw else ()), *ref.folders]
-    _check_outputs(output, weights, [*inputs, *([locate_start(start)] if start else [])])
+    _check_outputs(output, weights, [*inputs, *start_files(start)])
     tell_notes(treebank, raw)
-    initial, lang = read_start(start) if start else None, lang or guess_language(treebank.name)
+    lang = lang or guess_language(treebank.name)
     nlp = build_pipeline(
-        "attn_parser", frozen(ref), lang=lang, max_words=max_words, gpu_id=gpu_id, features=features
+        "attn_parser",
+        _findable(ref) if small else frozen(ref),
+        lang=lang,
+        max_words=max_words,
+        gpu_id=gpu_id,
+        features=features,
+        save_transformer=not small,
     )
     parser = last_component(nlp)
     assert isinstance(parser, AttnParser)
@@ -131,10 +143,19 @@ def fit_pipeline(
         FeatureStore(FeatureSpec.of(encoder, features)),
         partial(progress_bar, show=progress),
     )
-    scorer = fit_scorer(
-        encoder, store, training, start=initial, raw=unparsed, seed=seed, stage=stage
-    )
+    initial = read_start(start, encoder) if start else None
+    options: dict[str, Any] = {"start": initial, "seed": seed, "stage": stage}
+    learned = fit_arcs(encoder, store, training, raw=unparsed, **options)
+    # A sentence that has tags and no tree yet still teaches words and tags.
+    tagged = [s for s in treebank.sentences if _is_tagged_alone(s)] if sentences is None else []
+    in_order = {id(s) for s in (*training, *tagged)}
+    worded = [sentence for sentence in treebank.sentences if id(sentence) in in_order]
+    segmenter, tagger = fit_words(encoder, store, worded, nlp, **options)
+    learned = replace(learned, segmenter=segmenter, tagger=tagger)
     notes = list(treebank.notes)
+    for message in describe_unlearned(worded):
+        notes.append(message)
+        note(message)
     if store.unknown_words:
         notes.append(describe_unknown(store.unknown_words, encoder.name))
         note(notes[-1])
@@ -152,18 +173,40 @@ def fit_pipeline(
         "raw": raw and {"name": raw.name, "sentences": len(unparsed)},
         "lang": lang,
         "notes": notes,
-        "recipe": asdict(scorer.recipe),
-        "reliance": head_reliance(scorer, store, training, encoder.grid),
+        "recipe": asdict(learned.scorer.recipe),
+        "columns": list(learned.columns),
+        "rules": list(learned.rules),
+        "reliance": head_reliance(learned.scorer, store, training, encoder.grid),
     }
-    parser.use_network(scorer)
+    parser.use_parser(in_half_precision(learned) if small else learned)
+    use_segmenter(nlp, segmenter)
     if output:
         with staged_folder(output, PIPELINE) as folder:
             nlp.to_disk(folder)
             (folder / RECORD).write_text(to_json(record), encoding="utf-8")
     if weights:
-        write_file(weights, scorer_to_bytes(scorer, half=True))
+        write_file(weights, parser_to_bytes(learned, half=True))
     nlp.meta["fit"] = record
     return nlp
+
+
+def _is_tagged_alone(sentence: Sentence) -> bool:
+    """Sentences that were withdrawn as unfit have lost their governors, but not their heads."""
+    return set(sentence.column(HEAD)) == {"_"} and is_tagged(sentence)
+
+
+def _findable(ref: ModelRef) -> ModelRef:
+    """By a name that holds wherever the pipeline is later opened from."""
+    if ref.is_live or not (ref.tokenizer is None or is_named(ref.tokenizer)):
+        raise ModelError(
+            "A small parser finds its transformer by name, and a live model or tokenizer has "
+            "none. Save it and give its folder, or leave out `small`."
+        )
+    source, tokenizer = (
+        os.path.abspath(name) if name and os.path.isdir(name) else name
+        for name in (ref.source, ref.tokenizer)
+    )
+    return replace(ref, source=source, tokenizer=tokenizer, label=None)
 
 
 def _check_outputs(output: Path | None, weights: Path | None, inputs: list[Path]) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -12,10 +13,10 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..about import DEFAULT_MODEL, MAX_WORDS
-from ..core.trees import ROOT
 from ..errors import AttnDepsError, DataError, cause_of, note
 from ..formats.commit import recover
 from ..formats.docs import doc_from_sentence
+from ..formats.given import Given
 from ..formats.ordering import reorder
 from ..formats.sentence import Sentence
 from ..formats.sources import Reader, Text
@@ -27,7 +28,9 @@ from ..models.pieces import describe_unknown
 from ..models.reference import Model, ModelRef, is_named
 from ..pipeline.attn_deps import AttnDeps
 from ..pipeline.attn_parser import AttnParser, note_if_not_english
-from ..pipeline.extensions import get_confidence, get_governor
+from ..pipeline.keeping import GIVEN
+from ..pipeline.tokenizer import use_segmenter
+from .prediction import note_given_breaches, read_prediction
 from .progress import progress_bar
 
 
@@ -78,11 +81,28 @@ def choose_pipeline(
     given: Any, component: str, ref: ModelRef, *, max_words: int, gpu_id: int
 ) -> Language:
     """The pipeline that is given, as an object or as a folder, or else a new one."""
-    if given is None:
-        return build_pipeline(component, ref, max_words=max_words, gpu_id=gpu_id)
-    if isinstance(given, Language):
-        return given
-    return open_pipeline(os.fspath(given), max_words=max_words, gpu_id=gpu_id)
+    if given is not None:
+        is_open = isinstance(given, Language)
+        return (
+            given
+            if is_open
+            else open_pipeline(os.fspath(given), max_words=max_words, gpu_id=gpu_id)
+        )
+    nlp = build_pipeline(component, ref, max_words=max_words, gpu_id=gpu_id)
+    if isinstance(pipe := last_component(nlp), AttnParser) and pipe.parser.segmenter:
+        use_segmenter(nlp, pipe.parser.segmenter)
+    return nlp
+
+
+@contextmanager
+def in_precision(nlp: Language, precision: str | None) -> Iterator[None]:
+    """The pipeline may be the caller's, so it gets its own setting back."""
+    component = last_component(nlp)
+    own, component.precision = component.precision, precision or component.precision
+    try:
+        yield
+    finally:
+        component.precision = own
 
 
 def words_for(
@@ -91,9 +111,8 @@ def words_for(
     """is_english: the shipped parser will read them."""
     if is_english:
         note_if_not_english(lang if lang not in (None, "en") else ud_code(content.name) or "en")
-    return reader.sentences(
-        content, blank_pipeline(lang) if lang and isinstance(content, Text) else nlp
-    )
+    is_foreign = lang and lang != nlp.lang and isinstance(content, Text)
+    return reader.sentences(content, blank_pipeline(str(lang)) if is_foreign else nlp)
 
 
 def ud_code(name: str) -> str | None:
@@ -135,14 +154,23 @@ def as_treebank(
     return Reader(skip_invalid, max_words).sentences(words, nlp)
 
 
-def parsed_docs(nlp: Language, sentences: Sequence[Sentence]) -> Iterator[Doc]:
+def parsed_docs(
+    nlp: Language, sentences: Sequence[Sentence], givens: Sequence[Given] = ()
+) -> Iterator[Doc]:
     """One Doc for each sentence, with exactly its words. Pipes that change tokens sit out."""
     source = last_component(nlp).source
     before, notes = source.unknown_words, source.notes_unknown
     changing = [name for name in nlp.pipe_names if nlp.get_pipe_meta(name).retokenizes]
     if changing:
         note(f"These pipes would change the words, and are not run: {', '.join(changing)}.")
-    docs = nlp.pipe((doc_from_sentence(nlp.vocab, s) for s in sentences), disable=changing)
+
+    def make_doc(number: int) -> Doc:
+        doc = doc_from_sentence(nlp.vocab, sentences[number])
+        if givens:
+            doc.user_data[GIVEN] = givens[number]
+        return doc
+
+    docs = nlp.pipe(map(make_doc, range(len(sentences))), disable=changing)
     source.notes_unknown = False  # the whole count is given below
     try:
         for sentence, doc in zip(sentences, docs, strict=True):
@@ -164,37 +192,26 @@ def parse_sentences(
     *,
     least_certain_first: bool = False,
     progress: bool = False,
+    keep_annotation: bool = False,
 ) -> str:
     component = last_component(nlp)
     if least_certain_first and not isinstance(component, AttnParser):
         raise AttnDepsError("Only attn_parser gives confidence. Use --parser, or `attn-deps fit`.")
+    if keep_annotation and not isinstance(component, AttnParser):
+        raise AttnDepsError("Only attn_parser keeps annotation. Use --parser, or `attn-deps fit`.")
+    givens = list(map(Given.of, sentences)) if keep_annotation else []
+    if isinstance(component, AttnParser) and givens:
+        note_given_breaches(sentences, component.parser.rules)
     trees = []
     with progress_bar("Parsing", len(sentences), show=progress) as advance:
-        for doc, sentence in zip(parsed_docs(nlp, sentences), sentences, strict=True):
-            trees.append(_read_tree(component, doc, sentence))
+        for doc, sentence in zip(parsed_docs(nlp, sentences, givens), sentences, strict=True):
+            trees.append(read_prediction(component, doc, sentence, keep=keep_annotation))
             advance(1)
     order = list(range(len(trees)))
     if least_certain_first:
-        order.sort(key=lambda index: fmean(trees[index][2]))
+        order.sort(key=lambda index: fmean(trees[index].confidence))
     placed = reorder(sentences, order) if least_certain_first else sentences
-    return "".join(s.to_conllu(*trees[index]) for s, index in zip(placed, order, strict=True))
-
-
-def _read_tree(
-    component: AttnDeps | AttnParser, doc: Doc, sentence: Sentence
-) -> tuple[list[int], list[str], list[float]]:
-    """The governors and, from the parser, the relations and the confidence."""
-    if isinstance(component, AttnParser):
-        heads: Any = [token.head for token in doc]
-        labels = [token.dep_ for token in doc]
-        confidence = [get_confidence(component.prefix, token) or 0.0 for token in doc]
-    else:
-        heads = [get_governor(component.prefix, "mst", token) for token in doc]
-        labels, confidence = [], []
-    tree = [ROOT if head.i == word else head.i for word, head in enumerate(heads)]
-    if tree.count(ROOT) != 1:
-        raise AttnDepsError(
-            f"{sentence.origin}: a pipe split this sentence. Remove the pipeline's sentence "
-            "splitter, or stop it from overwriting boundaries."
-        )
-    return tree, labels, confidence
+    return "".join(
+        sentence.to_conllu(**trees[index]._asdict())
+        for sentence, index in zip(placed, order, strict=True)
+    )

@@ -37,7 +37,7 @@ def parse_with_spacy(train: Sequence[Sentence], test: Sequence[Sentence], seed: 
             Parse(
                 governors,
                 ["root" if word.head == word else word.dep_ for word in doc],
-                np.zeros(len(doc)),
+                *np.zeros((2, len(doc))),
             )
         )
     return parses

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span, Token
@@ -43,21 +44,26 @@ def sentence_spans(docs: list[Doc]) -> list[list[Span]]:
     return [sentences_of(doc) for doc in docs]
 
 
+def paragraphs_of(doc: Doc) -> Iterator[list[Token]]:
+    """The words between blank lines."""
+    words: list[Token] = []
+    for token in doc:
+        if not token.text.isspace():
+            words.append(token)
+        elif words and _BLANK_LINE.search(token.text):
+            yield words
+            words = []
+    if words:
+        yield words
+
+
 def _spans(doc: Doc, starts: list[int]) -> list[Span]:
     return [doc[start:end] for start, end in zip(starts, [*starts[1:], len(doc)], strict=False)]
 
 
 def _rule_starts(doc: Doc) -> set[int]:
     """A whitespace token goes with the sentence after it, as with spaCy's sentencizer."""
-    starts: set[int] = set()
-    paragraph: list[Token] = []
-    for token in doc:
-        if not token.text.isspace():
-            paragraph.append(token)
-        elif paragraph and _BLANK_LINE.search(token.text):
-            starts.update(_paragraph_starts(paragraph, doc.lang_))
-            paragraph = []
-    starts.update(_paragraph_starts(paragraph, doc.lang_))
+    starts = {i for words in paragraphs_of(doc) for i in _paragraph_starts(words, doc.lang_)}
     later = starts - {min(starts, default=0)}
     return {start - doc[start - 1].text.isspace() for start in later}
 

@@ -13,7 +13,9 @@ from spacy.vocab import Vocab
 from ..core.trees import ROOT, UNANNOTATED, find_cycle
 from ..errors import DataError
 from .boundaries import sentences_of
+from .multiword import Written, group_words
 from .sentence import FEATS, LEMMA, UPOS, XPOS, Sentence
+from .tags import join_features, split_features
 from .text import gunzip, read_bytes
 
 _NOT_FEATURES = ("Reading=", "Inflection=")  # from the Japanese tokenizer, and not valid in UD
@@ -43,16 +45,37 @@ def gold_governors(words: Sequence[Token]) -> np.ndarray:
 
 def sentence_from_span(span: Span, origin: str, comments: Sequence[str] = ()) -> Sentence:
     """The span needs at least one word."""
-    words, rows = words_of(span), []
-    for number, (token, governor) in enumerate(zip(words, gold_governors(words), strict=True), 1):
-        following = span.doc[token.i + 1 : token.i + 2]
-        spaced = token.whitespace_ or not following or following.text.isspace()
-        features = [item for item in token.morph if not item.startswith(_NOT_FEATURES)]
-        morph = token.vocab.morphology.normalize_features("|".join(features))
-        cells = [number, token.text, token.lemma_, token.pos_, token.tag_, morph]
-        cells.append("" if governor == UNANNOTATED else governor + 1)
-        cells += ["root" if governor == ROOT else token.dep_, "", "" if spaced else "SpaceAfter=No"]
-        rows.append([" ".join(str(cell).split()) or "_" for cell in cells])
+    words = words_of(span)
+    groups = list(group_words(words))
+    if any(len(token.words) > len(parts) for token, parts in groups):
+        return _sentence_of_words([token for token, _ in groups], origin, comments)
+    rows, numbered = [], enumerate(gold_governors(words), 1)
+    for token, parts in groups:
+        misc = "" if token.space_after else "SpaceAfter=No"
+        for form, word, (number, governor) in zip(token.words, parts, numbered, strict=False):
+            if len(parts) > 1 and word.i == parts[0].i:
+                rows.append([f"{number}-{number + len(parts) - 1}", token.form, *"_______", misc])
+            features = [item for item in word.morph if not item.startswith(_NOT_FEATURES)]
+            morph = join_features(split_features("|".join(features)))
+            cells = [number, form, word.lemma_, word.pos_, word.tag_, morph]
+            cells.append("" if governor == UNANNOTATED else governor + 1)
+            cells += ["root" if governor == ROOT else word.dep_, "", "" if len(parts) > 1 else misc]
+            rows.append(cells)
+    cleaned = [[" ".join(str(cell).split()) or "_" for cell in row] for row in rows]
+    return Sentence.from_rows(cleaned, comments, origin)
+
+
+def _sentence_of_words(tokens: Sequence[Written], origin: str, comments: Sequence[str]) -> Sentence:
+    """Where the Doc has too few tokens for the words, its annotation does not fit them."""
+    rows, count = [], 0
+    for form, words, space_after in tokens:
+        misc = "_" if space_after else "SpaceAfter=No"
+        if len(words) > 1:
+            rows.append([f"{count + 1}-{count + len(words)}", form, *"_______", misc])
+        for word in words:
+            rows.append(
+                [str(count := count + 1), word, *"_______", "_" if len(words) > 1 else misc]
+            )
     return Sentence.from_rows(rows, comments, origin)
 
 

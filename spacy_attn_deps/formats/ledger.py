@@ -48,6 +48,7 @@ TRACE = Kind(
     "trace.json",
     ("report.html", "tables/steps.*", "tables/roles.*", "figures/over-steps.*"),
 )
+SCORE = Kind("score", "score.json", ("predictions.conllu",))
 EXPORT = Kind("export", None)
 CURVE = Kind(
     "curve",

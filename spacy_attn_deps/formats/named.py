@@ -58,6 +58,11 @@ TREEBANKS = {
     "zh_pud": _pud(
         "Chinese", "zh", "d3393dd44eb9ae71a6eaa626581c1f760db6148f0d2c6378c2200835e2ede37a"
     ),
+    "en_ewt_train": Pinned(
+        f"{_UD}/UD_English-EWT/r2.16",
+        "en_ewt-ud-train.conllu",
+        "3fb78e2b55482c8ee00caa653af436c88c9e5bc9a73ce26e4ae3ddc79d2b7e7b",
+    ),
     "en_ewt_dev": Pinned(
         f"{_UD}/UD_English-EWT/r2.16",
         "en_ewt-ud-dev.conllu",

@@ -1,7 +1,7 @@
 """One sentence of a treebank."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,21 +63,38 @@ class Sentence:
         rows = (line.split("\t") for line in self.rows)
         return [row[position] for row in rows if row[ID].isdigit()]
 
+    def word_origins(self) -> list[str]:
+        """Where to find each word: its file and line, if the sentence came from a file."""
+        name, _, line = self.origin.rpartition(":")
+        if not line.isdigit():
+            return [f"{self.origin}, word {number + 1}" for number in range(len(self))]
+        rows = enumerate(self.rows, int(line))
+        return [f"{name}:{number}" for number, row in rows if row.partition("\t")[0].isdigit()]
+
     def to_conllu(
         self,
         governors: Sequence[int] | np.ndarray,
         relations: Sequence[str] | None = None,
         confidence: Sequence[float] | None = None,
+        columns: Mapping[int, Sequence[str]] | None = None,
+        *,
+        enhanced: bool = False,
     ) -> str:
-        """The sentence with a predicted tree. The enhanced graph is gold, so it is left out."""
+        """The sentence with a predicted tree.
+
+        columns: further ones to replace, by position.
+        enhanced: keep the enhanced graph, which otherwise belongs to another tree.
+        """
         lines = list(self.comments)
         for line in self.rows:
             row = line.split("\t")
-            if "." in row[ID]:  # an empty node exists only in the enhanced graph
+            if "." in row[ID] and not enhanced:  # an empty node exists only in the enhanced graph
                 continue
             if row[ID].isdigit():
-                word, row[DEPS] = int(row[ID]) - 1, "_"
+                word, row[DEPS] = int(row[ID]) - 1, row[DEPS] if enhanced else "_"
                 row[HEAD] = str(governors[word] + 1)
+                for position, cells in (columns or {}).items():
+                    row[position] = cells[word] or "_"
                 label = relations[word] if relations else "dep"
                 row[DEPREL] = "root" if governors[word] == ROOT else label
                 row[MISC] = _with_confidence(row[MISC], confidence[word] if confidence else None)

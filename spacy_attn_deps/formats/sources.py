@@ -27,12 +27,16 @@ Data = str | os.PathLike[str] | Treebank | Any
 
 @dataclass(frozen=True)
 class Text:
-    """Running text that no tokenizer has seen. by_line: each line is one sentence."""
+    """Running text that no tokenizer has seen.
+
+    by_line: each line is one sentence. pretokenized: its words are what stands between spaces.
+    """
 
     name: str
     lines: list[str]
     by_line: bool = False
     files: tuple[Path, ...] = ()
+    pretokenized: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,8 +61,8 @@ class Reader:
     def gold(self, data: Data, limit: int | None = None, *, learning: bool = False) -> Treebank:
         return vet(self.treebank(data, limit), learning=learning)
 
-    def content(self, data: Data, *, by_line: bool = False) -> Treebank | Text:
-        """Words to read, whose trees are not needed: a treebank, or else text."""
+    def content(self, data: Data, *, by_line: bool = False, trees: bool = False) -> Treebank | Text:
+        """Words to read: a treebank, or else text. A broken tree is an error only with `trees`."""
         if isinstance(data, Text):
             return self._text(data)
         if isinstance(data, list | tuple) and all(isinstance(item, str) for item in data):
@@ -70,20 +74,20 @@ class Reader:
         else:
             path = locate_treebank(data if isinstance(data, str) else Path(data))
             if path.is_dir() or (has_treebank_suffix(path) and not by_line):
-                return self.treebank(data, trees=False)
+                return self.treebank(data, trees=trees)
             name, files, raw = str(data), (path,), read_bytes(path)
         lines = decode_lines(raw, name, self.encoding)
         if not by_line and looks_like_conllu(lines):
-            return replace(self._collect(name, parse_conllu(lines, name, trees=False)), files=files)
+            return replace(self._collect(name, parse_conllu(lines, name, trees=trees)), files=files)
         check_decoded(lines, name)
         return self._text(Text(name, lines, by_line, files))
 
-    def words(self, data: Data, *, by_line: bool = False) -> Treebank | Text:
+    def words(self, data: Data, *, by_line: bool = False, trees: bool = False) -> Treebank | Text:
         """As `content`, and a string that can be no name or path is the text itself."""
         return (
             self.text(str(data), by_line=by_line)
             if _is_literal_text(data)
-            else self.content(data, by_line=by_line)
+            else self.content(data, by_line=by_line, trees=trees)
         )
 
     def text(self, text: str, *, by_line: bool = False) -> Text:
@@ -96,7 +100,12 @@ class Reader:
         from .tokenising import text_sentences  # spaCy is slow to import
 
         found = text_sentences(
-            content.lines, content.name, nlp, by_line=content.by_line, max_words=self.max_words
+            content.lines,
+            content.name,
+            nlp,
+            by_line=content.by_line,
+            pretokenized=content.pretokenized,
+            max_words=self.max_words,
         )
         return replace(self._collect(content.name, found), files=content.files)
 

@@ -1,6 +1,7 @@
 """From running text to sentences of words, by a spaCy tokenizer."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import regex
 import spacy
@@ -9,7 +10,7 @@ from spacy.tokens import Doc
 
 from ..about import MAX_WORDS
 from ..errors import AttnDepsError, DataError, cause_of
-from .boundaries import rule_sentences
+from .boundaries import sentences_of
 from .docs import sentence_from_span
 from .prose import document_id, stretches
 from .sentence import Sentence
@@ -35,20 +36,36 @@ def text_sentences(
     nlp: Language,
     *,
     by_line: bool = False,
+    pretokenized: bool = False,
     max_words: int = MAX_WORDS,
 ) -> Iterator[Sentence | DataError]:
-    """Text is cut at blank lines and then by rule, or else at each line."""
+    """Text is cut at blank lines and then by the tokenizer or by rule, or else at each line.
+
+    pretokenized: the words are what stands between spaces.
+    """
     document, count = document_id(lines, name), 0
-    for stretch in stretches(lines, name, by_line=by_line, max_words=max_words):
+    parts = list(stretches(lines, name, by_line=by_line, max_words=max_words))
+    texts = (part.text for part in parts if not isinstance(part, DataError))
+    if pretokenized:
+        docs = (_split_at_spaces(nlp, text) for text in texts)
+    else:
+        tokenize = getattr(nlp.tokenizer, "pipe", partial(map, nlp.tokenizer))
+        docs = (_keep_characters_whole(doc) for doc in tokenize(texts))
+    for stretch in parts:
         if isinstance(stretch, DataError):
             yield stretch
             continue
-        doc = _keep_characters_whole(nlp.tokenizer(stretch.text))
-        for span in [doc[:]] if by_line else rule_sentences(doc):
+        doc = next(docs)
+        for span in [doc[:]] if by_line else sentences_of(doc):
             count += 1
             comments = ["# newpar"] if stretch.opens_paragraph and not span.start else []
             comments += [f"# sent_id = {document}-{count}", f"# text = {span.text}"]
             yield sentence_from_span(span, stretch.origin, comments)
+
+
+def _split_at_spaces(nlp: Language, text: str) -> Doc:
+    words = text.split(" ")
+    return Doc(nlp.vocab, words=words, spaces=[True] * (len(words) - 1) + [False])
 
 
 def _keep_characters_whole(doc: Doc) -> Doc:

@@ -1,5 +1,6 @@
 """Whether data can be gold. Every verb that scores or learns asks here."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -47,6 +48,11 @@ def unseen(sentences: Iterable[Sentence], known: Iterable[Sentence]) -> list[Sen
     """The sentences whose text is not among the known, however it is cut into words."""
     texts = {_text(sentence) for sentence in known}
     return [sentence for sentence in sentences if _text(sentence) not in texts]
+
+
+def text_hash(sentence: Sentence) -> int:
+    digest = hashlib.blake2b(_text(sentence).encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
 
 
 def _text(sentence: Sentence) -> str:

@@ -119,6 +119,11 @@ def extract(attention: WordAttention, spec: FeatureSpec) -> tuple[Units, Feature
     return attention.units, Features(pairs, words.clamp_min(0).sqrt().T, torch.from_numpy(hidden))
 
 
+def word_vectors(units: Units, words: torch.Tensor, hidden: torch.Tensor) -> torch.Tensor:
+    """(words, size). A word that has no piece gets the vector of the word that it follows."""
+    return torch.cat([words, hidden], 1)[torch.from_numpy(units.of_word)]
+
+
 def pad(sentences: Sequence[Features], device: torch.device) -> tuple[Features, torch.Tensor]:
     """A batch, and its (sentences, units) mask."""
     lengths = torch.tensor([len(sentence.words) for sentence in sentences], device=device)

@@ -1,69 +1,125 @@
-"""From features to labelled trees with a confidence for each arc."""
+"""From features to labelled, tagged trees with a confidence for each arc."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from ..core.marginals import arc_marginals
-from ..core.mst import decode_mst
 from ..core.pooling import Units
-from ..core.trees import ROOT
+from ..formats.given import Given
 from ..formats.sentence import Sentence
-from .features import Features, LongPairs, pad
-from .network import Scorer
+from ..formats.tags import UNIVERSAL_TAGS, Tags
+from .decoding import RULED_OUT, Chances, Tree, decode_tree
+from .features import Features, LongPairs, pad, word_vectors
+from .model import Parser
+from .network import Scores
 from .store import FeatureStore
+from .tagging.inference import tag_words
+from .tagging.network import Words
 
 _PAIRS_IN_BATCH = 2**13
+_UNSEEN = "dep"
 
-Item = tuple[int, tuple[Units, Features]]
+
+class Item(NamedTuple):
+    """A numbered sentence to parse."""
+
+    number: int
+    forms: Sequence[str]
+    units: Units
+    features: Features
+    given: Given | None = None
 
 
 @dataclass(frozen=True)
-class Parse:
-    """One entry for each word. A word that the model cannot see is `dep`, with confidence 0."""
+class Parse(Tree):
+    """A word that the model cannot see is `dep`, with confidence 0. tags: if any were learned."""
 
-    governors: np.ndarray
-    relations: list[str]
-    confidence: np.ndarray
+    tags: Sequence[Tags] = ()
 
 
-def parse_stream(scorer: Scorer, items: Iterable[Item]) -> Iterator[tuple[int, Parse]]:
-    """Parse numbered sentences. It is quickest when they come sorted by length."""
-    scorer.eval()
+def parse_stream(parser: Parser, items: Iterable[Item]) -> Iterator[tuple[int, Parse]]:
+    """It is quickest when the sentences come sorted by length."""
+    parser.scorer.eval()
     batch: list[Item] = []
     longest = 0
     for item in items:
-        is_long = isinstance(item[1][1].pairs, LongPairs)
-        length = _PAIRS_IN_BATCH if is_long else len(item[1][0])  # so that it goes alone
+        is_long = isinstance(item.features.pairs, LongPairs)
+        length = _PAIRS_IN_BATCH if is_long else len(item.units)  # so that it goes alone
         if batch and (len(batch) + 1) * max(longest, length) ** 2 > _PAIRS_IN_BATCH:
-            yield from _parse_batch(scorer, batch)
+            yield from _parse_batch(parser, batch)
             batch, longest = [], 0
         batch.append(item)
         longest = max(longest, length)
     if batch:
-        yield from _parse_batch(scorer, batch)
+        yield from _parse_batch(parser, batch)
 
 
-def parse_stored(scorer: Scorer, store: FeatureStore, sentences: Sequence[Sentence]) -> list[Parse]:
+def parse_stored(parser: Parser, store: FeatureStore, sentences: Sequence[Sentence]) -> list[Parse]:
     by_length = sorted(enumerate(sentences), key=lambda item: len(item[1]))
-    items = ((index, (store.units(s), store.read(s))) for index, s in by_length)
-    parses = dict(parse_stream(scorer, items))
+    items = (Item(index, s.words, store.units(s), store.read(s)) for index, s in by_length)
+    parses = dict(parse_stream(parser, items))
     return [parses[index] for index in range(len(sentences))]
 
 
-def _parse_batch(scorer: Scorer, batch: list[Item]) -> Iterator[tuple[int, Parse]]:
+def _parse_batch(parser: Parser, batch: list[Item]) -> list[tuple[int, Parse]]:
     with torch.no_grad():
-        scores = scorer(*pad([features for _, (_, features) in batch], scorer.device))
-    arcs, labels = scores.arcs[-1].cpu().numpy(), scores.best_labels.cpu().numpy()
-    for row, (index, (units, _)) in enumerate(batch):
-        matrix = arcs[row, : len(units), : len(units)] / scorer.recipe.temperature
-        tree, own = decode_mst(matrix, root_scores=matrix.diagonal()), np.arange(len(units))
-        chosen = own, np.where(tree == ROOT, own, tree)
-        confidence = np.zeros(len(units.of_word))
-        confidence[units.first] = arc_marginals(matrix)[chosen]
-        relations = ["dep"] * len(units.of_word)
-        for word, governor, label in zip(units.first, tree, labels[row][chosen], strict=True):
-            relations[word] = "root" if governor == ROOT else scorer.labels[label]
-        yield index, Parse(units.word_links(tree), relations, confidence)
+        scores = parser.scorer(*pad([item.features for item in batch], parser.scorer.device))
+    givens = [item.given or Given.nothing(len(item.forms)) for item in batch]
+    parses = [_decode(parser, scores, row, batch[row].units, g) for row, g in enumerate(givens)]
+    if parser.tagger:
+        forms = [item.forms for item in batch]
+        vectors = [word_vectors(item.units, *item.features[1:]) for item in batch]
+        tags = tag_words(
+            parser.tagger,
+            Words.of(forms, vectors, parser.tagger.device),
+            [form for sentence in forms for form in sentence],
+            [relation for parse in parses for relation in parse.relations],
+            [tags for given in givens for tags in given.tags],
+        )
+        ends = np.cumsum(list(map(len, forms)))
+        parses = [
+            replace(parse, tags=tags[end - len(parse.relations) : end])
+            for parse, end in zip(parses, ends, strict=True)
+        ]
+    return [(item.number, parse) for item, parse in zip(batch, parses, strict=True)]
+
+
+def _decode(parser: Parser, scores: Scores, row: int, units: Units, given: Given) -> Parse:
+    recipe, unit_of = parser.scorer.recipe, units.of_word
+    arcs = scores.arcs[row].cpu().numpy()[np.ix_(unit_of, unit_of)] / recipe.temperature
+    unseen = np.setdiff1d(np.arange(len(unit_of)), units.first, assume_unique=True)
+    arcs[:, unseen] = arcs[unseen] = RULED_OUT / 2
+    arcs[unseen, units.first[unit_of[unseen]]] = 0
+    leanings = _leanings(parser, given) if given.is_binding else {}
+
+    def labels(word: int) -> np.ndarray:
+        found = scores.labels(int(unit_of[word]))[row, unit_of] / recipe.label_temperature
+        return found + leanings.get(word, 0)
+
+    relations = list(given.relations)
+    for word in unseen:
+        relations[word] = relations[word] or _UNSEEN
+    for word, leaning in leanings.items():
+        plain, leaned = (np.logaddexp.reduce(labels(word) - x, -1) for x in (leaning, 0))
+        arcs[word] += (leaned - plain) * (np.arange(len(arcs)) != word)
+    chances = Chances(arcs, labels, parser.scorer.labels)
+    tree = decode_tree(chances, parser.rules, given.governors, relations)
+    for word in unseen:
+        tree.confidence[word] = given.has_governor(word)
+        tree.label_confidence[word] = bool(given.relations[word])
+    return Parse(**vars(tree))
+
+
+def _leanings(parser: Parser, given: Given) -> dict[int, np.ndarray]:
+    """For each word with a given part of speech, how well each label suits that."""
+    if parser.tagger is None:
+        return {}
+    affinities = parser.tagger.inventory.affinities(parser.scorer.labels)
+    return {
+        word: affinities[:, UNIVERSAL_TAGS.index(tags.upos)]
+        for word, tags in enumerate(given.tags)
+        if tags.upos in UNIVERSAL_TAGS
+    }

@@ -2,18 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
 from .features import Features, FeatureSpec
+from .layers import IMPOSSIBLE, Standardise, dropout
 from .structure import STRUCTURE_SIZE, describe_structure
 
 _DISTANCE_BORDERS = (0, 1, 2, 3, 4, 6, 9, 14)
-_PAIRS_AT_ONCE = 2**14
-_IMPOSSIBLE = -1e4
+_PAIRS_AT_ONCE, _PAIRS_IN_CACHE = 2**14, 2**11
+_RIVAL_NOISE = 2.0
+_ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -32,35 +36,28 @@ class Recipe:
     temperature: float
     units: int = 128
     learning_rate: float = 3e-3
+    label_temperature: float = 2.5
 
 
 class Scores(NamedTuple):
-    """arcs: for each pass, (batch, dependent, governor), with root scores on the diagonal.
+    """arcs: (batch, dependent, governor), with root scores on the diagonal.
 
-    labels: given gold governors, the (batch, units, labels) scores of each pass and of the probe.
-    best_labels: otherwise, the best label of each (batch, dependent, governor).
+    labels: gives a dependent's (batch, governor, labels) scores. Those of a long sentence are too
+    many to keep, so they are computed again.
+    """
+
+    arcs: torch.Tensor
+    labels: Callable[[int], np.ndarray]
+
+
+class Choices(NamedTuple):
+    """arcs: for each pass, (batch, dependent, 1 + rivals): as root, then under each rival.
+
+    labels: the (batch, dependent, labels) scores of the gold arc, by each pass and by the probe.
     """
 
     arcs: list[torch.Tensor]
     labels: list[torch.Tensor]
-    best_labels: torch.Tensor | None
-
-
-class Standardise(nn.Module):
-    mean: torch.Tensor
-    spread: torch.Tensor
-
-    def __init__(self, size: int) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(size))
-        self.register_buffer("spread", torch.ones(size))
-
-    def fit(self, samples: torch.Tensor) -> None:
-        if samples.numel():
-            self.mean, self.spread = samples.mean(0), samples.std(0, correction=0) + 1e-3
-
-    def forward(self, values: torch.Tensor) -> torch.Tensor:
-        return (values - self.mean) / self.spread
 
 
 class Scorer(nn.Module):
@@ -90,47 +87,118 @@ class Scorer(nn.Module):
     def device(self) -> torch.device:
         return self.words.weight.device
 
-    def forward(
-        self, batch: Features, mask: torch.Tensor, gold: torch.Tensor | None = None
-    ) -> Scores:
-        """mask, gold: (batch, units). A root is its own gold governor."""
+    def forward(self, batch: Features, mask: torch.Tensor) -> Scores:
+        """Score every pair. mask: (batch, units)."""
         word_vectors, probe = self._read_words(batch)
         dependent, governor, as_root = word_vectors.chunk(3, -1)
         size, length = mask.shape
-        # Training needs the whole graph at once. Long sentences are parsed in blocks of rows.
-        step = length if gold is not None else max(_PAIRS_AT_ONCE // (size * length), 1)
+        step = max(_PAIRS_AT_ONCE // (size * length), 1)
         blocks = [slice(start, start + step) for start in range(0, length, step)]
-        first_states = self._first_states(batch.pairs, dependent, governor, once=len(blocks) == 1)
+
+        @lru_cache(1)
+        def first_states(block: int) -> torch.Tensor:
+            return self._all_states(batch.pairs, dependent, governor, blocks[block])
 
         # Filled in place: small results kept between large temporaries would fragment the heap.
-        first, second, soft_tree = (dependent.new_empty(size, length, length) for _ in range(3))
-        above, labels = torch.empty_like(dependent), []
-        below, root_scores = torch.zeros_like(dependent), self._score_roots(0, as_root)
-        for rows in blocks:
-            states = first_states(rows)
-            relations = self.relation[0](states)
-            first[:, rows] = scores = _score_arcs(relations, root_scores, mask, rows)
-            soft_tree[:, rows] = chances = scores.detach().softmax(-1) * mask[:, rows, None]
+        second, soft_tree = (dependent.new_empty(size, length, length) for _ in range(2))
+        above, below = torch.empty_like(dependent), torch.zeros_like(dependent)
+        root_scores = self._score_roots(0, as_root)
+        for block, rows in enumerate(blocks):
+            states = first_states(block)
+            scores = _score_arcs(self.relation[0](states), root_scores, mask, rows)
+            soft_tree[:, rows] = chances = scores.softmax(-1) * mask[:, rows, None]
             weighted = states * (chances * ~_diagonal(mask, rows))[..., None]
             above[:, rows] = weighted.sum(2)
-            below = below + weighted.sum(1)
-            if gold is not None:
-                labels.append(_at(relations, gold))
+            below += weighted.sum(1)
 
-        arcs = soft_tree * ~_diagonal(mask, slice(None))
+        arcs = soft_tree * ~_diagonal(mask, _ALL)
         structure = describe_structure(arcs, soft_tree.diagonal(dim1=1, dim2=2)).mul_(3)
-        dependent, governor, as_root_too = self._read_tree(arcs, above, below)
+        as_child, as_parent, as_root_too = self._read_tree(arcs, above, below)
         root_scores = self._score_roots(1, as_root + as_root_too)
-        best = torch.empty_like(first, dtype=torch.int16) if gold is None else None
-        for rows in blocks:
-            states = self.revise(first_states(rows)) + self.structure(structure[:, rows])
-            relations = self.relation[1](self._activate(states, dependent[:, rows], governor))
-            second[:, rows] = _score_arcs(relations, root_scores, mask, rows)
-            if gold is not None:
-                labels += [_at(relations, gold), *probe]
-            elif best is not None:
-                best[:, rows] = sum((p[:, rows, None] for p in probe), relations).argmax(-1)
-        return Scores([first, second], labels, best)
+
+        @lru_cache(1)
+        def relations(block: int) -> torch.Tensor:
+            rows = blocks[block]
+            states = self.revise(first_states(block)).add_(self.structure(structure[:, rows]))
+            states.add_(as_child[:, rows, None]).add_(as_parent[:, None])
+            return self.relation[1](functional.gelu(states))
+
+        @lru_cache(1)
+        @torch.no_grad()
+        def labels(block: int) -> np.ndarray:
+            return sum((p[:, blocks[block], None] for p in probe), relations(block)).cpu().numpy()
+
+        for block, rows in enumerate(blocks):
+            second[:, rows] = _score_arcs(relations(block), root_scores, mask, rows)
+        return Scores(second, lambda unit: labels(unit // step)[:, unit % step])
+
+    def contest(
+        self, batch: Features, mask: torch.Tensor, gold: torch.Tensor, rivals: int
+    ) -> Choices:
+        """Score each word's gold governor, which comes first, beside its strongest rivals.
+
+        Nearly all pairs are hopeless and teach nothing, so training leaves them out.
+        mask, gold: (batch, units). A root is its own gold governor.
+        """
+        word_vectors, probe = self._read_words(batch)
+        dependent, governor, as_root = word_vectors.chunk(3, -1)
+        size, length = mask.shape
+        chosen = self._choose_rivals(batch.pairs, dependent, governor, mask, gold, rivals)
+        own = torch.arange(length, device=self.device)[:, None]
+        first_row = length * torch.arange(size, device=self.device)[:, None, None]
+        heads, pair = first_row + chosen, (first_row + own) * length + chosen
+        absent = ~mask.flatten()[heads] | (chosen == own)
+
+        def score(stage: int, states: torch.Tensor, roots: torch.Tensor) -> list[torch.Tensor]:
+            relations = self.relation[stage](states)
+            arcs = relations.logsumexp(-1).masked_fill(absent, IMPOSSIBLE)
+            return [torch.cat([self._score_roots(stage, roots), arcs], -1), relations[:, :, 0]]
+
+        both_ways = self.standardise[0](
+            _pick(batch.pairs, torch.stack([pair, heads * length + own], -1))
+        )
+        both_ways = self._drop(both_ways, self.recipe.head_dropout, 3).flatten(-2)
+        weights = torch.cat([self.attends.weight, self.attended.weight], 1)
+        states = functional.linear(both_ways, weights)
+        states.add_(_pick(self.distance.weight, _bucket(chosen - own)))
+        states = self._activate(states, dependent, _pick(governor, heads))
+        first, first_labels = score(0, states, as_root)
+
+        root, chances = (first.detach().softmax(-1) * mask[..., None]).tensor_split([1], -1)
+        arcs = chances.new_zeros(size, length, length).scatter_(2, chosen, chances)
+        weighted = states * chances[..., None]
+        below = weighted.new_zeros(size * length, weighted.shape[-1])
+        below = below.index_add(0, heads.flatten(), weighted.flatten(0, 2)).view_as(dependent)
+        dependent, governor, as_root_too = self._read_tree(arcs, weighted.sum(2), below)
+        structure = _pick(describe_structure(arcs, root[..., 0]), pair).mul_(3)
+        states = self.revise(states) + self.structure(structure)
+        states = self._activate(states, dependent, _pick(governor, heads))
+        second, second_labels = score(1, states, as_root + as_root_too)
+        return Choices([first, second], [first_labels, second_labels, *probe])
+
+    @torch.no_grad()
+    def _choose_rivals(
+        self,
+        pairs: torch.Tensor,
+        dependent: torch.Tensor,
+        governor: torch.Tensor,
+        mask: torch.Tensor,
+        gold: torch.Tensor,
+        count: int,
+    ) -> torch.Tensor:
+        """(batch, units, count) governors. Noise gives each weak one an occasional turn."""
+        size, length = mask.shape
+        scores = dependent.new_zeros(size, length, length)
+        if length > count + 1:
+            step = max(_PAIRS_IN_CACHE // length**2, 1)
+            for start in range(0, size, step):
+                some = slice(start, start + step)
+                states = self._all_states(pairs[some], dependent[some], governor[some], _ALL)
+                scores[some] = self.relation[0](states).amax(-1)
+            scores -= _RIVAL_NOISE * torch.empty_like(scores).exponential_().log_()
+        scores.scatter_(2, gold[..., None], torch.inf)
+        scores.masked_fill_(~mask[:, None] | _diagonal(mask, _ALL), -torch.inf)
+        return scores.topk(min(count, length), -1).indices
 
     def _read_words(self, batch: Features) -> tuple[torch.Tensor, list[torch.Tensor]]:
         """Each word's vectors and, with hidden states, a linear guess at its relation."""
@@ -145,27 +213,18 @@ class Scorer(nn.Module):
         )
         return vectors, [0.3 * self.probe(self._drop(hidden, recipe.hidden_dropout))]
 
-    def _first_states(
-        self, pairs: torch.Tensor, dependent: torch.Tensor, governor: torch.Tensor, *, once: bool
-    ) -> Callable[[slice], torch.Tensor]:
-        """Gives (batch, rows, governor, units), which is too large to keep for a long sentence."""
+    def _all_states(
+        self, pairs: torch.Tensor, dependent: torch.Tensor, governor: torch.Tensor, rows: slice
+    ) -> torch.Tensor:
+        """(batch, rows, governor, units). The standardisation is folded into the weights."""
+        mean, spread = (self.standardise[0].get_buffer(name) for name in ("mean", "spread"))
+        toward, back = self.attends.weight / spread, self.attended.weight / spread
         position = torch.arange(pairs.shape[1], device=self.device)
-        borders = torch.tensor(_DISTANCE_BORDERS, device=self.device)
-
-        def states(rows: slice) -> torch.Tensor:
-            toward = self._drop(self.standardise[0](pairs[:, rows]), self.recipe.head_dropout, 2)
-            back = toward if once else self.standardise[0](pairs[:, :, rows])
-            offset = position - position[rows, None]
-            bucket = torch.bucketize(offset.abs(), borders) * offset.sign() + len(borders)
-            total = (
-                self.attends(toward) + self.attended(back).transpose(1, 2) + self.distance(bucket)
-            )
-            return self._activate(total, dependent[:, rows], governor)
-
-        if not once:
-            return states
-        whole = states(slice(None))
-        return lambda rows: whole
+        near = self.distance.weight - (toward + back) @ mean
+        states = functional.linear(pairs[:, rows], toward)
+        states.add_(functional.linear(pairs[:, :, rows], back).transpose(1, 2))
+        states.add_(_pick(near, _bucket(position - position[rows, None])))
+        return functional.gelu(states.add_(dependent[:, rows, None]).add_(governor[:, None]))
 
     def _read_tree(
         self, arcs: torch.Tensor, above: torch.Tensor, below: torch.Tensor
@@ -178,18 +237,24 @@ class Scorer(nn.Module):
     def _activate(
         self, states: torch.Tensor, dependent: torch.Tensor, governor: torch.Tensor
     ) -> torch.Tensor:
-        states = functional.gelu(states + dependent[:, :, None] + governor[:, None])
+        states = functional.gelu(states.add_(dependent[:, :, None]).add_(governor))
         return self._drop(states, self.recipe.unit_dropout, 1)
 
     def _score_roots(self, stage: int, vectors: torch.Tensor) -> torch.Tensor:
         return self.root[stage](self._drop(functional.gelu(vectors), self.recipe.unit_dropout))
 
     def _drop(self, values: torch.Tensor, rate: float, shared_axes: int = 0) -> torch.Tensor:
-        """Dropout, with one mask along the `shared_axes` axes before the last."""
-        if not self.training:
-            return values
-        shape = [*values.shape[: -1 - shared_axes], *[1] * shared_axes, values.shape[-1]]
-        return values * ((torch.rand(shape, device=values.device) > rate) / (1 - rate))
+        return dropout(values, rate, shared_axes) if self.training else values
+
+
+def _bucket(offsets: torch.Tensor) -> torch.Tensor:
+    borders = torch.tensor(_DISTANCE_BORDERS, device=offsets.device)
+    return torch.bucketize(offsets.abs(), borders) * offsets.sign() + len(borders)
+
+
+def _pick(vectors: torch.Tensor, numbers: torch.Tensor) -> torch.Tensor:
+    """Vectors by their numbers, counting through all axes but the last."""
+    return vectors.flatten(0, -2).index_select(0, numbers.flatten()).unflatten(0, numbers.shape)
 
 
 def _diagonal(mask: torch.Tensor, rows: slice) -> torch.Tensor:
@@ -200,9 +265,5 @@ def _diagonal(mask: torch.Tensor, rows: slice) -> torch.Tensor:
 def _score_arcs(
     relations: torch.Tensor, root_scores: torch.Tensor, mask: torch.Tensor, rows: slice
 ) -> torch.Tensor:
-    scores = relations.logsumexp(-1).masked_fill(~mask[:, None], _IMPOSSIBLE)
+    scores = relations.logsumexp(-1).masked_fill(~mask[:, None], IMPOSSIBLE)
     return torch.where(_diagonal(mask, rows), root_scores[:, rows], scores)
-
-
-def _at(relations: torch.Tensor, governors: torch.Tensor) -> torch.Tensor:
-    return relations.take_along_dim(governors[..., None, None], 2)[:, :, 0]

@@ -31,7 +31,8 @@ def head_reliance(
         words = (batch.labels[0] != UNKNOWN).nonzero()[:, 0]
         governors, labels = batch.governors[0, words], batch.labels[0, words]
         pairs = batch.features.pairs.requires_grad_()
-        scores = scorer(batch.features, batch.mask, batch.governors.clamp_min(0)).labels[1]
+        gold = batch.governors.clamp_min(0)
+        scores = scorer.contest(batch.features, batch.mask, gold, len(example.governors)).labels[1]
         (gradient,) = torch.autograd.grad(scores[0, words, labels].sum(), pairs)
         effect = (gradient * (pairs.detach() - mean))[0]
         parts.index_add_(

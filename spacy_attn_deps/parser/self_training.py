@@ -11,6 +11,7 @@ from ..formats.sentence import Sentence
 from ..formats.treebank import Treebank
 from ..formats.vetting import unseen
 from .inference import parse_stored
+from .model import Parser
 from .network import Recipe, Scorer
 from .store import FeatureStore
 from .training import train_scorer
@@ -33,7 +34,7 @@ def without_gold(raw: Treebank, gold: Sequence[Sentence]) -> list[Sentence]:
 
 
 def self_train(
-    first: Scorer,
+    first: Parser,
     store: FeatureStore,
     gold: Sequence[Sentence],
     raw: Sequence[Sentence],
@@ -56,9 +57,9 @@ def self_train(
         store,
         [*gold] * repeats + parsed,
         start=start,
-        recipe=second_recipe(first.recipe, len(raw)),
+        recipe=second_recipe(first.scorer.recipe, len(raw)),
         seed=seed,
-        device=first.device,
+        device=first.scorer.device,
         advance=advance,
     )
 

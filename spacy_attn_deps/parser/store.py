@@ -1,5 +1,6 @@
 """Features on disk, so that the transformer reads a sentence once and memory stays bounded."""
 
+import math
 import os
 import tempfile
 import weakref
@@ -15,7 +16,7 @@ from ..errors import AttnDepsError
 from ..formats.sentence import Sentence
 from ..models.encoder import Encoder
 from ..models.request import passages_of
-from .features import Features, FeatureSpec, extract
+from .features import Features, FeatureSpec, extract, word_vectors
 
 _HALF_MAX = 65504.0
 
@@ -54,15 +55,21 @@ class FeatureStore:
         return self._index[_key(sentence)][1]
 
     def read(self, sentence: Sentence) -> Features:
+        return Features(*self._read_parts(sentence, 0))
+
+    def read_words(self, sentence: Sentence) -> torch.Tensor:
+        """A vector for each word, without the much larger pairs."""
+        return word_vectors(self.units(sentence), *self._read_parts(sentence, 1))
+
+    def _read_parts(self, sentence: Sentence, first: int) -> list[torch.Tensor]:
         offset, units = self._index[_key(sentence)]
-        self._file.seek(offset)
         pairs, words, hidden = self.spec.sizes
-        parts = []
-        for shape in ((len(units), len(units), pairs), (len(units), words), (len(units), hidden)):
-            part = np.empty(shape, np.float16)
+        shapes = [(len(units), len(units), pairs), (len(units), words), (len(units), hidden)]
+        self._file.seek(offset + np.float16().nbytes * sum(map(math.prod, shapes[:first])))
+        parts = [np.empty(shape, np.float16) for shape in shapes[first:]]
+        for part in parts:
             self._file.readinto(part.reshape(-1).view(np.uint8).data)
-            parts.append(torch.from_numpy(part))
-        return Features(*parts)
+        return list(map(torch.from_numpy, parts))
 
     def _write(self, sentence: Sentence, units: Units, features: Features) -> None:
         try:

@@ -1,23 +1,22 @@
 """Fits a scorer, with settings that follow from the amount of data."""
 
-import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
-import numpy as np
 import torch
 from torch.nn import functional
 
 from ..errors import DataError
 from ..formats.sentence import Sentence
-from .examples import Batch, Example, find_labels, load_batch, make_examples
+from .examples import UNKNOWN, Batch, find_labels, load_batch, make_examples
 from .network import Recipe, Scorer
+from .optimising import interpolate, optimise, seeded
 from .store import FeatureStore
 from .transfer import adapt_recipe, adapt_scorer
 
-_WARM_UP_STEPS, _GRADIENT_NORM = 20, 5.0
+_RIVALS = 6
+_RECENTRED = (2,)
 _STANDARDISING_SENTENCES = 200
 _NOTHING_SEEN = "The model sees none of the annotated words. Give sentences of text."
-_TYPICAL_WORDS = 16  # losses are per word of a typical sentence, so that every word weighs alike
 
 # Chosen on a split of EWT dev. Between these counts of annotated words, settings are
 # interpolated on a log scale. The last column is extrapolated.
@@ -40,10 +39,7 @@ def choose_recipe(sentences: Sequence[Sentence], start: Scorer | None = None) ->
     arcs = sum(int((sentence.governors >= 0).sum()) for sentence in sentences)
     if not arcs:
         raise DataError("The sentences have no annotated arc. Give trees to learn from.")
-    size, known = np.log(arcs), np.log(_WORDS)
-    values = {name: float(np.interp(size, known, row)) for name, row in _SETTINGS.items()}
-    steps, batch_size = round(values.pop("steps")), round(values.pop("batch_size"))
-    recipe = Recipe(steps, batch_size, units=128, **values)
+    recipe = Recipe(**interpolate(arcs, _WORDS, _SETTINGS))
     return adapt_recipe(recipe, start) if start else recipe
 
 
@@ -70,16 +66,18 @@ def standardising_sample(sentences: Sequence[Sentence]) -> Sequence[Sentence]:
     return sentences[:: max(len(sentences) // _STANDARDISING_SENTENCES, 1)]
 
 
-def batch_loss(scorer: Scorer, batch: Batch) -> torch.Tensor:
+def summed_loss(scorer: Scorer, batch: Batch) -> torch.Tensor:
     """Cross-entropy over governors and labels, for both passes and the annotated words alone."""
-    scores = scorer(batch.features, batch.mask, batch.governors.clamp_min(0))
-    terms = [(arcs, batch.governors) for arcs in scores.arcs]
-    terms += [(labels, batch.labels) for labels in scores.labels]
+    choices = scorer.contest(batch.features, batch.mask, batch.governors.clamp_min(0), _RIVALS)
+    own = torch.arange(batch.mask.shape[1], device=scorer.device)
+    right = (batch.governors != own).long().masked_fill(batch.governors == UNKNOWN, UNKNOWN)
+    terms = [(arcs, right) for arcs in choices.arcs]
+    terms += [(labels, batch.labels) for labels in choices.labels]
     losses = [
         functional.cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="sum")
         for logits, targets in terms
     ]
-    return torch.stack(losses).sum() / (len(batch.mask) * _TYPICAL_WORDS)
+    return torch.stack(losses).sum()
 
 
 def train_scorer(
@@ -94,39 +92,21 @@ def train_scorer(
 ) -> Scorer:
     """Returns a moving average of the weights. The store must hold the sentences."""
     recipe = recipe or choose_recipe(sentences, start)
-    with torch.random.fork_rng(devices=[device] if device and device.type == "cuda" else []):
-        torch.manual_seed(seed)
+    with seeded(seed, device):
         if start:
             scorer = adapt_scorer(start, store.spec, find_labels(sentences), recipe).to(device)
+            sample = [store.read(sentence) for sentence in standardising_sample(sentences)]
+            for part in _RECENTRED:
+                scorer.standardise[part].recentre(torch.cat([features[part] for features in sample]))
         else:
             scorer = new_scorer(store, sentences, recipe).to(device)
-        average = copy.deepcopy(scorer).eval()
-        optimizer = torch.optim.AdamW(
-            scorer.parameters(), betas=(0.9, 0.98), weight_decay=recipe.weight_decay, fused=True
-        )
         examples = make_examples(store, sentences, scorer.labels)
         if not examples:
             raise DataError(_NOTHING_SEEN)
-        batches = _endless_batches(examples, recipe.batch_size, np.random.default_rng(seed))
-        for step in range(recipe.steps):
-            pace = min((step + 1) / _WARM_UP_STEPS, 1 - 0.9 * step / recipe.steps)
-            optimizer.param_groups[0]["lr"] = recipe.learning_rate * pace
-            batch_loss(scorer, load_batch(store, next(batches), scorer.device)).backward()
-            torch.nn.utils.clip_grad_norm_(scorer.parameters(), _GRADIENT_NORM, foreach=True)
-            optimizer.step()
-            optimizer.zero_grad()
-            for mean, weights in zip(average.parameters(), scorer.parameters(), strict=True):
-                mean.data.lerp_(weights.data, min(7 / recipe.steps, 1))
-            advance(1)
-    return average
 
+        def loss(numbers: Sequence[int]) -> torch.Tensor:
+            batch = load_batch(store, [examples[number] for number in numbers], scorer.device)
+            return summed_loss(scorer, batch)
 
-def _endless_batches(
-    examples: Sequence[Example], size: int, generator: np.random.Generator
-) -> Iterator[list[Example]]:
-    """Of roughly equal length, to spare padding, and different in every epoch."""
-    lengths = np.array([len(example.governors) for example in examples])
-    while True:
-        order = np.argsort(lengths * generator.lognormal(0, 0.15, len(lengths)))
-        for start in generator.permutation(range(0, len(order), size)):
-            yield [examples[index] for index in order[start : start + size]]
+        lengths = [len(example.governors) for example in examples]
+        return optimise(scorer, loss, lengths, recipe, seed, advance)

@@ -1,63 +1,136 @@
-"""A scorer as one safetensors file, which records the transformer that it belongs to."""
+"""A parser as one safetensors file, which records the transformer that it belongs to."""
 
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
 from safetensors import SafetensorError, safe_open
 
-from ..about import DATA_DIR
+from ..about import DATA_DIR, DEFAULT_MODEL
 from ..errors import DataError, ModelError, cause_of, check_version
 from ..formats.commit import recover
+from ..models.encoder import Encoder
 from ..models.identity import Hashes
 from .features import FeatureSpec
+from .model import Parser
 from .network import Recipe, Scorer
+from .segmenting.storage import pack_segmenter, unpack_segmenter
+from .tagging.inventory import Inventory
+from .tagging.network import Tagger, TagRecipe
 
 SHIPPED_WEIGHTS = DATA_DIR / "parser-en.safetensors"
+SHIPPED = {
+    DEFAULT_MODEL: SHIPPED_WEIGHTS,
+    "google-bert/bert-base-multilingual-cased": DATA_DIR / "parser-mbert.safetensors",
+    "FacebookAI/xlm-roberta-base": DATA_DIR / "parser-xlmr.safetensors",
+}
 WEIGHTS_FILE = "scorer.safetensors"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _KEY = "attn_parser"
 
 
-def scorer_to_bytes(scorer: Scorer, *, half: bool = False) -> bytes:
+def parser_to_bytes(parser: Parser, *, half: bool = False) -> bytes:
+    scorer, tagger, dtype = parser.scorer, parser.tagger, torch.float16 if half else torch.float32
     record = {
         "version": FORMAT_VERSION,
         "features": asdict(scorer.spec),
         "labels": scorer.labels,
         "recipe": asdict(scorer.recipe),
+        "rules": parser.rules,
     }
-    dtype = torch.float16 if half else torch.float32
-    tensors = {name: t.to("cpu", dtype).contiguous() for name, t in scorer.state_dict().items()}
-    return safetensors.torch.save(tensors, {_KEY: json.dumps(record)})
+    tensors = scorer.state_dict()
+    if tagger:
+        record["tagger"] = {"inventory": asdict(tagger.inventory), "recipe": asdict(tagger.recipe)}
+        tensors |= tagger.state_dict(prefix="tagger/")
+    tensors = {name: tensor.to("cpu", dtype).contiguous() for name, tensor in tensors.items()}
+    tensors["record/learned"] = torch.tensor(sorted(parser.learned), dtype=torch.int64)
+    if parser.segmenter:
+        record["segmenter"], arrays = pack_segmenter(parser.segmenter)
+        tensors |= {f"segmenter/{name}": torch.tensor(array) for name, array in arrays.items()}
+    return safetensors.torch.save(tensors, {_KEY: json.dumps(record, separators=(",", ":"))})
 
 
-def read_scorer(path: Path) -> Scorer:
+def in_half_precision(parser: Parser) -> Parser:
+    """Rounds the weights in place, to what `half` would store."""
+    for network in filter(None, (parser.scorer, parser.tagger)):
+        network.half().float()
+    return parser
+
+
+def read_parser(path: Path) -> Parser:
     try:
-        with safe_open(path, "pt") as file:
-            record = json.loads((file.metadata() or {})[_KEY])
-        check_version(f"The parser in {path}", record.get("version"), FORMAT_VERSION)
+        record, tensors = _read_record(path), safetensors.torch.load(path.read_bytes())
         with torch.random.fork_rng(devices=[]):
-            spec, recipe = FeatureSpec(**record["features"]), Recipe(**record["recipe"])
-            scorer = Scorer(spec, record["labels"], recipe)
-        scorer.load_state_dict(safetensors.torch.load(path.read_bytes()))
+            parser = _build(record, tensors)
     except DataError:
         raise
     except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
         raise DataError(f"{path} holds no parser weights: {cause_of(error)} Fit again.") from error
-    if not all(weights.isfinite().all() for weights in scorer.state_dict().values()):
+    if not all(weights.isfinite().all() for weights in tensors.values()):
         raise DataError(f"The parser weights in {path} hold NaN. Fit again.")
-    return scorer.eval()
+    return parser
 
 
-def read_start(source: str | Path) -> Scorer:
-    return read_scorer(locate_start(source))
+def _read_record(path: Path) -> dict[str, Any]:
+    with safe_open(path, "pt") as file:
+        record = dict(json.loads((file.metadata() or {})[_KEY]))
+    check_version(f"The parser in {path}", record.get("version"), FORMAT_VERSION)
+    return record
+
+
+def _build(record: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Parser:
+    def part(name: str) -> dict[str, torch.Tensor]:
+        split = ((key.rpartition("/"), tensor) for key, tensor in tensors.items())
+        return {key: tensor for (owner, _, key), tensor in split if owner == name}
+
+    spec, tagger, segmenter = FeatureSpec(**record["features"]), None, None
+    scorer = Scorer(spec, record["labels"], Recipe(**record["recipe"])).eval()
+    scorer.load_state_dict(part(""))
+    if found := record.get("tagger"):
+        tagger = Tagger(spec, Inventory(**found["inventory"]), TagRecipe(**found["recipe"])).eval()
+        tagger.load_state_dict(part("tagger"))
+    if found := record.get("segmenter"):
+        segmenter = unpack_segmenter(found, {k: t.numpy() for k, t in part("segmenter").items()})
+    learned = frozenset(part("record").get("learned", torch.zeros(0)).tolist())
+    return Parser(scorer, tuple(record.get("rules", ())), tagger, segmenter, learned)
+
+
+def shipped_for(name: str, hashes: Hashes) -> Path:
+    """Found by the transformer's weights, so that a copy in a folder serves too."""
+    for path in SHIPPED.values():
+        spec = FeatureSpec(**_read_record(path)["features"])
+        if hashes.matches(spec.fingerprint, spec.weights_hash):
+            return path
+    raise ModelError(
+        f"The shipped parser weights belong to {', '.join(SHIPPED)}, and the weights of {name} "
+        "differ from each. Use one of those models, or train a parser for this one with "
+        "`attn-deps fit`, without --start shipped."
+    )
+
+
+def read_start(source: str | Path, encoder: Encoder) -> Parser:
+    is_shipped = source == "shipped"
+    return read_parser(
+        shipped_for(encoder.name, encoder.hashes) if is_shipped else locate_start(source)
+    )
+
+
+def start_files(source: str | Path | None) -> list[Path]:
+    return (
+        []
+        if not source
+        else list(SHIPPED.values())
+        if source == "shipped"
+        else [locate_start(source)]
+    )
 
 
 def locate_start(source: str | Path) -> Path:
-    """From `shipped`, a weights file, or a saved pipeline that has one parser."""
-    path = SHIPPED_WEIGHTS if source == "shipped" else Path(source)
+    """From a weights file, or a saved pipeline that has one parser."""
+    path = Path(source)
     recover(path)
     files = [path] if path.is_file() else list(path.glob(f"*/{WEIGHTS_FILE}"))
     if len(files) != 1:

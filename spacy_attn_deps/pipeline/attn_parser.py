@@ -1,9 +1,11 @@
 """The `attn_parser` component: a labelled parser on a frozen transformer."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
@@ -13,28 +15,38 @@ from spacy.training import Example, validate_examples
 from spacy.util import minibatch
 from thinc.api import Optimizer, PyTorchWrapper
 
-from ..about import DEFAULT_MODEL
+from ..about import PRECISIONS
 from ..errors import ModelError, check_choice, note
 from ..formats.docs import words_of
 from ..formats.drafts import is_clear_draft, is_draft
+from ..formats.multiword import Written, respelled
 from ..formats.sentence import Sentence
+from ..models.backends.upstream import Upstream
+from ..models.request import Passage, Request
 from ..parser.examples import load_batch, make_examples
 from ..parser.features import FEATURE_SETS, FeatureSpec, extract
-from ..parser.inference import Parse, parse_stream
+from ..parser.inference import Item, Parse, parse_stream
+from ..parser.model import Parser
 from ..parser.network import Scorer
+from ..parser.optimising import TYPICAL_WORDS
+from ..parser.rules import rules_kept_by
 from ..parser.store import FeatureStore
-from ..parser.training import batch_loss, new_scorer, standardising_sample
+from ..parser.tagging.inference import score_tags
+from ..parser.training import new_scorer, standardising_sample, summed_loss
 from ..parser.weights import (
-    SHIPPED_WEIGHTS,
+    SHIPPED,
     WEIGHTS_FILE,
     check_transformer,
-    read_scorer,
-    scorer_to_bytes,
+    parser_to_bytes,
+    read_parser,
+    shipped_for,
 )
+from .chunks import NounChunks
 from .component import AttentionComponent
 from .corpus import gold_sentences, vetted
-from .extensions import contexts_of, register_extensions, store_arcs
-from .scores import score_as_ud
+from .extensions import contexts_of, register_extensions, store_arcs, store_labels
+from .keeping import free_columns, given_on, head_offsets, mend_boundaries, set_tags
+from .scores import score_as_ud, score_columns
 from .source import AttentionSource
 from .trees import set_trees
 
@@ -45,42 +57,62 @@ class AttnParser(AttentionComponent, TrainablePipe):
     """`model` wraps the scorer for Thinc's optimizers. The transformer is in `source`."""
 
     def __init__(
-        self, source: AttentionSource, *, features: str = "all", prefix: str = "attn"
+        self,
+        source: AttentionSource,
+        *,
+        features: str = "all",
+        prefix: str = "attn",
+        keep_annotation: bool = False,
+        precision: str = "float32",
+        save_transformer: bool = True,
     ) -> None:
         check_choice("features", features, FEATURE_SETS)
+        check_choice("precision", precision, PRECISIONS)
         register_extensions(prefix)
         self.source, source.component, self.vocab = source, self, source.nlp.vocab
-        self.features, self.prefix = features, prefix
+        self.features, self.prefix, self.precision = features, prefix, precision
+        self.keep_annotation, self.save_transformer = keep_annotation, save_transformer
         self.model, self.scorer = PyTorchWrapper(torch.nn.Identity()), parser_score
         self.cfg: dict[str, Any] = {}
-        self._network: Scorer | None = None
+        self._parser: Parser | None = None
         self._is_shipped = False
         self._store: FeatureStore | None = None
+        # On the vocabulary too, for the Docs that come back from other processes as bytes.
+        self._chunks = self.vocab.get_noun_chunks = NounChunks(prefix, self.vocab.get_noun_chunks)
 
     @property
-    def network(self) -> Scorer:
-        """The trained scorer, or else the shipped one."""
-        if self._network is None:
+    def parser(self) -> Parser:
+        """The trained weights, or else those that are shipped for the transformer."""
+        if self._parser is None:
             if self.features != "all":
                 raise ModelError(
                     f'The shipped weights need features = "all", not {self.features!r}. '
                     "Train others with `attn-deps fit --features attention`."
                 )
-            self.use_network(read_scorer(SHIPPED_WEIGHTS))
+            name = self.source.model_name
+            path = SHIPPED.get(name) or shipped_for(name, self.source.current().hashes)
+            self.use_parser(read_parser(path))
             self._is_shipped = True
-        assert self._network is not None
-        return self._network
+        assert self._parser is not None
+        return self._parser
+
+    @property
+    def network(self) -> Scorer:
+        return self.parser.scorer
 
     def use_network(self, network: Scorer) -> None:
-        self._network, self.model, self._is_shipped = network, PyTorchWrapper(network), False
-        self.features = "all" if network.spec.hidden_layers else "attention"
+        self.use_parser(Parser(network))
+
+    def use_parser(self, parser: Parser) -> None:
+        self._parser, self.model, self._is_shipped = parser, PyTorchWrapper(parser.scorer), False
+        self.features = "all" if parser.scorer.spec.hidden_layers else "attention"
         for label in self.labels:
             self.vocab.strings.add(label)
 
     @property
     def labels(self) -> tuple[str, ...]:
-        shipped_fit = (self.features, self.source.model_name) == ("all", DEFAULT_MODEL)
-        untrained = self._network is None and not shipped_fit
+        shipped_fit = self.features == "all" and self.source.model_name in SHIPPED
+        untrained = self._parser is None and not shipped_fit
         return () if untrained else tuple(sorted({"ROOT", *self.network.labels}))
 
     @property
@@ -99,40 +131,83 @@ class AttnParser(AttentionComponent, TrainablePipe):
             sentences = vetted(sentences, learning=True)
             spec = FeatureSpec.of(self.source.encoder(), self.features)
             store = self._cached(spec, standardising_sample(sentences))
-            self.use_network(new_scorer(store, sentences))
-        self._checked_network()
+            self.use_parser(Parser(new_scorer(store, sentences), rules_kept_by(sentences)))
+        self._checked_parser()
 
     def predict(self, docs: Iterable[Doc]) -> list[list[tuple[Span, Parse]]]:
         docs = list(docs)
+        for doc in docs if self.keep_annotation else ():
+            mend_boundaries(doc)
         sentences = self.source.sentences(docs)
         predictions: list[list[tuple[Span, Parse]]] = [[] for _ in docs]
-        if sentences:
-            network = self._checked_network()
-            if self._is_shipped:
-                note_if_not_english(docs[0].lang_)
-            request = network.spec.request(self.source.current().grid, blocks=True)
-            read = self.source.read([span for _, span in sentences], request)
-            items = ((index, extract(pooled["mean"], network.spec)) for index, pooled in read)
-            for index, parse in parse_stream(network, items):
-                position, span = sentences[index]
-                predictions[position].append((span, parse))
+        if not sentences:
+            return predictions
+        parser = self._checked_parser()
+        if self._is_shipped:
+            note_if_not_english(docs[0].lang_)
+        if not free_columns(self.source.host, parser.columns):
+            parser = replace(parser, tagger=None)
+        offsets = [head_offsets(doc) if self.keep_annotation else None for doc in docs]
+        givens = [given_on(words_of(span), offsets[position]) for position, span in sentences]
+        spans = [span for _, span in sentences]
+        if not isinstance(self.source.current(), Upstream):  # which has read the Doc's own text
+            spans = list(map(respelled, spans))
+        items = (
+            Item(
+                index,
+                [word.text for word in words_of(spans[index])],
+                *extract(pooled["mean"], parser.scorer.spec),
+                givens[index],
+            )
+            for index, pooled in self.source.read(spans, self._request())
+        )
+        for index, parse in parse_stream(parser, items):
+            position, span = sentences[index]
+            predictions[position].append((span, parse))
         return predictions
+
+    def score_tags(self, sentences: Sequence[Sequence[Written]]) -> dict[int, np.ndarray]:
+        """For the tokenizer: the (tokens, universal tags) scores of each sentence that has any."""
+        parser = self._checked_parser()
+        numbers = [n for n, tokens in enumerate(sentences) if len(tokens) <= self.source.max_words]
+        if parser.tagger is None or "upos" not in parser.columns:
+            return {}
+        forms = [[token.form for token in sentences[number]] for number in numbers]
+        passages = [
+            Passage.from_words(words, [token.space_after for token in sentences[number]])
+            for words, number in zip(forms, numbers, strict=True)
+        ]
+        return {
+            numbers[index]: score_tags(
+                parser.tagger, forms[index], *extract(pooled["mean"], parser.scorer.spec)
+            )
+            for index, pooled in self.source.encoder().read(passages, self._request())
+        }
+
+    def _request(self) -> Request:
+        request = self.network.spec.request(self.source.current().grid, blocks=True)
+        return replace(request, precision=self.precision)
 
     def set_annotations(
         self, docs: Iterable[Doc], predictions: list[list[tuple[Span, Parse]]]
     ) -> None:
         register_extensions(self.prefix)  # an unpickled component has not done so
+        columns = free_columns(self.source.host, self._parser.columns if self._parser else ())
         for doc, parses in zip(docs, predictions, strict=True):
+            doc.noun_chunks_iterator = self._chunks
             set_trees(doc, [(span, parse.governors, parse.relations) for span, parse in parses])
             for span, parse in parses:
                 words = words_of(doc[span.start : span.end])
                 governors, confidence = [word.head for word in words], parse.confidence.tolist()
                 store_arcs(self.prefix, "parse", words, governors, confidence, contexts_of(words))
+                store_labels(self.prefix, words, parse.label_confidence.tolist())
+                set_tags(words, parse.tags, columns)
 
     def score(self, examples: Iterable[Example], **options: Any) -> dict[str, Any]:
         """spaCy's own scores, which leave out punctuation, and UD's as `ud_uas` and `ud_las`."""
         examples = list(examples)
-        return {**super().score(examples, **options), **score_as_ud(examples)}
+        tags = score_columns(examples, free_columns(self.source.host, self.parser.columns))
+        return {**super().score(examples, **options), **score_as_ud(examples), **tags}
 
     def update(
         self,
@@ -149,7 +224,7 @@ class AttnParser(AttentionComponent, TrainablePipe):
         sentences = sorted(gold_sentences(examples), key=len)
         if not sentences:
             return losses
-        network = self._checked_network().train()
+        network = self._checked_parser().scorer.train()
         if network.labels != ["dep"]:  # `initialize` has counted these
             is_unfit = is_clear_draft if "dep" in network.labels else is_draft
             sentences = [sentence for sentence in sentences if not is_unfit(sentence)]
@@ -157,17 +232,17 @@ class AttnParser(AttentionComponent, TrainablePipe):
         parts = make_examples(store, sentences, network.labels)
         for some in minibatch(parts, _SENTENCES_AT_ONCE):
             batch = load_batch(store, some, network.device)
-            loss = batch_loss(network, batch) * len(some) / len(parts)
+            loss = summed_loss(network, batch) / (len(parts) * TYPICAL_WORDS)
             loss.backward()
             losses[self.name] += loss.item()
         if sgd is not None:
             self.finish_update(sgd)
         return losses
 
-    def _checked_network(self) -> Scorer:
+    def _checked_parser(self) -> Parser:
         current = self.source.current()
         check_transformer(self.network.spec, current.name, current.hashes)
-        return self.network.to(self.source.device)
+        return self.parser.to(self.source.device)
 
     def _cached(self, spec: FeatureSpec, sentences: Sequence[Sentence]) -> FeatureStore:
         if self._store is None or self._store.spec != spec:
@@ -178,14 +253,18 @@ class AttnParser(AttentionComponent, TrainablePipe):
             self._store.add(self.source.encoder(), sentences)
         return self._store
 
+    def _write(self, folder: Path, exclude: Sequence[str]) -> None:
+        super()._write(folder, exclude if self.save_transformer else [*exclude, "transformer"])
+
     def _save_state(self, folder: Path, exclude: Sequence[str]) -> dict[str, Any]:
         if "model" not in exclude:
-            (folder / WEIGHTS_FILE).write_bytes(scorer_to_bytes(self.network))
+            weights = parser_to_bytes(self.parser, half=not self.save_transformer)
+            (folder / WEIGHTS_FILE).write_bytes(weights)
         return {}
 
     def _load_state(self, folder: Path, state: dict[str, Any], exclude: Sequence[str]) -> None:
         if "model" not in exclude:
-            self.use_network(read_scorer(folder / WEIGHTS_FILE))
+            self.use_parser(read_parser(folder / WEIGHTS_FILE))
 
 
 def note_if_not_english(lang: str) -> None:

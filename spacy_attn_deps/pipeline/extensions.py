@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from spacy.tokens import Span, Token
+from spacy.tokens import Doc, Span, Token
 
 from ..errors import AttnDepsError, StaleError, check_version
 
@@ -33,6 +33,9 @@ def register_extensions(prefix: str = "attn") -> None:
                 f"{prefix}_{method}_{name}", getter=partial(getter, prefix, method), force=True
             )
     Token.set_extension(f"{prefix}_confidence", getter=partial(get_confidence, prefix), force=True)
+    Token.set_extension(
+        f"{prefix}_label_confidence", getter=partial(get_label_confidence, prefix), force=True
+    )
     Span.set_extension(f"{prefix}_matrix", getter=partial(get_matrix, prefix), force=True)
 
 
@@ -60,6 +63,17 @@ def store_arcs(
         arc = len(word), governor.idx - word.idx, len(governor), weight
         data[_key(prefix, method, word)] = (RECORD_VERSION, *arc, *context)
         data[_weight_key(prefix, method, word)] = weight
+
+
+def store_labels(prefix: str, words: Sequence[Token], confidence: Sequence[float]) -> None:
+    data = words[0].doc.user_data
+    for word, chance in zip(words, confidence, strict=True):
+        data[_key(prefix, "label", word)] = RECORD_VERSION, word.dep_
+        data[_weight_key(prefix, "label", word)] = chance
+
+
+def has_parse(prefix: str, doc: Doc) -> bool:
+    return any(_weight_key(prefix, "parse", token) in doc.user_data for token in doc)
 
 
 def store_matrix(prefix: str, words: list[Token], matrix: Any | None) -> None:
@@ -93,6 +107,15 @@ def get_confidence(prefix: str, token: Token) -> float | None:
     return arc[1] if arc else token.doc.user_data.get(_weight_key(prefix, "parse", token))
 
 
+def get_label_confidence(prefix: str, token: Token) -> float | None:
+    get_confidence(prefix, token)  # a label belongs to its arc, and goes stale with it
+    if record := token.doc.user_data.get(_key(prefix, "label", token)):
+        check_version("This Doc's label confidence", record[0], RECORD_VERSION)
+        if record[1] != token.dep_:
+            raise _stale(token.text, "it has been given another label")
+    return token.doc.user_data.get(_weight_key(prefix, "label", token))
+
+
 def get_matrix(prefix: str, span: Span) -> Any | None:
     words = [token for token in span if not token.text.isspace()]
     record = span.doc.user_data.get(_key(prefix, "matrix", words[0])) if words else None
@@ -110,8 +133,8 @@ def _key(prefix: str, kind: str, token: Token) -> Any:
 
 
 def _weight_key(prefix: str, method: str, token: Token) -> Any:
-    name = f"{prefix}_confidence" if method == "parse" else f"{prefix}_{method}_weight"
-    return "._.", name, token.idx, None
+    name = {"parse": "confidence", "label": "label_confidence"}.get(method, f"{method}_weight")
+    return "._.", f"{prefix}_{name}", token.idx, None
 
 
 def _checksum(text: str) -> int:

@@ -91,11 +91,17 @@ def make_attn_deps(
 
 @Language.factory(
     "attn_parser",
-    assigns=["token.head", "token.dep", "token.is_sent_start", "doc.sents"],
+    assigns=[
+        *("token.head", "token.dep", "token.is_sent_start", "doc.sents"),
+        *("token.pos", "token.morph", "token.lemma"),
+    ],
     default_config={
         "model": _TRANSFORMER,
         "source": "own",
         "features": "all",
+        "keep_annotation": False,
+        "precision": "float32",
+        "save_transformer": True,
         "prefix": "attn",
         "max_words": MAX_WORDS,
         **_ORIGIN,
@@ -121,6 +127,9 @@ def make_attn_parser(
     tokenizer: str | None = None,
     trust_remote_code: bool = False,
     weights_hash: str | None = None,
+    keep_annotation: bool = False,
+    precision: str = "float32",
+    save_transformer: bool = True,
 ) -> Callable[[Doc], Doc]:
     from .attn_parser import AttnParser
     from .source import AttentionSource
@@ -139,7 +148,17 @@ def make_attn_parser(
         ),
         features=features,
         prefix=prefix,
+        keep_annotation=keep_annotation,
+        precision=precision,
+        save_transformer=save_transformer,
     )
+
+
+@registry.tokenizers("attn_deps.LearnedTokenizer.v1")
+def make_learned_tokenizer(*, base: Callable[[Language], Any]) -> Callable[[Language], Any]:
+    from .tokenizer import LearnedTokenizer
+
+    return lambda nlp: LearnedTokenizer(nlp, base(nlp))
 
 
 @registry.readers("attn_deps.ConlluCorpus.v1")

@@ -1,10 +1,12 @@
 """Scores for `nlp.evaluate`. A gold arc whose words the tokenizer cut differently is missed."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
+from spacy.pipeline.lemmatizer import lemmatizer_score
+from spacy.pipeline.morphologizer import morphologizer_score
 from spacy.tokens import Token
 from spacy.training import Example
 
@@ -56,6 +58,18 @@ def score_as_ud(examples: list[Example]) -> dict[str, float | None]:
     return {
         "ud_uas": float(attached.sum() / words),
         "ud_las": float((attached & labelled).sum() / words),
+    }
+
+
+def score_columns(examples: list[Example], columns: Sequence[str]) -> dict[str, Any]:
+    """The scores that spaCy's morphologizer and lemmatizer give."""
+    scorers = {"upos": (morphologizer_score, "pos"), "feats": (morphologizer_score, "morph")}
+    scorers["lemma"] = lemmatizer_score, "lemma"
+    return {
+        key: value
+        for score, attribute in map(scorers.__getitem__, columns)
+        for key, value in score(examples).items()
+        if key.startswith(attribute)
     }
 
 

@@ -12,14 +12,19 @@ _CALIBRATION_BINS = 10
 def score_attachment(
     gold: Gold, governors: np.ndarray, relations: Sequence[str], confidence: np.ndarray | None
 ) -> dict[str, float]:
-    """UAS and LAS as UD's scorer counts them: with punctuation, and without subtypes."""
+    """UAS and LAS as UD's scorer counts them: with punctuation, and without subtypes.
+
+    confidence: (2, words), in the heads and in their labels.
+    """
     words = gold.annotated
     attached = (governors == gold.governors)[words]
     labelled = [same_relation(relations[w], gold.relations[w]) for w in words]
     scores = {"uas": float(attached.mean()), "las": float((attached & labelled).mean())}
     if confidence is not None:
-        scores["confidence"] = float(confidence[words].mean())
-        scores["calibration_error"] = calibration_error(confidence[words], attached)
+        head, label = confidence[:, words]
+        scores["confidence"] = float(head.mean())
+        scores["calibration_error"] = calibration_error(head, attached)
+        scores["labelled_calibration_error"] = calibration_error(head * label, attached & labelled)
     return scores
 
 

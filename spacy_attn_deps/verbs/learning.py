@@ -38,8 +38,9 @@ def fit(
     encoding: str | None = None,
     gpu_id: int = -1,
     progress: bool = False,
+    small: bool = False,
 ) -> "Language":
-    """Learn a labelled parser from a few trees, or from many, and return its spaCy pipeline.
+    """Learn words, tags and labelled arcs from a few trees or many, and return a spaCy pipeline.
 
     `nlp.meta["fit"]` is the record that is saved as `fit.json`. Other arguments are as for
     `evaluate`.
@@ -51,7 +52,8 @@ def fit(
         start: A parser to go on from: the output of `fit`, or `"shipped"`.
         raw: Text, or a treebank whose trees are not read, to self-train on.
         lang: The tokenizer's language. By default it is the UD code of the file's name, or `en`.
-        weights: Also write the scorer alone to this file, in half precision.
+        weights: Also write the weights alone to this file, in half precision.
+        small: Save the transformer's name and hash in place of the transformer.
     """
     check_choice("--features", features, ("attention", "all"))
     reader = Reader(skip_invalid, max_words, encoding)
@@ -74,6 +76,7 @@ def fit(
         max_words=max_words,
         gpu_id=gpu_id,
         progress=progress,
+        small=small,
     )
 
 

@@ -1,18 +1,22 @@
 """Verbs that give trees for the user's own words."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..about import DEFAULT_MODEL, MAX_WORDS
+from ..about import DEFAULT_MODEL, MAX_WORDS, PRECISIONS
 from ..errors import AttnDepsError, check_choice, user_errors
-from ..formats.output import check_file, check_format, write_file
-from ..formats.sources import Data, Reader, tell_notes
+from ..formats.ledger import SCORE
+from ..formats.output import check_file, check_folder, check_format, write_file
+from ..formats.sources import Data, Reader, Text, tell_notes
 from ..models.reference import Model, ModelRef, is_named
 from .arguments import Output, path_or_none
 
 if TYPE_CHECKING:
     from spacy.language import Language
+
+    from ..scoring.parse_score import ParseScore
 
 
 @user_errors()
@@ -34,6 +38,9 @@ def parse(
     encoding: str | None = None,
     gpu_id: int = -1,
     progress: bool = False,
+    pretokenized: bool = False,
+    keep_annotation: bool = False,
+    precision: str | None = None,
 ) -> str:
     """Return a tree for each sentence, as CoNLL-U.
 
@@ -44,10 +51,13 @@ def parse(
         file: Text, a text file, or a treebank whose words are kept.
         output: The file to write.
         pipeline: A pipeline or its folder, as from `fit`.
-        parser: Use the shipped English parser, which gives labels.
+        parser: Use the shipped English parser, which gives labels and tags.
         lang: The tokenizer's language. By default it is the pipeline's, or `en`.
         lines: The input is text with one sentence a line.
         least_certain_first: Order the sentences by the parser's mean confidence.
+        pretokenized: As `lines`, and the words are what stands between spaces.
+        keep_annotation: Keep the treebank's heads, labels and tags, and fill in the rest.
+        precision: `"float32"`, `"bfloat16"` or `"int8"`. By default it is the pipeline's.
     """
     if pipeline is not None and (model is not None or parser or revision or tokenizer):
         raise AttnDepsError(
@@ -56,24 +66,91 @@ def parse(
     ref = ModelRef(
         DEFAULT_MODEL if model is None else model, revision, tokenizer, trust_remote_code
     )
+    check_choice("--precision", precision or "float32", PRECISIONS)
     reader, path = Reader(skip_invalid, max_words, encoding), path_or_none(output)
-    content = reader.words(file, by_line=lines)
+    content = reader.words(file, by_line=lines or pretokenized, trees=keep_annotation)
+    if isinstance(content, Text):
+        content = replace(content, pretokenized=pretokenized)
+        if keep_annotation:
+            raise AttnDepsError(
+                f"{content.name} is read as text, which has no annotation to keep. Give CoNLL-U, "
+                "without --lines or --pretokenized, or drop --keep-annotation."
+            )
     if path:
         check_format(path, "`parse` writes CoNLL-U")
-        saved = [Path(pipeline)] if isinstance(pipeline, str | os.PathLike) else []
-        check_file(path, [*content.files, *ref.folders, *saved])
+        check_file(path, [*content.files, *ref.folders, *_folders(pipeline)])
     from ..experiments import parse as parsing
 
     component = "attn_parser" if parser else "attn_deps"
     nlp = parsing.choose_pipeline(pipeline, component, ref, max_words=max_words, gpu_id=gpu_id)
-    treebank = parsing.words_for(nlp, content, reader, lang, is_english=parser)
-    tell_notes(treebank)
-    text = parsing.parse_sentences(
-        nlp, treebank.sentences, least_certain_first=least_certain_first, progress=progress
-    )
+    with parsing.in_precision(nlp, precision):
+        treebank = parsing.words_for(nlp, content, reader, lang, is_english=parser)
+        tell_notes(treebank)
+        text = parsing.parse_sentences(
+            nlp,
+            treebank.sentences,
+            least_certain_first=least_certain_first,
+            progress=progress,
+            keep_annotation=keep_annotation,
+        )
     if path:
         write_file(path, text)
     return text
+
+
+@user_errors()
+def score(
+    treebank: Data,
+    *,
+    pipeline: "Language | str | os.PathLike[str] | None" = None,
+    parser: bool = False,
+    raw: bool = False,
+    output: Output = None,
+    limit: int | None = None,
+    precision: str | None = None,
+    skip_invalid: bool = False,
+    max_words: int = MAX_WORDS,
+    encoding: str | None = None,
+    gpu_id: int = -1,
+    progress: bool = False,
+) -> "ParseScore":
+    """Score a parser as UD's `udeval` does, and count its commonest errors.
+
+    Other arguments are as for `parse` and `evaluate`.
+
+    Args:
+        raw: Start from the treebank's text, and not from its words and sentences.
+        output: A folder for `score.json` and `predictions.conllu`.
+    """
+    if parser == (pipeline is not None):
+        raise AttnDepsError(
+            "Name one parser to score: --pipeline DIR, or --parser for the shipped one."
+        )
+    check_choice("--precision", precision or "float32", PRECISIONS)
+    reader, path = Reader(skip_invalid, max_words, encoding), path_or_none(output)
+    gold = reader.gold(treebank, limit)
+    if path:
+        check_folder(path, SCORE, [*gold.files, *_folders(pipeline)])
+    from ..experiments import parse as parsing
+    from ..experiments.score import score_pipeline
+
+    nlp = parsing.choose_pipeline(
+        pipeline, "attn_parser", ModelRef(), max_words=max_words, gpu_id=gpu_id
+    )
+    if parser:
+        parsing.note_if_not_english(parsing.ud_code(gold.name) or "en")
+    name = "shipped" if parser else next(map(str, _folders(pipeline)), None)
+    with parsing.in_precision(nlp, precision):
+        manifest = {
+            "parser": name,
+            "limit": limit,
+            "precision": parsing.last_component(nlp).precision,
+        }
+        return score_pipeline(gold, nlp, reader, path, manifest, raw=raw, progress=progress)
+
+
+def _folders(pipeline: object) -> list[Path]:
+    return [Path(pipeline)] if isinstance(pipeline, str | os.PathLike) else []
 
 
 @user_errors()
@@ -86,9 +163,10 @@ def visualize(
     tokenizer: Any = None,
     trust_remote_code: bool = False,
     output: Output = None,
-    method: str = "mst",
-    lang: str = "en",
+    method: str | None = None,
+    lang: str | None = None,
     encoding: str | None = None,
+    pipeline: "Language | str | os.PathLike[str] | None" = None,
 ) -> str:
     """Return the trees as an HTML page, or as an SVG if `output` ends in `.svg`.
 
@@ -97,9 +175,12 @@ def visualize(
     Args:
         text: The text to draw, or a loaded treebank.
         file: Draw this text file or treebank instead. A treebank is drawn against its gold.
-        method: `"mst"`, `"max"`, or `"parse"` for the shipped parser.
+        method: `"mst"`, `"max"`, or `"parse"` for the parser. By default it is `"mst"`, unless the
+            pipeline has a parser.
     """
-    check_choice("--method", method, ("mst", "max", "parse"))
+    if pipeline is not None and (model != DEFAULT_MODEL or revision or tokenizer):
+        raise AttnDepsError("A saved pipeline has its own model. Drop --model and its options.")
+    check_choice("--method", method or "mst", ("mst", "max", "parse"))
     reader, ref, path = (
         Reader(encoding=encoding),
         ModelRef(model, revision, tokenizer, trust_remote_code),
@@ -113,10 +194,12 @@ def visualize(
         content = reader.content(file)
     if path:
         check_format(path, "trees are drawn as .svg or .html", [".svg"])
-        check_file(path, [*content.files, *ref.folders])
+        check_file(path, [*content.files, *ref.folders, *_folders(pipeline)])
     from ..experiments.visualize import draw_trees
 
-    drawn = draw_trees(content, reader, ref, method, lang=lang, page=not _is_svg(path))
+    drawn = draw_trees(
+        content, reader, ref, method, lang=lang, page=not _is_svg(path), pipeline=pipeline
+    )
     if path:
         write_file(path, drawn)
     return drawn

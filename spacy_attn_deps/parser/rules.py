@@ -1,0 +1,63 @@
+"""UD's rules for trees, and which of them a treebank keeps."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..formats.sentence import Sentence
+
+RIGHTWARD = ("conj", "flat", "fixed", "appos")
+SINGLE = ("subject", "object")
+LEAF = "punct"
+RULES = (*SINGLE, *RIGHTWARD, LEAF)
+_SLIPS = 0.01  # the share of a relation's arcs that may break a rule that a treebank means to keep
+
+
+class Breach(NamedTuple):
+    """words: two with one governor and role; one that points left; or a mark and its child."""
+
+    rule: str
+    words: tuple[int, ...]
+
+    def __str__(self) -> str:
+        if self.rule in SINGLE:
+            return f"a word has a second {self.rule}"
+        return "punctuation has a child" if self.rule == LEAF else f"{self.rule} goes leftwards"
+
+
+def base_relation(label: str) -> str:
+    return label.partition(":")[0].casefold()
+
+
+def rule_of(label: str) -> str | None:
+    base = base_relation(label)
+    if base in ("nsubj", "csubj"):
+        return None if label.casefold().endswith(":outer") else "subject"
+    return "object" if base == "obj" else base if base in (*RIGHTWARD, LEAF) else None
+
+
+def find_breaches(
+    governors: Sequence[int] | np.ndarray, relations: Sequence[str], rules: Collection[str]
+) -> Iterator[Breach]:
+    kinds = [rule if (rule := rule_of(label)) in rules else None for label in relations]
+    holders: dict[tuple[int, str], list[int]] = defaultdict(list)
+    for word, (governor, rule) in enumerate(zip(governors, kinds, strict=True)):
+        if governor < 0:
+            continue
+        if rule in SINGLE:
+            yield from (Breach(rule, (earlier, word)) for earlier in holders[governor, rule])
+            holders[governor, rule].append(word)
+        elif rule in RIGHTWARD and governor > word:
+            yield Breach(rule, (word,))
+        if kinds[governor] == LEAF:
+            yield Breach(LEAF, (int(governor), word))
+
+
+def rules_kept_by(sentences: Sequence[Sentence]) -> tuple[str, ...]:
+    uses = Counter(rule_of(label) for sentence in sentences for label in sentence.relations)
+    breaches = Counter(
+        breach.rule for s in sentences for breach in find_breaches(s.governors, s.relations, RULES)
+    )
+    return tuple(rule for rule in RULES if breaches[rule] <= _SLIPS * uses[rule])

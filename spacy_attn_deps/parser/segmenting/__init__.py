@@ -1,0 +1,1 @@
+"""Where tokens, words and sentences end, learned as differences from spaCy's tokenizer."""

@@ -1,0 +1,99 @@
+"""What the segmenter's decisions see. Stored weights depend on every string that is made here."""
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+import regex
+
+from .linear import Case
+
+_REACH = 12  # of a run of characters without a space, on each side of a place in it
+_BORDERS = (1, 2, 3, 4, 6, 9, 14, 22)
+
+
+@lru_cache(2**12)
+def _kind(character: str) -> str:
+    category = unicodedata.category(character)
+    if category[0] in "PS":
+        return character.replace("’", "'")
+    return {"Lu": "X", "Lt": "X", "Ll": "x", "Nd": "d"}.get(category) or _script(character)
+
+
+def _script(character: str) -> str:
+    """Japanese words often end where the script changes."""
+    name = unicodedata.name(character, "")
+    return "h" if name.startswith("HIRAGANA") else "k" if name.startswith("KATAKANA") else "o"
+
+
+@lru_cache(2**14)
+def shape_of(text: str, run: int = 1) -> str:
+    """ "Xx-d" for "Covid-19", or with runs of up to three, "Xxxx-dd"."""
+    return re.sub(rf"(.)\1{{{run},}}", r"\1" * run, "".join(map(_kind, text)))
+
+
+def places_in(chunk: str) -> Sequence[int]:
+    """Where a run without spaces may be cut: never within one written character."""
+    if chunk.isascii():
+        return range(1, len(chunk))
+    return [found.start() for found in regex.finditer(r"\X", chunk)][1:]
+
+
+def cut_case(chunk: str, place: int, by_rule: bool, following: str) -> Case:
+    """following: the kind of the next run's first character, or nothing at the end of the text."""
+    left, right = f" {chunk[max(place - _REACH, 0) : place]}", f"{chunk[place : place + _REACH]} "
+    a, b = (side.lower().replace("’", "'") for side in (left, right))
+    before, after = shape_of(left[1:]), shape_of(right[:-1])
+    word, next_word = re.split(r"\W(?=.)", a)[-1], re.split(r"(?<=.)\W", b)[0]
+    context = following if place == len(chunk) - 1 else "-"
+    is_address = "//" in chunk or "@" in chunk[1:] or "www." in chunk
+    clues = [
+        *("", a[-1], a[-2:], a[-3:], a[-4:], b[0], b[:2], b[:3], b[:4]),
+        *(a[-1] + b[0], f"{a[-2:]} {b[0]}", f"{a[-1]} {b[:2]}", f"{a[-2:]} {b[:2]}"),
+        *(a, b, a + b, f"{a} {b}", word, next_word, f"{word} {next_word}", f"{before} {b}"),
+        *(before, after, f"{before} {after}", f"{before[-2:]} {after[:2]}"),
+        f"{shape_of(left[-5:].strip(), 4)} {shape_of(right[:5].strip(), 4)}",
+        *(f"{before} {context}", f"{word} {context}", str(is_address)),
+    ]
+    return Case.of(by_rule, _kind(left[-1]).lower() + _kind(right[0]).lower(), clues)
+
+
+def following_kind(text: str) -> str:
+    return _kind(text[0]) if text else ""
+
+
+def join_case(left: str, right: str) -> Case:
+    """Whether a space lies within a word, as in "10 000"."""
+    a, b, shapes = left.lower(), right.lower(), (shape_of(left, 4), shape_of(right, 4))
+    clues = ["", a, b, f"{a} {b}", *shapes, " ".join(shapes), f"{shape_of(left)} {shapes[1]}"]
+    return Case.of(False, _kind(left[-1]) + _kind(right[0]), clues)
+
+
+def end_cases(forms: Sequence[str], spaced: Sequence[bool], by_rule: Collection[int]) -> list[Case]:
+    """For each token but the first, whether a sentence starts there. by_rule: where one does."""
+    words = ["", "", "", *(form.lower()[:_REACH] for form in forms), "", ""]
+    shapes = ["", "", "", *(shape_of(form[: 2 * _REACH], 2)[:6] for form in forms), "", ""]
+    edges, cases = sorted({0, *by_rule, len(forms)}), []
+    for position in range(1, len(forms)):
+        x, a, b, c, d, e = words[position : position + 6]
+        sx, sa, sb, sc, sd, se = shapes[position : position + 6]
+        start, end = (
+            edges[bisect_right(edges, position - 1) - 1],
+            edges[bisect_right(edges, position)],
+        )
+        since, until = (bisect_right(_BORDERS, n) for n in (position - start, end - position))
+        opening, closing = shapes[start + 3], shapes[end + 2]
+        space = "_" if spaced[position - 1] else ""
+        clues = [
+            *(space, a, b, c, d, f"{a} {b}", f"{b} {c}", f"{c} {d}", f"{b}{space} {sc}"),
+            *(f"{sb}{space} {sc}", f"{sb} {c}", f"{sa} {sb} {sc}", f"{sb} {sc} {sd}"),
+            *(f"{sa} {sb} {sc} {sd}", f"{a} {b} {sc}", f"{sc} {c}", f"{sc} {d}", f"{sa} {b}"),
+            *(f"{sx} {sa} {sb} {sc[0]}", f"{sc} {sd} {se}", f"{sc[:2]} {b[-2:]}", f"{sc[0]} {x}"),
+            *(f"{since} {sc}", f"{until} {sc}", f"{since} {start == 0} {sb} {sc[0]}"),
+            *(f"{until} {end == len(forms)} {sb[0]} {sc[0]}", f"{opening[0]} {sb} {sc[0]}"),
+            *(f"{until} {closing} {sc[0]}", f"{words[start + 3]} {since} {sc[0]}", f"{sc[0]} {e}"),
+        ]
+        cases.append(Case.of(position in by_rule, str(b[-1].isalnum()), clues))
+    return cases

@@ -1,0 +1,106 @@
+"""What a tagger can say, as counted in its treebank."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+
+import numpy as np
+
+from ...formats.sentence import Sentence
+from ...formats.tags import TAG_COLUMNS, UNIVERSAL_TAGS, Tags, split_features, tags_of
+from ..rules import base_relation
+from .lemmas import Edit, EditIndex
+
+ANY_TAG = "_"
+_START_COUNT, _SMOOTHING = 20, 0.05
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """columns: those that were learned.
+
+    features: each Name=Value, with the parts of speech that have it.
+    lexicon: for each "UPOS form", the numbers of the edits that it has had.
+    pairings: for each relation without its subtype, how often it goes with each part of speech.
+    """
+
+    lang: str
+    columns: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    features: dict[str, list[str]] = field(default_factory=dict)
+    edits: Sequence[Sequence[str]] = (Edit(),)
+    lexicon: dict[str, list[int]] = field(default_factory=dict)
+    pairings: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    @cached_property
+    def edit_index(self) -> EditIndex:
+        return EditIndex([Edit(*edit) for edit in self.edits])
+
+    @cached_property
+    def feature_values(self) -> dict[str, list[str]]:
+        """Each name's values, of which the first is the empty one."""
+        values: dict[str, list[str]] = {}
+        for name, value in (feature.split("=") for feature in self.features):
+            values.setdefault(name, [""]).append(value)
+        return values
+
+    @cached_property
+    def _affinities(self) -> dict[str, np.ndarray]:
+        rows = [[row.get(tag, 0) for tag in UNIVERSAL_TAGS] for row in self.pairings.values()]
+        counts = np.array(rows, float).reshape(-1, len(UNIVERSAL_TAGS)) + _SMOOTHING
+        lift = counts * counts.sum() / counts.sum(0) / counts.sum(1, keepdims=True)
+        return dict(zip(self.pairings, np.log(lift), strict=True))
+
+    def affinities(self, relations: Sequence[str]) -> np.ndarray:
+        """(relations, universal tags): the log of how much oftener than by chance they meet."""
+        neutral = np.zeros(len(UNIVERSAL_TAGS))
+        return np.array([self._affinities.get(base_relation(r), neutral) for r in relations])
+
+
+def lexicon_key(form: str, upos: str | None) -> str:
+    return f"{upos or ANY_TAG} {form}"
+
+
+def take_inventory(sentences: Sequence[Sentence], lang: str, start: Inventory | None) -> Inventory:
+    """A start of another language gives only its parts of speech."""
+    words = [
+        (form, relation, tags)
+        for s in sentences
+        for form, relation, tags in zip(s.words, s.relations, tags_of(s), strict=True)
+    ]
+    columns = [c for c in TAG_COLUMNS if any(getattr(tags, c) for _, _, tags in words)]
+    start = start or Inventory(lang)
+    own = start if start.lang == lang else Inventory(lang)
+    features = defaultdict(set, {feature: set(tags) for feature, tags in own.features.items()})
+    pairings: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for relation, counts in start.pairings.items():
+        share = min(_START_COUNT / sum(counts.values()), 1)
+        pairings[relation].update({tag: count * share for tag, count in counts.items()})
+    for _, relation, tags in words:
+        for name, value in split_features(tags.feats or "").items():
+            features[f"{name}={value}"].add(tags.upos or ANY_TAG)
+        if tags.upos and relation != "_":
+            pairings[base_relation(relation)][tags.upos] += 1
+    return Inventory(
+        lang,
+        columns,
+        sorted({tags.upos for _, _, tags in words if tags.upos}.union(start.tags)),
+        {feature: sorted(features[feature]) for feature in sorted(features)},
+        *_learn_edits([(form, tags) for form, _, tags in words], own),
+        {relation: dict(counts) for relation, counts in pairings.items()},
+    )
+
+
+def _learn_edits(
+    words: Sequence[tuple[str, Tags]], start: Inventory
+) -> tuple[list[Edit], dict[str, list[int]]]:
+    between, seen = cache(Edit.between), defaultdict(set)
+    for form, tags in words:
+        if tags.lemma:
+            seen[lexicon_key(form, tags.upos)].add(between(form, tags.lemma))
+    counts = Counter(edit for edits in seen.values() for edit in edits)
+    edits = dict.fromkeys([*start.edit_index.edits, *sorted(counts, key=lambda e: (-counts[e], e))])
+    numbers = {edit: number for number, edit in enumerate(edits)}
+    lexicon = {key: sorted(numbers[edit] for edit in found) for key, found in seen.items()}
+    return list(edits), start.lexicon | lexicon

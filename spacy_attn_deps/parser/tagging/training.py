@@ -1,0 +1,145 @@
+"""Fits a tagger on whichever columns are annotated."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+import torch
+from torch.nn import functional
+
+from ...formats.sentence import Sentence
+from ...formats.tags import Tags, split_features, tags_of
+from ..examples import UNKNOWN
+from ..layers import IMPOSSIBLE
+from ..optimising import interpolate, optimise, seeded
+from ..store import FeatureStore
+from ..training import standardising_sample
+from .inventory import Inventory
+from .lemmas import Edit
+from .network import NO_TAG, Tagger, TagRecipe, Words, padded, tag_numbers
+
+# Chosen on EWT dev. Between these counts of tagged words, settings are interpolated.
+_WORDS = (350, 1750, 20_000, 200_000)
+_SETTINGS = {
+    "steps": (150, 300, 1000, 4000),
+    "batch_size": (6, 8, 16, 32),
+    "input_dropout": (0.5, 0.5, 0.4, 0.3),
+    "unit_dropout": (0.3, 0.3, 0.2, 0.15),
+    "weight_decay": (0.1, 0.1, 0.1, 0.1),
+}
+
+
+class _Lesson(NamedTuple):
+    """For each word: its tag's number, its value of each feature, and the edits to choose from."""
+
+    sentence: Sentence
+    tags: list[str | None]
+    features: list[list[int]]
+    edits: list[list[int]]
+    right_edits: list[list[int]]
+
+
+def is_tagged(sentence: Sentence) -> bool:
+    return any(map(any, tags_of(sentence)))
+
+
+def choose_tag_recipe(sentences: Sequence[Sentence], start: Tagger | None) -> TagRecipe:
+    recipe = TagRecipe(**interpolate(sum(map(len, sentences)), _WORDS, _SETTINGS))
+    return replace(recipe, units=start.recipe.units) if start else recipe
+
+
+def train_tagger(
+    store: FeatureStore,
+    sentences: Sequence[Sentence],
+    inventory: Inventory,
+    recipe: TagRecipe,
+    *,
+    start: Tagger | None = None,
+    seed: int = 0,
+    device: torch.device | None = None,
+    advance: Callable[[int], None] = lambda steps: None,
+) -> Tagger:
+    """The store must hold the sentences."""
+    with seeded(seed, device):
+        tagger = Tagger(store.spec, inventory, recipe)
+        sample = torch.cat([store.read_words(s) for s in standardising_sample(sentences)]).float()
+        if start:
+            _take_over(tagger, start)
+            tagger.standardise.recentre(sample)
+        else:
+            tagger.standardise.fit(sample)
+        lessons = _make_lessons(sentences, inventory)
+        return optimise(
+            tagger.to(device),
+            lambda batch: _loss(tagger, store, [lessons[index] for index in batch]),
+            list(map(len, sentences)),
+            recipe,
+            seed,
+            advance,
+        )
+
+
+def _take_over(tagger: Tagger, start: Tagger) -> None:
+    """All of the start's weights, and of its features and edits those that are also ours."""
+    fresh, state = tagger.state_dict(), start.state_dict()
+    edits = [[tuple(edit) for edit in t.inventory.edits] for t in (tagger, start)]
+    features = [t.feature_names for t in (tagger, start)]
+    shared: dict[str, Sequence[Sequence[object]]] = {"edits.weight": edits}
+    shared |= {"features.weight": features, "features.bias": features}
+    for name, (ours, theirs) in shared.items():
+        rows = {item: row for row, item in enumerate(theirs)}
+        for row, item in enumerate(ours):
+            if item in rows:
+                fresh[name][row] = state[name][rows[item]]
+        state[name] = fresh[name]
+    tagger.load_state_dict(state)
+
+
+def _make_lessons(sentences: Sequence[Sentence], inventory: Inventory) -> list[_Lesson]:
+    index, named = inventory.edit_index, inventory.feature_values
+    numbers = {edit: number for number, edit in enumerate(index.edits)}
+
+    @cache
+    def values(features: str | None) -> list[int]:
+        if features is None:
+            return [UNKNOWN] * len(named)
+        given = split_features(features)
+        return [options.index(given.get(name, "")) for name, options in named.items()]
+
+    @cache
+    def edits(form: str, lemma: str | None) -> tuple[list[int], list[int]]:
+        """Several edits may give the lemma, and any of them is right."""
+        if lemma is None:
+            return [0], [1]
+        own = numbers[Edit.between(form, lemma)]
+        rivals = [number for number in index.candidates(form) if number != own]
+        return [own, *rivals], [1, *(index.edits[n].apply(form) == lemma for n in rivals)]
+
+    def lesson(sentence: Sentence, tags: list[Tags]) -> _Lesson:
+        choices = [edits(form, t.lemma) for form, t in zip(sentence.words, tags, strict=True)]
+        offered, right = map(list, zip(*choices, strict=True))
+        return _Lesson(
+            sentence, [t.upos for t in tags], [values(t.feats) for t in tags], offered, right
+        )
+
+    return [lesson(sentence, tags_of(sentence)) for sentence in sentences]
+
+
+def _loss(tagger: Tagger, store: FeatureStore, lessons: Sequence[_Lesson]) -> torch.Tensor:
+    device, sentences = tagger.device, [lesson.sentence for lesson in lessons]
+    words = Words.of([s.words for s in sentences], list(map(store.read_words, sentences)), device)
+    names, values, offered, right = (
+        [item for lesson in lessons for item in lesson[part]] for part in range(1, 5)
+    )
+    tags, (states, tag_scores) = tag_numbers(names, device), tagger(words)
+    features, edits = tagger.details(states, tags, padded(offered, -1, device))
+    right_edits = edits.masked_fill(padded(right, 0, device) == 0, IMPOSSIBLE)
+    losses = [
+        functional.cross_entropy(tag_scores, tags, ignore_index=NO_TAG, reduction="sum"),
+        functional.cross_entropy(
+            features.flatten(0, 1), padded(values, 0, device).flatten(), reduction="sum"
+        ),
+        (edits.logsumexp(-1) - right_edits.logsumexp(-1)).sum(),
+    ]
+    return torch.stack(losses).sum()

@@ -1,0 +1,135 @@
+"""The tokenizer of the pipelines that `fit` writes: spaCy's, corrected by a treebank."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import srsly
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.util import minibatch
+
+from ..errors import DataError, cause_of, check_version
+from ..formats.docs import keep_boundaries
+from ..formats.multiword import pieces_of, record_multiword
+from ..formats.tags import UNIVERSAL_TAGS
+from ..parser.segmenting.segmenter import Placed, Segmenter
+from ..parser.segmenting.storage import pack_segmenter, unpack_segmenter
+from .attn_parser import AttnParser
+
+NAME = "attn_deps.LearnedTokenizer.v1"
+FORMAT_VERSION = 1
+_OWN = ("nlp", "base", "segmenter")
+
+
+class LearnedTokenizer:
+    """It also sets sentence boundaries. All other attributes are those of spaCy's, `base`."""
+
+    def __init__(self, nlp: Language, base: Any, segmenter: Segmenter | None = None) -> None:
+        self.nlp, self.base, self.segmenter = nlp, base, segmenter or Segmenter(str(nlp.lang))
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _OWN or name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(self.base, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _OWN:
+            super().__setattr__(name, value)
+        else:
+            setattr(self.base, name, value)
+
+    def __call__(self, text: str) -> Doc:
+        return next(self.pipe([text]))
+
+    def pipe(self, texts: Iterable[str], batch_size: int = 256) -> Iterator[Doc]:
+        for batch in minibatch(texts, batch_size):
+            docs = list(map(self.base, batch))
+            sentences = [list(self.segmenter.sentences(doc)) for doc in docs]
+            self._settle([s for doc in sentences for s in doc if any(t.doubt for t in s)])
+            yield from map(_rebuild, docs, sentences)
+
+    def _settle(self, sentences: list[list[Placed]]) -> None:
+        """Expand each doubtful token, unless the tagger takes it for the word of its own."""
+        pipes = (pipe for _, pipe in self.nlp.components if isinstance(pipe, AttnParser))
+        parser = next(pipes, None) if sentences else None
+        written = [[placed.token for placed in sentence] for sentence in sentences]
+        scores = parser.score_tags(written) if parser else {}
+        for number, sentence in enumerate(sentences):
+            for position, (start, token, doubt) in enumerate(sentence):
+                if doubt is None:
+                    continue
+                by_tag = (
+                    dict(zip(UNIVERSAL_TAGS, scores[number][position], strict=True))
+                    if number in scores
+                    else {}
+                )
+                if by_tag.get(str(doubt.split_tag), 0) >= by_tag.get(str(doubt.whole_tag), 0):
+                    sentence[position] = Placed(start, token._replace(words=tuple(doubt.words)))
+
+    def to_bytes(self, **options: Any) -> bytes:
+        record, arrays = pack_segmenter(self.segmenter)
+        parts = {"base": self.base.to_bytes(exclude=["vocab"]), "record": record, "arrays": arrays}
+        return bytes(srsly.msgpack_dumps({"version": FORMAT_VERSION, **parts}))
+
+    def from_bytes(self, data: bytes, **options: Any) -> Self:
+        try:
+            parts = srsly.msgpack_loads(data)
+            check_version("The learned tokenizer", parts["version"], FORMAT_VERSION)
+            self.segmenter = unpack_segmenter(parts["record"], parts["arrays"])
+            self.base.from_bytes(parts["base"], exclude=["vocab"])
+        except DataError:
+            raise
+        except (KeyError, TypeError, ValueError) as error:
+            raise DataError(
+                f"The learned tokenizer is damaged: {cause_of(error)} Copy or save it again."
+            ) from error
+        return self
+
+    def to_disk(self, path: str | Path, **options: Any) -> None:
+        Path(path).write_bytes(self.to_bytes())
+
+    def from_disk(self, path: str | Path, **options: Any) -> Self:
+        return self.from_bytes(Path(path).read_bytes())
+
+
+def use_segmenter(nlp: Language, segmenter: Segmenter) -> None:
+    """nlp: with spaCy's own tokenizer."""
+    nlp.config["nlp"]["tokenizer"] = {"@tokenizers": NAME, "base": nlp.config["nlp"]["tokenizer"]}
+    nlp.config["initialize"]["tokenizer"] = {}
+    nlp.tokenizer = LearnedTokenizer(nlp, nlp.tokenizer, segmenter)
+
+
+def _rebuild(base: Doc, sentences: Sequence[Sequence[Placed]]) -> Doc:
+    """With the same text. As in spaCy, all whitespace but a word's one space is a token."""
+    text, end = base.text, 0
+    words: list[str] = []
+    spaces: list[bool] = []
+    starts, norms = [], {}
+    known = {(token.idx, token.text): token.norm_ for token in base}
+    for sentence in sentences:
+        starts.append(len(words))
+        for start, token, _ in sentence:
+            if start > end:
+                words.append(text[end:start])
+                spaces.append(False)
+            pieces = pieces_of(token)
+            for piece, word in zip(pieces, token.words, strict=False):
+                is_respelled = len(pieces) > 1 and not token.is_spelled
+                norms[len(words)] = word.lower() if is_respelled else known.get((start, piece))
+                words.append(piece)
+                spaces.append(False)
+                start += len(piece)
+            spaces[-1] = text[start : start + 1] == " "
+            end = start + spaces[-1]
+    rest = [text[end:]] if text[end:] else []
+    doc = Doc(base.vocab, words=words + rest, spaces=spaces + [False] * len(rest))
+    for position, norm in norms.items():
+        if norm:
+            doc[position].norm_ = norm
+    for start, token, _ in (placed for sentence in sentences for placed in sentence):
+        if len(token.words) > 1:
+            record_multiword(doc, start, token)
+    if len(doc):
+        keep_boundaries(doc, starts or [0])
+    return doc

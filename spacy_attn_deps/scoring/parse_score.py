@@ -1,0 +1,101 @@
+"""A parser's score on a treebank, with its commonest errors."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ..formats.sentence import Sentence
+from .udeval import Comparison, Figure
+
+SCHEMA = 1
+_COMMONEST = 20
+
+
+@dataclass(frozen=True)
+class RelationErrors:
+    """Of a gold relation's `count` words, those that were `not_found`, and the others' errors.
+
+    `wrong_label` counts only words whose head is right.
+    """
+
+    count: int
+    not_found: int = 0
+    wrong_head: int = 0
+    wrong_label: int = 0
+
+    @property
+    def errors(self) -> int:
+        return self.not_found + self.wrong_head + self.wrong_label
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """`count` words have `gold` in this `column`, and got `predicted`."""
+
+    column: str
+    gold: str
+    predicted: str
+    count: int
+
+
+@dataclass(frozen=True, repr=False)
+class ParseScore:
+    """What `score` returns, and `score.json` holds.
+
+    Attributes:
+        figures: By `udeval`'s names, such as `LAS`. Each has `f1`, `precision` and `recall`.
+        relations: The errors of each gold relation, those with most first.
+        confusions: The commonest wrong relations, parts of speech and lemmas.
+        manifest: What was scored, and how.
+        notes: What a reader of the figures must know.
+    """
+
+    figures: dict[str, Figure]
+    relations: dict[str, RelationErrors]
+    confusions: list[Confusion]
+    manifest: dict[str, Any]
+    notes: list[str]
+
+    def __repr__(self) -> str:
+        figures = ", ".join(f"{name} {figure.f1:.2%}" for name, figure in self.figures.items())
+        return f"ParseScore({figures})"
+
+    def to_record(self) -> dict[str, Any]:
+        record = {"schema": SCHEMA, **asdict(self)}
+        for name, figure in self.figures.items():
+            shares = {"precision": figure.precision, "recall": figure.recall, "f1": figure.f1}
+            record["figures"][name] |= shares  # type: ignore[index]
+        return record
+
+
+def score_parses(
+    gold: Sequence[Sentence],
+    predicted: Sequence[Sentence],
+    manifest: dict[str, Any],
+    notes: list[str],
+) -> ParseScore:
+    comparison = Comparison(gold, predicted)
+    tallies: dict[str, Counter[str]] = defaultdict(Counter)
+    confusions: Counter[tuple[str, str, str]] = Counter()
+    for position, word in enumerate(comparison.gold.words):
+        tally = tallies[word.relation]
+        tally["count"] += 1
+        if position not in comparison.partners:
+            tally["not_found"] += 1
+            continue
+        found = comparison.predicted.words[comparison.partners[position]]
+        if not comparison.is_labelled(word, found):
+            tally["wrong_label" if comparison.is_attached(word, found) else "wrong_head"] += 1
+        for column, field in {"DEPREL": "relation", "UPOS": "upos", "LEMMA": "lemma"}.items():
+            pair = getattr(word, field), getattr(found, field)
+            if pair[0] != pair[1] and "_" not in pair:
+                confusions[column, *pair] += 1
+    relations = {name: RelationErrors(**tally) for name, tally in tallies.items() if name != "_"}
+    return ParseScore(
+        comparison.figures(),
+        dict(sorted(relations.items(), key=lambda item: (-item[1].errors, item[0]))),
+        [Confusion(*kind, count) for kind, count in confusions.most_common(_COMMONEST)],
+        manifest,
+        notes,
+    )

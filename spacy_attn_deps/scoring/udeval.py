@@ -1,0 +1,223 @@
+"""The figures of the CoNLL 2018 shared task (Zeman et al.), for any two cuttings of one text."""
+
+import unicodedata
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from os.path import commonprefix
+
+import numpy as np
+
+from ..core.trees import ROOT, UNANNOTATED
+from ..errors import DataError
+from ..formats.multiword import written_tokens
+from ..formats.sentence import FEATS, LEMMA, UPOS, Sentence
+
+_FUNCTIONAL = {"aux", "case", "cc", "clf", "cop", "det", "mark"}
+_CONTENT = {
+    *("acl", "advcl", "advmod", "amod", "appos", "ccomp", "compound", "conj", "csubj", "dep"),
+    *("discourse", "dislocated", "expl", "fixed", "flat", "goeswith", "iobj", "list", "nmod"),
+    *("nsubj", "nummod", "obj", "obl", "orphan", "parataxis", "reparandum", "root", "vocative"),
+    "xcomp",
+}
+_SCORED_FEATURES = {
+    *("Abbr", "Animacy", "Aspect", "Case", "Definite", "Degree", "Evident", "Foreign", "Gender"),
+    *("Mood", "NumType", "Number", "Person", "Polarity", "Polite", "Poss", "PronType", "Reflex"),
+    *("Tense", "VerbForm", "Voice"),
+}
+
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """How many items are `correct`, of those in the `gold` and those that were `predicted`."""
+
+    correct: int
+    gold: int
+    predicted: int
+
+    @property
+    def precision(self) -> float:
+        return self.correct / (self.predicted or 1)
+
+    @property
+    def recall(self) -> float:
+        return self.correct / (self.gold or 1)
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.correct / (self.gold + self.predicted or 1)
+
+
+@dataclass
+class Word:
+    """span: its token's, in the text without spaces. governor: a position in the whole text."""
+
+    form: str
+    span: Span
+    is_part: bool
+    governor: int
+    relation: str
+    upos: str
+    feats: frozenset[str]
+    lemma: str
+    function_words: list[int] = field(default_factory=list)
+
+
+class Cutting:
+    """A text's sentences, tokens and words."""
+
+    def __init__(self, sentences: Sequence[Sentence]) -> None:
+        self.sentences: list[Span] = []
+        self.tokens: list[Span] = []
+        self.words: list[Word] = []
+        self.origins = [sentence.origin for sentence in sentences]
+        self.text = "".join(part for sentence in sentences for part in self._add(sentence))
+        for position, word in enumerate(self.words):
+            if word.relation in _FUNCTIONAL and word.governor >= 0:
+                self.words[word.governor].function_words.append(position)
+
+    def _add(self, sentence: Sentence) -> Iterator[str]:
+        start = end = self.tokens[-1][1] if self.tokens else 0
+        governors = sentence.governors + len(self.words) * (sentence.governors >= 0)
+        columns = map(sentence.column, (UPOS, FEATS, LEMMA))
+        rows = zip(governors.tolist(), sentence.relations, *columns, strict=True)
+        for token in written_tokens(sentence):
+            yield (text := _bare(token.form))
+            self.tokens.append(span := (end, end := end + len(text)))
+            for form, (governor, label, upos, feats, lemma) in zip(token.words, rows, strict=False):
+                scored = (f for f in feats.split("|") if f.partition("=")[0] in _SCORED_FEATURES)
+                tags = upos, frozenset(scored), unicodedata.normalize("NFC", lemma)
+                place = span, len(token.words) > 1, governor
+                self.words.append(Word(_bare(form), *place, label.partition(":")[0], *tags))
+        self.sentences.append((start, end))
+
+    def origin_at(self, offset: int) -> str:
+        return self.origins[bisect_right(self.sentences, offset, key=lambda span: span[0]) - 1]
+
+
+def _bare(form: str) -> str:
+    return unicodedata.normalize("NFC", "".join(form.split()))
+
+
+class Comparison:
+    """partners: for each gold word that was found, the predicted word."""
+
+    def __init__(self, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> None:
+        self.gold, self.predicted = Cutting(gold), Cutting(predicted)
+        if self.gold.text != self.predicted.text:
+            offset = len(commonprefix([self.gold.text, self.predicted.text]))
+            raise DataError(
+                f"The texts differ from {self.gold.origin_at(offset)} and "
+                f"{self.predicted.origin_at(offset)} on. Give the same text, in the same order."
+            )
+        self.partners = dict(_align(self.gold.words, self.predicted.words))
+
+    def pairs(self) -> Iterator[tuple[Word, Word]]:
+        return ((self.gold.words[g], self.predicted.words[p]) for g, p in self.partners.items())
+
+    def is_attached(self, gold: Word, found: Word) -> bool:
+        return found.governor == (
+            ROOT if gold.governor == ROOT else self.partners.get(gold.governor)
+        )
+
+    def is_labelled(self, gold: Word, found: Word) -> bool:
+        return self.is_attached(gold, found) and gold.relation == found.relation
+
+    def _has_all(self, gold: Word, found: Word) -> bool:
+        """The arc and the tags, of the word and of its function words."""
+        helpers = [(self.gold.words[g], self.partners.get(g)) for g in gold.function_words]
+        if [partner for _, partner in helpers] != found.function_words:
+            return False
+        pairs = [(gold, found), *((w, self.predicted.words[p or 0]) for w, p in helpers)]
+        return all(
+            self.is_labelled(a, b) and (a.upos, a.feats) == (b.upos, b.feats) for a, b in pairs
+        )
+
+    def figures(self) -> dict[str, Figure]:
+        def has_lemma(gold: Word, found: Word) -> bool:
+            return gold.lemma in ("_", found.lemma)
+
+        def has_head(word: Word) -> bool:
+            return word.governor != UNANNOTATED
+
+        def has_label(word: Word) -> bool:
+            return has_head(word) and word.relation != "_"
+
+        return {
+            "Tokens": _overlap(self.gold.tokens, self.predicted.tokens),
+            "Sentences": _overlap(self.gold.sentences, self.predicted.sentences),
+            "Words": self._count(lambda gold, found: True),
+            "UPOS": self._count(lambda gold, found: gold.upos == found.upos),
+            "UFeats": self._count(lambda gold, found: gold.feats == found.feats),
+            "Lemmas": self._count(has_lemma),
+            "UAS": self._count(self.is_attached, has_head),
+            "LAS": self._count(self.is_labelled, has_label),
+            "CLAS": self._count(self.is_labelled, has_label, content=True),
+            "MLAS": self._count(self._has_all, has_label, content=True),
+            "BLEX": self._count(
+                lambda *pair: self.is_labelled(*pair) and has_lemma(*pair), has_label, content=True
+            ),
+        }
+
+    def _count(
+        self,
+        is_right: Callable[[Word, Word], bool],
+        is_annotated: Callable[[Word], bool] = lambda word: True,
+        *,
+        content: bool = False,
+    ) -> Figure:
+        """A word that the gold leaves open counts on neither side."""
+
+        def counts(word: Word) -> bool:
+            return not content or word.relation in _CONTENT
+
+        scored = [pair for pair in self.pairs() if is_annotated(pair[0]) and counts(pair[0])]
+        open_words = sum(counts(found) for gold, found in self.pairs() if not is_annotated(gold))
+        return Figure(
+            sum(is_right(*pair) for pair in scored),
+            sum(is_annotated(word) and counts(word) for word in self.gold.words),
+            sum(map(counts, self.predicted.words)) - open_words,
+        )
+
+
+def _overlap(gold: list[Span], predicted: list[Span]) -> Figure:
+    return Figure((Counter(gold) & Counter(predicted)).total(), len(gold), len(predicted))
+
+
+def _align(gold: list[Word], predicted: list[Word]) -> Iterator[tuple[int, int]]:
+    """By their place in the text, or by their forms where either side has a multiword token."""
+    regions: list[Span] = []
+    for start, end in sorted(word.span for word in (*gold, *predicted) if word.is_part):
+        if regions and start < regions[-1][1]:
+            start, earlier_end = regions.pop()
+            end = max(end, earlier_end)
+        regions.append((start, end))
+    places: dict[Span, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+    for side, words in enumerate((gold, predicted)):
+        for position, word in enumerate(words):
+            region = bisect_right(regions, word.span[0], key=lambda span: span[0]) - 1
+            is_inside = region >= 0 and word.span[1] <= regions[region][1]
+            places[regions[region] if is_inside else word.span][side].append(position)
+    for ours, theirs in places.values():
+        forms = [gold[g].form.lower() for g in ours], [predicted[p].form.lower() for p in theirs]
+        yield from ((ours[g], theirs[p]) for g, p in _common_subsequence(*forms))
+
+
+def _common_subsequence(first: list[str], second: list[str]) -> Iterator[tuple[int, int]]:
+    if first == second:
+        yield from enumerate(range(len(first)))
+        return
+    longest = np.zeros((len(first) + 1, len(second) + 1), int)  # of what is left of each
+    for a, b in reversed(list(np.ndindex(len(first), len(second)))):
+        matched = longest[a + 1, b + 1] + (first[a] == second[b])
+        longest[a, b] = max(matched, longest[a + 1, b], longest[a, b + 1])
+    a = b = 0
+    while longest[a, b]:
+        if first[a] == second[b]:
+            yield a, b
+            a, b = a + 1, b + 1
+        else:
+            a, b = (a + 1, b) if longest[a + 1, b] == longest[a, b] else (a, b + 1)
