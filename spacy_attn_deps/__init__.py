@@ -25,13 +25,14 @@ if TYPE_CHECKING:
     from .pipeline.display import render, show_attention, to_displacy
     from .pipeline.extensions import register_extensions
     from .scoring.matrices import SentenceAttention
+    from .scoring.parse_score import ParseScore
     from .scoring.protocols import HELDOUT, PAPER, Protocol
     from .scoring.run import Run
     from .scoring.storage import read_run
     from .verbs.comparing import compare, paper, report, sweep
     from .verbs.evaluating import evaluate, heads, read_attention, score_matrices
     from .verbs.learning import curve, finetune, fit
-    from .verbs.parsing import parse, visualize
+    from .verbs.parsing import parse, score, visualize
     from .verbs.probing import ablate, trace
 
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
     "HELDOUT",
     "ModelError",
     "PAPER",
+    "ParseScore",
     "Protocol",
     "Run",
     "SentenceAttention",
@@ -67,6 +69,7 @@ __all__ = [
     "register_extensions",
     "render",
     "report",
+    "score",
     "score_matrices",
     "show_attention",
     "sweep",
@@ -83,13 +86,14 @@ _NAMES = {
     "pipeline.display": ("render", "show_attention", "to_displacy"),
     "pipeline.extensions": ("register_extensions",),
     "scoring.matrices": ("SentenceAttention",),
+    "scoring.parse_score": ("ParseScore",),
     "scoring.protocols": ("Protocol", "PAPER", "HELDOUT"),
     "scoring.run": ("Run",),
     "scoring.storage": ("read_run",),
     "verbs.comparing": ("compare", "report", "sweep", "paper"),
     "verbs.evaluating": ("read_attention", "score_matrices", "evaluate", "heads"),
     "verbs.learning": ("fit", "curve", "finetune"),
-    "verbs.parsing": ("parse", "visualize"),
+    "verbs.parsing": ("parse", "score", "visualize"),
     "verbs.probing": ("ablate", "trace"),
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}

@@ -126,9 +126,9 @@ def word_vectors(units: Units, words: torch.Tensor, hidden: torch.Tensor) -> tor
 
 def pad(sentences: Sequence[Features], device: torch.device) -> tuple[Features, torch.Tensor]:
     """A batch, and its (sentences, units) mask."""
-    lengths = torch.tensor([len(sentence.words) for sentence in sentences], device=device)
+    lengths = torch.tensor([len(sentence.words) for sentence in sentences])
     longest = int(lengths.max())
-    mask = torch.arange(longest, device=device) < lengths[:, None]
+    mask = (torch.arange(longest) < lengths[:, None]).to(device)
     if isinstance(pairs := sentences[0].pairs, LongPairs):
         words, hidden = (part[None].to(device) for part in sentences[0][1:])
         return Features(replace(pairs, device=device), words, hidden), mask
@@ -136,11 +136,11 @@ def pad(sentences: Sequence[Features], device: torch.device) -> tuple[Features, 
         return Features(*(part[None].to(device, torch.float32) for part in sentences[0])), mask
     batch = Features(
         *(
-            torch.zeros(len(sentences), *[longest] * (part.ndim - 1), part.shape[-1], device=device)
+            torch.zeros(len(sentences), *[longest] * (part.ndim - 1), part.shape[-1])
             for part in sentences[0]
         )
     )
     for row, sentence in enumerate(sentences):
         for target, part in zip(batch, sentence, strict=True):
             target[row][tuple(map(slice, part.shape))] = part
-    return batch, mask
+    return Features(*(part.to(device) for part in batch)), mask
