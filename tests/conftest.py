@@ -10,6 +10,7 @@ from spacy_attn_deps.experiments.evaluate import evaluate
 from spacy_attn_deps.formats.named import TREEBANKS
 from spacy_attn_deps.formats.treebank import load_treebank
 from spacy_attn_deps.parser import training
+from spacy_attn_deps.parser.tagging import training as tag_training
 
 from .experiments.fitting import TREES
 from .helpers import cli, conllu, own_pipeline
@@ -77,6 +78,7 @@ def saved_pipeline(tiny, tmp_path_factory):
 def short_training():
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(training._SETTINGS, "steps", (80,) * 4)
+        patch.setitem(tag_training._SETTINGS, "steps", (60,) * 4)
         yield
 
 

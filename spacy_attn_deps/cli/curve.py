@@ -26,6 +26,7 @@ def curve(
     ] = None,
     model: common.Model = DEFAULT_MODEL,
     seeds: Annotated[int, typer.Option(min=1, help="How many draws of each size.")] = 3,
+    limit: common.Limit = None,
     gpu_id: common.GpuId = -1,
     revision: common.Revision = None,
     tokenizer: common.Tokenizer = None,

@@ -22,7 +22,7 @@ _NOTHING_SEEN = "The model sees none of the annotated words. Give sentences of t
 # interpolated on a log scale. The last column is extrapolated.
 _WORDS = (350, 1750, 20_000, 250_000)
 _SETTINGS = {
-    "steps": (300, 600, 2000, 8000),
+    "steps": (300, 600, 2000, 6500),
     "batch_size": (4, 8, 16, 24),
     "word_gain": (0.3, 0.3, 0.5, 0.5),
     "hidden_gain": (0.3, 0.3, 0.5, 1.0),
@@ -32,6 +32,7 @@ _SETTINGS = {
     "unit_dropout": (0.4, 0.3, 0.25, 0.1),
     "weight_decay": (0.5, 0.3, 0.05, 0.02),
     "temperature": (1.7, 2.35, 2.6, 2.0),
+    "label_temperature": (2.5, 2.5, 2.5, 2.5),
 }
 
 

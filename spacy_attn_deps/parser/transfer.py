@@ -9,7 +9,7 @@ from .features import FeatureSpec
 from .network import Recipe, Scorer
 
 # Chosen on French PUD, starting from English on multilingual BERT.
-_LEARNING_RATE, _TEMPERATURE = 1e-3, 2.5
+_SETTINGS = {"learning_rate": 1e-3, "temperature": 2.5, "label_temperature": 2.5}
 _ONE_ROW_A_LABEL = ("relation.", "probe.")
 
 
@@ -35,8 +35,7 @@ def adapt_recipe(recipe: Recipe, start: Scorer) -> Recipe:
         units=start.recipe.units,
         word_gain=start.recipe.word_gain,
         hidden_gain=start.recipe.hidden_gain,
-        learning_rate=_LEARNING_RATE,
-        temperature=_TEMPERATURE,
+        **_SETTINGS,
     )
 
 

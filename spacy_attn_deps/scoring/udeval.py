@@ -2,7 +2,7 @@
 
 import unicodedata
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from os.path import commonprefix
@@ -189,21 +189,36 @@ def _overlap(gold: list[Span], predicted: list[Span]) -> Figure:
 
 def _align(gold: list[Word], predicted: list[Word]) -> Iterator[tuple[int, int]]:
     """By their place in the text, or by their forms where either side has a multiword token."""
-    regions: list[Span] = []
-    for start, end in sorted(word.span for word in (*gold, *predicted) if word.is_part):
-        if regions and start < regions[-1][1]:
-            start, earlier_end = regions.pop()
-            end = max(end, earlier_end)
-        regions.append((start, end))
-    places: dict[Span, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-    for side, words in enumerate((gold, predicted)):
-        for position, word in enumerate(words):
-            region = bisect_right(regions, word.span[0], key=lambda span: span[0]) - 1
-            is_inside = region >= 0 and word.span[1] <= regions[region][1]
-            places[regions[region] if is_inside else word.span][side].append(position)
-    for ours, theirs in places.values():
-        forms = [gold[g].form.lower() for g in ours], [predicted[p].form.lower() for p in theirs]
-        yield from ((ours[g], theirs[p]) for g, p in _common_subsequence(*forms))
+    sides = deque(enumerate(gold)), deque(enumerate(predicted))
+    while all(sides):
+        (ours, first), (theirs, second) = (side[0] for side in sides)
+        if first.is_part or second.is_part:
+            ours_in, theirs_in = _take_region(sides, 0 if first.is_part else 1)
+            forms = [gold[g].form.lower() for g in ours_in]
+            shared = _common_subsequence(forms, [predicted[p].form.lower() for p in theirs_in])
+            yield from ((ours_in[g], theirs_in[p]) for g, p in shared)
+        elif first.span == second.span:
+            yield ours, theirs
+            for side in sides:
+                side.popleft()
+        else:
+            sides[second.span[0] < first.span[0]].popleft()
+
+
+def _take_region(sides: Sequence[deque[tuple[int, Word]]], opener: int) -> list[list[int]]:
+    """Remove the words up to the end of a run of overlapping multiword tokens, and give them."""
+    (start, end), other = sides[opener][0][1].span, sides[1 - opener]
+    if not other[0][1].is_part and other[0][1].span[0] < start:
+        other.popleft()
+    taken: list[list[int]] = [[], []]
+    while True:
+        waiting = {number: side[0][1] for number, side in enumerate(sides) if side}
+        if not any(w.span[0] < end if w.is_part else w.span[1] <= end for w in waiting.values()):
+            return taken
+        _, earliest = min((word.span[0], number) for number, word in waiting.items())
+        position, word = sides[earliest].popleft()
+        taken[earliest].append(position)
+        end = max(end, word.span[1]) if word.is_part else end
 
 
 def _common_subsequence(first: list[str], second: list[str]) -> Iterator[tuple[int, int]]:

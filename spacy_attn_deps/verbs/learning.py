@@ -98,6 +98,7 @@ def curve(
     encoding: str | None = None,
     gpu_id: int = -1,
     log: Callable[[str], None] = lambda message: None,
+    limit: int | None = None,
 ) -> list[dict[str, Any]]:
     """Measure the parser at several training sizes, and return a row of scores for each fit.
 
@@ -112,9 +113,10 @@ def curve(
         raw: Also measure self-training on this treebank's words.
         seeds: How many draws of each size.
         log: Is called with a line after each fit.
+        limit: Use only the first sentences of each treebank to learn from.
     """
     reader = Reader(encoding=encoding)
-    treebanks = [reader.gold(data, learning=True) for data in several(treebank)]
+    treebanks = [reader.gold(data, limit, learning=True) for data in several(treebank)]
     scored = None if test is None else reader.gold(test)
     unparsed = None if raw is None else reader.treebank(raw, trees=False)
     from ..experiments.curve import learning_curve

@@ -8,7 +8,7 @@ import torch
 
 from spacy_attn_deps.parser import self_training
 from spacy_attn_deps.parser.transfer import adapt_scorer
-from spacy_attn_deps.parser.weights import read_start
+from spacy_attn_deps.parser.weights import SHIPPED_WEIGHTS, read_parser
 
 from ..helpers import SAMPLE, cli, conllu, udeval
 from .fitting import TREES, weights
@@ -32,7 +32,7 @@ def test_a_start_keeps_what_it_knew_and_learns_a_new_relation(tiny, fitted, tmp_
 
 
 def test_a_start_gives_its_relations_but_not_its_subtypes():
-    start = read_start("shipped")
+    start = read_parser(SHIPPED_WEIGHTS).scorer
     scorer = adapt_scorer(start, start.spec, ["obl:arg", "nsubj:pass"], start.recipe)
     assert "nmod:poss" in start.labels and "nmod" in scorer.labels
     assert [label for label in scorer.labels if ":" in label] == ["nsubj:pass", "obl:arg"]

@@ -25,9 +25,9 @@ def scorer_and_features(tiny, sample):
 @torch.no_grad()
 def test_padding_changes_no_score(scorer_and_features):
     scorer, features = scorer_and_features
-    together = scorer(*pad(features, scorer.device)).arcs[-1]
+    together = scorer(*pad(features, scorer.device)).arcs
     for row, sentence in enumerate(features):
-        (alone,) = scorer(*pad([sentence], scorer.device)).arcs[-1]
+        (alone,) = scorer(*pad([sentence], scorer.device)).arcs
         assert torch.allclose(together[row, : len(alone), : len(alone)], alone, atol=1e-4)
 
 
@@ -37,8 +37,20 @@ def test_blocks_of_rows_change_no_score(scorer_and_features, monkeypatch):
     whole = scorer(*pad(features[:1], scorer.device))
     monkeypatch.setattr(network, "_PAIRS_AT_ONCE", 40)
     blocked = scorer(*pad(features[:1], scorer.device))
-    assert torch.allclose(blocked.arcs[-1], whole.arcs[-1], atol=1e-4)
-    assert torch.equal(blocked.best_labels, whole.best_labels)
+    assert torch.allclose(blocked.arcs, whole.arcs, atol=1e-4)
+    for word in range(whole.arcs.shape[1]):
+        assert blocked.labels(word) == pytest.approx(whole.labels(word), abs=1e-4)
+
+
+@torch.no_grad()
+def test_training_against_every_rival_scores_as_parsing_does(scorer_and_features):
+    scorer, features = scorer_and_features
+    batch, mask = pad(features[:1], scorer.device)
+    (arcs,), words = scorer(batch, mask).arcs, torch.arange(mask.shape[1])
+    gold = (words + 1) % len(words)
+    (chosen,) = scorer.contest(batch, mask, gold[None], len(words)).arcs[-1]
+    assert torch.allclose(chosen[:, 1], arcs[words, gold], atol=1e-4)
+    assert torch.allclose(chosen.logsumexp(-1), arcs.logsumexp(-1), atol=1e-4)
 
 
 def test_expected_crossings_match_counting():

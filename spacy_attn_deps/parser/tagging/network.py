@@ -18,7 +18,7 @@ from ..segmenting.clues import shape_of
 from .inventory import ANY_TAG, Inventory
 
 NO_TAG = len(UNIVERSAL_TAGS)
-_SPELLINGS, _SPELLING_WIDTH, _EDIT_WIDTH = 2**13, 32, 48
+_SPELLINGS, _SPELLING_WIDTH, _EDIT_WIDTH = 2**13, 16, 32
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class TagRecipe:
     unit_dropout: float
     weight_decay: float
     learning_rate: float = 2e-3
-    units: int = 256
+    units: int = 224
 
 
 class Words(NamedTuple):
