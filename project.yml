@@ -132,7 +132,7 @@ commands:
   - name: "languages"
     help: "Fit attn_parser on 20 sentences of each PUD treebank, and score it on the rest"
     script:
-      - 'python -m spacy_attn_deps "curve" --treebank ${vars.multilingual_treebanks} --sentences 20 --model "${vars.language_model}" --output "${vars.runs}/languages" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "curve" --treebank ${vars.multilingual_treebanks} --limit 900 --sentences 20 --model "${vars.language_model}" --output "${vars.runs}/languages" --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs: ["${vars.runs}/languages/curve.json"]
     no_skip: true
@@ -146,10 +146,9 @@ commands:
     no_skip: true
 
   - name: "transfer"
-    help: "As languages, with and without a start from an English parser"
+    help: "As languages, with and without a start from the shipped parser"
     script:
-      - 'python -m spacy_attn_deps "fit" en_ewt_dev --model "${vars.language_model}" --output "${vars.runs}/english" --gpu-id=${vars.gpu_id}'
-      - 'python -m spacy_attn_deps "curve" --treebank ${vars.multilingual_treebanks} --sentences 20 --start "${vars.runs}/english" --model "${vars.language_model}" --output "${vars.runs}/transfer" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "curve" --treebank ${vars.multilingual_treebanks} --limit 900 --sentences 20 --start shipped --model "${vars.language_model}" --output "${vars.runs}/transfer" --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs: ["${vars.runs}/transfer/curve.json"]
     no_skip: true
@@ -163,9 +162,14 @@ commands:
     no_skip: true
 
   - name: "default-parser"
-    help: "Train the shipped parser weights on EWT dev"
+    help: "Train the three shipped parsers on EWT train"
     script:
-      - 'python -m spacy_attn_deps "fit" en_ewt_dev --output "${vars.runs}/parser" --weights spacy_attn_deps/data/parser-en.safetensors --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "fit" en_ewt_train --model google-bert/bert-base-uncased --small --output "${vars.runs}/parser-en" --weights spacy_attn_deps/data/parser-en.safetensors --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "fit" en_ewt_train --model google-bert/bert-base-multilingual-cased --small --output "${vars.runs}/parser-mbert" --weights spacy_attn_deps/data/parser-mbert.safetensors --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "fit" en_ewt_train --model FacebookAI/xlm-roberta-base --small --output "${vars.runs}/parser-xlmr" --weights spacy_attn_deps/data/parser-xlmr.safetensors --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
-    outputs: ["spacy_attn_deps/data/parser-en.safetensors"]
+    outputs:
+      - "spacy_attn_deps/data/parser-en.safetensors"
+      - "spacy_attn_deps/data/parser-mbert.safetensors"
+      - "spacy_attn_deps/data/parser-xlmr.safetensors"
     no_skip: true

@@ -12,6 +12,7 @@ import transformers as hf
 from nbclient import NotebookClient
 
 import spacy_attn_deps as ad
+from spacy_attn_deps.parser.weights import SHIPPED
 
 from .experiments.fitting import TREES
 from .experiments.test_finetune import COLA, COLA_DEV
@@ -22,8 +23,10 @@ GUIDES = sorted((REPOSITORY / "docs" / "guides").glob("*.md"))
 FILES = {
     "gold.conllu": conllu(*TREES),
     "mine.conllu": conllu(*TREES),
-    "raw.txt": "A dog ran. It sat.",
-    "rest.txt": "We saw a cat. Go home.",
+    "test.conllu": conllu("a/2/det cat/3/nsubj sat/0/root"),
+    "half-done.conllu": conllu("a/2/det cat/_/_ sat/_/_"),
+    "part1.txt": "A dog ran. It sat.",
+    "part2.txt": "We saw a cat. Go home.",
     "train.tsv": COLA,
     "dev.tsv": COLA_DEV,
     "pairs.csv": "good,bad\nwe saw it,us saw it",
@@ -63,7 +66,10 @@ def shrink(tiny, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("guide", GUIDES, ids=lambda path: path.stem)
-def test_a_guides_code_runs(guide, shrink, short_training, capsys):
+def test_a_guides_code_runs(guide, shrink, short_training, capsys, monkeypatch):
+    if "--start shipped" in guide.read_text():
+        ad.fit("gold.conllu", model="bert", weights="shipped.safetensors")
+        monkeypatch.setitem(SHIPPED, "bert", Path("shipped.safetensors").resolve())
     blocks, names, variables = (
         re.findall(r"```(python|sh)\n(.*?)```", guide.read_text(), re.S),
         {},

@@ -98,7 +98,9 @@ def train_scorer(
             scorer = adapt_scorer(start, store.spec, find_labels(sentences), recipe).to(device)
             sample = [store.read(sentence) for sentence in standardising_sample(sentences)]
             for part in _RECENTRED:
-                scorer.standardise[part].recentre(torch.cat([features[part] for features in sample]))
+                scorer.standardise[part].recentre(
+                    torch.cat([features[part] for features in sample])
+                )
         else:
             scorer = new_scorer(store, sentences, recipe).to(device)
         examples = make_examples(store, sentences, scorer.labels)

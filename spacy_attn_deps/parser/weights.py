@@ -1,6 +1,7 @@
 """A parser as one safetensors file, which records the transformer that it belongs to."""
 
 import json
+import zlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ SHIPPED = {
 WEIGHTS_FILE = "scorer.safetensors"
 FORMAT_VERSION = 3
 _KEY = "attn_parser"
+_DAMAGE = (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError, zlib.error)
 
 
 def parser_to_bytes(parser: Parser, *, half: bool = False) -> bytes:
@@ -43,10 +45,13 @@ def parser_to_bytes(parser: Parser, *, half: bool = False) -> bytes:
     }
     tensors = scorer.state_dict()
     if tagger:
-        record["tagger"] = {"inventory": asdict(tagger.inventory), "recipe": asdict(tagger.recipe)}
+        record["tagger"] = asdict(tagger.recipe)
         tensors |= tagger.state_dict(prefix="tagger/")
     tensors = {name: tensor.to("cpu", dtype).contiguous() for name, tensor in tensors.items()}
     tensors["record/learned"] = torch.tensor(sorted(parser.learned), dtype=torch.int64)
+    if tagger:  # its lexicon is large
+        packed = zlib.compress(json.dumps(asdict(tagger.inventory)).encode(), 9)
+        tensors["record/inventory"] = torch.frombuffer(bytearray(packed), dtype=torch.uint8)
     if parser.segmenter:
         record["segmenter"], arrays = pack_segmenter(parser.segmenter)
         tensors |= {f"segmenter/{name}": torch.tensor(array) for name, array in arrays.items()}
@@ -67,7 +72,7 @@ def read_parser(path: Path) -> Parser:
             parser = _build(record, tensors)
     except DataError:
         raise
-    except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
+    except _DAMAGE as error:
         raise DataError(f"{path} holds no parser weights: {cause_of(error)} Fit again.") from error
     if not all(weights.isfinite().all() for weights in tensors.values()):
         raise DataError(f"The parser weights in {path} hold NaN. Fit again.")
@@ -90,7 +95,8 @@ def _build(record: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Parser:
     scorer = Scorer(spec, record["labels"], Recipe(**record["recipe"])).eval()
     scorer.load_state_dict(part(""))
     if found := record.get("tagger"):
-        tagger = Tagger(spec, Inventory(**found["inventory"]), TagRecipe(**found["recipe"])).eval()
+        inventory = json.loads(zlib.decompress(part("record")["inventory"].numpy().tobytes()))
+        tagger = Tagger(spec, Inventory(**inventory), TagRecipe(**found)).eval()
         tagger.load_state_dict(part("tagger"))
     if found := record.get("segmenter"):
         segmenter = unpack_segmenter(found, {k: t.numpy() for k, t in part("segmenter").items()})
@@ -119,13 +125,9 @@ def read_start(source: str | Path, encoder: Encoder) -> Parser:
 
 
 def start_files(source: str | Path | None) -> list[Path]:
-    return (
-        []
-        if not source
-        else list(SHIPPED.values())
-        if source == "shipped"
-        else [locate_start(source)]
-    )
+    if source == "shipped":
+        return list(SHIPPED.values())
+    return [locate_start(source)] if source else []
 
 
 def locate_start(source: str | Path) -> Path:

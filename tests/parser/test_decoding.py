@@ -52,7 +52,10 @@ def test_rules_hold_and_leave_a_lawful_tree_alone(searched, monkeypatch):
         assert is_tree(ruled.governors.tolist()) and not breaches(ruled)
         broken |= {breach.rule for breach in breaches(free)}
         if not breaches(free):
-            assert (list(free.governors), free.relations) == (list(ruled.governors), ruled.relations)
+            assert (list(free.governors), free.relations) == (
+                list(ruled.governors),
+                ruled.relations,
+            )
     assert broken == {"subject", "object", "conj", "punct"}
 
 
