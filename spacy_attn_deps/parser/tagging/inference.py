@@ -11,7 +11,7 @@ from ..features import Features, word_vectors
 from .inventory import lexicon_key
 from .network import Tagger, Words, padded, tag_numbers
 
-_RELATION_WEIGHT = 0.4  # chosen on EWT dev
+_RELATION_WEIGHT = 0.2  # chosen on EWT dev
 
 
 @torch.no_grad()

@@ -14,6 +14,7 @@ from .lemmas import Edit, EditIndex
 
 ANY_TAG = "_"
 _START_COUNT, _SMOOTHING = 20, 0.05
+_SLIP_SHARE = 0.05  # a rarer lemma is that of a typing slip, as where "in" stood for "into"
 
 
 @dataclass(frozen=True)
@@ -95,12 +96,16 @@ def take_inventory(sentences: Sequence[Sentence], lang: str, start: Inventory | 
 def _learn_edits(
     words: Sequence[tuple[str, Tags]], start: Inventory
 ) -> tuple[list[Edit], dict[str, list[int]]]:
-    between, seen = cache(Edit.between), defaultdict(set)
+    between = cache(Edit.between)
+    seen: dict[str, Counter[Edit]] = defaultdict(Counter)
     for form, tags in words:
         if tags.lemma:
-            seen[lexicon_key(form, tags.upos)].add(between(form, tags.lemma))
+            seen[lexicon_key(form, tags.upos)][between(form, tags.lemma)] += 1
     counts = Counter(edit for edits in seen.values() for edit in edits)
     edits = dict.fromkeys([*start.edit_index.edits, *sorted(counts, key=lambda e: (-counts[e], e))])
     numbers = {edit: number for number, edit in enumerate(edits)}
-    lexicon = {key: sorted(numbers[edit] for edit in found) for key, found in seen.items()}
+    lexicon = {
+        key: sorted(numbers[e] for e in found if found[e] >= _SLIP_SHARE * max(found.values()))
+        for key, found in seen.items()
+    }
     return list(edits), start.lexicon | lexicon

@@ -15,7 +15,7 @@ from ..layers import IMPOSSIBLE
 from ..optimising import interpolate, optimise, seeded
 from ..store import FeatureStore
 from ..training import standardising_sample
-from .inventory import Inventory
+from .inventory import Inventory, lexicon_key
 from .lemmas import Edit
 from .network import NO_TAG, Tagger, TagRecipe, Words, padded, tag_numbers
 
@@ -108,16 +108,17 @@ def _make_lessons(sentences: Sequence[Sentence], inventory: Inventory) -> list[_
         return [options.index(given.get(name, "")) for name, options in named.items()]
 
     @cache
-    def edits(form: str, lemma: str | None) -> tuple[list[int], list[int]]:
+    def edits(form: str, upos: str | None, lemma: str | None) -> tuple[list[int], list[int]]:
         """Several edits may give the lemma, and any of them is right."""
         if lemma is None:
             return [0], [1]
         own = numbers[Edit.between(form, lemma)]
-        rivals = [number for number in index.candidates(form) if number != own]
+        known = inventory.lexicon[lexicon_key(form, upos)]
+        rivals = sorted({*known, *index.candidates(form)} - {own})
         return [own, *rivals], [1, *(index.edits[n].apply(form) == lemma for n in rivals)]
 
     def lesson(sentence: Sentence, tags: list[Tags]) -> _Lesson:
-        choices = [edits(form, t.lemma) for form, t in zip(sentence.words, tags, strict=True)]
+        choices = [edits(w, t.upos, t.lemma) for w, t in zip(sentence.words, tags, strict=True)]
         offered, right = map(list, zip(*choices, strict=True))
         return _Lesson(
             sentence, [t.upos for t in tags], [values(t.feats) for t in tags], offered, right
