@@ -1,25 +1,25 @@
 """Draws a processed Doc: for displaCy, as SVG, as a page or in a notebook."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from spacy.tokens import Doc, Span, Token
 from spacy.util import is_in_jupyter
 
-from ..core.trees import ROOT
+from ..core.trees import ROOT, UNANNOTATED
 from ..errors import AttnDepsError, check_choice
 from ..formats.boundaries import sentences_of
 from ..formats.docs import gold_governors, words_of
+from ..views.arcs import arcs_of, direction_of, displacy_arcs, gold_arcs, legend_of
+from ..views.drawings import Drawing, Drawings
 from ..views.escape import printable
-from ..views.tree import LEGEND, arcs_of, direction_of, displacy_arcs, gold_arcs, stack_trees
+from .captions import caption_of
 from .extensions import get_governor, get_matrix, get_weight
 
+if TYPE_CHECKING:
+    from spacy.language import Language
+
 METHODS = ("mst", "max", "parse")
-_PAGE = (
-    '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
-    '<meta name="viewport" content="width=device-width"><title>Dependency trees</title></head>'
-    '<body style="font-family: Arial, sans-serif">{}</body></html>\n'
-)
 
 
 def to_displacy(
@@ -27,10 +27,13 @@ def to_displacy(
 ) -> dict[str, Any]:
     """The input for `displacy.render(..., manual=True)`. `method` is as for `render`."""
     words = words_of(doc)
-    texts = [word.text for word in words]
+    texts, method = [word.text for word in words], _method_for(words, method, prefix)
+    tags = _tags(words, method)
     language = doc.vocab.lang or "en"
     return {
-        "words": [{"text": printable(text), "tag": ""} for text in texts],
+        "words": [
+            {"text": printable(text), "tag": tag} for text, tag in zip(texts, tags, strict=True)
+        ],
         "arcs": displacy_arcs(arcs_of(*_read_links(words, method, prefix))),
         "settings": {"lang": language, "direction": direction_of(texts)},
     }
@@ -44,34 +47,45 @@ def render(
     page: bool = False,
     jupyter: bool | None = None,
     prefix: str = "attn",
+    nlp: "Language | None" = None,
 ) -> str | None:
-    """Draw trees as one SVG. In a notebook, show them and return nothing.
+    """Draw trees, with a caption, as one SVG. In a notebook, show them and return nothing.
 
     Args:
         docs: Docs or sentences that a component has processed.
         method: `"mst"`, `"max"`, or `"parse"` for `token.head` and `token.dep_`. By default it
             is `"mst"`, or `"parse"` after `attn_parser` alone.
-        gold: The same words with their gold heads, against which each arc is marked.
-        page: Return a whole HTML page.
+        gold: The same words with their gold heads, against which each arc and the root are
+            marked. With `"parse"` the labels are marked too, subtypes included.
+        page: Return a whole HTML page, on which each sentence scrolls alone.
         jupyter: Whether to show it in a notebook. By default this is detected.
         prefix: The component's `prefix` setting.
+        nlp: The pipeline that processed them, so that the caption can name its model and head.
     """
     sentences = _sentences(docs)
     references = [word for part in _parts(() if gold is None else gold) for word in words_of(part)]
-    texts = [word.text for sentence in sentences for word in words_of(sentence)]
-    if gold is not None and [word.text for word in references] != texts:
+    every = [word for sentence in sentences for word in words_of(sentence)]
+    if gold is not None and [word.text for word in references] != [word.text for word in every]:
         raise AttnDepsError("gold has other words. Run the pipeline on a Doc of the gold words.")
-    trees, start = [], 0
-    for sentence in sentences:
+    method, trees, start, known = _method_for(every, method, prefix), {}, 0, set[bool]()
+    for number, sentence in enumerate(sentences, 1):
         words = words_of(sentence)
-        reference = references[start : start + len(words)]
-        start += len(words)
-        governors = None if gold is None else gold_governors(reference).tolist()
-        below = gold_arcs(governors or [], [word.dep_ for word in reference])
-        arcs = arcs_of(*_read_links(words, method, prefix), governors)
-        trees.append(([word.text for word in words], arcs, below))
-    svg = stack_trees(trees)
-    return _present(svg, svg if gold is None else f"<p>{LEGEND}</p>{svg}", page, jupyter)
+        reference = references[start : (start := start + len(words))]
+        governors, relations = gold_governors(reference).tolist(), [w.dep_ for w in reference]
+        known |= {governor != UNANNOTATED for governor in governors}
+        arcs = arcs_of(
+            *_read_links(words, method, prefix),
+            governors or None,
+            gold_labels=relations if method == "parse" else None,
+            root=bool(governors) and method != "max",
+        )
+        texts, below = [word.text for word in words], gold_arcs(governors, relations)
+        trees[number] = Drawing.of(texts, arcs, below, _tags(words, method))
+    legend = legend_of(labels=method == "parse", gaps=False in known) if True in known else {}
+    drawings = Drawings(trees, caption_of(method, prefix, nlp), legend)
+    if not (page or _in_notebook(jupyter)):
+        return drawings.to_svg()
+    return _present(drawings, page, jupyter)
 
 
 def show_attention(
@@ -81,12 +95,16 @@ def show_attention(
     page: bool = False,
     jupyter: bool | None = None,
     prefix: str = "attn",
+    nlp: "Language | None" = None,
 ) -> str | None:
-    """Show each sentence's word-level matrix beside its tree, or return that as HTML."""
+    """Show each sentence's word-level matrix beside its tree, or return that as HTML.
+
+    The arguments are as for `render`.
+    """
     from ..views.matrix import draw_matrix  # matplotlib is slow to import
 
-    rows = []
-    for sentence in _sentences(docs):
+    trees, method = {}, _method_for([], method, prefix)
+    for number, sentence in enumerate(_sentences(docs), 1):
         matrix, words = get_matrix(prefix, sentence), words_of(sentence)
         if matrix is None:
             raise AttnDepsError(
@@ -94,12 +112,9 @@ def show_attention(
                 'config={"keep_attention": True}, and give whole sentences.'
             )
         texts, (links, labels) = [word.text for word in words], _read_links(words, method, prefix)
-        rows.append(
-            '<div style="display: flex; flex-wrap: wrap; gap: 24px; align-items: center">'
-            f"{draw_matrix(texts, matrix, links)}"
-            f"{stack_trees([(texts, arcs_of(links, labels), [])])}</div>"
-        )
-    return _present("".join(rows), "".join(rows), page, jupyter)
+        beside = draw_matrix(texts, matrix, links)
+        trees[number] = Drawing.of(texts, arcs_of(links, labels), beside=beside)
+    return _present(Drawings(trees, caption_of(method, prefix, nlp)), page, jupyter)
 
 
 def _parts(docs: Doc | Span | Iterable[Doc | Span]) -> list[Doc | Span]:
@@ -111,14 +126,20 @@ def _sentences(docs: Doc | Span | Iterable[Doc | Span]) -> list[Span]:
     return [sentence for sentences in nested for sentence in sentences if words_of(sentence)]
 
 
-def _read_links(
-    words: Sequence[Token], method: str | None, prefix: str
-) -> tuple[list[int], list[str]]:
-    """Each word's governor and label. An arc that leaves these words is not drawn."""
+def _method_for(words: Sequence[Token], method: str | None, prefix: str) -> str:
     if method is None:
         is_parsed = words and words[0].has_head() and get_governor(prefix, "mst", words[0]) is None
-        method = "parse" if is_parsed else "mst"
+        return "parse" if is_parsed else "mst"
     check_choice("method", method, METHODS)
+    return method
+
+
+def _tags(words: Sequence[Token], method: str) -> list[str]:
+    return [word.pos_ if method == "parse" else "" for word in words]
+
+
+def _read_links(words: Sequence[Token], method: str, prefix: str) -> tuple[list[int], list[str]]:
+    """Each word's governor and label. An arc that leaves these words is not drawn."""
     position = {word.i: index for index, word in enumerate(words)}
     links, labels = [], []
     for word in words:
@@ -130,15 +151,19 @@ def _read_links(
         if governor is None:
             component = "attn_parser" if method == "parse" else f"attn_deps (prefix {prefix!r})"
             raise AttnDepsError(f"This Doc has no {method} heads. Run {component} on it first.")
-        links.append(ROOT if governor.i == word.i else position.get(governor.i, ROOT))
+        links.append(ROOT if governor.i == word.i else position.get(governor.i, UNANNOTATED))
         labels.append(label)
     return links, labels
 
 
-def _present(bare: str, html: str, page: bool, jupyter: bool | None) -> str | None:
-    if jupyter or (jupyter is None and not page and is_in_jupyter()):
+def _in_notebook(jupyter: bool | None) -> bool:
+    return is_in_jupyter() if jupyter is None else jupyter
+
+
+def _present(drawings: Drawings, page: bool, jupyter: bool | None) -> str | None:
+    if jupyter or (not page and _in_notebook(jupyter)):
         from IPython.display import HTML, display
 
-        display(HTML(f'<div class="tex2jax_ignore" style="overflow-x: auto">{html}</div>'))
+        display(HTML(drawings.to_html(page=False)))
         return None
-    return _PAGE.format(html) if page else bare
+    return drawings.to_html(page=page)

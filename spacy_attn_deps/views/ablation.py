@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..scoring.ablation import Ablation, Change, Effect
+from ..scoring.metrics import FREQUENT
 from ..scoring.wording import interval_text, listing
 from .chart import COLOURS, Chart, add_legend
 from .escape import for_matplotlib
@@ -40,12 +41,14 @@ def ablation_findings(result: Ablation) -> Iterator[str]:
     else:
         yield "There is no evidence that these heads matter more than others in their layers."
     put = "their mean output" if result.manifest["mode"] == "mean" else "zero"
+    spans = f"95% interval {interval_text(accuracy.ci, signed=True)}", f" ({_span(margin.ci, 1)})"
+    if result.change.pairs < FREQUENT:
+        spans = "too few pairs for an interval", ""
     yield (
         f"With {listing(result.ablated.heads)} set to {put}, accuracy on {result.change.pairs} "
         f"pairs goes from {percent(result.whole.accuracy)}% to {percent(result.ablated.accuracy)}% "
-        f"({percent(accuracy.difference, signed=True)} points, 95% interval "
-        f"{interval_text(accuracy.ci, signed=True)}). The margin changes by "
-        f"{margin.difference:+.2f} ({_span(margin.ci, 1)})."
+        f"({percent(accuracy.difference, signed=True)} points, {spans[0]}). The margin changes "
+        f"by {margin.difference:+.2f}{spans[1]}."
     )
     if accuracy.controls:
         yield (
@@ -89,7 +92,8 @@ def _table(
                 name,
                 *map(Number, [str(change.pairs), *levels]),
                 Number(_number(effect.difference, scale), effect.exceeds_controls),
-                *(Number(_span(values, scale)) for values in (effect.ci, effect.controls)),
+                Number(_span(effect.ci, scale) if change.pairs >= FREQUENT else "Too few pairs"),
+                Number(_span(effect.controls, scale)),
                 "yes" if effect.exceeds_controls else "no",
             ]
         )
@@ -110,6 +114,7 @@ def _table(
 
 def _chart(result: Ablation) -> Chart:
     changes = dict(list(_changes(result).items())[:_MOST_DRAWN])
+    enough = np.array([change.pairs >= FREQUENT for change in changes.values()])
 
     def draw(figure: Figure) -> None:
         panels, y = figure.subplots(1, 2, sharey=True), np.arange(len(changes))
@@ -120,9 +125,8 @@ def _chart(result: Ablation) -> Chart:
             controls = axes.scatter(
                 others, np.repeat(y + 0.22, others.shape[1]), s=9, color="#9a9a9a"
             )
-            axes.hlines(
-                y, *(scale * np.array([effect.ci for effect in effects])).T, color=COLOURS[0]
-            )
+            bounds = scale * np.array([effect.ci for effect in effects])
+            axes.hlines(y[enough], *bounds[enough].T, color=COLOURS[0])
             chosen = axes.scatter(
                 [scale * effect.difference for effect in effects],
                 y,
@@ -136,7 +140,8 @@ def _chart(result: Ablation) -> Chart:
         add_legend(figure, [chosen, controls], ["chosen heads, with 95% interval", "controls"])
 
     cut = f" The first {_MOST_DRAWN} rows are drawn." if len(_changes(result)) > _MOST_DRAWN else ""
-    caption = f"Left of zero, the model does worse without the heads.{cut}"
+    few = "" if enough.all() else f" Fewer than {FREQUENT} pairs are too few for an interval."
+    caption = f"Left of zero, the model does worse without the heads.{few}{cut}"
     return Chart(
         "changes",
         "What switching heads off changes",

@@ -1,16 +1,14 @@
 """A study's results in plain words."""
 
-from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from ..scoring.metrics import FREQUENT
 from ..scoring.position import leads_over_distance
 from ..scoring.run import Run
-from ..scoring.significance import LEVEL
-from ..scoring.study import Comparison, Study, System
-from ..scoring.wording import interval_text, listing, points
-from .table import p_value, percent
+from ..scoring.study import Study, System
+from ..scoring.wording import listing, points
+from .comparing import comparison_text
+from .table import interval_remark, percent
 from .tables import folds_differ
 
 _UNDERSTATES = (
@@ -39,8 +37,9 @@ def _ensemble(treebank: str, label: str, run: Run) -> str:
     chain = run.baselines.right_branching.uuas
     text = (
         f"An ensemble of {len(found.heads)} heads of {label} finds {percent(found.uuas)}% of the "
-        f"gold arcs of {treebank}, held out (95% interval {interval_text(found.uuas_ci)}; UAS "
-        f"{percent(found.uas)}%), which is {points(found.uuas - chain)} the chain."
+        f"gold arcs of {treebank}, held out "
+        f"({interval_remark(found.uuas_ci, run.counts.arcs)}; UAS {percent(found.uas)}%), "
+        f"which is {points(found.uuas - chain)} the chain."
     )
     if run.random_outcomes and (random := System(label, run, True).heldout.ensemble):
         mask = ", which is what the leftward mask alone gives away" if run.is_causal else ""
@@ -52,7 +51,8 @@ def _single_head(study: Study) -> str:
     label, run = best_run(study)
     held, chain = run.heldout.mst, run.baselines.right_branching.uuas
     rank = f", the highest of {len(study.runs)} models" if len(study.runs) > 1 else ""
-    score = f"{percent(held.uuas)}% of the gold arcs (95% interval {interval_text(held.uuas_ci)})"
+    remark = interval_remark(held.uuas_ci, run.counts.arcs)
+    score = f"{percent(held.uuas)}% of the gold arcs ({remark})"
     against = f"That is {points(held.uuas - chain)} a chain that joins each word to its neighbour."
     if not folds_differ(held):
         return (
@@ -68,6 +68,7 @@ def _single_head(study: Study) -> str:
 
 def findings(study: Study) -> Iterator[str]:
     label, run = best_run(study)
+    yield from (comparison_text(comparison, study) for comparison in study.comparisons)
     yield headline(study)
     if run.paper:
         paper, chain = run.paper.mst, run.baselines.right_branching.uuas
@@ -82,7 +83,6 @@ def findings(study: Study) -> Iterator[str]:
     if run.random_outcomes:
         uuas = percent(System(label, run, True).heldout.mst.uuas)
         yield f"With random weights, the same architecture finds {uuas}%."
-    yield from map(comparison_text, study.comparisons)
 
 
 def _against_position(label: str, run: Run) -> Iterator[str]:
@@ -100,45 +100,4 @@ def _against_position(label: str, run: Run) -> Iterator[str]:
         f"relations that have {FREQUENT} arcs or more, by a paired test with Holm's correction "
         "and also away from the sentence's ends"
         + (f". They lead most on {listing(leaders)}." if leaders else ".")
-    )
-
-
-def comparison_text(comparison: Comparison) -> str:
-    uuas, relations = comparison.results["uuas"], comparison.results["relations"]
-    changed = sorted(
-        (r for r in relations if relations[r]["p_holm"] < LEVEL),
-        key=lambda relation: -abs(relations[relation]["difference"]),
-    )
-    largest = [f"{r} ({percent(relations[r]['difference'], signed=True)})" for r in changed[:4]]
-    return (
-        f"{comparison.second} is {points(uuas['difference'])} {comparison.first} in UUAS "
-        f"(95% interval {interval_text(uuas['ci'], signed=True)}, corrected p = "
-        f"{p_value(uuas['p_holm'])}), which is {'' if uuas['p_holm'] < LEVEL else 'not '}"
-        f"significant. Relations that differ significantly: {len(changed)} of {len(relations)}"
-        + (f". Largest: {listing(largest)}." if changed else ".")
-        + _ensembles_text(comparison.results["ensemble"])
-        + _changed_heads_text(comparison.results["heads"])
-    )
-
-
-def _ensembles_text(row: dict[str, Any] | None) -> str:
-    if row is None:
-        return ""
-    gap, p = points(row["difference"]), p_value(row["p_holm"])
-    return f" Its ensemble is {gap} the other (corrected p = {p})."
-
-
-def _changed_heads_text(rows: list[dict[str, Any]] | None) -> str:
-    if rows is None:
-        return ""
-    changed = [row for row in rows if row["p"] < LEVEL]
-    layers = Counter(layer for layer, _ in {(row["layer"], row["head"]) for row in changed})
-    text = f" Heads whose trees changed significantly: {layers.total()} of {len(rows) // 2}"
-    if not changed:
-        return f"{text}."
-    where = listing([f"{layers[layer]} in layer {layer}" for layer in sorted(layers)])
-    most = max(changed, key=lambda row: abs(row["difference"]))
-    return (
-        f"{text} ({where}). The largest change is {percent(most['difference'], signed=True)} "
-        f"points, for {most['layer']}-{most['head']} with the {most['attender']} attending."
     )

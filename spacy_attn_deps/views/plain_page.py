@@ -10,8 +10,8 @@ from ..formats.output import staged_folder, to_json
 from ..scoring.storage import REPORT
 from .chart import Chart
 from .contents import export_items
-from .page import templates
 from .table import Table
+from .templating import render_template
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,6 @@ class Page:
 def save_page(page: Page, record: dict[str, Any], output: Path, kind: Kind) -> None:
     with staged_folder(output, kind) as folder:
         (folder / str(kind.record)).write_text(to_json(record), encoding="utf-8")
-        html = templates().get_template("plain.html").render(**vars(page))
+        html = render_template("plain.html", **vars(page))
         (folder / REPORT).write_text(html, encoding="utf-8")
         export_items(page.items, folder)

@@ -12,8 +12,9 @@ from ..scoring.storage import ENSEMBLE_PREDICTIONS, PREDICTIONS, REPORT, write_r
 from ..scoring.study import group_runs
 from .contents import Contents
 from .findings import headline
-from .page import render_page, templates
+from .page import render_page
 from .tables import summary_table
+from .templating import render_template
 
 
 def save_run(run: Run, output: Path) -> None:
@@ -29,8 +30,9 @@ def save_run(run: Run, output: Path) -> None:
 
 def summary_html(run: Run) -> str:
     (study,) = group_runs([run])
-    summary = templates().get_template("summary.html")
-    return summary.render(headline=headline(study), table=summary_table(study), notes=run.notes)
+    return render_template(
+        "summary.html", headline=headline(study), table=summary_table(study), notes=run.notes
+    )
 
 
 def _write_trees(run: Run, governors: np.ndarray, path: Path) -> None:

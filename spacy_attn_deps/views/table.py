@@ -9,7 +9,8 @@ from rich import box
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from ..scoring.wording import p_text, percent_text
+from ..scoring.metrics import FREQUENT
+from ..scoring.wording import interval_text, p_text, percent_text
 from .escape import for_csv, for_latex, printable
 
 
@@ -25,10 +26,23 @@ class Number:
 
 
 Cell = str | Number
+TOO_FEW = "Too few arcs"
 
 
 def percent(value: float | None, *, signed: bool = False, strong: bool = False) -> Number:
     return Number("" if value is None else percent_text(value, signed=signed), strong)
+
+
+def interval(bounds: Sequence[float], arcs: int) -> Number:
+    """A bootstrap over a few arcs is far too sure of itself."""
+    return Number(interval_text(bounds) if arcs >= FREQUENT else TOO_FEW)
+
+
+def interval_remark(bounds: Sequence[float], arcs: int, *, signed: bool = False) -> str:
+    """As `interval`, for a sentence."""
+    if arcs < FREQUENT:
+        return f"{TOO_FEW.lower()} for an interval"
+    return f"95% interval {interval_text(bounds, signed=signed)}"
 
 
 def p_value(value: float) -> Number:

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..scoring.protocols import HELDOUT, Protocol
+from ..scoring.metrics import FREQUENT
+from ..scoring.protocols import HELDOUT, PAPER, Protocol
 from ..scoring.results import ChosenHead, HeldoutTrees
+from ..scoring.run import Run
 from ..scoring.significance import LEVEL
 from ..scoring.study import Comparison, Study, System, short_names
-from ..scoring.wording import interval_text
-from .table import Cell, Number, Table, p_value, percent
+from .table import TOO_FEW, Cell, Number, Table, interval, p_value, percent
+
+_PAPER = "the paper, Htut et al. (2019)"
 
 
 def summary_table(study: Study, *, brief: bool = False) -> Table:
@@ -33,7 +36,7 @@ def summary_table(study: Study, *, brief: bool = False) -> Table:
             [
                 "random weights" if system.random and len(study.runs) == 1 else system.label,
                 percent(held.uuas, strong=not system.random),
-                Number(interval_text(held.uuas_ci)),
+                interval(held.uuas_ci, system.run.counts.arcs),
                 percent(held.uuas_no_punct),
                 percent(held.uas),
                 held.name + "*" * folds_differ(held),
@@ -60,7 +63,13 @@ def summary_table(study: Study, *, brief: bool = False) -> Table:
             ]
         )
     kept = [column for column in range(len(header)) if not brief or column not in (2, 6)]
-    caption = ["Percent of gold arcs.", *map(_describe, [HELDOUT, *others])]
+    caption = [
+        "UUAS is the percent of gold arcs found in either direction, and UAS the percent of words "
+        "with the right governor.",
+        *["Attender: whether the attending word is read as the dependent or the governor."]
+        * (not brief),
+        *map(_describe, [HELDOUT, *others]),
+    ]
     if any(folds_differ(system.heldout.mst) for system in study.systems):
         caption.append("* A cross-validated score: this head was only the folds' commonest choice.")
     return Table(
@@ -87,7 +96,8 @@ def _describe(protocol: Protocol) -> str:
     name = "Held-out" if protocol == HELDOUT else protocol.name.capitalize()
     chosen = "other sentences" if protocol.held_out else "these sentences"
     root = "given" if protocol.gold_root else "free"
-    return f"{name}: the head is chosen on {chosen}, and the root is {root}."
+    like = f"as in {_PAPER}, " * (protocol == PAPER)
+    return f"{name}: {like}the head is chosen on {chosen}, and the root is {root}."
 
 
 def relation_table(study: Study, protocol: str, relations: Sequence[str], name: str) -> Table:
@@ -99,28 +109,35 @@ def relation_table(study: Study, protocol: str, relations: Sequence[str], name: 
         offset, distance, own = baselines.offset[relation], baselines.distance[relation], entries[0]
         scores = [b.heldout_accuracy if held_out else b.accuracy for b in (offset, distance)]
         scores += [entry.accuracy for entry in entries]
-        best = max(score or 0 for score in scores)
-        cells: list[Cell] = [percent(score, strong=score == best) for score in scores]
+        best = max(score or 0 for score in scores) if own.count >= FREQUENT else None
+        cells: list[Cell] = [
+            percent(score, strong=best is not None and score == best) for score in scores
+        ]
         if single:
-            cells[3:3] = (
-                [percent(own.directed), own.name] if isinstance(own, ChosenHead) else [own.name]
-            )
+            head = _head_for(study.first, protocol, relation)
+            cells[3:3] = [percent(own.directed), head] if isinstance(own, ChosenHead) else [head]
         cells.insert(1, Number(str(distance.distance)))
         rows.append([relation, Number(str(own.count)), Number(f"{offset.offset:+d}"), *cells])
     systems = ["Random" if s.random and single else s.label for s in study.systems]
     if single:
         systems[1:1] = ["Directed", "Head"] if held_out else ["Head"]
-    how = "As in the paper's Table 1, heads are chosen here, so the scores lean high."
+    how = f"As in Table 1 of {_PAPER}, heads are chosen here, so the scores lean high."
     if held_out:
         how = (
             "Heads, offsets and distances are chosen on other sentences, so the scores are "
             "cross-validated or from dev data; the table names the commonest of each."
         )
+    if held_out and single:
+        how += (
+            " Directed counts only the arcs that point the right way. * The folds chose different "
+            "heads, so the score is not this head's alone."
+        )
     return Table(
         name,
         f"MAX accuracy by relation, {protocol} protocol",
         f"Percent of arcs found in either direction. {how} The paper's offset baseline guesses one "
-        "side, and the distance baseline either side, as a head may. Bold is the row's best.",
+        "side, and the distance baseline either side, as a head may. Bold is the row's best. "
+        f"Fewer than {FREQUENT} arcs are too few to name a head or a best.",
         [
             "Relation",
             "Arcs",
@@ -132,6 +149,13 @@ def relation_table(study: Study, protocol: str, relations: Sequence[str], name: 
         ],
         rows,
     )
+
+
+def _head_for(run: Run, protocol: str, relation: str) -> str:
+    entry, choices = run.scores(protocol).max[relation], run.outcomes[protocol].choices
+    if entry.count < FREQUENT:
+        return TOO_FEW
+    return entry.name + "*" * bool(choices and len(set(choices.max[relation] % run.grid.size)) > 1)
 
 
 def length_table(study: Study) -> Table:
@@ -189,7 +213,8 @@ def _difference_table(
     return Table(
         name,
         f"{second} against {first}{suffix}",
-        f"{caption} Bold: corrected p is below {LEVEL}.",
+        f"{caption} Bold: corrected p is below {LEVEL}. Fewer than {FREQUENT} arcs are too few for "
+        "an interval.",
         ["Measure", "Arcs", first, second, "Diff.", "95% low", "95% high", "p (Holm)"],
         [
             [
@@ -198,7 +223,11 @@ def _difference_table(
                 percent(row["first"]),
                 percent(row["score"]),
                 percent(row["difference"], signed=True, strong=row["p_holm"] < LEVEL),
-                *(percent(bound, signed=True) for bound in row["ci"]),
+                *(
+                    [percent(bound, signed=True) for bound in row["ci"]]
+                    if row["count"] >= FREQUENT
+                    else [Number(TOO_FEW), Number("")]
+                ),
                 p_value(row["p_holm"]),
             ]
             for measure, row in rows.items()
@@ -220,7 +249,8 @@ def treebank_table(studies: Sequence[Study]) -> Table:
     return Table(
         "models-by-treebank",
         "Held-out UUAS by model and treebank",
-        "Percent of gold arcs. Each cell's head is chosen on other sentences than those it scores.",
+        "UUAS is the percent of gold arcs found in either direction. Each cell's head is chosen on "
+        "other sentences than those it scores.",
         ["Model", *short_names([study.treebank for study in studies])],
         [*rows, ["branching chain", *chains]],
     )

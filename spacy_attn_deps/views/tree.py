@@ -1,109 +1,128 @@
-"""A displaCy renderer that stays legible on attention's trees, and can show gold below them."""
+"""A displaCy renderer that stays legible on attention's trees, and can show gold below them.
 
-import unicodedata
+Vertical lines stand only at words, and labels only in the gaps between words, which widen to fit
+them. So no line crosses a label, however the arcs cross. templates/tree.js repeats this layout.
+"""
+
+import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
 
 from spacy.displacy.render import DependencyRenderer
 
-from ..core.trees import UNANNOTATED
+from ..core.trees import ROOT
+from .arcs import STYLES, Arc, arcs_of, direction_of, displacy_arcs, gold_arcs
 from .escape import for_markup, printable
 
-# Okabe and Ito's colours, which colour-blind readers tell apart; the dashes say the same.
-STYLES = {
-    "plain": ("#222222", "none"),
-    "right": ("#0072b2", "none"),
-    "reversed": ("#0072b2", "2 3"),
-    "wrong": ("#c44e00", "7 4"),
-    "gold": ("#666666", "none"),
-}
-LEGEND = (
-    "Predicted arcs are above the words, and gold arcs below. Solid blue: right. "
-    "Dotted blue: the right words, reversed. Dashed orange: wrong."
-)
-_LEVEL, _MARGIN, _WORD_ROW = 22, 14, 30
+__all__ = ["Arc", "TreeRenderer", "arcs_of", "displacy_arcs", "gold_arcs", "text_width"]
+
+_LEVEL, _MARGIN, _WORD_ROW, _TAG_ROW = 22, 18, 30, 14
+_LEAST_GAP, _CLEARANCE, _WORD_SIZE, _LABEL_SIZE = 58, 4, 16, 11
+_WIDE, _NARROW = re.compile("[A-Zmw@%&#<>=+~^\u2e00-\U0010ffff]"), re.compile("[fijlrt.,:;'!| ]")
 
 
-@dataclass(frozen=True)
-class Arc:
-    governor: int
-    dependent: int
-    label: str = ""
-    style: str = "plain"
+def text_width(text: str, size: int) -> int:
+    """At least the width in a common sans-serif font, since the reader's is unknown."""
+    shown = printable(text)
+    hundredths = 64 * len(shown) + 38 * len(_WIDE.findall(shown)) - 22 * len(_NARROW.findall(shown))
+    return math.ceil(size * hundredths / 100)
 
 
-def arcs_of(
-    links: Sequence[int], labels: Sequence[str] | None = None, gold: Sequence[int] | None = None
-) -> list[Arc]:
-    """One arc for each word that has a governor, judged against `gold` where that is known."""
+@dataclass
+class _Placed:
+    """level: its height. inset: how far from the governor's middle it leaves."""
 
-    def style(word: int, link: int) -> str:
-        if gold is None:
-            return "plain"
-        if gold[word] == link:
-            return "right"
-        if gold[link] == word:
-            return "reversed"
-        return "plain" if gold[word] == UNANNOTATED else "wrong"
+    arc: Arc
+    level: int = 0
+    inset: float = 0
 
-    return [
-        Arc(link, word, labels[word] if labels else "", style(word, link))
-        for word, link in enumerate(links)
-        if link >= 0
-    ]
+    @property
+    def way(self) -> int:
+        return 1 if self.arc.dependent > self.arc.governor else -1
+
+    @property
+    def label_gap(self) -> int:
+        """The one beside the dependent. Gap n lies between words n and n + 1."""
+        return self.arc.dependent - (self.way > 0)
 
 
-def direction_of(words: Sequence[str]) -> str:
-    """By the script of most letters: a blank pipeline's language says little."""
-    kinds = [unicodedata.bidirectional(character) for word in words for character in word]
-    return "rtl" if kinds.count("R") + kinds.count("AL") > kinds.count("L") else "ltr"
+def _place(arcs: Sequence[Arc]) -> list[_Placed]:
+    # displaCy's levels go through a set, so crossing arcs would swap places between runs.
+    def gaps(item: _Placed) -> range:
+        ends = item.arc.governor, item.arc.dependent
+        return range(ends[1] - 1, ends[1] + 1) if ROOT in ends else range(*sorted(ends))
+
+    placed, reached = list(map(_Placed, arcs)), defaultdict[int, int](int)
+    fans = defaultdict[tuple[int, int], list[_Placed]](list)
+    for item in sorted(placed, key=lambda item: (item.arc.governor == ROOT, len(gaps(item)))):
+        item.level = 1 + max(reached[gap] for gap in gaps(item))
+        reached.update(dict.fromkeys(gaps(item), item.level))
+        if item.arc.governor != ROOT:
+            fans[item.arc.governor, item.way].append(item)
+    for fan in fans.values():  # arcs leave a word side by side, the highest innermost
+        for higher, item in enumerate(reversed(fan)):
+            item.inset = 8 + higher * min(4, 20 / len(fan))
+    return placed
 
 
-def displacy_arcs(arcs: Sequence[Arc]) -> list[dict[str, Any]]:
-    """displaCy leaves labels unescaped, and stacks two arcs only if their labels differ."""
-    drawn, seen = [], set()
-    for arc in arcs:
-        start, end = sorted((arc.governor, arc.dependent))
-        label = for_markup(arc.label)
-        while (start, end, label) in seen:
-            label += "\u200b"
-        seen.add((start, end, label))
-        side = "left" if arc.dependent == start else "right"
-        drawn.append({"start": start, "end": end, "label": label, "dir": side})
-    return drawn
+def _reaches(placed: Sequence[_Placed]) -> dict[tuple[int, int], float]:
+    """By word and side, how far from the word's middle its lines stand."""
+    reaches = defaultdict[tuple[int, int], float](lambda: _CLEARANCE)
+    for item in placed:
+        side = item.arc.governor, item.way
+        reaches[side] = max(reaches[side], item.inset)
+    return reaches
 
 
-def _text_width(text: str, size: float) -> float:
-    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
-    return size * (0.62 * len(text) + 0.5 * wide)
+def _positions(widths: list[int], sides: Sequence[Sequence[_Placed]]) -> tuple[list[int], int]:
+    """Each word's middle, from left to right, and the whole width."""
+    halves = [0, *(width / 2 for width in widths), 0]
+    gaps = {gap: halves[gap + 1] + halves[gap + 2] + 14 for gap in range(-1, len(widths))}
+    gaps |= {gap: max(gaps[gap], _LEAST_GAP) for gap in range(len(widths) - 1)}
+    for placed in sides:
+        reaches = _reaches(placed)
+        for item in placed:
+            label, word = text_width(item.arc.label, _LABEL_SIZE), item.arc.dependent
+            is_root = item.arc.governor == ROOT
+            for gap in (word - 1, word) if is_root else (item.label_gap,):
+                lines = reaches[gap, 1] + reaches[gap + 1, -1] + 2 * _CLEARANCE
+                gaps[gap] = max(gaps[gap], lines + (label / 2 if is_root else label))
+    *x, width = accumulate(map(math.ceil, gaps.values()))
+    return x, width
 
 
 class TreeRenderer(DependencyRenderer):
     """displaCy's classes, with words spaced by length and arcs that meet them."""
 
-    def draw(self, words: Sequence[str], arcs: Sequence[Arc], gold: Sequence[Arc] = ()) -> str:
+    def draw(
+        self,
+        words: Sequence[str],
+        arcs: Sequence[Arc],
+        gold: Sequence[Arc] = (),
+        tags: Sequence[str] = (),
+    ) -> str:
         """One SVG, whose size is then in `width` and `height`."""
-        self.direction = direction_of(words)
-        slots = [max(_text_width(printable(word), 16) + 16, 62) for word in words]
-        self.width = round(sum(slots) + 2 * _MARGIN)
-        ends = accumulate(slots)
-        self._x = [_MARGIN + end - slot / 2 for end, slot in zip(ends, slots, strict=True)]
-        if self.direction == "rtl":
-            self._x = [self.width - x for x in self._x]
-        above, below = self._levels(arcs), self._levels(gold)
-        top = _MARGIN + _LEVEL * max(above, default=0)
-        self.height = top + _WORD_ROW + _LEVEL * max(below, default=0) + _MARGIN
-        parts = [
-            f'<text class="displacy-token" x="{x:.0f}" y="{top + 20}" font-size="16" '
-            f'fill="{self.color}" direction="{self.direction}">'
-            f'<tspan class="displacy-word">{for_markup(word)}</tspan></text>'
-            for word, x in zip(words, self._x, strict=True)
-        ]
-        parts += self._draw_arcs(arcs, above, top, -1)
-        parts += self._draw_arcs(gold, below, top + _WORD_ROW, 1)
+        self.direction, above, below = direction_of(words), _place(arcs), _place(gold)
+        tags = tags if any(tags) else [""] * len(words)
+        pairs = list(zip(words, tags, strict=True))
+        widths = [max(text_width(w, _WORD_SIZE), text_width(t, _LABEL_SIZE)) for w, t in pairs]
+        self._x, self.width = _positions(widths, [above, below])
+        top = _MARGIN + _LEVEL * max((item.level for item in above), default=0)
+        bottom = top + _WORD_ROW + _TAG_ROW * any(tags)
+        self.height = bottom + _LEVEL * max((item.level for item in below), default=0) + _MARGIN
+        parts = []
+        for (word, tag), x in zip(pairs, map(self._flip, self._x), strict=True):
+            parts.append(
+                f'<text class="displacy-token" x="{x:g}" y="{top + 20}" font-size="{_WORD_SIZE}" '
+                f'fill="{self.color}"><tspan class="displacy-word">{for_markup(word)}</tspan>'
+                "</text>"
+            )
+            if tag:
+                parts.append(_small_text("displacy-tag", x, top + 35, tag))
+        parts += self._draw_arcs(above, top, -1) + self._draw_arcs(below, bottom, 1)
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" class="displacy" role="img" '
             f'aria-label="{for_markup(" ".join(words))}" width="{self.width}" '
@@ -112,56 +131,39 @@ class TreeRenderer(DependencyRenderer):
             f'sans-serif" style="max-width: none; background: {self.bg}">{"".join(parts)}</svg>'
         )
 
-    def _levels(self, arcs: Sequence[Arc]) -> list[int]:
-        # displaCy's levels go through a set, so crossing arcs would swap places between runs.
-        levels, reached = [0] * len(arcs), defaultdict[int, int](int)
-        gaps = [range(*sorted((arc.governor, arc.dependent))) for arc in arcs]
-        for i in sorted(range(len(arcs)), key=lambda i: (len(gaps[i]), arcs[i].dependent)):
-            levels[i] = 1 + max((reached[gap] for gap in gaps[i]), default=0)
-            reached.update(dict.fromkeys(gaps[i], levels[i]))
-        return levels
+    def _flip(self, x: float) -> float:
+        return self.width - x if self.direction == "rtl" else x
 
-    def _draw_arcs(self, arcs: Sequence[Arc], levels: list[int], y: int, down: int) -> list[str]:
-        # Arcs leave a word side by side, the highest innermost, and never past the word's edge.
-        fans = defaultdict(list)
-        for arc, level in zip(arcs, levels, strict=True):
-            fans[arc.governor, arc.dependent > arc.governor].append(level)
-        parts = []
-        for arc, level in zip(arcs, levels, strict=True):
-            fan = fans[arc.governor, arc.dependent > arc.governor]
-            end = self._x[arc.dependent]
-            way = 1 if end > self._x[arc.governor] else -1
-            inset = 8 + sum(other > level for other in fan) * min(4, 20 / len(fan))
-            start, peak = self._x[arc.governor] + way * inset, y + down * level * _LEVEL
-            colour, dashes = STYLES[arc.style]
+    def _draw_arcs(self, placed: Sequence[_Placed], y: int, down: int) -> list[str]:
+        x, reaches, parts = self._x, _reaches(placed), []
+        for item in placed:
+            arc, peak, gap = item.arc, y + down * item.level * _LEVEL, item.label_gap
+            end = middle = self._flip(x[arc.dependent])
+            if arc.governor == ROOT:
+                peak -= down * 6
+                kind, line = f"displacy-root root-{arc.style}", f"M{end:g},{peak}"
+            else:
+                start = self._flip(x[arc.governor] + item.way * item.inset)
+                middle = (x[gap] + reaches[gap, 1] + x[gap + 1] - reaches[gap + 1, -1]) / 2
+                middle, turn = self._flip(middle), 8 if end > start else -8
+                kind, line = (
+                    f"displacy-arrow arc-{arc.style}",
+                    f"M{start:.1f},{y} V{peak - down * 8} q0,{down * 8} {turn},{down * 8} "
+                    f"H{end - turn:g} q{turn},0 {turn},{-down * 8}",
+                )
+            (colour, dashes), baseline = STYLES[arc.style], peak + (12 if down > 0 else -4)
             parts.append(
-                f'<g class="displacy-arrow arc-{arc.style}" fill="{colour}">'
-                f'<path class="displacy-arc" fill="none" stroke="{colour}" stroke-width="1.4" '
-                f'stroke-dasharray="{dashes}" d="M{start:.1f},{y} V{peak - down * 8} '
-                f"q0,{down * 8} {way * 8},{down * 8} H{end - way * 8:.1f} "
-                f'q{way * 8},0 {way * 8},{-down * 8} V{y + down * 6}"/>'
-                f'<path class="displacy-arrowhead" d="M{end:.1f},{y} l-4,{down * 8} h8 z"/>'
-                f'<text class="displacy-label" x="{(start + end) / 2:.0f}" '
-                f'y="{peak + (12 if down > 0 else -4)}" font-size="11" direction="ltr">'
-                f"{for_markup(arc.label)}</text></g>"
+                f'<g class="{kind}" fill="{colour}"><path class="displacy-arc" fill="none" '
+                f'stroke="{colour}" stroke-width="1.4" stroke-dasharray="{dashes}" '
+                f'd="{line} V{y + down * 6}"/>'
+                f'<path class="displacy-arrowhead" d="M{end:g},{y} l-4,{down * 8} h8 z"/>'
+                f"{_small_text('displacy-label', middle, baseline, arc.label)}</g>"
             )
         return parts
 
 
-def gold_arcs(governors: Sequence[int], relations: Sequence[str]) -> list[Arc]:
-    return [replace(arc, style="gold") for arc in arcs_of(governors, relations)]
-
-
-def stack_trees(trees: Sequence[tuple[Sequence[str], Sequence[Arc], Sequence[Arc]]]) -> str:
-    """One SVG with each (words, arcs, gold arcs) under the one before."""
-    renderer, parts, width, height = TreeRenderer(), [], 0, 0
-    for tree in trees:
-        svg = renderer.draw(*tree)
-        if len(trees) == 1:
-            return svg
-        parts.append(f'<g transform="translate(0 {height})">{svg}</g>')
-        width, height = max(width, renderer.width), height + renderer.height
+def _small_text(kind: str, x: float, y: int, text: str) -> str:
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-        f'style="max-width: none; background: {renderer.bg}">{"".join(parts)}</svg>'
+        f'<text class="{kind}" x="{x:.1f}" y="{y}" font-size="{_LABEL_SIZE}" direction="ltr">'
+        f"{for_markup(text)}</text>"
     )

@@ -74,6 +74,29 @@ def test_arcs_are_judged_against_gold(nlp):
     assert '<meta charset="utf-8">' in render(doc, gold=doc, page=True)
 
 
+def test_the_caption_names_the_model_the_heads_and_the_method(nlp, tiny):
+    def caption(nlp, method):
+        svg = ElementTree.fromstring(render(nlp("a dog"), method, nlp=nlp))
+        return " ".join(node.text for node in svg if node.tag.endswith("text"))
+
+    assert "head 1-1 of" in caption(nlp, "mst") and "dependent attending, by MST" in caption(
+        nlp, "mst"
+    )
+    several = own_pipeline(tiny(), heads=["0-1", "2-*"], attender="governor")
+    assert "the mean of heads 0-1 and 2-*" in caption(several, "mst")
+    assert "governor attending" in caption(several, "mst")
+    assert "dependent attending, by MAX" in caption(several, "max")
+    members = [{"head": h, "attender": "dependent", "weight": 1} for h in ("0-0", "1-1")]
+    together = caption(own_pipeline(tiny(), heads=None, ensemble=members), "mst")
+    assert "ensemble of 2 heads" in together and "number is the probability" in together
+
+
+def test_a_word_whose_governor_is_not_drawn_is_no_root(nlp):
+    doc = Doc(nlp.vocab, ["a", "dog", "ran"], heads=[1, 2, 2], deps=["det", "nsubj", "ROOT"])
+    assert "displacy-root" in render(doc, "parse", gold=doc)
+    assert "displacy-root" not in render(doc[:2], "parse", gold=doc[:2])
+
+
 def test_a_notebook_shows_the_matrix_beside_the_tree(nlp, monkeypatch):
     shown = []
     display = SimpleNamespace(HTML=str, display=shown.append)

@@ -1,76 +1,99 @@
 // Draws any head's tree on demand, in the markup and layout of views/tree.py.
-const LEVEL = 22, MARGIN = 14, WORD_ROW = 30;
+const LEVEL = 22, MARGIN = 18, WORD_ROW = 30, TAG_ROW = 14;
+const LEAST_GAP = 58, CLEARANCE = 4, WORD_SIZE = 16, LABEL_SIZE = 11;
 
-function svgNode(tag, attributes, ...children) {
-  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
+function textWidth(text, size) {
+  const letterWidth = (letter) =>
+    /[A-Zmw@%&#<>=+~^\u2e00-\u{10ffff}]/u.test(letter) ? 102 : /[fijlrt.,:;'!| ]/.test(letter) ? 42 : 64;
+  return Math.ceil(size * [...text].reduce((sum, letter) => sum + letterWidth(letter), 0) / 100);
 }
 
-function stackArcs(links, describe) {
-  const arcs = links
-    .map((governor, dependent) => ({ governor, dependent }))
-    .filter((arc) => arc.governor >= 0);
-  const reached = links.map(() => 0);
-  const length = (arc) => Math.abs(arc.governor - arc.dependent);
-  for (const arc of arcs.sort((a, b) => length(a) - length(b))) {
-    const start = Math.min(arc.governor, arc.dependent), end = start + length(arc);
-    Object.assign(arc, describe(arc), { level: Math.max(...reached.slice(start, end)) + 1 });
-    reached.fill(arc.level, start, end);
+// Gives each arc its level and its inset, and `reach`: how far from a word's middle its lines stand.
+function placeArcs(arcs) {
+  const placed = arcs.map((arc) => {
+    const { governor, dependent } = arc, isRoot = governor === ROOT, way = dependent > governor ? 1 : -1;
+    const gaps = isRoot ? [dependent - 1, dependent]
+      : range(Math.abs(governor - dependent)).map((step) => Math.min(governor, dependent) + step);
+    return { ...arc, isRoot, way, gaps, labelGap: dependent - (way > 0) };
+  });
+  const reached = {}, fans = {};
+  for (const arc of [...placed].sort((a, b) => a.isRoot - b.isRoot || a.gaps.length - b.gaps.length)) {
+    arc.level = 1 + Math.max(...arc.gaps.map((gap) => reached[gap] ?? 0));
+    for (const gap of arc.gaps) reached[gap] = arc.level;
+    if (!arc.isRoot) (fans[[arc.governor, arc.way]] ??= []).unshift(arc);
   }
-  return arcs;
+  for (const fan of Object.values(fans)) {
+    fan.forEach((arc, higher) => { arc.inset = 8 + higher * Math.min(4, 20 / fan.length); });
+  }
+  const reach = (word, way) => fans[[word, way]]?.at(-1).inset ?? CLEARANCE;
+  return { placed, reach, depth: LEVEL * Math.max(0, ...placed.map((arc) => arc.level)) };
 }
 
-function drawArcs(arcs, x, y, down, styles) {
-  return arcs.map((arc) => {
-    const end = x[arc.dependent], way = end > x[arc.governor] ? 1 : -1;
-    const fan = arcs.filter(
-      (other) => other.governor === arc.governor && (x[other.dependent] - x[arc.governor]) * way > 0,
-    );
-    const higher = fan.filter((other) => other.level > arc.level).length;
-    const start = x[arc.governor] + way * (8 + higher * Math.min(4, 20 / fan.length));
-    const peak = y + down * arc.level * LEVEL, [colour, dashes] = styles[arc.style];
-    const d = `M${start},${y} V${peak - down * 8} q0,${down * 8} ${way * 8},${down * 8} `
-      + `H${end - way * 8} q${way * 8},0 ${way * 8},${-down * 8} V${y + down * 6}`;
-    return svgNode("g", { class: `displacy-arrow arc-${arc.style}`, fill: colour },
+// Each word's middle, from left to right, and then the whole width.
+function positions(widths, sides) {
+  const before = range(widths.length + 1).map((word) => Math.max(
+    ((widths[word - 1] ?? 0) + (widths[word] ?? 0)) / 2 + 14, word % widths.length ? LEAST_GAP : 0));
+  for (const { placed, reach } of sides) {
+    for (const arc of placed) {
+      const label = textWidth(arc.label, LABEL_SIZE) / (arc.isRoot ? 2 : 1);
+      for (const gap of arc.isRoot ? arc.gaps : [arc.labelGap]) {
+        before[gap + 1] = Math.max(before[gap + 1], reach(gap, 1) + reach(gap + 1, -1) + 2 * CLEARANCE + label);
+      }
+    }
+  }
+  let sum = 0;
+  return before.map((gap) => (sum += Math.ceil(gap)));
+}
+
+const smallText = (kind, x, y, text) =>
+  svgNode("text", { class: kind, x, y, "font-size": LABEL_SIZE, direction: "ltr" }, text);
+
+function drawArcs({ placed, reach }, x, flip, y, down) {
+  return placed.map((arc) => {
+    const end = flip(x[arc.dependent]), gap = arc.labelGap, [colour, dashes] = data.styles[arc.style];
+    const peak = y + down * (arc.level * LEVEL - 6 * arc.isRoot);
+    let line = `M${end},${peak}`, middle = end;
+    if (!arc.isRoot) {
+      const start = flip(x[arc.governor] + arc.way * arc.inset), turn = end > start ? 8 : -8;
+      middle = flip((x[gap] + reach(gap, 1) + x[gap + 1] - reach(gap + 1, -1)) / 2);
+      line = `M${start},${y} V${peak - down * 8} q0,${down * 8} ${turn},${down * 8} `
+        + `H${end - turn} q${turn},0 ${turn},${-down * 8}`;
+    }
+    const d = `${line} V${y + down * 6}`;
+    const kind = arc.isRoot ? `displacy-root root-${arc.style}` : `displacy-arrow arc-${arc.style}`;
+    return svgNode("g", { class: kind, fill: colour },
+      ...arc.marked ? [svgNode("path", { class: "mark", d, fill: "none", stroke: "#ffe27a", "stroke-width": 7 })] : [],
       svgNode("path", {
-        class: "displacy-arc", d, fill: "none", stroke: colour,
-        "stroke-width": 1.4, "stroke-dasharray": dashes,
+        class: "displacy-arc", d, fill: "none", stroke: colour, "stroke-width": 1.4, "stroke-dasharray": dashes,
       }),
       svgNode("path", { class: "displacy-arrowhead", d: `M${end},${y} l-4,${down * 8} h8 z` }),
-      svgNode("text", {
-        class: "displacy-label", x: (start + end) / 2, y: peak + 12, "font-size": 11,
-      }, arc.label));
+      smallText("displacy-label", middle, peak + (down > 0 ? 12 : -4), arc.label));
   });
 }
 
-function drawTree(sentence, links, styles) {
-  const gold = sentence.governors, UNANNOTATED = -2;
-  const judge = ({ governor, dependent }) =>
-    gold[dependent] === governor ? "right"
-      : gold[governor] === dependent ? "reversed"
-      : gold[dependent] === UNANNOTATED ? "plain" : "wrong";
-  const above = stackArcs(links, (arc) => ({ style: judge(arc), label: "" }));
-  const below = stackArcs(gold, (arc) => ({ style: "gold", label: sentence.relations[arc.dependent] }));
-  const ruler = document.createElement("canvas").getContext("2d");
-  ruler.font = "16px Arial, sans-serif";
-  let width = MARGIN;
-  let x = sentence.words.map((word) => {
-    const slot = Math.max(ruler.measureText(word).width + 20, 62);
-    width += slot;
-    return width - slot / 2;
-  });
-  width += MARGIN;
-  if (sentence.direction === "rtl") x = x.map((position) => width - position);
-  const depth = (arcs) => LEVEL * Math.max(0, ...arcs.map((arc) => arc.level));
-  const top = MARGIN + depth(above);
-  const words = sentence.words.map((word, i) => svgNode("text",
-    { class: "displacy-token", x: x[i], y: top + 20, "font-size": 16, direction: sentence.direction },
-    svgNode("tspan", { class: "displacy-word" }, word)));
+function drawTree({ words, direction }, arcs, gold = [], tags = []) {
+  const above = placeArcs(arcs), below = placeArcs(gold);
+  const widths = words.map((word, i) => Math.max(textWidth(word, WORD_SIZE), textWidth(tags[i] ?? "", LABEL_SIZE)));
+  const x = positions(widths, [above, below]), width = x.pop();
+  const flip = (position) => (direction === "rtl" ? width - position : position);
+  const top = MARGIN + above.depth, bottom = top + WORD_ROW + TAG_ROW * tags.some(Boolean);
+  const height = bottom + below.depth + MARGIN;
+  const tokens = words.flatMap((word, i) => [
+    svgNode("text", { class: "displacy-token", x: flip(x[i]), y: top + 20, "font-size": WORD_SIZE, "data-word": i },
+      svgNode("tspan", { class: "displacy-word" }, word)),
+    ...tags[i] ? [smallText("displacy-tag", flip(x[i]), top + 35, tags[i])] : [],
+  ]);
   return svgNode("svg", {
-    class: "displacy", role: "img", "aria-label": sentence.words.join(" "), width,
-    height: top + WORD_ROW + depth(below) + MARGIN + 4,
-    "text-anchor": "middle", "font-family": "Arial, sans-serif",
-  }, ...words, ...drawArcs(above, x, top, -1, styles), ...drawArcs(below, x, top + WORD_ROW, 1, styles));
+    class: "displacy", role: "img", "aria-label": words.join(" "), width, height, viewBox: `0 0 ${width} ${height}`,
+    direction, "text-anchor": "middle", "font-family": "Arial, sans-serif", style: `--width: ${width}px`,
+  }, ...tokens, ...drawArcs(above, x, flip, top, -1), ...drawArcs(below, x, flip, bottom, 1));
+}
+
+// A new sentence opens at its first word, and a tall tree at its row of words.
+function showTree(id, sentence, ...parts) {
+  const box = byId(id), isNew = box.sentence !== sentence, scrolled = box.scrollLeft;
+  Object.assign(box, { sentence, dir: sentence.direction });
+  box.replaceChildren(drawTree(sentence, ...parts));
+  const words = box.querySelector(".displacy-token").getBoundingClientRect().top - box.getBoundingClientRect().top;
+  box.scrollTo(isNew ? 0 : scrolled, box.scrollTop + words - 0.7 * box.clientHeight);
 }

@@ -1,25 +1,28 @@
-"""The data behind the report's heatmap."""
+"""The data behind the report's heat map."""
 
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.colors import to_hex
 
+from ..scoring.metrics import FREQUENT
 from ..scoring.protocols import Protocol
 from ..scoring.run import Run
+from ..scoring.version1 import Shown
 from .escape import printable
-from .tree import STYLES, direction_of
+from .examples import examples_of, words_at
+from .scripted import links_data, shared_data, tree_data, words_data
 
-_FIRST_CODE = 64  # links travel as one character each, from this code point
 
-
-def explorer_data(runs: dict[str, Run]) -> dict[str, Any]:
+def heatmap_data(runs: dict[str, Run], models: list[str]) -> dict[str, Any]:
+    """runs: by their entry in the menu. models: each one's short name."""
+    parts = zip(runs.items(), models, examples_of(list(runs.values())), strict=True)
     return {
-        "colours": [to_hex(colour) for colour in colormaps["viridis"](np.linspace(0, 1, 32))],
-        "styles": STYLES,
-        "firstCode": _FIRST_CODE,
-        "runs": [_run_data(label, run) for label, run in runs.items()],
+        **shared_data(),
+        "fewestArcs": FREQUENT,
+        "runs": [
+            {"label": printable(label), "model": printable(model), **_run_data(run, examples)}
+            for (label, run), model, examples in parts
+        ],
     }
 
 
@@ -31,7 +34,7 @@ def _describe(protocol: Protocol) -> dict[str, Any]:
     return {"name": protocol.name, "label": label, "attenders": protocol.attenders}
 
 
-def _run_data(label: str, run: Run) -> dict[str, Any]:
+def _run_data(run: Run, examples: list[Shown]) -> dict[str, Any]:
     gold, baselines = run.gold, run.baselines
     decodings = {
         f"{protocol}_{decoding}": (protocol, decoding) for protocol, decoding in run.decodings
@@ -49,25 +52,22 @@ def _run_data(label: str, run: Run) -> dict[str, Any]:
         measure(printable(r), arcs, ("Distance baseline", baselines.distance[r].accuracy))
         for r, arcs in gold.by_relation.items()
     ]
-    sentences = []
-    for shown in run.shown:
-        words = slice(gold.starts[shown.index], gold.starts[shown.index] + len(shown.words))
-        codes = shown.links.reshape(len(decodings), -1).astype(int) + _FIRST_CODE
-        sentences.append(
-            {
-                "words": [printable(word) for word in shown.words],
-                "direction": direction_of(shown.words),
-                "governors": gold.governors[words].tolist(),
-                "relations": [printable(relation) for relation in gold.relations[words].tolist()],
-                "links": {d: "".join(map(chr, c)) for d, c in zip(decodings, codes, strict=True)},
-            }
-        )
+
+    def sentence(shown: Shown) -> dict[str, Any]:
+        words = words_at(run, shown.index)
+        return {
+            "number": shown.index + 1,
+            **words_data(shown.words),
+            **tree_data(gold.governors[words], gold.relations[words].tolist()),
+            "links": dict(zip(decodings, map(links_data, shown.links), strict=True)),
+        }
+
     return {
-        "label": printable(label),
+        "treebank": printable(run.manifest["treebank"]),
         "layers": run.grid.numbers,
         "heads": run.grid.heads,
         "protocols": [_describe(protocol) for protocol in reversed(run.protocols)],
         "attender": run.heldout.mst.attender,
         "measures": measures,
-        "sentences": sentences,
+        "sentences": list(map(sentence, examples)),
     }

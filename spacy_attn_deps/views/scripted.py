@@ -1,0 +1,36 @@
+"""The forms in which sentences, trees and colours reach a page's scripts."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+
+from .arcs import STYLES, direction_of
+from .escape import printable
+
+_FIRST_CODE = 94  # past the characters that JSON in a page must escape
+
+
+@cache
+def shared_data() -> dict[str, Any]:
+    def ramp(name: str) -> list[str]:
+        return [to_hex(colour) for colour in colormaps[name](np.linspace(0, 1, 64))]
+
+    colours = {"colours": ramp("viridis"), "blues": ramp("Blues")}
+    return {**colours, "styles": STYLES, "firstCode": _FIRST_CODE}
+
+
+def words_data(words: Sequence[str]) -> dict[str, Any]:
+    return {"words": list(map(printable, words)), "direction": direction_of(words)}
+
+
+def tree_data(governors: np.ndarray, relations: Sequence[str]) -> dict[str, Any]:
+    return {"governors": governors.tolist(), "relations": list(map(printable, relations))}
+
+
+def links_data(links: np.ndarray) -> str:
+    """(heads, words) links as one character each."""
+    return "".join(map(chr, (links.astype(int).ravel() + _FIRST_CODE).tolist()))

@@ -1,0 +1,99 @@
+"""What a page shows, read back from the browser."""
+
+from xml.etree import ElementTree
+
+NARROW, WIDE = 390, 1280
+WORD = "</script><img/src=x/onerror=alert(1)>"
+ARABIC = "ذهب الولد إلى المدرسة في الصباح الباكر مع أخته الصغيرة ثم عاد إلى البيت"
+CHINESE = "我今天在学校看书"
+MEMBERS = [
+    {"head": "2-1", "attender": "dependent", "weight": 3.0},
+    {"head": "0-0", "attender": "governor", "weight": 2.0},
+]
+
+# Each arc's ends are found from where its line starts and its arrow points, as a reader finds them.
+_ARCS = """(svg) => {
+  const x = [...svg.querySelectorAll(".displacy-token")].map((word) => +word.getAttribute("x"));
+  const wordAt = (path) => {
+    const distances = x.map((middle) => Math.abs(middle - path.getPointAtLength(0).x));
+    return distances.indexOf(Math.min(...distances));
+  };
+  return [...svg.querySelectorAll(".displacy-arrow, .displacy-root")].map((arc) => ({
+    governor: arc.matches(".displacy-root") ? -1 : wordAt(arc.querySelector(".displacy-arc")),
+    dependent: wordAt(arc.querySelector(".displacy-arrowhead")),
+    style: arc.classList[1].split("-")[1], label: arc.textContent,
+    marked: !!arc.querySelector(".mark"),
+  }));
+}"""
+
+_CROSSED = """(svg) => {
+  const labels = [...svg.querySelectorAll(".displacy-label")].filter((label) => label.textContent);
+  const boxes = labels.map((label) => label.getBBox()), points = [];
+  for (const path of svg.querySelectorAll(".displacy-arc")) {
+    for (let at = path.getTotalLength(); at > 0; at -= 6) points.push(path.getPointAtLength(at));
+  }
+  const holds = (box, { x, y }) =>
+    x > box.x && x < box.x + box.width && y > box.y && y < box.y + box.height;
+  const { width, height } = svg.viewBox.baseVal;
+  const isCut = (box) =>
+    box.x < 0 || box.y < 0 || box.x + box.width > width || box.y + box.height > height;
+  return labels.filter((_, i) => isCut(boxes[i]) || points.some((point) => holds(boxes[i], point)))
+    .map((label) => label.textContent);
+}"""
+
+
+def arcs_in(page, box="#tree", *, gold=False):
+    arcs = page.locator(f"{box} svg.displacy").evaluate(_ARCS)
+    return [arc for arc in arcs if (arc["style"] == "gold") == gold]
+
+
+def governors_in(page, box="#tree", *, gold=False):
+    arcs = sorted(arcs_in(page, box, gold=gold), key=lambda arc: arc["dependent"])
+    return [arc["governor"] for arc in arcs]
+
+
+def crossed_labels(page, box):
+    """Those that a line runs through, or that the picture's edge cuts."""
+    return page.locator(f"{box} svg.displacy").evaluate(_CROSSED)
+
+
+def words_in(page, box="#tree"):
+    return page.locator(f"{box} .displacy-word").all_text_contents()
+
+
+def cells_in(page):
+    """Each head's percent, as the heat map gives it to a screen reader."""
+    labels = page.locator("#heatmap button").evaluate_all("all => all.map(b => b.ariaLabel)")
+    return [label.split(" ")[2].partition("%")[0] for label in labels]
+
+
+def view_of(page):
+    """The menus' values, and all that is drawn."""
+    menus = page.locator("#view select").evaluate_all("all => all.map(menu => menu.value)")
+    pictures = [page.inner_html(part) for part in ("#heatmap", "#tree")]
+    return menus, page.inner_text("#view"), pictures
+
+
+def is_on_screen(page, selector):
+    return page.locator(selector).first.evaluate(
+        """(node) => {
+          const box = node.getBoundingClientRect();
+          return box.width > 0 && box.left >= 0 && box.top >= -1
+            && box.right <= innerWidth && box.bottom <= innerHeight;
+        }"""
+    )
+
+
+def scrolls_sideways(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+def saved(page, button):
+    with page.expect_download() as download:
+        page.locator(button).first.press("Enter")
+    return download.value.path().read_text(encoding="utf-8")
+
+
+def text_of(svg):
+    """It also fails unless the SVG is well-formed."""
+    return " ".join(" ".join(ElementTree.fromstring(svg).itertext()).split())
