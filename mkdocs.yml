@@ -3,6 +3,7 @@ site_dir: build/site
 nav:
   - index.md
   - Guides:
+      - guides/exploring.md
       - guides/own-model.md
       - guides/ensembles.md
       - guides/comparing.md

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from .scoring.storage import read_run
     from .verbs.comparing import compare, paper, report, sweep
     from .verbs.evaluating import evaluate, heads, read_attention, score_matrices
+    from .verbs.exploring import explore, serve
     from .verbs.learning import curve, finetune, fit
     from .verbs.parsing import parse, visualize
     from .verbs.probing import ablate, trace
@@ -55,6 +56,7 @@ __all__ = [
     "compare",
     "curve",
     "evaluate",
+    "explore",
     "finetune",
     "fit",
     "heads",
@@ -68,6 +70,7 @@ __all__ = [
     "render",
     "report",
     "score_matrices",
+    "serve",
     "show_attention",
     "sweep",
     "to_displacy",
@@ -88,6 +91,7 @@ _NAMES = {
     "scoring.storage": ("read_run",),
     "verbs.comparing": ("compare", "report", "sweep", "paper"),
     "verbs.evaluating": ("read_attention", "score_matrices", "evaluate", "heads"),
+    "verbs.exploring": ("explore", "serve"),
     "verbs.learning": ("fit", "curve", "finetune"),
     "verbs.parsing": ("parse", "visualize"),
     "verbs.probing": ("ablate", "trace"),

@@ -1,0 +1,143 @@
+"""The explorer: every head's tree for a few sentences, as a file, in a notebook or from `serve`."""
+
+import base64
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core.heads import Grid
+from ..core.trees import ROOT, UNANNOTATED
+from ..errors import AttnDepsError
+from ..formats.sentence import CONFIDENCE_KEY, MISC, UPOS, Sentence
+from ..scoring.readings import Reading, Reference, Subject
+from .arcs import legend_of
+from .escape import printable
+from .scripted import links_data, shared_data, tree_data, words_data
+from .templating import render_template
+
+MAX_MEGABYTES = 20
+_LEVELS = 2**16 - 1  # a weight travels as two bytes
+_LABEL_CONFIDENCE_KEY = "LabelConfidence"
+# A parser's tree is no gold, so nothing here is called right or wrong.
+_LEGEND = {
+    "right": "the same arc",
+    "reversed": "the same words, reversed",
+    "wrong": "another arc or root",
+    "plain": "nothing to compare with",
+    "gold": "the tree compared with, below the words",
+}
+
+
+class Page(str):
+    """A whole HTML page. A notebook shows it in a frame, so that several cannot clash."""
+
+    def __repr__(self) -> str:
+        return f"<An explorer page of {len(self) / 1e6:.1f} MB. Give output= to write it.>"
+
+    def _repr_html_(self) -> str:
+        return (
+            '<iframe title="Attention explorer" style="width: 100%; height: 800px; border: 0" '
+            f'srcdoc="{html.escape(self)}"></iframe>'
+        )
+
+
+def check_size(sentences: Sequence[Sentence], grid: Grid) -> None:
+    """Before the model runs: the weights, the links and the scores of each head fill the page."""
+    words = np.array([len(sentence) for sentence in sentences])
+
+    def megabytes(layers: int) -> np.ndarray:
+        """Up to and including each sentence."""
+        per_head = 8 / 3 * words * (words + 1) + 6 * words + 20
+        return np.cumsum((layers * grid.heads + 1) * per_head + 300 * words) / 1e6
+
+    if (needed := megabytes(grid.layers))[-1] <= MAX_MEGABYTES:
+        return
+    fix = "Leave out the first sentence, or split it"
+    if fitting := (needed <= MAX_MEGABYTES).sum():
+        fix = f"Leave out the sentences after the first {fitting} (`explore` takes --limit)"
+    if layers := sum(megabytes(count)[-1] <= MAX_MEGABYTES for count in range(1, grid.layers)):
+        fix += f", or name at most {layers} of the layers with --layers"
+    raise AttnDepsError(
+        f"The page would hold {needed[-1]:,.1f} MB of attention, and the limit is "
+        f"{MAX_MEGABYTES} MB. {fix}."
+    )
+
+
+def explorer_page(
+    subject: Subject, content: dict[str, Any], server: dict[str, Any] | None = None
+) -> Page:
+    """content: from `content_data`. server: what the text box needs, where there is one."""
+    head, attender = subject.first
+    data = {
+        **shared_data(),
+        "model": printable(subject.name),
+        "layers": subject.grid.numbers,
+        "heads": subject.grid.heads,
+        "causal": subject.causal,
+        "first": {"head": str(head), "attender": attender},
+        "members": [str(member.head) for member in subject.members],
+        "chosenOn": subject.chosen_on,
+        "content": content,
+        "server": server,
+    }
+    trees = (tree for sentence in content["sentences"] for tree in sentence["references"].values())
+    gaps = any(UNANNOTATED in tree["governors"] for tree in trees)
+    legends = {
+        "legend": {style: _LEGEND[style] for style in legend_of(gaps=gaps)},
+        "parser_legend": legend_of(labels=True, gaps=gaps),
+    }
+    return Page(render_template("explore.html", title=subject.name, data=data, **legends))
+
+
+def content_data(readings: Sequence[Reading], notes: Sequence[str]) -> dict[str, Any]:
+    return {"sentences": list(map(_reading_data, readings)), "notes": list(map(printable, notes))}
+
+
+def _reading_data(reading: Reading) -> dict[str, Any]:
+    sentence, references = reading.sentence, reading.references
+    weights = np.concatenate([reading.weights, reading.outside[..., None]], -1)
+    step = max(float(weights.max()), 1) / _LEVELS
+    levels = np.rint(weights.clip(0) / step).astype("<u2")
+    return {
+        **words_data(sentence.words),
+        "weights": base64.b64encode(levels.tobytes()).decode(),
+        "step": step,
+        "links": {decoding: links_data(links) for decoding, links in reading.links.items()},
+        "references": {
+            kind: _reference_data(reading, reference)
+            for kind, reference in references.items()
+            if (reference.tree.governors >= 0).any()
+        },
+        "parse": _parse_data(references["parser"], sentence) if "parser" in references else None,
+        "conllu": sentence.to_conllu([ROOT] * len(sentence)),
+    }
+
+
+def _reference_data(reading: Reading, reference: Reference) -> dict[str, Any]:
+    return {
+        "name": printable(reference.name),
+        **tree_data(reference.tree.governors, reference.tree.relations),
+        "arcs": int((reference.tree.governors >= 0).sum()),
+        "found": {name: found.tolist() for name, found in reading.agreement(reference).items()},
+    }
+
+
+def _parse_data(parse: Reference, given: Sentence) -> dict[str, Any]:
+    tree = parse.tree
+    misc = [dict(item.partition("=")[::2] for item in c.split("|")) for c in tree.column(MISC)]
+
+    def numbers(key: str) -> list[str]:
+        return [printable(items.get(key, "")) for items in misc]
+
+    # Tags that came with the input may have been kept, and are then not the parser's.
+    tags = tree.column(UPOS) if set(given.column(UPOS)) == {"_"} else []
+    return {
+        "name": printable(parse.name),
+        **tree_data(tree.governors, tree.relations),
+        "confidence": numbers(CONFIDENCE_KEY),
+        "labelConfidence": numbers(_LABEL_CONFIDENCE_KEY),
+        "tags": ["" if tag == "_" else printable(tag) for tag in tags],
+        "conllu": "\n".join([*tree.comments, *tree.rows]) + "\n\n",
+    }
