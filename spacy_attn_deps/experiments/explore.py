@@ -1,5 +1,6 @@
 """Read a few sentences with every head of a model, for `explore` and for `serve`."""
 
+import os
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +11,7 @@ import regex
 from spacy.language import Language
 from spacy.util import compile_infix_regex
 
+from ..about import MAX_WORDS
 from ..core.ensemble import Member
 from ..core.heads import Grid, Head
 from ..core.trees import Attender
@@ -25,12 +27,14 @@ from ..models.pieces import describe_unknown
 from ..models.reference import ModelRef
 from ..models.request import Request, passages_of
 from ..pipeline.attn_parser import AttnParser, note_if_not_english
+from ..pipeline.extensions import get_confidence, get_label_confidence
 from ..pipeline.head_choice import shipped_entry
 from ..pipeline.source import AttentionSource
 from ..scoring.choosing import best_ensemble
-from ..scoring.readings import Reference, Subject, decode_reading
+from ..scoring.readings import Parsed, Reference, Subject, decode_reading
 from ..views.explore import check_size, content_data
-from .parse import build_pipeline, last_component, open_pipeline, parse_sentences
+from .parse import build_pipeline, choose_pipeline, last_component, parsed_docs
+from .prediction import read_prediction
 
 _UNSPACED = "[\u3041-\u30ff\u3400-\u9fff\U00020000-\U0003ffff]"  # kana and Chinese characters
 _BY_CHARACTER = (
@@ -69,20 +73,20 @@ class Explorer:
         gpu_id: int = -1,
     ) -> "Explorer":
         """has_model: the user named `ref`, so its heads are shown and not the pipeline's."""
-        nlp, name = pipeline, "the parser's tree"
         if parser:
             note_if_not_english(lang or "en")
-        if pipeline is None:
-            nlp = build_pipeline("attn_parser" if parser else "attn_deps", ref, gpu_id=gpu_id)
-            name = "the shipped English parser's tree"
-        elif not isinstance(pipeline, Language):
-            nlp = open_pipeline(str(pipeline), gpu_id=gpu_id)
+        component = "attn_parser" if parser else "attn_deps"
+        nlp = choose_pipeline(pipeline, component, ref, max_words=MAX_WORDS, gpu_id=gpu_id)
+        name = "the shipped English parser's tree" if parser else "the parser's tree"
+        if isinstance(pipeline, str | os.PathLike):
             name = f"the tree of the parser {pipeline}"
         parses, is_given = isinstance(last_component(nlp), AttnParser), pipeline is not None
         if is_given and not parses:
             note("The pipeline has no attn_parser, so there is no labelled tree to show.")
         reading = build_pipeline("attn_deps", ref, gpu_id=gpu_id) if is_given and has_model else nlp
-        tokenizer = blank_pipeline(lang) if lang else nlp if is_given or parses else None
+        tokenizer = nlp if lang or is_given else None
+        if lang and lang != nlp.lang:
+            tokenizer = blank_pipeline(lang)
         source = last_component(reading).source
         return cls(source, nlp if parses else None, name, tokenizer, layers, ensemble)
 
@@ -159,15 +163,26 @@ class Explorer:
         return members, "the small, model-labelled English sample"
 
     def _references(self, treebank: Treebank) -> Iterator[dict[str, Reference]]:
-        parsed: Sequence[Sentence] = ()
-        if self.parser:
-            lines = split_lines(parse_sentences(self.parser, treebank.sentences))
-            parsed = collect("the parser's output", parse_conllu(lines, "parse")).sentences
         is_docs = treebank.name == "Docs" and not treebank.files  # their heads may be anyone's
         name = "the given Doc's tree" if is_docs else f"the gold tree of {treebank.name}"
+        parses = list(self._parses(self.parser, treebank.sentences)) if self.parser else []
         for index, sentence in enumerate(treebank.sentences):
             found = {"gold": Reference(name, sentence)}
-            yield found | ({"parser": Reference(self.parser_name, parsed[index])} if parsed else {})
+            yield found | ({"parser": parses[index]} if parses else {})
+
+    def _parses(self, nlp: Language, sentences: Sequence[Sentence]) -> Iterator[Parsed]:
+        """CoNLL-U holds only the product of the two confidences, so they come from the Doc."""
+        component = last_component(nlp)
+        for doc, sentence in zip(parsed_docs(nlp, sentences), sentences, strict=True):
+            prediction = read_prediction(component, doc, sentence, keep=False)
+            lines = split_lines(sentence.to_conllu(**prediction._asdict()))
+            yield Parsed(
+                self.parser_name,
+                collect("the parser's output", parse_conllu(lines, "parse")).sentences[0],
+                [token.pos_ for token in doc],
+                [get_confidence(component.prefix, token) or 0.0 for token in doc],
+                [get_label_confidence(component.prefix, token) or 0.0 for token in doc],
+            )
 
 
 def _is_unspaced(text: str) -> bool:

@@ -44,6 +44,15 @@ class Reference:
 
 
 @dataclass(frozen=True)
+class Parsed(Reference):
+    """A parser's tree. tags: its own parts of speech, since the tree's may be the input's."""
+
+    tags: Sequence[str]
+    confidence: Sequence[float]
+    label_confidence: Sequence[float]
+
+
+@dataclass(frozen=True)
 class Reading:
     """The arrays have a row for each shown head, and then one for the ensemble, if there is one.
 

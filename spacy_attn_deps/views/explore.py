@@ -10,8 +10,8 @@ import numpy as np
 from ..core.heads import Grid
 from ..core.trees import ROOT, UNANNOTATED
 from ..errors import AttnDepsError
-from ..formats.sentence import CONFIDENCE_KEY, MISC, UPOS, Sentence
-from ..scoring.readings import Reading, Reference, Subject
+from ..formats.sentence import Sentence
+from ..scoring.readings import Parsed, Reading, Reference, Subject
 from .arcs import legend_of
 from .escape import printable
 from .scripted import links_data, shared_data, tree_data, words_data
@@ -19,7 +19,6 @@ from .templating import render_template
 
 MAX_MEGABYTES = 20
 _LEVELS = 2**16 - 1  # a weight travels as two bytes
-_LABEL_CONFIDENCE_KEY = "LabelConfidence"
 # A parser's tree is no gold, so nothing here is called right or wrong.
 _LEGEND = {
     "right": "the same arc",
@@ -110,7 +109,7 @@ def _reading_data(reading: Reading) -> dict[str, Any]:
             for kind, reference in references.items()
             if (reference.tree.governors >= 0).any()
         },
-        "parse": _parse_data(references["parser"], sentence) if "parser" in references else None,
+        "parse": _parse_data(parse) if isinstance(parse := references.get("parser"), Parsed) else None,
         "conllu": sentence.to_conllu([ROOT] * len(sentence)),
     }
 
@@ -124,20 +123,13 @@ def _reference_data(reading: Reading, reference: Reference) -> dict[str, Any]:
     }
 
 
-def _parse_data(parse: Reference, given: Sentence) -> dict[str, Any]:
+def _parse_data(parse: Parsed) -> dict[str, Any]:
     tree = parse.tree
-    misc = [dict(item.partition("=")[::2] for item in c.split("|")) for c in tree.column(MISC)]
-
-    def numbers(key: str) -> list[str]:
-        return [printable(items.get(key, "")) for items in misc]
-
-    # Tags that came with the input may have been kept, and are then not the parser's.
-    tags = tree.column(UPOS) if set(given.column(UPOS)) == {"_"} else []
     return {
         "name": printable(parse.name),
         **tree_data(tree.governors, tree.relations),
-        "confidence": numbers(CONFIDENCE_KEY),
-        "labelConfidence": numbers(_LABEL_CONFIDENCE_KEY),
-        "tags": ["" if tag == "_" else printable(tag) for tag in tags],
+        "confidence": np.round(parse.confidence, 4).tolist(),
+        "labelConfidence": np.round(parse.label_confidence, 4).tolist(),
+        "tags": parse.tags,
         "conllu": "\n".join([*tree.comments, *tree.rows]) + "\n\n",
     }

@@ -5,14 +5,13 @@ function showParse(sentence) {
   if (!parse) return;
   const arcs = arcsOf(parse.governors).map((arc) => {
     const relation = parse.relations[arc.dependent];
-    const numbers = [parse.confidence[arc.dependent], arc.governor === ROOT ? "" : parse.labelConfidence[arc.dependent]];
-    return { ...arc, relation, label: `${relation} ${numbers.filter(Boolean).map((n) => fixed(Number(n), 2)).join("/")}` };
+    const numbers = [parse.confidence[arc.dependent], ...arc.governor === ROOT ? [] : [parse.labelConfidence[arc.dependent]]];
+    return { ...arc, relation, label: `${relation} ${numbers.map((number) => fixed(number, 2)).join("/")}` };
   });
   showTree("parse", sentence, judged(arcs, gold), goldArcs(gold), parse.tags);
   byId("parse-legend").hidden = !gold;
   byId("parse-caption").textContent = `This is ${parse.name}${gold ? `, against ${gold.name}` : ""}. `
-    + "The number after a label is the parser's confidence in that governor"
-    + (parse.labelConfidence.some(Boolean) ? ", and the second that in the label." : ".")
+    + "After each label come the parser's confidence in that governor, and its confidence in that label."
     + (parse.tags.some(Boolean) ? " Each word has its part of speech below it." : "");
   byId("save-parse").onclick = () => saveFile("parse.conllu", "text/plain", parse.conllu);
 }
