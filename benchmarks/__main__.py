@@ -2,7 +2,7 @@ import argparse
 import os
 import platform
 
-from . import ablation, forward, kernel, scaling, startup
+from . import ablation, forward, kernel, scaling, serving, startup
 
 # Those that measure memory come first: a new process inherits its parent's peak on Linux.
 BENCHMARKS = {
@@ -18,6 +18,7 @@ BENCHMARKS = {
     "precision": forward.precision,
     "evaluate": forward.evaluation,
     "ablate": ablation.ablation,
+    "serve": serving.answer,
     "mst": kernel.mst,
 }
 
