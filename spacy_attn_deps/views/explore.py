@@ -109,7 +109,9 @@ def _reading_data(reading: Reading) -> dict[str, Any]:
             for kind, reference in references.items()
             if (reference.tree.governors >= 0).any()
         },
-        "parse": _parse_data(parse) if isinstance(parse := references.get("parser"), Parsed) else None,
+        "parse": _parse_data(parse)
+        if isinstance(parse := references.get("parser"), Parsed)
+        else None,
         "conllu": sentence.to_conllu([ROOT] * len(sentence)),
     }
 

@@ -1,6 +1,12 @@
 """What a page shows, read back from the browser."""
 
+import socket
+from contextlib import contextmanager
 from xml.etree import ElementTree
+
+from spacy_attn_deps.experiments.explore import Explorer
+from spacy_attn_deps.experiments.server import build_app, running
+from spacy_attn_deps.models.reference import ModelRef
 
 NARROW, WIDE = 390, 1280
 WORD = "</script><img/src=x/onerror=alert(1)>"
@@ -40,6 +46,14 @@ _CROSSED = """(svg) => {
   return labels.filter((_, i) => isCut(boxes[i]) || points.some((point) => holds(boxes[i], point)))
     .map((label) => label.textContent);
 }"""
+
+
+@contextmanager
+def served(pipeline):
+    """Gives the address of `serve` for this pipeline, on a free port."""
+    app = build_app(Explorer.open(ModelRef(), pipeline=pipeline, ensemble=MEMBERS), 150)
+    with socket.create_server(("127.0.0.1", 0)) as listener, running(app, listener):
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
 
 
 def arcs_in(page, box="#tree", *, gold=False):

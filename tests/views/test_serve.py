@@ -1,7 +1,6 @@
 """`serve`, from a browser and over HTTP, on a port that the test takes."""
 
 import _thread
-import socket
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode, urlsplit
 
@@ -10,15 +9,12 @@ import requests
 from playwright.sync_api import expect
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.experiments.explore import Explorer
-from spacy_attn_deps.experiments.server import EXAMPLE, build_app, running
-from spacy_attn_deps.models.reference import ModelRef
+from spacy_attn_deps.experiments.server import EXAMPLE
 
 from ..helpers import cli, error_of, own_pipeline, rows_of
 from .browsing import (
     ARABIC,
     CHINESE,
-    MEMBERS,
     NARROW,
     WIDE,
     WORD,
@@ -28,6 +24,7 @@ from .browsing import (
     is_on_screen,
     saved,
     scrolls_sideways,
+    served,
     text_of,
     view_of,
     words_in,
@@ -38,12 +35,8 @@ TEXT = "We saw a big cat."
 
 @pytest.fixture(scope="module")
 def address(parser):
-    explorer = Explorer.open(ModelRef(), pipeline=parser, ensemble=MEMBERS)
-    with (
-        socket.create_server(("127.0.0.1", 0)) as listener,
-        running(build_app(explorer, 150), listener),
-    ):
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+    with served(parser) as address:
+        yield address
 
 
 def ask(address, body, **headers):
