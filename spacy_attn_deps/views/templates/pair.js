@@ -27,7 +27,7 @@ function showPair(sentence, state, how) {
   const ranked = rankHeads(sentence, state, pair), linking = ranked.filter((head) => head.links);
   const [one, other] = pair.map((word) => `“${isolated(sentence.words[word])}”`);
   byId("pair-caption").textContent = `${linking.length} of ${ranked.length} heads link ${one} and ${other} by ${how}. `
-    + "They come first, in order of the larger attention between the words.";
+    + `${linking.length ? "They come first," : "These are the first of the others,"} in order of the larger attention between the words.`;
   const button = (name) =>
     element("button", { type: "button", class: "link", "data-head": name, "aria-pressed": name === state.head }, name);
   table.replaceChildren(
