@@ -79,7 +79,7 @@ class Explorer:
         nlp = choose_pipeline(pipeline, component, ref, max_words=MAX_WORDS, gpu_id=gpu_id)
         name = "the shipped English parser's tree" if parser else "the parser's tree"
         if isinstance(pipeline, str | os.PathLike):
-            name = f"the tree of the parser {pipeline}"
+            name = f"the tree of the parser in {pipeline}"
         parses, is_given = isinstance(last_component(nlp), AttnParser), pipeline is not None
         if is_given and not parses:
             note("The pipeline has no attn_parser, so there is no labelled tree to show.")

@@ -10,6 +10,7 @@ from ..core.trees import ROOT, UNANNOTATED
 from ..errors import AttnDepsError, check_choice
 from ..formats.boundaries import sentences_of
 from ..formats.docs import gold_governors, words_of
+from ..formats.multiword import group_words
 from ..views.arcs import arcs_of, direction_of, displacy_arcs, gold_arcs, legend_of
 from ..views.drawings import Drawing, Drawings
 from ..views.escape import printable
@@ -27,7 +28,7 @@ def to_displacy(
 ) -> dict[str, Any]:
     """The input for `displacy.render(..., manual=True)`. `method` is as for `render`."""
     words = words_of(doc)
-    texts, method = [word.text for word in words], _method_for(words, method, prefix)
+    texts, method = _texts(words), _method_for(words, method, prefix)
     tags = _tags(words, method)
     language = doc.vocab.lang or "en"
     return {
@@ -65,7 +66,7 @@ def render(
     sentences = _sentences(docs)
     references = [word for part in _parts(() if gold is None else gold) for word in words_of(part)]
     every = [word for sentence in sentences for word in words_of(sentence)]
-    if gold is not None and [word.text for word in references] != [word.text for word in every]:
+    if gold is not None and _texts(references) != _texts(every):
         raise AttnDepsError("gold has other words. Run the pipeline on a Doc of the gold words.")
     method, trees, start, known = _method_for(every, method, prefix), {}, 0, set[bool]()
     for number, sentence in enumerate(sentences, 1):
@@ -79,7 +80,7 @@ def render(
             gold_labels=relations if method == "parse" else None,
             root=bool(governors) and method != "max",
         )
-        texts, below = [word.text for word in words], gold_arcs(governors, relations)
+        texts, below = _texts(words), gold_arcs(governors, relations)
         trees[number] = Drawing.of(texts, arcs, below, _tags(words, method))
     legend = legend_of(labels=method == "parse", gaps=False in known) if True in known else {}
     drawings = Drawings(trees, caption_of(method, prefix, nlp), legend)
@@ -111,7 +112,7 @@ def show_attention(
                 "This sentence has no matrix. Add the component with "
                 'config={"keep_attention": True}, and give whole sentences.'
             )
-        texts, (links, labels) = [word.text for word in words], _read_links(words, method, prefix)
+        texts, (links, labels) = _texts(words), _read_links(words, method, prefix)
         beside = draw_matrix(texts, matrix, links)
         trees[number] = Drawing.of(texts, arcs_of(links, labels), beside=beside)
     return _present(Drawings(trees, caption_of(method, prefix, nlp)), page, jupyter)
@@ -132,6 +133,14 @@ def _method_for(words: Sequence[Token], method: str | None, prefix: str) -> str:
         return "parse" if is_parsed else "mst"
     check_choice("method", method, METHODS)
     return method
+
+
+def _texts(words: Sequence[Token]) -> list[str]:
+    """As a treebank spells them: a Doc holds "du" as "d" and "u", which stand for "de" and "le"."""
+    texts: list[str] = []
+    for token, parts in group_words(words):
+        texts += token.words if len(parts) == len(token.words) else [token.form]
+    return texts
 
 
 def _tags(words: Sequence[Token], method: str) -> list[str]:

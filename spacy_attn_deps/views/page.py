@@ -8,6 +8,7 @@ from urllib.parse import quote
 from ..core.trees import UNANNOTATED
 from ..scoring.run import Run
 from ..scoring.storage import REPORT
+from ..scoring.study import Study
 from .arcs import legend_of
 from .contents import Contents
 from .examples import fixed_trees
@@ -23,11 +24,7 @@ def render_page(
     studies = contents.studies
     single = len(studies) == 1
     listed = [(label, run) for study in studies for label, run in study.runs.items()]
-    runs = {
-        label if single else f"{label} on {study.treebank} ({number})": run
-        for number, study in enumerate(studies, 1)
-        for label, run in study.runs.items()
-    }
+    runs = studies[0].runs if single else _by_treebank(studies)
     subject = next(iter(runs)) if len(runs) == 1 else f"{len(runs)} runs"
     return render_template(
         "report.html",
@@ -44,6 +41,16 @@ def render_page(
         examples=[fixed_trees(*best_run(study), 3 if single else 1) for study in studies],
         data=heatmap_data(runs, [label for label, _ in listed]),
     )
+
+
+def _by_treebank(studies: Sequence[Study]) -> dict[str, Run]:
+    """The treebank comes first, since a menu cuts off the end of a long name."""
+    names = [study.treebank for study in studies]
+    return {
+        f"{name}{f' ({number})' * (names.count(name) > 1)}: {label}": run
+        for number, (name, study) in enumerate(zip(names, studies, strict=True), 1)
+        for label, run in study.runs.items()
+    }
 
 
 def link_to(run_folder: Path, page_folder: Path) -> str:

@@ -281,6 +281,8 @@ def test_a_sweep_counts_and_links_its_runs_and_names_its_examples(visit, languag
     assert page.locator("#runs td:nth-child(3)").all_text_contents() == ["6", "5"]
     links = page.locator("#runs a").evaluate_all("all => all.map(link => link.href)")
     assert links == [(cell / "report.html").as_uri() for cell in languages[1]]
+    entries = page.locator("#run option").all_text_contents()
+    assert [entry[-9:] for entry in entries] == ["ar: large", "zh: large"]
     captions = page.locator("#examples .caption").all_text_contents()
     assert [re.search(r"head \S+ of large on .*(..), with", c)[1] for c in captions] == ["ar", "zh"]
     assert words_in(page, "#examples") == [*ARABIC.split(), *CHINESE]

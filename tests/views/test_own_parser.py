@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 import pytest
 import spacy
 from playwright.sync_api import expect
+from spacy.tokens import Doc
 
 import spacy_attn_deps as ad
 
@@ -75,3 +76,12 @@ def test_visualize_and_explore_mark_its_wrong_label_and_root(visit, folder, tmp_
         assert page.locator(".legend li", has_text="wrong label").is_visible()
     cli("visualize", TEXT, "--pipeline", folder, "--output", output)
     assert words_in(visit(output), "figure") == WORDS
+
+
+def test_a_doc_is_drawn_with_the_words_of_its_multiword_tokens(folder):
+    doc = spacy.load(folder)(TEXT)
+    assert [token.text for token in doc] != WORDS
+    assert [word["text"] for word in ad.to_displacy(doc)["words"]] == WORDS
+    heads = [word if governor < 0 else governor for word, governor in enumerate(GOVERNORS)]
+    svg = ad.render(doc, gold=Doc(doc.vocab, WORDS, heads=heads, deps=LABELS))
+    assert "de ADP le DET" in text_of(svg) and svg.count("arc-right") == 5
