@@ -25,5 +25,5 @@ def serve(
 ) -> None:
     """Serve the explorer, with a text box, on this machine."""
     # A project command cannot leave a flag out, so it gives an empty one.
-    others = keywords(ctx, "layers", "pipeline")
-    verb(**others, layers=layers or None, pipeline=pipeline or None, log=say)
+    others = keywords(ctx, "layers", "model", "pipeline")
+    verb(**others, layers=layers or None, model=model or None, pipeline=pipeline or None, log=say)
