@@ -22,7 +22,7 @@ _NOTHING_SEEN = "The model sees none of the annotated words. Give sentences of t
 # interpolated on a log scale. The last column is extrapolated.
 _WORDS = (350, 1750, 20_000, 250_000)
 _SETTINGS = {
-    "steps": (300, 600, 2000, 8000),
+    "steps": (300, 600, 2000, 6500),
     "batch_size": (4, 8, 16, 24),
     "word_gain": (0.3, 0.3, 0.5, 0.5),
     "hidden_gain": (0.3, 0.3, 0.5, 1.0),
@@ -32,6 +32,7 @@ _SETTINGS = {
     "unit_dropout": (0.4, 0.3, 0.25, 0.1),
     "weight_decay": (0.5, 0.3, 0.05, 0.02),
     "temperature": (1.7, 2.35, 2.6, 2.0),
+    "label_temperature": (2.5, 2.5, 2.5, 2.5),
 }
 
 
@@ -97,7 +98,9 @@ def train_scorer(
             scorer = adapt_scorer(start, store.spec, find_labels(sentences), recipe).to(device)
             sample = [store.read(sentence) for sentence in standardising_sample(sentences)]
             for part in _RECENTRED:
-                scorer.standardise[part].recentre(torch.cat([features[part] for features in sample]))
+                scorer.standardise[part].recentre(
+                    torch.cat([features[part] for features in sample])
+                )
         else:
             scorer = new_scorer(store, sentences, recipe).to(device)
         examples = make_examples(store, sentences, scorer.labels)
