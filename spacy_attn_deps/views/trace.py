@@ -23,7 +23,8 @@ _METHOD = (
 
 
 def trace_page(trace: Trace) -> Page:
-    title = f"{len(trace.points)} checkpoints on {trace.manifest['treebank']}"
+    count = len(trace.points)
+    title = f"{count} checkpoint{'s' * (count != 1)} on {trace.manifest['treebank']}"
     items: list[Table | Chart] = [_chart(trace), trace_table(trace), _roles_table(trace)]
     return Page(title, trace.notes, list(trace_findings(trace)), items, _METHOD, trace.manifest)
 
@@ -164,6 +165,8 @@ def _draw_panel(
     smallest = min(filter(None, steps), default=1)
     if steps[-1] > 100 * smallest:  # checkpoints of pretraining are often spaced so
         axes.set_xscale("symlog", linthresh=smallest)
+    else:
+        axes.locator_params("x", nbins=5, integer=True, min_n_ticks=1)
     axes.set(title=for_matplotlib(title + (f" ({role.head})" if role else "")), ylim=(0, 100))
     axes.grid(axis="y")
     return handles
