@@ -20,13 +20,14 @@ _ROUNDS = 10  # for each repeat, since one answer is quick
 
 def answer(repeats: int) -> Iterator[str]:
     import torch
-    from transformers import AutoModel, AutoTokenizer
+    from transformers import AutoModel, AutoTokenizer, logging
 
     from spacy_attn_deps.experiments.explore import Explorer
     from spacy_attn_deps.experiments.server import build_app, running
     from spacy_attn_deps.models.reference import ModelRef
     from spacy_attn_deps.verbs.exploring import EXPLORED_WORDS
 
+    logging.set_verbosity_error()  # it would list the weights that a bare encoder leaves out
     model = AutoModel.from_pretrained(DEFAULT_MODEL, attn_implementation="eager")
     inputs = AutoTokenizer.from_pretrained(DEFAULT_MODEL)(_TEXT, return_tensors="pt")
 
