@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from .scoring.storage import read_run
     from .verbs.comparing import compare, paper, report, sweep
     from .verbs.evaluating import evaluate, heads, read_attention, score_matrices
+    from .verbs.exploring import explore, serve
     from .verbs.learning import curve, finetune, fit
     from .verbs.parsing import parse, score, visualize
     from .verbs.probing import ablate, trace
@@ -57,6 +58,7 @@ __all__ = [
     "compare",
     "curve",
     "evaluate",
+    "explore",
     "finetune",
     "fit",
     "heads",
@@ -71,6 +73,7 @@ __all__ = [
     "report",
     "score",
     "score_matrices",
+    "serve",
     "show_attention",
     "sweep",
     "to_displacy",
@@ -92,6 +95,7 @@ _NAMES = {
     "scoring.storage": ("read_run",),
     "verbs.comparing": ("compare", "report", "sweep", "paper"),
     "verbs.evaluating": ("read_attention", "score_matrices", "evaluate", "heads"),
+    "verbs.exploring": ("explore", "serve"),
     "verbs.learning": ("fit", "curve", "finetune"),
     "verbs.parsing": ("parse", "score", "visualize"),
     "verbs.probing": ("ablate", "trace"),
