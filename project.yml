@@ -15,6 +15,9 @@ vars:
   text: "The keys to the old cabinet are lying on the table."
   file: ""
   method: "mst"
+  # For serve. With a parser's folder and an empty model, it shows the heads of that parser's model.
+  pipeline: ""
+  port: 8765
   # For paper. Lists are separated by spaces; the first model also gives the random baseline.
   paper_models: "google-bert/bert-large-uncased google-bert/bert-large-cased"
   cola_base: "google-bert/bert-base-uncased"
@@ -67,6 +70,12 @@ commands:
       - 'python -m spacy_attn_deps "visualize" --file "${vars.file}" --model "${vars.model}" --method ${vars.method} --output "${vars.runs}/trees.html" -- "${vars.text}"'
     deps: ["project.yml"]
     outputs: ["${vars.runs}/trees.html"]
+    no_skip: true
+
+  - name: "serve"
+    help: "Explore every head's tree for your own sentences, in a browser"
+    script:
+      - 'python -m spacy_attn_deps "serve" --model "${vars.model}" --pipeline "${vars.pipeline}" --port ${vars.port} --gpu-id=${vars.gpu_id}'
     no_skip: true
 
   - name: "paper"

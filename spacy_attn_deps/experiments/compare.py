@@ -24,7 +24,7 @@ from ..scoring.run import Run
 from ..scoring.storage import ARRAYS, METRICS, PREDICTIONS, REPORT, read_run
 from ..scoring.study import Comparison, Study, group_runs
 from ..views.contents import EXPORT_FOLDERS, Contents
-from ..views.page import render_page
+from ..views.page import link_to, render_page
 
 COMPARISON = "comparison.json"
 SCHEMA = 1
@@ -68,9 +68,15 @@ def make_report(folders: Runs, output: Path | None, export: Path | None) -> str:
         check_folder(export, EXPORT)
     if output and export:
         check_apart(output, export, EXPORT, EXPORT_FOLDERS)
-    studies = group_runs(_open(folders))
+    runs = _open(folders)
+    studies = group_runs(runs)
     contents = Contents.of([_against_first(studies[0], 0)] if len(studies) == 1 else studies)
-    page = render_page(contents)
+    links = {
+        run: link_to(Path(folder), output.parent)
+        for folder, run in zip(folders, runs, strict=True)
+        if output and runs[1:] and not isinstance(folder, Run) and Path(folder, REPORT).is_file()
+    }
+    page = render_page(contents, links=links)
     if export:
         with staged_folder(export, EXPORT) as folder:
             contents.export(folder)

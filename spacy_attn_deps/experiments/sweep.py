@@ -22,7 +22,7 @@ from ..scoring.run import Run
 from ..scoring.storage import REPORT
 from ..scoring.study import group_runs
 from ..views.contents import Contents
-from ..views.page import render_page
+from ..views.page import link_to, render_page
 from ..views.tables import treebank_table
 from . import sweep_tasks
 from .compare import check_not_a_run
@@ -109,7 +109,8 @@ def _summarise(result: SweepResult, output: Path) -> None:
         studies = group_runs(list(result.runs.values()))
         contents = Contents.of(studies)
         notes = ["{model} on {treebank} failed: {error}".format(**failure) for failure in failures]
-        (folder / REPORT).write_text(render_page(contents, notes), encoding="utf-8")
+        links = {run: link_to(output / cell_folder(*at), output) for at, run in result.runs.items()}
+        (folder / REPORT).write_text(render_page(contents, notes, links), encoding="utf-8")
         (folder / "table.csv").write_text(treebank_table(studies).to_csv(), encoding="utf-8")
         contents.export(folder)
 

@@ -35,4 +35,4 @@ def draw_trees(
     if isinstance(content, Treebank):
         gold = [doc_from_sentence(nlp.vocab, s, gold=True) for s in treebank.sentences]
     docs = list(parsed_docs(nlp, treebank.sentences))
-    return str(render(docs, method, gold=gold, page=page, jupyter=False))
+    return str(render(docs, method, gold=gold, page=page, jupyter=False, nlp=nlp))
