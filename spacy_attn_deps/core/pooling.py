@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from .alignment import Window
+from .compiled import kernel
 from .trees import ROOT
 
 Pooling = Literal["mean", "merge"]
@@ -57,6 +58,28 @@ class Projection:
     units: slice
     rows: np.ndarray
     columns: np.ndarray
+
+    def add_to(self, pooled: np.ndarray, attention: np.ndarray) -> None:
+        """Add that part of (heads, pieces, pieces) to (heads, units, units)."""
+        rows, columns = (self._cells(matrix) for matrix in (self.rows, self.columns))
+        _add_pooled(np.ascontiguousarray(attention), rows, columns, pooled)
+
+    def _cells(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The few that are not zero: their units, their pieces and their shares."""
+        units, pieces = matrix.nonzero()
+        places = (units + self.units.start, pieces + self.pieces.start)
+        return places[0].astype(np.uint32), places[1].astype(np.uint32), matrix[units, pieces]
+
+
+@kernel
+def _add_pooled(attention: np.ndarray, rows: Any, columns: Any, pooled: np.ndarray) -> None:
+    (row_units, row_pieces, row_shares), (units, pieces, shares) = rows, columns
+    for head in range(len(attention)):
+        for row in range(len(row_units)):
+            given, out = attention[head, row_pieces[row]], pooled[head, row_units[row]]
+            row_share = row_shares[row]
+            for column in range(len(units)):
+                out[units[column]] += row_share * shares[column] * given[pieces[column]]
 
 
 def plan_pooling(

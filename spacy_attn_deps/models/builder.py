@@ -26,6 +26,19 @@ def is_causal(attention: torch.Tensor) -> bool:
     return attention.shape[-1] > 1 and not bool(attention.triu(1).any())
 
 
+def _matrices(part: Projection, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
+    return torch.from_numpy(part.rows).to(device), torch.from_numpy(part.columns).to(device)
+
+
+def _add_window(weights: torch.Tensor, part: Projection, attention: torch.Tensor) -> None:
+    if attention.is_cpu:
+        part.add_to(weights.numpy(), attention.detach().numpy())
+    else:
+        rows, columns = _matrices(part, attention.device)
+        pooled = rows @ (attention[:, part.pieces, part.pieces] @ columns.T)
+        weights[:, part.units, part.units] += pooled
+
+
 class SentenceBuilder:
     def __init__(self, windows: Sequence[Window], n_words: int, request: Request) -> None:
         self.request = request
@@ -42,31 +55,24 @@ class SentenceBuilder:
             attention = attention.mean(0, keepdim=True)
         for name, (units, projections) in self._plans.items():
             part = projections[window]
-            rows = torch.from_numpy(part.rows).to(attention.device)
-            columns = torch.from_numpy(part.columns).to(attention.device)
             if self._in_blocks:
-                self._add_block(name, len(units), part, attention, rows, columns)
+                self._add_block(name, len(units), part, attention)
             else:
                 if name not in self._weights:
                     self._weights[name] = attention.new_zeros(len(attention), *[len(units)] * 2)
-                pooled = rows @ (attention[:, part.pieces, part.pieces] @ columns.T)
-                self._weights[name][:, part.units, part.units] += pooled
+                _add_window(self._weights[name], part, attention)
             if output.hidden is not None:
                 if name not in self._hidden:
                     self._hidden[name] = attention.new_zeros(len(units), output.hidden.shape[1])
+                rows = torch.from_numpy(part.rows).to(attention.device)
                 self._hidden[name][part.units] += rows @ output.hidden[part.pieces].float()
         self.waiting -= 1
 
     def _add_block(
-        self,
-        name: Pooling,
-        size: int,
-        part: Projection,
-        attention: torch.Tensor,
-        rows: torch.Tensor,
-        columns: torch.Tensor,
+        self, name: Pooling, size: int, part: Projection, attention: torch.Tensor
     ) -> None:
         """Only the middle of a window attends, and one head at a time needs little scratch."""
+        rows, columns = _matrices(part, attention.device)
         attending = np.flatnonzero(part.rows.any(1))
         if len(attending):
             first, stop = int(attending[0]), int(attending[-1]) + 1

@@ -1,6 +1,7 @@
 """Every head against gold trees, in one streaming pass."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,9 @@ from .protocols import PROTOCOLS, Protocol
 
 if TYPE_CHECKING:
     from ..models.encoder import Encoder
+
+_CELLS_AT_ONCE = 2**22
+_MOST_THREADS = 4  # more would only wait for the interpreter
 
 Advance = Callable[[int], None]
 Stream = Iterable[tuple[int, Pooled]]
@@ -37,10 +41,15 @@ class Tally:
 
 
 def read_all_heads(
-    encoder: "Encoder", sentences: Sequence[Sentence], protocols: Sequence[Protocol], chunk: int
+    encoder: "Encoder",
+    sentences: Sequence[Sentence],
+    protocols: Sequence[Protocol],
+    chunk: int,
+    precision: str = "float32",
 ) -> Stream:
     """`chunk` sentences at a time are sorted by length and batched."""
-    request = Request(encoder.grid.all(), tuple(dict.fromkeys(p.pooling for p in protocols)))
+    poolings = tuple(dict.fromkeys(protocol.pooling for protocol in protocols))
+    request = Request(encoder.grid.all(), poolings, precision=precision)
     for start in range(0, len(sentences), chunk):
         for index, pooled in encoder.read(passages_of(sentences[start : start + chunk]), request):
             yield start + index, pooled
@@ -54,8 +63,9 @@ def tally_stream(
     *,
     keep_links: bool = True,
     advance: Advance | None = None,
+    threads: int = 1,
 ) -> Tally:
-    """stream: each sentence's position and attention, in any order."""
+    """stream: each sentence's position and attention, in any order. threads: to decode on."""
     borders = np.cumsum([0, *map(len, sentences)])
     words, smallest = borders[-1], np.min_scalar_type(-max(map(len, sentences)))
     marks = {protocol: np.empty((words, grid.size), np.uint8) for protocol in protocols}
@@ -63,18 +73,41 @@ def tally_stream(
         protocol: np.empty((words, len(protocol.decodings), grid.size), smallest)
         for protocol in (protocols if keep_links else ())
     }
-    unknown = 0
-    for index, pooled in stream:
+
+    def record(item: tuple[int, Pooled]) -> int:
+        index, pooled = item
         gold, rows = sentences[index].governors, slice(borders[index], borders[index + 1])
         for protocol in protocols:
             decoded = protocol.decode(pooled[protocol.pooling], gold)
             marks[protocol][rows] = mark_hits(decoded, gold)
             if keep_links:
                 links[protocol][rows] = decoded.transpose(2, 0, 1)
-        unknown += pooled[protocols[0].pooling].unknown
-        if advance:
-            advance(1)
+        return pooled[protocols[0].pooling].unknown
+
+    # A user's own decoding may not be safe on threads.
+    threads = min(threads, _MOST_THREADS) if all(type(p) is Protocol for p in protocols) else 1
+    unknown = 0
+    with ThreadPoolExecutor(threads) as pool:
+        # The model waits meanwhile, since its own threads need every core.
+        for group in _groups(stream, _CELLS_AT_ONCE if threads > 1 else 0):
+            unknown += sum((pool.map if len(group) > 1 else map)(record, group))
+            if advance:
+                advance(len(group))
+            group.clear()
     return Tally(grid, marks, links, unknown)
+
+
+def _groups(stream: Stream, cells: int) -> Iterator[list[tuple[int, Pooled]]]:
+    """Each ends with the sentence that brings it to so many weights."""
+    group, held = [], 0
+    for index, pooled in stream:
+        group.append((index, pooled))
+        held += sum(attention.weights.size for attention in pooled.values())
+        if held >= cells:
+            yield group
+            group, held = [], 0
+    if group:
+        yield group
 
 
 def join_tallies(tallies: Sequence[Tally]) -> Tally:

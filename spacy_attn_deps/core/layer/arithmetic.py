@@ -7,8 +7,8 @@ import numpy as np
 from ..compiled import kernel_part
 from .lanes import LANES, greater, low_bits_as_exponent, spread
 
-# Minimax fits. One is of 2**x from -0.5 to 0.5, to within 1e-7 of its value. The other is of log2 of
-# the normal distribution's tail from 0 to 6, and gives GELU to within 2e-7.
+# Minimax fits. One is of 2**x from -0.5 to 0.5, to within 1e-7 of its value. The other is of
+# log2 of the normal distribution's tail from 0 to 6, and gives GELU to within 2e-7.
 _EXP2 = 0.00132647461, 0.00967152039, 0.0555073377, 0.24022242, 0.693146978, 1.0
 _TAIL = 2.79812821e-5, -7.22888051e-4, 7.92236222e-3, -0.0531561412, -0.458971017, -1.1511338, -1.0
 _TAIL_END = 6.0

@@ -26,12 +26,16 @@ _parallel_for = _find_parallel_for()
 HAS_THREADS = _parallel_for is not None
 
 
+def thread_count() -> int:
+    return torch.get_num_threads()
+
+
 def in_parallel(kernel: Callable[..., None], count: int, *arguments: Any, pieces: int = 0) -> None:
     """Call `kernel(start, stop, *arguments)` on ranges that cover `count`.
 
     pieces: how much work that is, where `count` is not itself a number of word pieces.
     """
-    threads = min(torch.get_num_threads(), (pieces or count) // _PIECES_A_THREAD)
+    threads = min(thread_count(), (pieces or count) // _PIECES_A_THREAD)
     if threads < 2 or not HAS_THREADS:
         kernel(0, count, *arguments)
         return
