@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from ..about import PRECISIONS
 from ..errors import AttnDepsError, AttnDepsWarning, user_errors
 from ..formats.named import is_name
 from ..formats.sources import STDIN
@@ -39,6 +40,9 @@ Random = Annotated[bool, typer.Option(help="Also score the architecture with ran
 Ensemble = Annotated[int | None, typer.Option(min=1, help="Also score N heads together.")]
 Leftward = Annotated[
     bool, typer.Option("--leftward", help="Use only the weights on earlier words.")
+]
+Precision = Annotated[
+    str, typer.Option(help=f"Of the model's matrix products: {', '.join(PRECISIONS)}.")
 ]
 Workers = Annotated[int | None, typer.Option(min=1, help="Start N local Dask workers.")]
 Scheduler = Annotated[str | None, typer.Option(help="The address of a Dask scheduler.")]

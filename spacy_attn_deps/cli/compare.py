@@ -2,7 +2,7 @@ import typer
 
 from ..verbs.comparing import compare as verb
 from . import common
-from .common import keywords, say, show_tables
+from .common import keywords, repeat_notes, say, show_tables
 
 
 def compare(
@@ -16,4 +16,5 @@ def compare(
     for comparison in study.comparisons:
         show_tables(comparison_table(comparison, "comparison", study.main_relations))
         say(comparison_text(comparison))
+    repeat_notes(ctx, study.notes)
     say(f"Wrote {output}. Open {output / 'report.html'}.")

@@ -25,6 +25,7 @@ def evaluate(
     random: common.Random = True,
     ensemble: common.Ensemble = None,
     leftward: common.Leftward = False,
+    precision: common.Precision = "float32",
     seed: common.Seed = 0,
     skip_invalid: common.SkipInvalid = False,
     max_words: common.MaxWords = MAX_WORDS,

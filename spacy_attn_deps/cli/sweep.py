@@ -22,6 +22,7 @@ def sweep(
     random: common.Random = True,
     ensemble: common.Ensemble = None,
     leftward: common.Leftward = False,
+    precision: common.Precision = "float32",
     seed: common.Seed = 0,
     skip_invalid: common.SkipInvalid = False,
     max_words: common.MaxWords = MAX_WORDS,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import AttnDepsError, DataError
+from ..errors import AttnDepsError, DataError, note
 from ..formats.commit import recover
 from ..formats.ledger import COMPARISON as COMPARISON_FOLDER
 from ..formats.ledger import EXPORT, LEDGER, SWEEP, Kind
@@ -44,6 +44,7 @@ def compare(folders: Runs, output: str | Path | None, *, seed: int = 0) -> Study
     ]
     check_same_data(runs, names)
     study = _against_first(group_runs(runs)[0], seed)
+    tell_of_studies([study])
     if output is not None:
         save_study(study, Path(output), {"seed": seed})
     return study
@@ -70,13 +71,21 @@ def make_report(folders: Runs, output: Path | None, export: Path | None) -> str:
         check_apart(output, export, EXPORT, EXPORT_FOLDERS)
     studies = group_runs(_open(folders))
     contents = Contents.of([_against_first(studies[0], 0)] if len(studies) == 1 else studies)
-    page = render_page(contents)
+    notes = tell_of_studies(studies)
+    page = render_page(contents, notes)
     if export:
         with staged_folder(export, EXPORT) as folder:
             contents.export(folder)
     if output:
         write_file(output, page)
     return page
+
+
+def tell_of_studies(studies: Sequence[Study]) -> list[str]:
+    notes = list(dict.fromkeys(message for study in studies for message in study.notes))
+    for message in notes:
+        note(message)
+    return notes
 
 
 def check_not_a_run(output: Path, kind: Kind = COMPARISON_FOLDER) -> None:
@@ -89,6 +98,7 @@ def save_study(
     record = {
         "schema": SCHEMA,
         **extra,
+        "notes": study.notes,
         "runs": {label: run.manifest for label, run in study.runs.items()},
         "comparisons": [{"first": a, "second": b, **found} for a, b, found in study.comparisons],
         "verdicts": [verdict._asdict() for verdict in study.verdicts],
@@ -96,7 +106,9 @@ def save_study(
     contents = Contents.of([study])
     with staged_folder(output, COMPARISON_FOLDER) as folder:
         (folder / COMPARISON).write_text(to_json(record), encoding="utf-8")
-        (folder / REPORT).write_text(render_page(contents, notes), encoding="utf-8")
+        (folder / REPORT).write_text(
+            render_page(contents, [*notes, *study.notes]), encoding="utf-8"
+        )
         contents.export(folder)
 
 

@@ -8,6 +8,7 @@ from ..formats.ledger import RUN
 from ..formats.output import check_folder
 from ..formats.sources import Reader
 from ..formats.treebank import Treebank
+from ..models.backends.threads import thread_count
 from ..models.encoder import Encoder
 from ..models.opening import describe_model, open_encoder
 from ..models.reference import Model, ModelRef
@@ -32,26 +33,30 @@ def evaluate(
     protocols: Sequence[Protocol] = PROTOCOLS,
     ensemble: int | None = None,
     leftward: bool = False,
+    precision: str = "float32",
 ) -> Run:
     """Score the model, and write the run directory if `output` is given."""
-    scored, plan = Reader().gold(treebank), Plan(with_heldout(protocols), ensemble, leftward)
+    plan = Plan(with_heldout(protocols), ensemble, leftward, precision)
+    scored = Reader().gold(treebank)
     dev_data = None if dev is None else Reader().gold(dev)
     sources = [scored, dev_data] if dev_data else [scored]
     if output is not None:
         files = [file for source in sources for file in source.files]
         check_folder(Path(output), RUN, [*files, *ModelRef.of(model).folders])
     trained = open_encoder(model, gpu_id)
+    used, notes = trained.precision_for(precision)
 
     def passes_of(encoder: Encoder) -> Passes:
         parts = [source.sentences for source in sources]
         with progress_bar(encoder.name, sum(map(len, parts)), show=progress) as advance:
             return run_passes(
-                lambda n: read_all_heads(encoder, parts[n], plan.protocols, SHARD_SENTENCES),
+                lambda n: read_all_heads(encoder, parts[n], plan.protocols, SHARD_SENTENCES, used),
                 parts,
                 encoder.grid,
                 plan,
                 keep_links=encoder is trained,
                 advance=advance,
+                threads=thread_count(),
             )
 
     passes = passes_of(trained), passes_of(trained.randomised(seed)) if random else None
@@ -62,7 +67,8 @@ def evaluate(
         dev_data,
         *passes,
         seed=seed,
-        settings=settings | plan.settings,
+        settings={**settings, "precision": used, **plan.settings},
+        notes=notes,
     )
     if output is not None:
         run.save(output)

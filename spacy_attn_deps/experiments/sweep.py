@@ -4,13 +4,13 @@ import hashlib
 import re
 import uuid
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
 
 from ..about import MAX_WORDS, SHARD_SENTENCES
-from ..errors import AttnDepsError
+from ..errors import AttnDepsError, note
 from ..formats.commit import exclusive
 from ..formats.ledger import RUN, SWEEP
 from ..formats.output import check_folder, staged_folder, to_json
@@ -25,7 +25,7 @@ from ..views.contents import Contents
 from ..views.page import render_page
 from ..views.tables import treebank_table
 from . import sweep_tasks
-from .compare import check_not_a_run
+from .compare import check_not_a_run, tell_of_studies
 from .runners import WAIT_SECONDS, Runner, open_runner, threads_for
 from .sweep_cell import Cell, Shard
 from .sweep_tasks import ModelSpec
@@ -33,6 +33,7 @@ from .sweep_tasks import ModelSpec
 SUMMARY = "sweep.json"
 SCHEMA = 1
 _SWEEPING = ".sweeping"
+_OF_THE_WORKER = ("device", "precision", "notes")
 
 Pair = tuple[str, str]
 
@@ -54,10 +55,11 @@ class SweepSettings:
     wait: float = WAIT_SECONDS
     ensemble: int | None = None
     leftward: bool = False
+    precision: str = "float32"
 
     @property
     def plan(self) -> Plan:
-        return Plan(ensemble=self.ensemble, leftward=self.leftward)
+        return Plan(ensemble=self.ensemble, leftward=self.leftward, precision=self.precision)
 
     @property
     def reader(self) -> Reader:
@@ -109,6 +111,7 @@ def _summarise(result: SweepResult, output: Path) -> None:
         studies = group_runs(list(result.runs.values()))
         contents = Contents.of(studies)
         notes = ["{model} on {treebank} failed: {error}".format(**failure) for failure in failures]
+        notes += tell_of_studies(studies)
         (folder / REPORT).write_text(render_page(contents, notes), encoding="utf-8")
         (folder / "table.csv").write_text(treebank_table(studies).to_csv(), encoding="utf-8")
         contents.export(folder)
@@ -174,7 +177,7 @@ class _Sweep:
     ) -> None:
         token, threads = uuid.uuid4().hex, threads_for(settings.workers)
         self.specs = [ModelSpec(n, token, settings.gpu_id, threads, ref) for n, ref in refs.items()]
-        self.output, self.settings, self.log = output, settings, log
+        self.output, self.settings, self.plan, self.log = output, settings, settings.plan, log
         self.treebanks: list[Treebank] = []
         self.result = SweepResult()
 
@@ -195,7 +198,7 @@ class _Sweep:
 
     def run(self, runner: Runner) -> None:
         for rank, spec in enumerate(self.specs):
-            runner.submit(partial(sweep_tasks.describe, spec), spec, rank)
+            runner.submit(partial(sweep_tasks.describe, spec, self.plan.precision), spec, rank)
         for ticket, outcome in runner.results():
             steps: dict[Pair, Callable[[], None]] = {}
             if isinstance(ticket, ModelSpec):
@@ -226,12 +229,15 @@ class _Sweep:
             "device": model["device"],
             # An ensemble is chosen on the attention of the whole treebank, so that is one task.
             "shard_size": len(treebank.sentences) if self.settings.ensemble else size,
-            **self.settings.plan.settings,
+            "precision": model["precision"],
+            **self.plan.settings,
         }
         folder = self.output / cell_folder(spec.name, treebank.name)
         check_folder(folder, RUN, [file for source in self.treebanks for file in source.files])
-        described = {key: value for key, value in model.items() if key != "device"}
-        cell = Cell(described, treebank, folder, settings, self.settings.seed)
+        described = {key: value for key, value in model.items() if key not in _OF_THE_WORKER}
+        cell = Cell(described, treebank, folder, settings, self.settings.seed, notes=model["notes"])
+        for message in cell.notes:
+            note(message)
         run = cell.finished_run()
         if (
             run and run.treebank is None
@@ -251,11 +257,10 @@ class _Sweep:
             return
         missing = [shard for shard in cell.shards if cell.read_shard(shard) is None]
         cell.waiting, identity = set(missing), cell.model["model_identity"]
+        plan = replace(self.plan, precision=cell.settings["precision"])
         for seed, start in missing:
             sentences = cell.treebank.sentences[start : start + cell.settings["shard_size"]]
-            task = partial(
-                sweep_tasks.tally, spec, identity, seed, sentences, start, (), self.settings.plan
-            )
+            task = partial(sweep_tasks.tally, spec, identity, seed, sentences, start, (), plan)
             runner.submit(task, (cell, Shard(seed, start)), self.specs.index(spec))
         self._advance(cell)
 

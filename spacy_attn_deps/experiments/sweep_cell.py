@@ -47,13 +47,16 @@ class Cell:
     settings: dict[str, Any]
     seed: int
     waiting: set[Shard] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.key = self._key(_SHARD_VERSION, self.model)
 
     def _key(self, version: int, model: dict[str, Any]) -> str:
         """All of the input counts, since predictions.conllu carries all of it through."""
-        inputs = [version, model, self.settings, self.seed, self.treebank.name]
+        # float32 is left unsaid, so that work from before there was a choice is still found.
+        settings = {k: v for k, v in self.settings.items() if (k, v) != ("precision", "float32")}
+        inputs = [version, model, settings, self.seed, self.treebank.name]
         digest = hashlib.sha256(json.dumps([inputs, self.treebank.skipped]).encode())
         for sentence in self.treebank.sentences:
             digest.update(json.dumps([sentence.comments, sentence.rows]).encode())
@@ -131,6 +134,7 @@ class Cell:
             Passes(random) if random else None,
             seed=self.seed,
             settings=self.settings,
+            notes=self.notes,
         )
         run.save(self.folder)
         shutil.rmtree(self.folder / _SHARDS)

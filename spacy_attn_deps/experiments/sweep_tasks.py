@@ -36,11 +36,12 @@ class ModelSpec:
     ref: ModelRef | None = field(default=None, compare=False)
 
 
-def describe(spec: ModelSpec) -> dict[str, Any]:
+def describe(spec: ModelSpec, precision: str = "float32") -> dict[str, Any]:
     with _lock:
         encoder = _encoder(spec, None)
         found = {"model_identity": _identity(spec), "device": encoder.module.device.type}
-        return {**describe_model(encoder), **found}
+        used, notes = encoder.precision_for(precision)
+        return {**describe_model(encoder), **found, "precision": used, "notes": notes}
 
 
 def tally(
@@ -59,13 +60,20 @@ def tally(
                 f"Workers differ in their copy of {spec.name}, or of spacy-attn-deps. "
                 "Give all of them the same."
             )
-        encoder = _encoder(spec, random_seed)
-        stream, keep = (
-            read_all_heads(encoder, sentences, PROTOCOLS, SHARD_SENTENCES),
-            random_seed is None,
-        )
+        encoder, plan = _encoder(spec, random_seed), plan or Plan()
+        if encoder.precision_for(plan.precision)[0] != plan.precision:
+            raise ModelError(
+                f"Only some workers can run {spec.name} in {plan.precision}. Give all of them the "
+                "same kind of CPU, or leave out --precision."
+            )
+        stream = read_all_heads(encoder, sentences, PROTOCOLS, SHARD_SENTENCES, plan.precision)
         passes = run_passes(
-            lambda _: stream, [sentences], encoder.grid, plan or Plan(), keep_links=keep
+            lambda _: stream,
+            [sentences],
+            encoder.grid,
+            plan,
+            keep_links=random_seed is None,
+            threads=torch.get_num_threads(),
         )
         return passes.scored[0]
 

@@ -1,6 +1,6 @@
 """From a model's tallies to a run: the choice of heads, the scores and the notes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, fields
 from importlib.metadata import version
 from typing import Any
@@ -31,6 +31,7 @@ def assemble_run(
     *,
     seed: int,
     settings: dict[str, Any],
+    notes: Sequence[str] = (),
 ) -> Run:
     def judge(passes: Passes) -> dict[str, Outcome]:
         on_dev = (join_tallies(passes.dev), dev.gold) if dev else None
@@ -72,7 +73,7 @@ def assemble_run(
             "skipped_sentences": list(treebank.skipped),
             "skipped_dev_sentences": list(dev.skipped) if dev else [],
         },
-        "notes": list(dict.fromkeys(_notes(treebank, dev, model["model"], unknown))),
+        "notes": list(dict.fromkeys([*notes, *_notes(treebank, dev, model["model"], unknown)])),
         "baselines": {**baselines, "random": score(untrained, random) if random else None},
         **score(outcomes, trained),
     }

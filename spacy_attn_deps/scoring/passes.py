@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from ..about import PRECISIONS
 from ..core.heads import Grid
+from ..errors import check_choice
 from ..formats.sentence import Sentence
 from .ensembles import Spool, check_size, hold_out
 from .protocols import PROTOCOLS, Protocol
@@ -20,11 +22,18 @@ class Passes:
 
 @dataclass(frozen=True)
 class Plan:
-    """ensemble: its size, if one is wanted. leftward: use only the weights on earlier words."""
+    """ensemble: its size, if one is wanted. leftward: use only the weights on earlier words.
+
+    precision: the one that the model is to be read in.
+    """
 
     protocols: Sequence[Protocol] = PROTOCOLS
     ensemble: int | None = None
     leftward: bool = False
+    precision: str = "float32"
+
+    def __post_init__(self) -> None:
+        check_choice("precision", self.precision, PRECISIONS)
 
     @property
     def settings(self) -> dict[str, int | bool]:
@@ -41,6 +50,7 @@ def run_passes(
     *,
     keep_links: bool = True,
     advance: Advance | None = None,
+    threads: int = 1,
 ) -> Passes:
     """sources: the scored sentences, and perhaps the dev ones. read: the attention of the nth."""
     if plan.ensemble is not None:
@@ -53,7 +63,15 @@ def run_passes(
             stream = spools[-1].keep(stream)
         keep = keep_links and not number
         tallies.append(
-            tally_stream(stream, sentences, grid, plan.protocols, keep_links=keep, advance=advance)
+            tally_stream(
+                stream,
+                sentences,
+                grid,
+                plan.protocols,
+                keep_links=keep,
+                advance=advance,
+                threads=threads,
+            )
         )
     if plan.ensemble:
         ensembled = hold_out(spools[0], spools[1] if len(spools) > 1 else None, plan.ensemble)

@@ -50,7 +50,20 @@ class Run:
     @property
     def notes(self) -> list[str]:
         """What a reader must know before quoting the figures."""
-        return [*self.metrics["notes"], *([] if self.treebank else [version1.LACKS])]
+        notes = [*self.metrics["notes"], *([] if self.treebank else [version1.LACKS])]
+        if self.precision not in (None, "float32"):
+            notes.append(
+                f"{self.manifest['model']} ran in {self.precision}, so its figures differ a little "
+                "from those in float32. Name the precision where you quote them."
+            )
+        return notes
+
+    @property
+    def precision(self) -> str | None:
+        """The one that the model really ran in, or None for a run that scored matrices."""
+        if self.manifest["model_hash"] is None:
+            return None
+        return str(self.manifest["settings"].get("precision", "float32"))
 
     @cached_property
     def counts(self) -> Counts:
@@ -125,7 +138,8 @@ class Run:
     ) -> dict[str, Any]:
         """The settings for `nlp.add_pipe("attn_deps", config=...)`: this model and its heads.
 
-        The component checks that the weights are still those that were scored.
+        A reduced precision is passed on too. The component checks that the weights are still those
+        that were scored.
 
         Args:
             relation: Take this relation's MAX head, instead of the head with the best trees.
@@ -154,6 +168,8 @@ class Run:
         elif manifest.get("live"):
             keys.remove("tokenizer")
         named = {key: manifest[key] for key in keys if manifest.get(key)}
+        if self.precision != "float32":
+            config["precision"] = self.precision
         return {
             "model": {"name": str(model or manifest.get("source", manifest["model"]))},
             "source": "own",

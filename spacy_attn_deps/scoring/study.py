@@ -88,6 +88,21 @@ class Study:
         return [p for p in self.first.protocols if all(p.name in run.outcomes for run in runs)]
 
     @property
+    def notes(self) -> list[str]:
+        """What a reader must know before setting the runs beside each other."""
+        by_precision: dict[str, list[str]] = {}
+        for label, run in self.runs.items():
+            if run.precision:
+                by_precision.setdefault(run.precision, []).append(label)
+        if len(by_precision) < 2:
+            return []
+        listed = "; ".join(f"{name} for {', '.join(runs)}" for name, runs in by_precision.items())
+        return [
+            f"WARNING: These runs differ in precision: {listed}. Part of any difference is then "
+            "rounding. To compare the models alone, evaluate them with the same --precision."
+        ]
+
+    @property
     def main_relations(self) -> list[str]:
         """The paper's, or the most frequent where the treebank uses other labels."""
         present = self.first.gold.by_relation
@@ -113,8 +128,8 @@ def group_runs(runs: Sequence[Run]) -> list[Study]:
     groups: dict[str, dict[str, Run]] = {}
     for run in runs:
         group = groups.setdefault(run.manifest["data_hash"], {})
-        label = short[run.manifest["model"]] + " (leftward)" * bool(
-            run.manifest["settings"].get("leftward")
-        )
+        label = short[run.manifest["model"]]
+        label += " (leftward)" if run.manifest["settings"].get("leftward") else ""
+        label += "" if run.precision in (None, "float32") else f" ({run.precision})"
         group[f"{label} ({len(group) + 1})" if label in group else label] = run
     return [Study(group) for group in groups.values()]

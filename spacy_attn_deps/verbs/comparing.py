@@ -22,6 +22,8 @@ def compare(
 ) -> "Study":
     """Test each run against the first, on the same data. No model is loaded.
 
+    A warning tells if the runs differ in precision.
+
     Args:
         runs: Runs, or their directories.
         output: A folder for `comparison.json`, the report, its tables and its figures.
@@ -67,6 +69,7 @@ def sweep(
     random: bool = True,
     ensemble: int | None = None,
     leftward: bool = False,
+    precision: str = "float32",
     seed: int = 0,
     skip_invalid: bool = False,
     max_words: int = MAX_WORDS,
@@ -104,6 +107,7 @@ def sweep(
         wait=wait,
         ensemble=ensemble,
         leftward=leftward,
+        precision=precision,
     )
     refs = [ModelRef(source, revision, tokenizer, trust_remote_code) for source in several(model)]
     with working_folder(output) as folder:

@@ -33,6 +33,7 @@ def evaluate(
     random: bool = True,
     ensemble: int | None = None,
     leftward: bool = False,
+    precision: str = "float32",
     protocols: "Sequence[Protocol] | None" = None,
     seed: int = 0,
     skip_invalid: bool = False,
@@ -58,6 +59,8 @@ def evaluate(
         ensemble: Also choose so many heads, each with a direction and a weight, and score the
             one tree that they give together.
         leftward: Use only each word's weights on the words before it, as a causal model must.
+        precision: `"float32"`, or the faster `"int8"` or `"bfloat16"`, which change a few arcs.
+            Where int8 cannot gain, a note says so and float32 is used. `run.precision` tells.
         protocols: The protocols to score beside `heldout`. By default that is `paper`.
         seed: Seeds the random weights and the intervals.
         skip_invalid: Leave out invalid sentences, and list them.
@@ -81,6 +84,7 @@ def evaluate(
         random=random,
         ensemble=ensemble,
         leftward=leftward,
+        precision=precision,
         seed=seed,
         gpu_id=gpu_id,
         progress=progress,
