@@ -1,67 +1,81 @@
 """The components and `evaluate`, against what it costs only to get the attention."""
 
+import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
+from unittest import mock
 
+from spacy_attn_deps import load_treebank
 from spacy_attn_deps.about import DEFAULT_MODEL
 
+from .cpu import precisions
 from .timing import race
+
+Work = Callable[[], Any]
+_WITH_TORCH = "float32, with the peer's matrix library"
 
 
 def pud_texts() -> list[str]:
-    from spacy_attn_deps import load_treebank
     from spacy_attn_deps.models.request import passages_of
 
     return [passage.text for passage in passages_of(load_treebank("en_pud").sentences)]
 
 
-def without_onednn(work: Callable[[], Any]) -> Callable[[], None]:
-    """With the peers' matrix library, to show how much of a ratio is ours."""
-    import torch
+def with_library(library: str, work: Work) -> Work:
+    from spacy_attn_deps.models.backends.linear import LIBRARY_VARIABLE
 
-    def run() -> None:
-        with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
-            work()
+    return mock.patch.dict(os.environ, {LIBRARY_VARIABLE: library})(lambda: work())
 
-    return run
+
+def _variants(work_in: Callable[..., Work]) -> dict[str, Work]:
+    """Those that differ on this CPU. The peer's library shows how much of a ratio is ours."""
+    from spacy_attn_deps.models.backends.linear import float32_library
+
+    found = {"float32": work_in(precision="float32")}
+    if float32_library() != "torch":
+        found[_WITH_TORCH] = with_library("torch", found["float32"])
+    return {**found, "int8": work_in(precision="int8")} if "int8" in precisions() else found
+
+
+def _piping(factory: str, texts: Sequence[str], **config: Any) -> Work:
+    import spacy
+
+    nlp = spacy.blank("en")
+    nlp.add_pipe(factory, config=config)
+    nlp.initialize()
+    list(nlp.pipe(texts[:20]))
+    return lambda: sum(1 for _ in nlp.pipe(texts))
 
 
 def components(repeats: int) -> Iterator[str]:
-    import spacy
-
-    def runner(factory: str, **config: Any) -> Callable[[], Any]:
-        nlp = spacy.blank("en")
-        nlp.add_pipe(factory, config=config)
-        nlp.initialize()
-        list(nlp.pipe(texts[:20]))
-        return lambda: sum(1 for _ in nlp.pipe(texts))
-
-    texts = pud_texts()[::4]
+    texts, ours = pud_texts()[::4], {}
+    for factory in ("attn_deps", "attn_parser"):
+        variants = _variants(partial(_piping, factory, texts))
+        ours |= {f"{factory}, {name}": work for name, work in variants.items()}
     peer = {"name": DEFAULT_MODEL, "transformer_config": {"output_attentions": True}}
-    ours = {"attn_deps": runner("attn_deps"), "attn_parser": runner("attn_parser")}
-    ours |= {f"{name}, without oneDNN": without_onednn(work) for name, work in ours.items()}
-    times = race({"peer": runner("transformer", model=peer), **ours}, repeats)
+    times = race({"peer": _piping("transformer", texts, model=peer), **ours}, repeats)
     yield f"spacy-transformers, {len(texts)} sentences: {times['peer']:.2f} s"
     for name in ours:
         yield f"{name}: {times[name]:.2f} s, {times['peer'] / times[name]:.2f} times as fast"
 
 
 def precision(repeats: int) -> Iterator[str]:
-    import spacy
-
-    from spacy_attn_deps.pipeline.corpus import ConlluCorpus
-
-    texts, entrants, uuas = pud_texts()[::4], {}, {}
-    for name in ("float32", "bfloat16"):
-        nlp = spacy.blank("en")
-        nlp.add_pipe("attn_deps", config={"precision": name})
-        uuas[name] = 100 * nlp.evaluate(list(ConlluCorpus("en_pud")(nlp)))["attn_uuas"]
-        entrants[name] = partial(lambda pipeline: list(pipeline.pipe(texts)), nlp)
-    times = race(entrants, repeats)
+    texts, names = pud_texts()[::4], precisions()
+    times = race({name: _piping("attn_deps", texts, precision=name) for name in names}, repeats)
     for name, taken in times.items():
-        yield f"{name}: {times['float32'] / taken:.2f} times as fast, UUAS {uuas[name]:.2f}"
+        yield f"attn_deps, {name}: {taken:.2f} s, {times['float32'] / taken:.2f} times as fast"
+
+
+def libraries(repeats: int) -> Iterator[str]:
+    from spacy_attn_deps.models.backends.linear import LIBRARIES, float32_library
+
+    work, chosen = _piping("attn_deps", pud_texts()[::8]), float32_library()
+    times = race({name: with_library(name, work) for name in LIBRARIES}, repeats)
+    for name, taken in times.items():
+        ratio = f"{times[chosen] / taken:.2f} times as fast"
+        yield f"attn_deps with {name}: {taken:.2f} s, {'in use here' if name == chosen else ratio}"
 
 
 def bare_forward(model: Any, tokenizer: Any, texts: Sequence[str]) -> None:
@@ -83,15 +97,23 @@ def evaluation(repeats: int) -> Iterator[str]:
     from spacy_attn_deps.experiments.evaluate import evaluate
     from spacy_attn_deps.models.encoder import Encoder
 
-    peer, texts = Encoder.load(DEFAULT_MODEL), pud_texts()
+    peer, texts, best = Encoder.load(DEFAULT_MODEL), pud_texts(), {}
     bare_forward(peer.module, peer.tokenizer, texts[:20])
+
+    def evaluating(precision: str) -> Work:
+        """Ours loads the model and the data, and writes the run directory, each time."""
+        run = partial(evaluate, output=output, random=False, precision=precision)
+        run(load_treebank("sample", limit=10))
+        return lambda: best.update({precision: run("en_pud").heldout.mst})
+
     with tempfile.TemporaryDirectory() as output:
-        evaluate("sample", output=output, random=False)
-        # Ours loads the model and the data, and writes the run directory, each time.
-        work = partial(evaluate, "en_pud", output=output, random=False)
-        ours: dict[str, Any] = {"evaluate": work, "evaluate, without oneDNN": without_onednn(work)}
+        ours = _variants(evaluating)
+        if _WITH_TORCH in ours:  # each takes long, and this is the fair one
+            del ours["float32"]
         bare = partial(bare_forward, peer.module, peer.tokenizer, texts)
         times = race({"peer": bare, **ours}, repeats)
     yield f"the bare forward pass, {len(texts)} sentences: {times['peer']:.2f} s"
     for name in ours:
         yield f"{name}: {times[name]:.2f} s, {times[name] / times['peer']:.2f} times its time"
+    for name, head in best.items():
+        yield f"{name}: the best head is {head.name}, with UUAS {100 * head.uuas:.2f}"

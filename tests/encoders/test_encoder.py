@@ -12,7 +12,6 @@ import transformers
 
 from spacy_attn_deps import ModelError
 from spacy_attn_deps.core.heads import Head
-from spacy_attn_deps.models.backends import linear
 from spacy_attn_deps.models.devices import choose_device
 from spacy_attn_deps.models.encoder import Encoder
 from spacy_attn_deps.models.loading import text_encoder
@@ -56,18 +55,16 @@ def test_batches_give_what_transformers_gives_for_one_sentence(tiny, sample, fam
 
 
 @pytest.mark.parametrize(
-    "onednn, precision, tolerance",
+    "library, precision, tolerance",
     [
-        (False, "float32", 1e-4),
-        (True, "float32", 1e-4),
-        (False, "bfloat16", 0.03),
-        (False, "int8", 0.03),
+        ("torch", "float32", 1e-4),
+        ("onednn", "float32", 1e-4),
+        ("torch", "bfloat16", 0.03),
+        ("torch", "int8", 0.03),
     ],
 )
-def test_one_head_of_the_last_layer(tiny, sample, monkeypatch, onednn, precision, tolerance):
-    if onednn and not torch.backends.mkldnn.is_available():
-        pytest.skip("this build of torch has no oneDNN")
-    monkeypatch.setattr(linear, "_ONEDNN_PAYS", onednn)
+def test_one_head_of_the_last_layer(tiny, sample, monkeypatch, library, precision, tolerance):
+    monkeypatch.setenv("ATTN_DEPS_MATRIX_LIBRARY", library)
     encoder = Encoder.load(tiny())
     (passage,) = passages_of(sample.sentences[:1])
     expected, _ = plain_attention(encoder, passage, causal=False)

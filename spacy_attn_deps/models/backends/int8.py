@@ -31,13 +31,13 @@ def _is_exact() -> bool:
     weights = np.tile(np.int8([[127, 1], [-64, -64], [127, -127], [1, 127]]), (16, 64))
     inputs = np.tile(np.uint8([[255, 255], [255, 0], [0, 255], [3, 200]]), (_ROWS // 4, 64))
     try:
-        found = _packed(weights, np.ones(len(weights), np.float32))(inputs)
+        found = packed_product(weights, np.ones(len(weights), np.float32))(inputs)
     except (RuntimeError, AttributeError):
         return False
     return np.array_equal(found, inputs.astype(int) @ weights.T)
 
 
-def _packed(weights: np.ndarray, scales: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+def packed_product(weights: np.ndarray, scales: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """The product of unsigned bytes with these (outputs, width) bytes, times the scales."""
     packed = torch.ops.onednn.qlinear_prepack(torch.from_numpy(weights), None)
     settings = packed, torch.from_numpy(scales), torch.zeros(len(scales), dtype=torch.long), None
@@ -78,7 +78,7 @@ class Int8Product:
             self._columns[n, 1] = array_of(part.bias)[self._outputs]
             found = codes[n], scales[n], self._columns[n]
             in_parallel(encode_weights, each, matrix[self._outputs], self._smoothing, *found)
-        return _packed(codes.reshape(-1, width), scales.ravel())
+        return packed_product(codes.reshape(-1, width), scales.ravel())
 
 
 class Int8Weights(dict[Any, Int8Product]):

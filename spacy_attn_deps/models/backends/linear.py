@@ -7,7 +7,10 @@ from typing import Any, Protocol
 
 import torch
 
+from ...errors import check_choice
+
 ALL = slice(None)
+LIBRARY_VARIABLE, LIBRARIES = "ATTN_DEPS_MATRIX_LIBRARY", ("torch", "onednn")
 
 
 def onednn_limit() -> str:
@@ -16,13 +19,14 @@ def onednn_limit() -> str:
     return (limit or "DEFAULT").upper()
 
 
-def onednn_is_faster(vendor: str, capability: str, limit: str) -> bool:
-    """Than MKL, torch's default, which uses AVX-512 only on Intel's CPUs and is else the faster.
+def faster_library(vendor: str, capability: str, limit: str) -> str:
+    """MKL, torch's default, is the faster, except that it uses AVX-512 only on Intel's CPUs.
 
     The two round differently, so this is a rule: a race could end otherwise in the next run.
     """
     held_back = limit.startswith(("SSE", "AVX2")) or limit == "AVX"
-    return "AuthenticAMD" in vendor and capability == "AVX512" and not held_back
+    pays = "AuthenticAMD" in vendor and capability == "AVX512" and not held_back
+    return "onednn" if pays else "torch"
 
 
 def _vendor() -> str:
@@ -31,10 +35,9 @@ def _vendor() -> str:
     return platform.processor()
 
 
-_ONEDNN_PAYS = (
-    torch.backends.mkldnn.is_available()
-    and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-    and onednn_is_faster(_vendor(), torch.backends.cpu.get_cpu_capability(), onednn_limit())
+_BY_RULE = faster_library(_vendor(), torch.backends.cpu.get_cpu_capability(), onednn_limit())
+_HAS_ONEDNN = torch.backends.mkldnn.is_available() and hasattr(
+    torch.ops.mkldnn, "_linear_pointwise"
 )
 
 
@@ -44,13 +47,16 @@ class Multiply(Protocol):
     def __call__(self, part: Any, states: torch.Tensor, outputs: slice = ALL) -> torch.Tensor: ...
 
 
-def uses_onednn() -> bool:
-    return bool(_ONEDNN_PAYS and torch.backends.mkldnn.enabled)
+def float32_library() -> str:
+    """The one that the user names, or else the rule's. oneDNN must be there and switched on."""
+    library = os.environ.get(LIBRARY_VARIABLE, "").lower() or _BY_RULE
+    check_choice(LIBRARY_VARIABLE, library, LIBRARIES)
+    return library if _HAS_ONEDNN and torch.backends.mkldnn.enabled else "torch"
 
 
 def multiply_float32(part: Any, states: torch.Tensor, outputs: slice = ALL) -> torch.Tensor:
     weight = part.weight[outputs]
-    if states.is_cpu and uses_onednn():
+    if states.is_cpu and float32_library() == "onednn":
         return torch.ops.mkldnn._linear_pointwise(states, weight, None, "none", [], "")
     return states @ weight.T
 
