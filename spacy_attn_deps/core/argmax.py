@@ -25,15 +25,17 @@ def decode_max(attention: np.ndarray) -> np.ndarray:
 
 @kernel
 def _decode(attention: np.ndarray, links: np.ndarray) -> bool:
-    has_nan = False
+    """The greatest weight first and then its place: neither loop has a branch to mispredict."""
+    words, has_nan = attention.shape[1], False
     for matrix in range(len(attention)):
-        for word in range(attention.shape[1]):
+        for word in range(words):
             row = attention[matrix, word]
-            best = 1 if word == 0 and len(row) > 1 else 0
-            most = row[best]
-            for other in range(len(row)):
+            stand_in = row[word - 1 if word else words - 1]
+            most, best = stand_in, words
+            for other in range(words):
                 has_nan |= row[other] != row[other]
-                if (row[other] > most) & (other != word):
-                    best, most = other, row[other]
-            links[matrix, word] = ROOT if best == word else best
+                most = max(most, stand_in if other == word else row[other])
+            for other in range(words):
+                best = min(best, other if (row[other] == most) & (other != word) else words)
+            links[matrix, word] = ROOT if best == words else best
     return not has_nan

@@ -14,6 +14,7 @@ from .adapters import check_changes_weights
 
 _FUSED = ("sdpa", "flash", "flex", "paged", "kernels")
 _CAPTURING = "_output_capturing_hooks_installed"
+_OTHER_FLOATS = (torch.float16, torch.bfloat16, torch.float64)
 _locks: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
 
@@ -54,8 +55,9 @@ def borrowed(module: Any) -> Iterator[None]:
             if part.training:
                 undo.callback(setattr, part, "training", True)
                 part.training = False
-        for tensor in (*module.parameters(), *module.buffers()):
-            if tensor.dtype in (torch.float16, torch.bfloat16, torch.float64):
+        # Asking the module for these would walk through it twice more, in each call.
+        for tensor in (t for p in parts for t in (*p._parameters.values(), *p._buffers.values())):
+            if tensor is not None and tensor.dtype in _OTHER_FLOATS:
                 undo.callback(setattr, tensor, "data", tensor.data)
                 tensor.data = tensor.data.float()
         if not gives_weights(module.config._attn_implementation):

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..compiled import kernel_part, vector_kernel
 from .arithmetic import extremes, gelu_of, zeros
-from .lanes import LANES, load, store
+from .lanes import LANES, load, spread, store
 
 Sums = tuple[np.ndarray, np.ndarray, np.ndarray, int]
 Codes = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -25,7 +25,10 @@ _ZERO, _TOP_BYTE, _LEAST_STEP = np.float32([0, 255, 1e-20])
 def encode(start: int, stop: int, states: np.ndarray, codes: Codes) -> None:
     scratch = np.empty(states.shape[1], np.float32)
     for piece in range(start, stop):
-        _encode_piece(states[piece], codes, piece, scratch)
+        state = states[piece]
+        for index in range(len(scratch)):
+            scratch[index] = state[index]
+        _encode_piece(scratch, codes, piece)
 
 
 @vector_kernel
@@ -54,41 +57,47 @@ def add_and_normalise(
             squares += scratch[index] * scratch[index]
         scale = np.float32(1 / np.sqrt(squares / width + epsilon))
         for index in range(width):
-            state[index] = scratch[index] * scale * gains[index] + biases[index]
+            state[index] = scratch[index] = scratch[index] * scale * gains[index] + biases[index]
         if len(codes[0]):
-            _encode_piece(state, codes, piece, scratch)
+            _encode_piece(scratch, codes, piece)
 
 
 @vector_kernel
 def gelu(start: int, stop: int, sums: Sums, codes: Codes) -> None:
     """As codes if there is room for them, and else over the raw sums."""
-    width = sums[0].shape[1]
-    padded = zeros(2, width)
-    values, scratch = padded[0, :width], padded[1, :width]
+    raw, ranges, columns, _ = sums
+    width = raw.shape[1]
+    padded, whole = zeros(1, width), width - width % LANES
+    values = padded[0, :width]
     for piece in range(start, stop):
-        _read_piece(sums, piece, values)
-        for column in range(0, width, LANES):
-            store(padded, 0, column, gelu_of(load(padded, 0, column)))
+        step, low = ranges[piece, 0], ranges[piece, 1]
+        out, row = (padded, 0) if len(codes[0]) else (raw, piece)
+        for column in range(0, whole, LANES):
+            rest = spread(low) * load(columns, 0, column) + load(columns, 1, column)
+            store(out, row, column, gelu_of(load(raw, piece, column) * spread(step) + rest))
+        if whole < width:
+            for column in range(whole, width):
+                shift = low * columns[0, column] + columns[1, column]
+                values[column] = raw[piece, column] * step + shift
+            store(padded, 0, whole, gelu_of(load(padded, 0, whole)))
+            for column in range(whole, width):
+                out[row, column] = values[column]
         if len(codes[0]):
-            _encode_piece(values, codes, piece, scratch)
-        else:
-            out = sums[0][piece]
-            for index in range(width):
-                out[index] = values[index]
+            _encode_piece(values, codes, piece)
 
 
 @kernel_part
-def _encode_piece(values: np.ndarray, codes: Codes, piece: int, scratch: np.ndarray) -> None:
-    """The piece's own least and greatest values become 0 and 255."""
+def _encode_piece(values: np.ndarray, codes: Codes, piece: int) -> None:
+    """The piece's own least and greatest values become 0 and 255. This overwrites them."""
     out, ranges, centres, factors = codes[0][piece], codes[1], codes[2][0], codes[2][1]
     for index in range(len(values)):
-        scratch[index] = (values[index] - centres[index]) * factors[index]
-    low, high = extremes(scratch)
+        values[index] = (values[index] - centres[index]) * factors[index]
+    low, high = extremes(values)
     step = (high - low) / _TOP_BYTE + _LEAST_STEP
     ranges[piece, 0], ranges[piece, 1] = step, low
     inverse = np.float32(1) / step
     for index in range(len(values)):
-        out[index] = np.int32((scratch[index] - low) * inverse + np.float32(0.5))
+        out[index] = np.int32((values[index] - low) * inverse + np.float32(0.5))
 
 
 @kernel_part

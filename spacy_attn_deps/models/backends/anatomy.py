@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import torch
@@ -107,10 +108,15 @@ def _is_untouched(part: Any) -> bool:
     kind, hooks = type(part), [*part._forward_hooks.values(), *part._forward_pre_hooks.values()]
     return (
         kind.__module__.startswith(_STOCK)
-        and not any(callable(value) and hasattr(kind, key) for key, value in vars(part).items())
+        and not any(callable(vars(part)[name]) for name in vars(part).keys() & _names_in(kind))
         and _is_stock(kind.forward)
         and all(map(is_capture_hook, hooks))
     )
+
+
+@cache
+def _names_in(kind: type) -> set[str]:
+    return set(dir(kind))
 
 
 def _is_stock(function: Any) -> bool:
