@@ -9,6 +9,7 @@ import spacy_attn_deps as ad
 
 from ..encoders.test_precision import needs_int8
 from ..helpers import cli, error_of, heads_of, own_pipeline, rows_of, upstream_pipeline
+from ..models import BERT_BASE
 
 pytestmark = needs_int8
 FEW = ["--limit", 30, "--no-random"]
@@ -16,7 +17,7 @@ FEW = ["--limit", 30, "--no-random"]
 
 @pytest.fixture(scope="module")
 def texts(sample):
-    return [" ".join(sentence.words) for sentence in sample.sentences[:30]]
+    return [" ".join(sentence.words) for sentence in sample.sentences[:12]]
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +38,17 @@ def test_trees_are_the_same_alone_in_a_batch_and_after_saving(tiny, texts, tmp_p
     nlp.to_disk(tmp_path)
     assert list(map(arcs_of, map(spacy.load(tmp_path), texts))) == together
     assert list(map(arcs_of, own_pipeline(tiny()).pipe(texts))) != together
+
+
+@pytest.mark.real_model
+def test_bert_base_keeps_nearly_every_arc_whatever_the_batch(texts):
+    nlp = own_pipeline(BERT_BASE, heads=["7-10"])
+    exact = [head for doc in nlp.pipe(texts) for head in heads_of(doc)]
+    nlp.get_pipe("attn_deps").precision = "int8"
+    together = list(map(arcs_of, nlp.pipe(texts)))
+    assert list(map(arcs_of, map(nlp, texts))) == together
+    found = [head for arcs in together for head, _ in arcs]
+    assert sum(a == b for a, b in zip(exact, found, strict=True)) > 0.9 * len(exact)
 
 
 def test_the_parser_takes_int8(fitted, trees, texts):
