@@ -50,7 +50,7 @@ def _piping(factory: str, texts: Sequence[str], **config: Any) -> Work:
 
 
 def components(repeats: int) -> Iterator[str]:
-    texts, ours = pud_texts()[::4], {}
+    texts, ours = pud_texts()[::4], dict[str, Work]()
     for factory in ("attn_deps", "attn_parser"):
         variants = _variants(partial(_piping, factory, texts))
         ours |= {f"{factory}, {name}": work for name, work in variants.items()}
@@ -97,7 +97,7 @@ def evaluation(repeats: int) -> Iterator[str]:
     from spacy_attn_deps.experiments.evaluate import evaluate
     from spacy_attn_deps.models.encoder import Encoder
 
-    peer, texts, best = Encoder.load(DEFAULT_MODEL), pud_texts(), {}
+    peer, texts, best = Encoder.load(DEFAULT_MODEL), pud_texts(), dict[str, Any]()
     bare_forward(peer.module, peer.tokenizer, texts[:20])
 
     def evaluating(precision: str) -> Work:

@@ -54,7 +54,8 @@ def _openvino(weights: np.ndarray, scales: np.ndarray, threads: int) -> Product:
     import openvino
     from openvino import opset13 as ops
 
-    given, bounds = ops.parameter([-1, weights.shape[1]], np.uint8), np.float32([0, 255, 0, 255])
+    given = ops.parameter([-1, weights.shape[1]], np.uint8)
+    bounds = np.array([0, 255, 0, 255], np.float32)
     # This changes no value, and is how OpenVINO finds its int8 kernel.
     left = ops.fake_quantize(ops.convert(given, np.float32), *map(ops.constant, bounds), 256)
     right = ops.multiply(ops.convert(ops.constant(weights), np.float32), scales[:, None])

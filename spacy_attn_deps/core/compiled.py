@@ -17,7 +17,7 @@ def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
 
 
 # Sums may be taken in any order, which lets loops run on vectors. NaN still spreads.
-_ON_VECTORS = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
+_ON_VECTORS: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
 vector_kernel = partial(kernel, **_ON_VECTORS)
 # For what only kernels call, which then compiles faster.
 kernel_part: Callable[[Callable[..., Any]], Callable[..., Any]] = register_jitable(

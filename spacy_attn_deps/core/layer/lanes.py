@@ -1,6 +1,7 @@
 """Sixteen floats as one value in a kernel, for loops too short for the compiler to vectorise."""
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -18,6 +19,8 @@ class _Lanes(types.Type):
 
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 _LANES = _Lanes()
+# Callers leave out the first argument of each, which numba's own annotations do not tell.
+_instruction: Callable[[Any], Callable[..., Any]] = intrinsic
 
 
 def _address(context: Any, builder: Any, signature: Any, given: Any) -> Any:
@@ -27,7 +30,7 @@ def _address(context: Any, builder: Any, signature: Any, given: Any) -> Any:
     return builder.bitcast(first, _VECTOR.as_pointer())
 
 
-@intrinsic
+@_instruction
 def load(_context: Any, matrix: Any, row: Any, column: Any) -> Any:
     """`matrix[row, column : column + LANES]`, with no check of its bounds."""
 
@@ -37,7 +40,7 @@ def load(_context: Any, matrix: Any, row: Any, column: Any) -> Any:
     return _LANES(types.float32[:, ::1], types.intp, types.intp), build
 
 
-@intrinsic
+@_instruction
 def store(_context: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, given: Any) -> None:
         builder.store(given[3], _address(context, builder, signature, given), align=4)
@@ -45,7 +48,7 @@ def store(_context: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
     return types.void(types.float32[:, ::1], types.intp, types.intp, _LANES), build
 
 
-@intrinsic
+@_instruction
 def spread(_context: Any, value: Any) -> Any:
     """One number in every lane."""
 
@@ -74,7 +77,7 @@ _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
 
 
-@intrinsic
+@_instruction
 def greater(_context: Any, first: Any, second: Any) -> Any:
     """The second, where either is NaN."""
 
@@ -84,7 +87,7 @@ def greater(_context: Any, first: Any, second: Any) -> Any:
     return _LANES(_LANES, _LANES), build
 
 
-@intrinsic
+@_instruction
 def low_bits_as_exponent(_context: Any, lanes: Any) -> Any:
     def build(_context: Any, builder: Any, _signature: Any, given: Any) -> Any:
         shifted = builder.shl(builder.bitcast(given[0], _INTEGERS), _INTEGERS([23] * LANES))

@@ -18,7 +18,7 @@ Codes = tuple[np.ndarray, np.ndarray, np.ndarray]
 # For a product that takes floats.
 NO_CODES = np.empty((0, 0), np.uint8), np.empty((0, 2), np.float32), np.empty((2, 0), np.float32)
 
-_ZERO, _TOP_BYTE, _LEAST_STEP = np.float32([0, 255, 1e-20])
+_ZERO, _TOP_BYTE, _LEAST_STEP = np.array([0, 255, 1e-20], np.float32)
 
 
 @vector_kernel

@@ -105,7 +105,8 @@ def _is_a(kind: type, part: Any, shape: tuple[int, ...]) -> bool:
 
 
 def _is_untouched(part: Any) -> bool:
-    kind, hooks = type(part), [*part._forward_hooks.values(), *part._forward_pre_hooks.values()]
+    kind: Any = type(part)
+    hooks = [*part._forward_hooks.values(), *part._forward_pre_hooks.values()]
     return (
         kind.__module__.startswith(_STOCK)
         and not any(callable(vars(part)[name]) for name in vars(part).keys() & _names_in(kind))

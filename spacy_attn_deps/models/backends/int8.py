@@ -28,8 +28,8 @@ def why_not_this_cpu() -> str | None:
 @cache
 def _is_exact() -> bool:
     """On the largest products that `encode_weights` allows."""
-    weights = np.tile(np.int8([[127, 1], [-64, -64], [127, -127], [1, 127]]), (16, 64))
-    inputs = np.tile(np.uint8([[255, 255], [255, 0], [0, 255], [3, 200]]), (_ROWS // 4, 64))
+    weights = np.tile(np.array([[127, 1], [-64, -64], [127, -127], [1, 127]], np.int8), (16, 64))
+    inputs = np.tile(np.array([[255, 255], [255, 0], [0, 255], [3, 200]], np.uint8), (4, 64))
     try:
         found = packed_product(weights, np.ones(len(weights), np.float32))(inputs)
     except (RuntimeError, AttributeError):
