@@ -7,6 +7,8 @@ from typing import Any
 import numba
 from numba.extending import register_jitable
 
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
 
 def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile on first call, and cache beside the source or else in the user's cache."""
@@ -18,8 +20,6 @@ def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
 
 # Sums may be taken in any order, which lets loops run on vectors. NaN still spreads.
 _ON_VECTORS: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
-vector_kernel = partial(kernel, **_ON_VECTORS)
+vector_kernel: Decorator = partial(kernel, **_ON_VECTORS)
 # For what only kernels call, which then compiles faster.
-kernel_part: Callable[[Callable[..., Any]], Callable[..., Any]] = register_jitable(
-    no_cfunc_wrapper=True, **_ON_VECTORS
-)
+kernel_part: Decorator = register_jitable(no_cfunc_wrapper=True, **_ON_VECTORS)

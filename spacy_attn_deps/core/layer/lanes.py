@@ -1,12 +1,13 @@
 """Sixteen floats as one value in a kernel, for loops too short for the compiler to vectorise."""
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from ..compiled import Decorator
 
 LANES = 16
 _VECTOR, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
@@ -20,7 +21,7 @@ class _Lanes(types.Type):
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 _LANES = _Lanes()
 # Callers leave out the first argument of each, which numba's own annotations do not tell.
-_instruction: Callable[[Any], Callable[..., Any]] = intrinsic
+_instruction: Decorator = intrinsic
 
 
 def _address(context: Any, builder: Any, signature: Any, given: Any) -> Any:
