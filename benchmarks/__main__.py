@@ -2,7 +2,7 @@ import argparse
 import os
 import sys
 
-from . import ablation, accuracy, cpu, forward, kernel, runtimes, scaling, startup
+from . import ablation, accuracy, cpu, forward, kernel, runtimes, scaling, serving, startup, timing
 
 # Those that measure memory come first: a new process inherits its parent's peak on Linux.
 BENCHMARKS = {
@@ -16,11 +16,13 @@ BENCHMARKS = {
     "large-fit": scaling.large_fit,
     "components": forward.components,
     "precision": forward.precision,
-    "accuracy": accuracy.components,
+    "accuracy": accuracy.of_trees,
+    "parser-accuracy": accuracy.of_the_parser,
     "libraries": forward.libraries,
     "runtimes": runtimes.products,
     "evaluate": forward.evaluation,
     "ablate": ablation.ablation,
+    "serve": serving.answer,
     "mst": kernel.mst,
 }
 
@@ -30,12 +32,18 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; default all")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--avx2", action="store_true", help="hold every library to AVX2")
+    parser.add_argument(
+        "--cpu-time", action="store_true", help="for a busy machine: count one thread's CPU time"
+    )
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark named {unknown.pop()}")
-    if options.avx2 and not cpu.AVX2_ALONE.items() <= os.environ.items():
-        os.execve(sys.executable, sys.orig_argv, os.environ | cpu.AVX2_ALONE)
-    print(cpu.describe() + ", held to AVX2" * options.avx2, flush=True)
+    wanted = (cpu.AVX2_ALONE if options.avx2 else {}) | (
+        timing.CPU_TIME if options.cpu_time else {}
+    )
+    if not wanted.items() <= os.environ.items():  # libraries read these as they load
+        os.execve(sys.executable, sys.orig_argv, os.environ | wanted)
+    print(cpu.describe() + ", held to AVX2" * options.avx2 + ", CPU time" * options.cpu_time)
     for name, benchmark in BENCHMARKS.items():
         if name in (options.names or BENCHMARKS):
             for line in benchmark(options.repeats):

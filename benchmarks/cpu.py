@@ -5,7 +5,6 @@ import platform
 import re
 from pathlib import Path
 
-# Each library reads its own as it loads.
 AVX2_ALONE = {
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
