@@ -1,6 +1,7 @@
 """Medians of interleaved runs, and measurements in a new process."""
 
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -9,11 +10,14 @@ from collections.abc import Callable, Mapping
 from statistics import median
 from typing import Any
 
+CPU_TIME = {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false", "BENCHMARK_CLOCK": "cpu"}
+
 
 def seconds(work: Callable[[], Any]) -> float:
-    start = time.perf_counter()
+    clock = time.process_time if os.environ.get("BENCHMARK_CLOCK") == "cpu" else time.perf_counter
+    start = clock()
     work()
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def race(entrants: Mapping[str, Callable[[], Any]], repeats: int) -> dict[str, float]:
