@@ -88,7 +88,8 @@ def respelled(sentence: "Span") -> "Span":
     doc = sentence.doc
     if not any(_key(token.idx) in doc.user_data for token in sentence):
         return sentence
-    words, spaces = [], []
+    words: list[str] = []
+    spaces: list[bool] = []
     for token, parts in group_words([token for token in sentence if not token.text.isspace()]):
         words += token.words if len(parts) > 1 else [token.form]
         spaces += [not token.is_spelled] * (len(parts) - 1) + [token.space_after]

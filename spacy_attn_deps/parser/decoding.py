@@ -84,7 +84,7 @@ class _Search:
         for word, relation in enumerate(relations):
             if relation:
                 self._fix_relation(word, relation)
-        for word in np.flatnonzero(governors != UNANNOTATED):
+        for word in np.flatnonzero(governors != UNANNOTATED).tolist():
             self.arcs[word] = 10 * RULED_OUT * len(governors)
             self.arcs[word, word if governors[word] == ROOT else governors[word]] = 0
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from ..errors import ModelError
 from ..models.identity import Hashes
@@ -9,7 +10,7 @@ from .features import FeatureSpec
 from .network import Recipe, Scorer
 
 # Chosen on French PUD, starting from English on multilingual BERT.
-_SETTINGS = {"learning_rate": 1e-3, "temperature": 2.5, "label_temperature": 2.5}
+_SETTINGS: dict[str, Any] = {"learning_rate": 1e-3, "temperature": 2.5, "label_temperature": 2.5}
 _ONE_ROW_A_LABEL = ("relation.", "probe.")
 
 

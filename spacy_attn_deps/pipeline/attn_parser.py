@@ -78,7 +78,8 @@ class AttnParser(AttentionComponent, TrainablePipe):
         self._is_shipped = False
         self._store: FeatureStore | None = None
         # On the vocabulary too, for the Docs that come back from other processes as bytes.
-        self._chunks = self.vocab.get_noun_chunks = NounChunks(prefix, self.vocab.get_noun_chunks)
+        vocab: Any = self.vocab
+        self._chunks = vocab.get_noun_chunks = NounChunks(prefix, vocab.get_noun_chunks)
 
     @property
     def parser(self) -> Parser:
@@ -194,7 +195,7 @@ class AttnParser(AttentionComponent, TrainablePipe):
         register_extensions(self.prefix)  # an unpickled component has not done so
         columns = free_columns(self.source.host, self._parser.columns if self._parser else ())
         for doc, parses in zip(docs, predictions, strict=True):
-            doc.noun_chunks_iterator = self._chunks
+            doc.noun_chunks_iterator = self._chunks  # type: ignore[attr-defined]
             set_trees(doc, [(span, parse.governors, parse.relations) for span, parse in parses])
             for span, parse in parses:
                 words = words_of(doc[span.start : span.end])

@@ -79,6 +79,6 @@ def set_tags(words: Sequence[Token], found: Sequence[Tags], columns: Sequence[st
         if "upos" in columns:
             word.pos_ = str(tags.upos)
         if "feats" in columns:
-            word.set_morph(str(tags.feats))
+            word.set_morph(str(tags.feats))  # type: ignore[attr-defined]
         if "lemma" in columns:
             word.lemma_ = str(tags.lemma)

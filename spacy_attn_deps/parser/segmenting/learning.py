@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from math import isqrt
+from typing import Any
 
 from spacy.tokens import Doc
 
@@ -31,7 +32,7 @@ def learn_segmenter(
     lessons = _Lessons()
     for paragraph in _paragraphs(sentences):
         lessons.add(paragraph, tokenize)
-    decisions = {
+    decisions: dict[str, Any] = {
         name: learn_decision(*lessons.of[name], _PENALTIES[name], getattr(start, name))
         for name in DECISIONS
     }

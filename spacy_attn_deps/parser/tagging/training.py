@@ -130,9 +130,10 @@ def _make_lessons(sentences: Sequence[Sentence], inventory: Inventory) -> list[_
 def _loss(tagger: Tagger, store: FeatureStore, lessons: Sequence[_Lesson]) -> torch.Tensor:
     device, sentences = tagger.device, [lesson.sentence for lesson in lessons]
     words = Words.of([s.words for s in sentences], list(map(store.read_words, sentences)), device)
-    names, values, offered, right = (
-        [item for lesson in lessons for item in lesson[part]] for part in range(1, 5)
-    )
+    names = [tag for lesson in lessons for tag in lesson.tags]
+    values = [row for lesson in lessons for row in lesson.features]
+    offered = [row for lesson in lessons for row in lesson.edits]
+    right = [row for lesson in lessons for row in lesson.right_edits]
     tags, (states, tag_scores) = tag_numbers(names, device), tagger(words)
     features, edits = tagger.details(states, tags, padded(offered, -1, device))
     right_edits = edits.masked_fill(padded(right, 0, device) == 0, IMPOSSIBLE)
