@@ -20,8 +20,8 @@ from .store import FeatureStore
 from .tagging.inventory import take_inventory
 from .tagging.network import Tagger
 from .tagging.training import choose_tag_recipe, is_tagged, train_tagger
-from .training import choose_recipe, train_scorer
-from .transfer import check_start
+from .training import choose_recipe, standardising_sample, train_scorer
+from .transfer import adapt_recipe, check_start, share_right
 
 Stage = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 
@@ -41,16 +41,19 @@ def fit_arcs(
     stage: Stage = _silent,
 ) -> Parser:
     """raw: sentences to self-train on. stage: shows the progress of a titled number of steps."""
-    initial = start.scorer if start else None
+    initial, recipe = start.scorer if start else None, choose_recipe(training)
     if initial:
         check_start(initial, store.spec)
     with stage("Reading", len(training) + len(raw)) as advance:
         store.add(encoder, training, advance)
         store.add(encoder, raw, advance)
-    with stage("Learning arcs", choose_recipe(training, initial).steps) as advance:
+    if initial:
+        right_already = share_right(initial, store, standardising_sample(training))
+        recipe = adapt_recipe(recipe, initial, right_already)
+    with stage("Learning arcs", recipe.steps) as advance:
         device = encoder.module.device
         scorer = train_scorer(
-            store, training, start=initial, seed=seed, device=device, advance=advance
+            store, training, recipe, start=initial, seed=seed, device=device, advance=advance
         )
     learned = frozenset(map(text_hash, training)).union(start.learned if start else ())
     first = Parser(scorer, rules_kept_by(training), learned=learned)

@@ -11,15 +11,14 @@ from .examples import UNKNOWN, Batch, find_labels, load_batch, make_examples
 from .network import Recipe, Scorer
 from .optimising import interpolate, optimise, seeded
 from .store import FeatureStore
-from .transfer import adapt_recipe, adapt_scorer
+from .transfer import adapt_scorer
 
 _RIVALS = 6
-_RECENTRED = (2,)
 _STANDARDISING_SENTENCES = 200
 _NOTHING_SEEN = "The model sees none of the annotated words. Give sentences of text."
 
-# Chosen on a split of EWT dev. Between these counts of annotated words, settings are
-# interpolated on a log scale. The last column is extrapolated.
+# Between these counts of annotated words, settings are interpolated on a log scale. They were
+# chosen on EWT dev. The last column is extrapolated, and only its temperatures were checked.
 _WORDS = (350, 1750, 20_000, 250_000)
 _SETTINGS = {
     "steps": (300, 600, 2000, 6500),
@@ -36,12 +35,11 @@ _SETTINGS = {
 }
 
 
-def choose_recipe(sentences: Sequence[Sentence], start: Scorer | None = None) -> Recipe:
+def choose_recipe(sentences: Sequence[Sentence]) -> Recipe:
     arcs = sum(int((sentence.governors >= 0).sum()) for sentence in sentences)
     if not arcs:
         raise DataError("The sentences have no annotated arc. Give trees to learn from.")
-    recipe = Recipe(**interpolate(arcs, _WORDS, _SETTINGS))
-    return adapt_recipe(recipe, start) if start else recipe
+    return Recipe(**interpolate(arcs, _WORDS, _SETTINGS))
 
 
 def new_scorer(
@@ -84,23 +82,19 @@ def summed_loss(scorer: Scorer, batch: Batch) -> torch.Tensor:
 def train_scorer(
     store: FeatureStore,
     sentences: Sequence[Sentence],
+    recipe: Recipe,
     *,
     start: Scorer | None = None,
-    recipe: Recipe | None = None,
     seed: int = 0,
     device: torch.device | None = None,
     advance: Callable[[int], None] = lambda steps: None,
 ) -> Scorer:
     """Returns a moving average of the weights. The store must hold the sentences."""
-    recipe = recipe or choose_recipe(sentences, start)
     with seeded(seed, device):
         if start:
             scorer = adapt_scorer(start, store.spec, find_labels(sentences), recipe).to(device)
-            sample = [store.read(sentence) for sentence in standardising_sample(sentences)]
-            for part in _RECENTRED:
-                scorer.standardise[part].recentre(
-                    torch.cat([features[part] for features in sample])
-                )
+            hidden = [store.read(sentence).hidden for sentence in standardising_sample(sentences)]
+            scorer.standardise[-1].recentre(torch.cat(hidden))  # type: ignore[operator]
         else:
             scorer = new_scorer(store, sentences, recipe).to(device)
         examples = make_examples(store, sentences, scorer.labels)

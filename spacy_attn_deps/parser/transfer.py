@@ -2,15 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
+import numpy as np
+
+from ..core.trees import UNANNOTATED
 from ..errors import ModelError
+from ..formats.sentence import Sentence
 from ..models.identity import Hashes
 from .features import FeatureSpec
+from .inference import parse_stored
+from .model import Parser
 from .network import Recipe, Scorer
+from .rules import base_relation
+from .store import FeatureStore
 
-# Chosen on French PUD, starting from English on multilingual BERT.
-_SETTINGS: dict[str, Any] = {"learning_rate": 1e-3, "temperature": 2.5, "label_temperature": 2.5}
+# The more of the new arcs a start already gets right, the less it is disturbed. Chosen on the last
+# hundred sentences of each PUD treebank.
+_RIGHT_ALREADY = (0.55, 0.78, 0.88)
+_LEARNING_RATE, _DROPOUT_FACTOR, _DECAY_FACTOR = (2e-3, 1e-3, 3e-4), (0.5, 1, 1), (4, 1, 1)
+_TEMPERATURE = 2.0
 _ONE_ROW_A_LABEL = ("relation.", "probe.")
 
 
@@ -29,14 +39,37 @@ def check_start(start: Scorer, spec: FeatureSpec) -> None:
         )
 
 
-def adapt_recipe(recipe: Recipe, start: Scorer) -> Recipe:
+def share_right(start: Scorer, store: FeatureStore, sentences: Sequence[Sentence]) -> float:
+    """Of the annotated arcs, with their relations where those are given."""
+    right = [
+        governor == found and (relation == "_" or base_relation(relation) == base_relation(label))
+        for s, parse in zip(sentences, parse_stored(Parser(start), store, sentences), strict=True)
+        for governor, relation, found, label in zip(
+            s.governors, s.relations, parse.governors, parse.relations, strict=True
+        )
+        if governor != UNANNOTATED
+    ]
+    return sum(right) / max(len(right), 1)
+
+
+def adapt_recipe(recipe: Recipe, start: Scorer, right_already: float) -> Recipe:
     """Gains scale the weights' outputs, so they must stay as the start learned them."""
+    rate, dropout, decay = (
+        float(np.interp(right_already, _RIGHT_ALREADY, row))
+        for row in (_LEARNING_RATE, _DROPOUT_FACTOR, _DECAY_FACTOR)
+    )
     return replace(
         recipe,
         units=start.recipe.units,
         word_gain=start.recipe.word_gain,
         hidden_gain=start.recipe.hidden_gain,
-        **_SETTINGS,
+        learning_rate=rate,
+        head_dropout=dropout * recipe.head_dropout,
+        word_dropout=dropout * recipe.word_dropout,
+        hidden_dropout=dropout * recipe.hidden_dropout,
+        unit_dropout=dropout * recipe.unit_dropout,
+        weight_decay=decay * recipe.weight_decay,
+        temperature=_TEMPERATURE,
     )
 
 

@@ -6,6 +6,7 @@ import pytest
 import spacy
 import torch
 
+import spacy_attn_deps as ad
 from spacy_attn_deps.parser import self_training
 from spacy_attn_deps.parser.transfer import adapt_scorer
 from spacy_attn_deps.parser.weights import SHIPPED_WEIGHTS, read_parser
@@ -29,6 +30,15 @@ def test_a_start_keeps_what_it_knew_and_learns_a_new_relation(tiny, fitted, tmp_
     assert parse(tmp_path / "p", "we saw a big cat") == parse(fitted, "we saw a big cat")
     assert json.loads((tmp_path / "p" / "fit.json").read_text())["start"] == str(fitted)
     assert weights(fitted) == before
+
+
+def test_a_start_is_disturbed_less_the_more_it_gets_right(tiny, fitted, trees, tmp_path):
+    (tmp_path / "new.conllu").write_text(conllu("we/0/root saw/1/obj a/2/obj cat/3/obj"))
+    rates = [
+        ad.fit(data, model=tiny(), start=fitted).meta["fit"]["recipe"]["learning_rate"]
+        for data in (trees, tmp_path / "new.conllu")
+    ]
+    assert rates[0] < rates[1] / 5
 
 
 def test_a_start_gives_its_relations_but_not_its_subtypes():

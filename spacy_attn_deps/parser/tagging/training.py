@@ -19,7 +19,7 @@ from .inventory import Inventory, lexicon_key
 from .lemmas import Edit
 from .network import NO_TAG, Tagger, TagRecipe, Words, padded, tag_numbers
 
-# Chosen on EWT dev. Between these counts of tagged words, settings are interpolated.
+# Between these counts of tagged words, settings are interpolated on a log scale.
 _WORDS = (350, 1750, 20_000, 200_000)
 _SETTINGS = {
     "steps": (150, 300, 1000, 4000),
