@@ -133,7 +133,8 @@ commands:
   - name: "curve"
     help: "Measure attn_parser's learning curve, beside spaCy's parser and random weights"
     script:
-      - 'python -m spacy_attn_deps "curve" --treebank en_ewt_dev --test en_pud --sentences 20 100 0 --system all attention hidden random spacy --model "${vars.model}" --output "${vars.runs}/curve" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "curve" --treebank en_ewt_dev --test en_pud --sentences 20 100 0 --system all spacy --model "${vars.model}" --output "${vars.runs}/curve" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "curve" --treebank en_ewt_dev --test en_pud --sentences 20 --system attention hidden random --model "${vars.model}" --output "${vars.runs}/controls" --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs: ["${vars.runs}/curve/curve.json"]
     no_skip: true
@@ -149,7 +150,7 @@ commands:
   - name: "self-training"
     help: "Measure attn_parser with and without self-training on EWT dev's other sentences"
     script:
-      - 'python -m spacy_attn_deps "curve" --treebank en_ewt_dev --test en_pud --sentences 20 100 --raw en_ewt_dev --model "${vars.model}" --output "${vars.runs}/self-training" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "curve" --treebank en_ewt_dev --test en_pud --sentences 20 --raw en_ewt_dev --model "${vars.model}" --output "${vars.runs}/self-training" --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs: ["${vars.runs}/self-training/curve.json"]
     no_skip: true

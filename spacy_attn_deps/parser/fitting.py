@@ -81,7 +81,7 @@ def fit_words(
     if not tagged:
         return segmenter, None
     inventory = take_inventory(tagged, lang, initial.inventory if initial else None)
-    recipe = choose_tag_recipe(tagged, initial)
+    recipe = choose_tag_recipe(tagged, lang, initial)
     if any(expansion.whole_tag for expansion in segmenter.expansions.values()):
         tagged += filter(None, list(map(unsplit, tagged)))
     with stage("Learning tags", recipe.steps) as advance:

@@ -28,6 +28,7 @@ _SETTINGS = {
     "unit_dropout": (0.3, 0.3, 0.2, 0.15),
     "weight_decay": (0.1, 0.1, 0.1, 0.1),
 }
+_RATE_FOR_A_NEW_LANGUAGE = 5e-3  # chosen on the last hundred sentences of three PUD treebanks
 
 
 class _Lesson(NamedTuple):
@@ -44,8 +45,10 @@ def is_tagged(sentence: Sentence) -> bool:
     return any(map(any, tags_of(sentence)))
 
 
-def choose_tag_recipe(sentences: Sequence[Sentence], start: Tagger | None) -> TagRecipe:
+def choose_tag_recipe(sentences: Sequence[Sentence], lang: str, start: Tagger | None) -> TagRecipe:
     recipe = TagRecipe(**interpolate(sum(map(len, sentences)), _WORDS, _SETTINGS))
+    if start and start.inventory.lang != lang:
+        recipe = replace(recipe, learning_rate=_RATE_FOR_A_NEW_LANGUAGE)
     return replace(recipe, units=start.recipe.units) if start else recipe
 
 
