@@ -8,10 +8,20 @@ import spacy
 
 from spacy_attn_deps import load_treebank, read_run
 from spacy_attn_deps.experiments.evaluate import evaluate
-from spacy_attn_deps.parser.weights import SHIPPED_WEIGHTS
+from spacy_attn_deps.formats.vetting import text_hash
+from spacy_attn_deps.parser.weights import SHIPPED, read_parser
 from spacy_attn_deps.pipeline.corpus import ConlluCorpus
 
-from .helpers import REPOSITORY, SAMPLE, cli, heads_of, python, udeval, upstream_pipeline
+from .helpers import (
+    REPOSITORY,
+    SAMPLE,
+    cli,
+    heads_of,
+    python,
+    udeval,
+    udvalidate,
+    upstream_pipeline,
+)
 from .models import BERT_BASE
 
 pytestmark = pytest.mark.real_model
@@ -64,11 +74,21 @@ def test_the_shipped_ensemble_is_far_above_the_shipped_head(nlp, caplog):
     assert not caplog.text
 
 
-def test_the_shipped_parser(tmp_path):
-    assert SHIPPED_WEIGHTS.stat().st_size <= 3_000_000
-    cli("parse", SAMPLE, "--parser", "--output", tmp_path / "out.conllu")
-    uas, las = udeval(SAMPLE, tmp_path / "out.conllu")
-    assert uas > 0.88 and las > 0.85
+def test_the_shipped_parser_takes_raw_text_to_valid_ud(tmp_path):
+    cli("score", SAMPLE, "--parser", "--raw", "--output", tmp_path)
+    figures = json.loads((tmp_path / "score.json").read_text())["figures"]
+    least = {"Words": 0.99, "UPOS": 0.95, "Lemmas": 0.95, "UAS": 0.9, "LAS": 0.87}
+    assert not [name for name in least if figures[name]["f1"] < least[name]]
+    assert udvalidate(tmp_path / "predictions.conllu", level=2)
+
+
+def test_the_shipped_weights_are_small_and_have_not_seen_pud(pud):
+    assert sum(path.stat().st_size for path in SHIPPED.values()) <= 15_000_000
+    scored = set(map(text_hash, load_treebank(pud).sentences))
+    for model, path in SHIPPED.items():
+        parser = read_parser(path)
+        assert parser.scorer.spec.model == model and len(parser.columns) == 3
+        assert len(parser.learned) > 10_000 and parser.learned.isdisjoint(scored)
 
 
 def test_twenty_sentences_make_a_parser(tmp_path):
