@@ -2,7 +2,20 @@ import argparse
 import os
 import sys
 
-from . import ablation, accuracy, cpu, forward, kernel, runtimes, scaling, serving, startup, timing
+from . import (
+    ablation,
+    accuracy,
+    cpu,
+    fitting,
+    forward,
+    kernel,
+    rounds,
+    runtimes,
+    scaling,
+    serving,
+    startup,
+    timing,
+)
 
 # Those that measure memory come first: a new process inherits its parent's peak on Linux.
 BENCHMARKS = {
@@ -21,6 +34,8 @@ BENCHMARKS = {
     "libraries": forward.libraries,
     "runtimes": runtimes.products,
     "evaluate": forward.evaluation,
+    "fit": fitting.arcs,
+    "rounds": rounds.three_rounds,
     "ablate": ablation.ablation,
     "serve": serving.answer,
     "mst": kernel.mst,

@@ -182,8 +182,9 @@ class AttentionSource:
         if self.weights_hash and (lent := find_lent(self.model_name, self.weights_hash)):
             return lent
         fix = (
-            "If it was a live model that has since changed or gone, evaluate it again, or save it "
-            "and give run.config(model=FOLDER)."
+            "A small parser needs the very model that it was fitted on: restore that, or fit "
+            "again. If it was a live model that has since changed or gone, evaluate it again, or "
+            "save it and give run.config(model=FOLDER)."
         )
         try:
             encoder = Encoder.load(

@@ -1,6 +1,7 @@
 """`serve`, from a browser and over HTTP, on a port that the test takes."""
 
 import _thread
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode, urlsplit
 
@@ -167,6 +168,15 @@ def test_a_port_in_use_is_told_before_any_model_loads(address):
     assert f"port {port}: address already in use" in message and "--port 0" in message
 
 
+@pytest.fixture
+def interruptible():
+    """A shell's background job ignores interrupts, and the server would then never stop."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_the_command_loads_once_and_opens_the_address_that_it_prints(tiny, monkeypatch):
     opened, loads, load = [], [], ad.Encoder.load
 
