@@ -136,7 +136,7 @@ commands:
       - 'python -m spacy_attn_deps "curve" --treebank en_ewt_dev --test en_pud --sentences 20 100 0 --system all spacy --model "${vars.model}" --output "${vars.runs}/curve" --gpu-id=${vars.gpu_id}'
       - 'python -m spacy_attn_deps "curve" --treebank en_ewt_dev --test en_pud --sentences 20 --system attention hidden random --model "${vars.model}" --output "${vars.runs}/controls" --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
-    outputs: ["${vars.runs}/curve/curve.json"]
+    outputs: ["${vars.runs}/curve/curve.json", "${vars.runs}/controls/curve.json"]
     no_skip: true
 
   - name: "languages"
@@ -148,7 +148,7 @@ commands:
     no_skip: true
 
   - name: "self-training"
-    help: "Measure attn_parser with and without self-training on EWT dev's other sentences"
+    help: "Measure attn_parser with self-training on EWT dev's other sentences"
     script:
       - 'python -m spacy_attn_deps "curve" --treebank en_ewt_dev --test en_pud --sentences 20 --raw en_ewt_dev --model "${vars.model}" --output "${vars.runs}/self-training" --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
@@ -156,7 +156,7 @@ commands:
     no_skip: true
 
   - name: "transfer"
-    help: "As languages, with and without a start from the shipped parser"
+    help: "As languages, with a start from the shipped parser"
     script:
       - 'python -m spacy_attn_deps "curve" --treebank ${vars.multilingual_treebanks} --limit 900 --sentences 20 --start shipped --model "${vars.language_model}" --output "${vars.runs}/transfer" --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
