@@ -73,24 +73,27 @@ class LearnedTokenizer:
         return bytes(srsly.msgpack_dumps({"version": FORMAT_VERSION, **parts}))
 
     def from_bytes(self, data: bytes, **options: Any) -> Self:
+        return self._load(data, "The learned tokenizer")
+
+    def to_disk(self, path: str | Path, **options: Any) -> None:
+        Path(path).write_bytes(self.to_bytes())
+
+    def from_disk(self, path: str | Path, **options: Any) -> Self:
+        return self._load(Path(path).read_bytes(), f"The tokenizer {path}")
+
+    def _load(self, data: bytes, name: str) -> Self:
         try:
             parts = srsly.msgpack_loads(data)
-            check_version("The learned tokenizer", parts["version"], FORMAT_VERSION)
+            check_version(name, parts["version"], FORMAT_VERSION)
             self.segmenter = unpack_segmenter(parts["record"], parts["arrays"])
             self.base.from_bytes(parts["base"], exclude=["vocab"])
         except DataError:
             raise
         except (KeyError, TypeError, ValueError) as error:
             raise DataError(
-                f"The learned tokenizer is damaged: {cause_of(error)} Copy or save it again."
+                f"{name} is damaged: {cause_of(error)} Copy or save it again."
             ) from error
         return self
-
-    def to_disk(self, path: str | Path, **options: Any) -> None:
-        Path(path).write_bytes(self.to_bytes())
-
-    def from_disk(self, path: str | Path, **options: Any) -> Self:
-        return self.from_bytes(Path(path).read_bytes())
 
 
 def use_segmenter(nlp: Language, segmenter: Segmenter) -> None:
