@@ -151,7 +151,7 @@ class TreeRenderer(DependencyRenderer):
                     f"M{start:.1f},{y} V{peak - down * 8} q0,{down * 8} {turn},{down * 8} "
                     f"H{end - turn:g} q{turn},0 {turn},{-down * 8}",
                 )
-            (colour, dashes), baseline = STYLES[arc.style], peak + (12 if down > 0 else -4)
+            (colour, dashes), baseline = STYLES[arc.style], peak + (13 if down > 0 else -4)
             parts.append(
                 f'<g class="{kind}" fill="{colour}"><path class="displacy-arc" fill="none" '
                 f'stroke="{colour}" stroke-width="1.4" stroke-dasharray="{dashes}" '

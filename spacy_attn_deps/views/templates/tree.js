@@ -67,7 +67,7 @@ function drawArcs({ placed, reach }, x, flip, y, down) {
         class: "displacy-arc", d, fill: "none", stroke: colour, "stroke-width": 1.4, "stroke-dasharray": dashes,
       }),
       svgNode("path", { class: "displacy-arrowhead", d: `M${end},${y} l-4,${down * 8} h8 z` }),
-      smallText("displacy-label", middle, peak + (down > 0 ? 12 : -4), arc.label));
+      smallText("displacy-label", middle, peak + (down > 0 ? 13 : -4), arc.label));
   });
 }
 
