@@ -21,6 +21,7 @@ from .store import FeatureStore
 _RIGHT_ALREADY = (0.55, 0.78, 0.88)
 _LEARNING_RATE, _DROPOUT_FACTOR, _DECAY_FACTOR = (2e-3, 1e-3, 3e-4), (0.5, 1, 1), (4, 1, 1)
 _TEMPERATURE = 2.0
+_FEWEST_TELLING_ARCS = 100
 _ONE_ROW_A_LABEL = ("relation.", "probe.")
 
 
@@ -40,7 +41,10 @@ def check_start(start: Scorer, spec: FeatureSpec) -> None:
 
 
 def share_right(start: Scorer, store: FeatureStore, sentences: Sequence[Sentence]) -> float:
-    """Of the annotated arcs, with their relations where those are given."""
+    """Of the annotated arcs, with their relations where those are given.
+
+    A handful of errors is no reason to forget the start, so too few arcs are padded as right.
+    """
     right = [
         governor == found and (relation == "_" or base_relation(relation) == base_relation(label))
         for s, parse in zip(sentences, parse_stored(Parser(start), store, sentences), strict=True)
@@ -49,7 +53,7 @@ def share_right(start: Scorer, store: FeatureStore, sentences: Sequence[Sentence
         )
         if governor != UNANNOTATED
     ]
-    return sum(right) / max(len(right), 1)
+    return 1 - right.count(False) / max(len(right), _FEWEST_TELLING_ARCS)
 
 
 def adapt_recipe(recipe: Recipe, start: Scorer, right_already: float) -> Recipe:

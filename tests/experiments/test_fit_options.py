@@ -33,7 +33,8 @@ def test_a_start_keeps_what_it_knew_and_learns_a_new_relation(tiny, fitted, tmp_
 
 
 def test_a_start_is_disturbed_less_the_more_it_gets_right(tiny, fitted, trees, tmp_path):
-    (tmp_path / "new.conllu").write_text(conllu("we/0/root saw/1/obj a/2/obj cat/3/obj"))
+    chain = " ".join(["we/0/root", *(f"cat/{head}/obj" for head in range(1, 60))])
+    (tmp_path / "new.conllu").write_text(conllu(chain))
     rates = [
         ad.fit(data, model=tiny(), start=fitted).meta["fit"]["recipe"]["learning_rate"]
         for data in (trees, tmp_path / "new.conllu")
