@@ -30,7 +30,7 @@ _SETTINGS = {
     "hidden_dropout": (0.6, 0.6, 0.4, 0.2),
     "unit_dropout": (0.4, 0.3, 0.25, 0.1),
     "weight_decay": (0.5, 0.3, 0.05, 0.02),
-    "temperature": (1.7, 2.35, 2.6, 2.0),
+    "temperature": (1.5, 2.2, 2.6, 2.0),
     "label_temperature": (2.5, 2.5, 2.5, 2.4),
 }
 
