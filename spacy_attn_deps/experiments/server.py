@@ -24,7 +24,7 @@ from ..formats.sources import Reader
 from ..views.explore import explorer_page
 from .explore import Explorer
 
-EXAMPLE = "The keys to the cabinet are lying on the table."
+EXAMPLE = "The keys to the cabinet have fallen off the table."
 MAX_CHARACTERS = 1000
 _MAX_BYTES = 16 * MAX_CHARACTERS  # JSON may spell one character in twelve
 _EMPTY = "There is no text. Type a sentence."
