@@ -1,5 +1,6 @@
 """Medians of interleaved runs, and measurements in a new process."""
 
+import gc
 import json
 import os
 import resource
@@ -15,6 +16,7 @@ CPU_TIME = {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false", "BENCHMAR
 
 def seconds(work: Callable[[], Any]) -> float:
     clock = time.process_time if os.environ.get("BENCHMARK_CLOCK") == "cpu" else time.perf_counter
+    gc.collect()  # so that no entrant pays for another's garbage
     start = clock()
     work()
     return clock() - start
