@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import spacy
@@ -17,7 +16,6 @@ from ..errors import AttnDepsError, DataError, cause_of, note
 from ..formats.commit import recover
 from ..formats.docs import doc_from_sentence
 from ..formats.given import Given
-from ..formats.ordering import reorder
 from ..formats.sentence import Sentence
 from ..formats.sources import Reader, Text
 from ..formats.tokenising import blank_pipeline, missing_tokenizer, text_sentences
@@ -30,8 +28,6 @@ from ..pipeline.attn_deps import AttnDeps
 from ..pipeline.attn_parser import AttnParser, note_if_not_english
 from ..pipeline.keeping import GIVEN
 from ..pipeline.tokenizer import use_segmenter
-from .prediction import note_given_breaches, read_prediction
-from .progress import progress_bar
 
 
 def build_pipeline(
@@ -184,34 +180,3 @@ def parsed_docs(
         source.notes_unknown = notes
     if unknown := source.unknown_words - before:
         note(describe_unknown(unknown, source.current().name))
-
-
-def parse_sentences(
-    nlp: Language,
-    sentences: Sequence[Sentence],
-    *,
-    least_certain_first: bool = False,
-    progress: bool = False,
-    keep_annotation: bool = False,
-) -> str:
-    component = last_component(nlp)
-    if least_certain_first and not isinstance(component, AttnParser):
-        raise AttnDepsError("Only attn_parser gives confidence. Use --parser, or `attn-deps fit`.")
-    if keep_annotation and not isinstance(component, AttnParser):
-        raise AttnDepsError("Only attn_parser keeps annotation. Use --parser, or `attn-deps fit`.")
-    givens = list(map(Given.of, sentences)) if keep_annotation else []
-    if isinstance(component, AttnParser) and givens:
-        note_given_breaches(sentences, component.parser.rules)
-    trees = []
-    with progress_bar("Parsing", len(sentences), show=progress) as advance:
-        for doc, sentence in zip(parsed_docs(nlp, sentences, givens), sentences, strict=True):
-            trees.append(read_prediction(component, doc, sentence, keep=keep_annotation))
-            advance(1)
-    order = list(range(len(trees)))
-    if least_certain_first:
-        order.sort(key=lambda index: fmean(trees[index].confidence))
-    placed = reorder(sentences, order) if least_certain_first else sentences
-    return "".join(
-        sentence.to_conllu(**trees[index]._asdict())
-        for sentence, index in zip(placed, order, strict=True)
-    )

@@ -1,18 +1,24 @@
 """What a parsed Doc adds to the CoNLL-U rows of its sentence."""
 
 from collections.abc import Collection, Sequence
+from statistics import fmean
 from typing import Any, NamedTuple
 
+from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..core.trees import ROOT, UNANNOTATED
 from ..errors import AttnDepsError, note
+from ..formats.given import Given
+from ..formats.ordering import reorder
 from ..formats.sentence import Sentence
 from ..formats.tags import TAG_COLUMNS, join_features, split_features
 from ..parser.rules import find_breaches
 from ..pipeline.attn_deps import AttnDeps
 from ..pipeline.attn_parser import AttnParser
 from ..pipeline.extensions import get_confidence, get_governor, get_label_confidence
+from .parse import last_component, parsed_docs
+from .progress import progress_bar
 
 
 class Prediction(NamedTuple):
@@ -64,3 +70,34 @@ def note_given_breaches(sentences: Sequence[Sentence], rules: Collection[str]) -
             f"Given arcs that break a rule of UD, and are kept: {len(found)}. "
             f"See {', '.join(places)}."
         )
+
+
+def parse_sentences(
+    nlp: Language,
+    sentences: Sequence[Sentence],
+    *,
+    least_certain_first: bool = False,
+    progress: bool = False,
+    keep_annotation: bool = False,
+) -> str:
+    component = last_component(nlp)
+    if least_certain_first and not isinstance(component, AttnParser):
+        raise AttnDepsError("Only attn_parser gives confidence. Use --parser, or `attn-deps fit`.")
+    if keep_annotation and not isinstance(component, AttnParser):
+        raise AttnDepsError("Only attn_parser keeps annotation. Use --parser, or `attn-deps fit`.")
+    givens = list(map(Given.of, sentences)) if keep_annotation else []
+    if isinstance(component, AttnParser) and givens:
+        note_given_breaches(sentences, component.parser.rules)
+    trees = []
+    with progress_bar("Parsing", len(sentences), show=progress) as advance:
+        for doc, sentence in zip(parsed_docs(nlp, sentences, givens), sentences, strict=True):
+            trees.append(read_prediction(component, doc, sentence, keep=keep_annotation))
+            advance(1)
+    order = list(range(len(trees)))
+    if least_certain_first:
+        order.sort(key=lambda index: fmean(trees[index].confidence))
+    placed = reorder(sentences, order) if least_certain_first else sentences
+    return "".join(
+        sentence.to_conllu(**trees[index]._asdict())
+        for sentence, index in zip(placed, order, strict=True)
+    )

@@ -19,7 +19,8 @@ from ..formats.treebank import Treebank, collect
 from ..formats.vetting import text_hash
 from ..pipeline.attn_parser import AttnParser
 from ..scoring.parse_score import ParseScore, score_parses
-from .parse import last_component, parse_sentences
+from .parse import last_component
+from .prediction import parse_sentences
 
 _FIGURES = {"upos": "UPOS", "feats": "UFeats", "lemma": "Lemmas"}
 

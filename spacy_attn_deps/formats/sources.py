@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..about import MAX_WORDS
-from ..errors import DataError, note
+from ..errors import DataError, check_choice, note
 from .conllu import parse_conllu
 from .conllu_layout import looks_like_conllu
 from .folder import has_treebank_suffix
@@ -46,6 +46,11 @@ class Reader:
     skip_invalid: bool = False
     max_words: int = MAX_WORDS
     encoding: str | None = None
+    drafts: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.drafts is not None:
+            check_choice("--drafts", self.drafts, ("accept", "skip"))
 
     def treebank(self, data: Data, limit: int | None = None, *, trees: bool = True) -> Treebank:
         if isinstance(data, str | os.PathLike):
@@ -59,7 +64,7 @@ class Reader:
         return replace(data, sentences=kept.sentences, limit=limit)
 
     def gold(self, data: Data, limit: int | None = None, *, learning: bool = False) -> Treebank:
-        return vet(self.treebank(data, limit), learning=learning)
+        return vet(self.treebank(data, limit), learning=learning, drafts=self.drafts)
 
     def content(self, data: Data, *, by_line: bool = False, trees: bool = False) -> Treebank | Text:
         """Words to read: a treebank, or else text. A broken tree is an error only with `trees`."""

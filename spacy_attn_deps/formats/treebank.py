@@ -88,6 +88,7 @@ def load_treebank(
     max_words: int = MAX_WORDS,
     encoding: str | None = None,
     trees: bool = True,
+    drafts: str | None = None,
 ) -> Treebank:
     """Read a treebank.
 

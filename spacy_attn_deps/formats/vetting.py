@@ -18,7 +18,7 @@ from .treebank import Treebank
 _MARKED_FORM = re.compile(r"-[LR][RSC]B-|_[^\W_]+_?|[^\W_]+_")
 
 
-def vet(treebank: Treebank, *, learning: bool = False) -> Treebank:
+def vet(treebank: Treebank, *, learning: bool = False, drafts: str | None = None) -> Treebank:
     """Unannotate the sentences that cannot be gold, and note what is doubtful in the rest.
 
     Sentences keep their positions. A second call changes nothing.

@@ -80,13 +80,14 @@ def parse(
         check_format(path, "`parse` writes CoNLL-U")
         check_file(path, [*content.files, *ref.folders, *_folders(pipeline)])
     from ..experiments import parse as parsing
+    from ..experiments.prediction import parse_sentences
 
     component = "attn_parser" if parser else "attn_deps"
     nlp = parsing.choose_pipeline(pipeline, component, ref, max_words=max_words, gpu_id=gpu_id)
     with parsing.in_precision(nlp, precision):
         treebank = parsing.words_for(nlp, content, reader, lang, is_english=parser)
         tell_notes(treebank)
-        text = parsing.parse_sentences(
+        text = parse_sentences(
             nlp,
             treebank.sentences,
             least_certain_first=least_certain_first,
