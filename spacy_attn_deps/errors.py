@@ -1,8 +1,13 @@
 """The errors that a user can fix, and the notes that a user must read."""
 
+import re
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+
+# The second form is a password with a slash in it, which a port and a path are not.
+_USER = re.compile(r"(?<=://)(?:[^\s/?]*@|[^\s/:@]*:(?!\d+[/?])\S*@)")
+_QUERY = re.compile(r"""((?:://|url: /)[^\s?]*)\?\S*[^\s'").,]""")
 
 
 class AttnDepsError(ValueError):
@@ -33,9 +38,14 @@ def note(message: str) -> None:
     warnings.warn(message, AttnDepsWarning, stacklevel=2)
 
 
+def without_credentials(text: str) -> str:
+    """Text that is safe to show or store: its URLs lose their `name:password@` and their query."""
+    return _QUERY.sub(r"\1", _USER.sub("", text))
+
+
 def cause_of(error: BaseException) -> str:
     """Another library's message, whole and on one line."""
-    text = " ".join(str(error).split()) or type(error).__name__
+    text = " ".join(without_credentials(str(error)).split()) or type(error).__name__
     if isinstance(error, KeyError):
         text = f"{text} is missing"
     return text if text.endswith((".", "?", "!")) else f"{text}."

@@ -1,23 +1,26 @@
 """Data that has a name: where it is pinned, and how it is found or fetched."""
 
-import atexit
 import hashlib
+import logging
 import os
-import shutil
-import tempfile
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
+from urllib.parse import SplitResult, unquote_to_bytes, urlsplit
 
 import platformdirs
 
 from ..about import DATA_DIR
-from ..errors import AttnDepsError, DataError, UnreachableError, note
-from .output import write_file
+from ..errors import DataError, UnreachableError
 from .text import read_bytes
+
+if TYPE_CHECKING:
+    import requests
 
 SAMPLE = "sample"
 _TIMEOUT_SECONDS, _RETRIES = 5, 2
+_UD_RELEASE = "2.16"
 _UD = "https://raw.githubusercontent.com/UniversalDependencies"
 _COLA = (
     "https://raw.githubusercontent.com/nyu-mll/CoLA-baselines/"
@@ -30,10 +33,15 @@ class Pinned:
     base_url: str
     file: str
     sha256: str
+    ud_release: str | None = None
+
+
+def _ud(treebank: str, file: str, sha256: str) -> Pinned:
+    return Pinned(f"{_UD}/UD_{treebank}/r{_UD_RELEASE}", file, sha256, _UD_RELEASE)
 
 
 def _pud(language: str, code: str, sha256: str) -> Pinned:
-    return Pinned(f"{_UD}/UD_{language}-PUD/r2.16", f"{code}_pud-ud-test.conllu", sha256)
+    return _ud(f"{language}-PUD", f"{code}_pud-ud-test.conllu", sha256)
 
 
 TREEBANKS = {
@@ -58,13 +66,13 @@ TREEBANKS = {
     "zh_pud": _pud(
         "Chinese", "zh", "d3393dd44eb9ae71a6eaa626581c1f760db6148f0d2c6378c2200835e2ede37a"
     ),
-    "en_ewt_train": Pinned(
-        f"{_UD}/UD_English-EWT/r2.16",
+    "en_ewt_train": _ud(
+        "English-EWT",
         "en_ewt-ud-train.conllu",
         "3fb78e2b55482c8ee00caa653af436c88c9e5bc9a73ce26e4ae3ddc79d2b7e7b",
     ),
-    "en_ewt_dev": Pinned(
-        f"{_UD}/UD_English-EWT/r2.16",
+    "en_ewt_dev": _ud(
+        "English-EWT",
         "en_ewt-ud-dev.conllu",
         "531a54ff90d6ab12201c5a50c3e78e6ddac4de69abc4bce5d275d3cd29efe2b6",
     ),
@@ -99,8 +107,15 @@ def is_name(source: object) -> bool:
     return isinstance(source, str) and source in (SAMPLE, *TREEBANKS, *TASKS, *PAIRS)
 
 
+def ud_release(path: Path) -> str | None:
+    """The UD release of a file whose content is that of a pinned treebank, whatever its name."""
+    digest = _sha256(path) if os.path.isfile(path) else None
+    return next((data.ud_release for data in TREEBANKS.values() if data.sha256 == digest), None)
+
+
 def locate_treebank(source: str | Path) -> Path:
     if source == SAMPLE:
+        _check_unambiguous(SAMPLE)
         return DATA_DIR / "sample.conllu"
     return _locate(source, TREEBANKS, [SAMPLE])
 
@@ -114,8 +129,8 @@ def locate_pairs(source: str | Path) -> Path:
 
 
 def _locate(source: str | Path, pinned: dict[str, Pinned], bundled: list[str]) -> Path:
-    """A name wins over a path of the same spelling, which `./` selects."""
     if isinstance(source, str) and source in pinned:
+        _check_unambiguous(source)
         return fetch(pinned[source])
     if not os.path.exists(source):
         names = ", ".join([*bundled, *pinned])
@@ -123,70 +138,109 @@ def _locate(source: str | Path, pinned: dict[str, Pinned], bundled: list[str]) -
     return Path(source)
 
 
+def _check_unambiguous(name: str) -> None:
+    """A folder of that name may well be a run's output, which holds only predicted trees."""
+    trees = (path for path in Path(name).glob("*.conllu") if path.stem != "predictions")
+    if os.path.isfile(name) or any(trees):
+        raise DataError(
+            f"{name} is both named data and a path here. Write ./{name} for your own data, or "
+            "rename it to use the named data."
+        )
+
+
 def fetch(data: Pinned) -> Path:
     """Look in assets/ and the cache, then at ATTN_DEPS_DATA or else the pinned address."""
-    origin = os.environ.get("ATTN_DEPS_DATA") or data.base_url
-    is_remote = origin.startswith(("http://", "https://"))
-    cached = cache_dir() / data.file
-    folders = [Path("assets"), cached.parent, *([] if is_remote else [Path(origin).expanduser()])]
+    origin = os.environ.get("ATTN_DEPS_DATA", "").strip() or data.base_url
+    is_remote = origin.lower().startswith(("http://", "https://"))
+    folders = [Path("assets"), *([] if is_remote else [cache_dir(), Path(origin).expanduser()])]
     for path in (folder / data.file for folder in folders):
         if os.path.isfile(path):
-            _verify(read_bytes(path), data, str(path))
+            if (found := _sha256(path)) != data.sha256:
+                raise _wrong_checksum(data, str(path), f"{found}, not {data.sha256}")
             return path
-    if not is_remote:
-        raise _unreachable(data, f"ATTN_DEPS_DATA is {origin}, which does not hold it")
-    scratch = Path(tempfile.mkdtemp())
-    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-    download = _download(data, f"{origin.rstrip('/')}/{data.file}", scratch)
-    try:
-        write_file(cached, download.read_bytes())
-    except AttnDepsError:
-        note(f"{cached.parent} is not writable, so {data.file} is not kept. Set ATTN_DEPS_CACHE.")
-        return download
-    return cached
+    if is_remote:
+        return _download(data, origin)
+    if re.search("[@?]", origin):  # perhaps a mistyped address, with its credentials
+        raise _unreachable(data, "ATTN_DEPS_DATA is no HTTP address, and no folder that holds it")
+    raise _unreachable(data, f"ATTN_DEPS_DATA is {origin}, which does not hold it")
 
 
-class _Final(Exception):
-    """A failure that another attempt would repeat. pooch retries every ValueError."""
+class _WebPage(Exception):
+    """A network's login, which means that the data is out of reach and not that it is wrong."""
 
 
-def _download(data: Pinned, url: str, folder: Path) -> Path:
+def _refuse_web_page(response: "requests.Response", **_: object) -> None:
+    if response.status_code == 200 and response.content.lstrip().startswith(b"<"):
+        raise _WebPage
+
+
+def _download(data: Pinned, origin: str) -> Path:
+    """Credentials travel apart from the URL, which pooch logs and our messages show."""
     import pooch
     import requests
 
-    def attempt(address: str, file: str, store: Any) -> None:
-        try:
-            pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)(address, file, store)
-        except requests.RequestException as error:
-            status = getattr(error.response, "status_code", None)
-            if isinstance(error, requests.Timeout) or (status and status < 500 and status != 429):
-                raise _Final from error
-            raise
-        if Path(file).read_bytes().lstrip().startswith(b"<"):
-            raise _Final
-
-    store = pooch.create(
-        folder, "", registry={data.file: None}, urls={data.file: url}, retry_if_failed=_RETRIES
-    )
-    try:
-        path = Path(store.fetch(data.file, downloader=attempt))
-    except (_Final, requests.RequestException) as error:
-        cause = error.__cause__ if isinstance(error, _Final) else error
-        status = getattr(getattr(cause, "response", None), "status_code", None)
-        answer = f"HTTP {status}" if status else type(cause).__name__
-        page = "a web page, such as a network's login"
-        raise _unreachable(data, f"{url} gave {answer if cause else page}") from error
-    _verify(path.read_bytes(), data, url)
-    return path
-
-
-def _verify(content: bytes, data: Pinned, where: str) -> None:
-    found = hashlib.sha256(content).hexdigest()
-    if found != data.sha256:
-        raise DataError(
-            f"{where} has the wrong checksum: SHA-256 {found}, not {data.sha256}. Replace it with "
-            f"{data.base_url}/{data.file}, or give a path instead of a name to use other data."
+    if not (address := _split_address(origin)):
+        raise _unreachable(
+            data, "ATTN_DEPS_DATA is no valid address (percent-encode the marks in a password)"
         )
+    user, _, host = address.netloc.rpartition("@")
+    base_url = f"{address.scheme}://{host}{address.path.rstrip('/')}"
+    downloader = pooch.HTTPDownloader(
+        timeout=_TIMEOUT_SECONDS,
+        auth=tuple(map(unquote_to_bytes, user.partition(":")[::2])) if user else None,
+        params=address.query,
+        hooks={"response": _refuse_web_page},
+    )
+    store = pooch.create(
+        cache_dir(), base_url, registry={data.file: data.sha256}, retry_if_failed=_RETRIES
+    )
+
+    def hides_query(record: logging.LogRecord) -> bool:
+        return not (address.query and "?" in record.getMessage())
+
+    url = f"{base_url}/{data.file}"
+    loggers = [logging.getLogger(f"urllib3.{name}") for name in ("connection", "connectionpool")]
+    for logger in loggers:
+        logger.addFilter(hides_query)
+    failure: DataError
+    try:
+        return Path(store.fetch(data.file, downloader=downloader))
+    except _WebPage:
+        failure = _unreachable(data, f"{url} gave a web page, such as a network's login")
+    except requests.RequestException as error:
+        status = getattr(error.response, "status_code", None)
+        answer = f"HTTP {status}" if status else type(error).__name__
+        failure = _unreachable(data, f"{url} gave {answer}")
+    except ValueError:
+        failure = _wrong_checksum(data, url, f"is not {data.sha256}")
+    except OSError:
+        failure = UnreachableError(
+            f"Cannot keep {data.file} in {cache_dir()}. Set ATTN_DEPS_CACHE to a folder that can "
+            "be written and has free space."
+        )
+    finally:
+        for logger in loggers:
+            logger.removeFilter(hides_query)
+    raise failure  # outside the handlers, so that it chains no error that holds the query
+
+
+def _split_address(origin: str) -> SplitResult | None:
+    try:
+        address = urlsplit(origin)
+        return address if address.hostname and address.port != 0 else None
+    except ValueError:  # as for a password with a slash, whose start is taken for a port
+        return None
+
+
+def _sha256(path: Path) -> str:
+    return hashlib.sha256(read_bytes(path)).hexdigest()
+
+
+def _wrong_checksum(data: Pinned, where: str, how: str) -> DataError:
+    return DataError(
+        f"{where} has the wrong checksum: SHA-256 {how}. Replace it with "
+        f"{data.base_url}/{data.file}, or give a path instead of a name to use other data."
+    )
 
 
 def _unreachable(data: Pinned, cause: str) -> UnreachableError:
