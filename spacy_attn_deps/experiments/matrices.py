@@ -19,7 +19,7 @@ from ..models.encoder import Encoder
 from ..models.pieces import describe_unknown
 from ..models.request import Passage, Request
 from ..scoring.assembly import assemble_run
-from ..scoring.matrices import SentenceAttention, open_matrices
+from ..scoring.matrices import SentenceAttention, note_if_reversed, open_matrices
 from ..scoring.passes import Plan, run_passes
 from ..scoring.protocols import HELDOUT
 from ..scoring.run import Run
@@ -98,7 +98,7 @@ def score_matrices(
     }
     model = {"model": name, "revision": None, "model_hash": None, "architecture": architecture}
     settings = {"random": False, "limit": scored[0].limit, "device": "cpu", **plan.settings}
-    return assemble_run(
+    run = assemble_run(
         model,
         scored[0],
         dev[0] if dev else None,
@@ -107,3 +107,4 @@ def score_matrices(
         seed=seed,
         settings=settings,
     )
+    return note_if_reversed(run)

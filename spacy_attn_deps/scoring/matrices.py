@@ -1,7 +1,7 @@
 """Word-level matrices from any method, checked and made ready for our decoders."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Any
 
@@ -12,6 +12,7 @@ from ..core.heads import Grid
 from ..core.pooling import Units
 from ..errors import DataError
 from ..formats.sentence import Sentence
+from .run import Run
 from .tally import Stream
 
 _SENTENCES_PROBED = 20
@@ -69,6 +70,23 @@ def open_matrices(
         for index, array in enumerate(chain(probed, arrays))
     )
     return grid, bool(causal), stream  # type: ignore[return-value]
+
+
+def note_if_reversed(run: Run) -> Run:
+    """The run, with a note if its trees avoid the gold arcs, as those of distances do."""
+    gold, uuas = run.gold, run.heldout.mst.uuas
+    # A random tree over n words holds any one pair of them with probability 2/n.
+    chance = float(np.mean(2 / gold.lengths[gold.sentence[gold.arcs]]))
+    standard_error = (chance * (1 - chance) / len(gold.arcs)) ** 0.5
+    if uuas >= min(2 / 3 * chance, chance - 3 * standard_error):
+        return run
+    message = (
+        f"{run.manifest['model']} scores {100 * uuas:.1f} UUAS, far below the {100 * chance:.1f} "
+        "that random trees get by chance. A larger value must mean a closer link, so if these "
+        "matrices are distances, where smaller means closer, negate them or subtract them from "
+        "their maximum."
+    )
+    return replace(run, metrics={**run.metrics, "notes": [message, *run.metrics["notes"]]})
 
 
 def _checked(matrices: Iterator[Any], sentences: Sequence[Sentence]) -> Iterator[np.ndarray]:
