@@ -11,7 +11,6 @@ from ..core.trees import ROOT, UNANNOTATED, find_cycle
 from ..errors import DataError
 from .conllu_layout import STARTS_WITH_ID, NumberedLine, is_comment, plain_lines
 from .sentence import DEPREL, DEPS, FORM, HEAD, ID, MISC, Sentence
-from .text import UNDECODABLE, is_undecodable
 
 _NumberedLines = list[NumberedLine]
 _OPENS_SENTENCE = re.compile(r"#\s*(sent_id|text)\s*=")
@@ -78,8 +77,6 @@ def _split(line: str, columns: int) -> list[str]:
 def _read_sentence(block: _NumberedLines, name: str, columns: int, trees: bool) -> Sentence:
     comments, rows, numbers = [], [], []
     for number, line in block:
-        if is_undecodable(line):
-            raise _Fault(number, f"the line {UNDECODABLE}")
         if is_comment(line):
             comments.append(line.strip())
         else:

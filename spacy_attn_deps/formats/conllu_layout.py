@@ -35,7 +35,7 @@ def plain_lines(lines: Sequence[str], name: str) -> list[NumberedLine]:
     delimiter = _delimiter(lines) or "\t"
     numbered = list(enumerate(lines, 1))
     if delimiter != "\t" or has_quoted_cells(lines):
-        numbered = [_join(row, delimiter) for row in split_cells(lines, delimiter)]
+        numbered = [_join(row, delimiter) for row in split_cells(lines, delimiter, name)]
     return list(_in_ten_columns(numbered, name))
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import unicodedata
 import zipfile
 from collections import Counter
@@ -11,10 +12,10 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from ..errors import DataError, cause_of
-from .cells import TITLE_LINES, readings
 from .labels import merge_cases
 from .named import is_name, locate_pairs
-from .text import check_decoded, decode_lines, read_bytes
+from .tables import find_table, is_json, json_objects, says_total
+from .text import decode_lines, read_bytes
 
 _NAMES = {
     "good": ("sentence_good", "good", "good_sentence", "grammatical", "acceptable"),
@@ -23,6 +24,8 @@ _NAMES = {
     "paradigm": ("paradigm", "uid"),
 }
 _NO_PHENOMENON = "unnamed"
+_STARS = re.compile("[*∗＊]")
+_JUDGEMENT = re.compile(r"(?:[*∗＊?#%✓✔✗]+|\([*?]+\))? ?")
 
 
 class Pair(NamedTuple):
@@ -90,38 +93,37 @@ def _read_file(path: Path, encoding: str | None) -> Iterator[Pair]:
 
 def _read_lines(data: bytes, name: str, encoding: str | None) -> Iterable[Pair]:
     lines = decode_lines(data, name, encoding)
-    check_decoded(lines, name)
-    if not next(filter(str.strip, lines), "{").lstrip().startswith(("{", "[")):
-        return _read_table(lines, name)
-    return [_from_json(line, f"{name}:{n}") for n, line in enumerate(lines, 1) if line.strip()]
-
-
-def _from_json(line: str, origin: str) -> Pair:
-    try:
-        return _pair(json.loads(line), origin)
-    except (json.JSONDecodeError, AttributeError) as error:
-        raise DataError(f"{origin}: the line is no JSON object. Give one on each line.") from error
+    if is_json(lines) or not any(map(str.strip, lines)):
+        return [_pair(row, f"{name}:{number}") for number, row in json_objects(lines, name)]
+    return _read_table(lines, name)
 
 
 def _read_table(lines: list[str], name: str) -> Iterator[Pair]:
-    for rows in readings(lines):
-        for position, (_, header) in enumerate(rows[:TITLE_LINES]):
-            keys = list(map(_key, header))
-            if not all(set(_NAMES[side]) & set(keys) for side in ("good", "bad")):
-                continue
-            for number, cells in rows[position + 1 :]:
-                if "".join(cells[len(keys) :]).strip():
-                    raise DataError(
-                        f"{name}:{number}: the row has {len(cells)} columns, not {len(keys)}. "
-                        "Quote a sentence that holds the separator."
-                    )
-                if list(map(_key, cells)) != keys:
-                    yield _pair(dict(zip(keys, cells, strict=False)), f"{name}:{number}")
-            return
-    raise DataError(
-        f"{name}:1: cannot tell which sentence is the good one. Add a header with `good`, `bad` "
-        "and, if you like, `phenomenon`."
-    )
+    table = find_table(lines, name, _find_header)
+    if table is None:
+        raise DataError(
+            f"{name}:1: cannot tell which sentence is the good one. Add a header with `good`, "
+            "`bad` and, if you like, `phenomenon`."
+        )
+    keys = table.header
+    sides = [n for n, key in enumerate(keys) if key in (*_NAMES["good"], *_NAMES["bad"])]
+    for number, cells in table.rows:
+        if "".join(cells[len(keys) :]).strip():
+            raise DataError(
+                f"{name}:{number}: the row has {len(cells)} columns, not {len(keys)}. "
+                "Quote a sentence that holds the separator."
+            )
+        table.check_whole((number, cells), sides)
+        if list(map(_key, cells)) != keys and not says_total(cells):
+            yield _pair(dict(zip(keys, cells, strict=False)), f"{name}:{number}")
+
+
+def _find_header(top: list[list[str]]) -> tuple[list[str], int] | None:
+    for position, cells in enumerate(top):
+        keys = list(map(_key, cells))
+        if all(set(_NAMES[side]) & set(keys) for side in ("good", "bad")):
+            return keys, position + 1
+    return None
 
 
 def _key(name: str) -> str:
@@ -136,7 +138,25 @@ def _pair(row: dict[str, Any], origin: str) -> Pair:
         return unicodedata.normalize("NFC", " ".join(str(value).split()))
 
     good, bad, phenomenon, paradigm = map(text, _NAMES)
+    good, bad = _without_judgements(good, bad, origin)
     if not good or not bad:
         raise DataError(f"{origin}: the good or the bad sentence is missing. Give both.")
-    phenomenon = phenomenon or paradigm or _NO_PHENOMENON
+    phenomenon = unicodedata.normalize("NFKC", phenomenon).rstrip(".") or paradigm or _NO_PHENOMENON
     return Pair(good, bad, phenomenon, paradigm or phenomenon, origin)
+
+
+def _without_judgements(good: str, bad: str, origin: str) -> tuple[str, str]:
+    """A linguist's marks would tell the model the answer. What both sentences have is text."""
+    bare_good, bare_bad = (_JUDGEMENT.sub("", text, count=1) for text in (good, bad))
+    good_mark, bad_mark = good.removesuffix(bare_good), bad.removesuffix(bare_bad)
+    if _STARS.search(good_mark) and not _STARS.search(bad):
+        raise DataError(f"{origin}: the good sentence has the star. Swap the two, or remove it.")
+    if good_mark != bad_mark:
+        # In `*#MeToo grow.` beside `#MeToo grows.`, only the star is a mark.
+        shared = good_mark if bad_mark.endswith(good_mark) else ""
+        good, bad = shared + bare_good, shared + bare_bad
+    if _STARS.search(good):
+        return good, bad
+    if re.search(r"\(\*|\*\(", bad):
+        raise DataError(f"{origin}: a star with brackets stands for two sentences. Write them out.")
+    return good, " ".join(_STARS.sub("", bad).split())

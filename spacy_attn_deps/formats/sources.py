@@ -13,8 +13,10 @@ from .conllu import parse_conllu
 from .conllu_layout import looks_like_conllu
 from .folder import has_treebank_suffix
 from .named import is_name, locate_treebank
+from .not_prose import check_prose
+from .ordering import close_paragraphs
 from .prose import stretches
-from .text import check_decoded, decode_lines, read_bytes, split_lines
+from .text import decode_lines, read_bytes, split_lines
 from .treebank import Treebank, collect, load_treebank, refusal
 from .vetting import vet
 
@@ -64,7 +66,7 @@ class Reader:
         return replace(data, sentences=kept.sentences, limit=limit)
 
     def gold(self, data: Data, limit: int | None = None, *, learning: bool = False) -> Treebank:
-        return vet(self.treebank(data, limit), learning=learning, drafts=self.drafts)
+        return _closed(vet(self.treebank(data, limit), learning=learning, drafts=self.drafts))
 
     def content(self, data: Data, *, by_line: bool = False, trees: bool = False) -> Treebank | Text:
         """Words to read: a treebank, or else text. A broken tree is an error only with `trees`."""
@@ -84,7 +86,7 @@ class Reader:
         lines = decode_lines(raw, name, self.encoding)
         if not by_line and looks_like_conllu(lines):
             return replace(self._collect(name, parse_conllu(lines, name, trees=trees)), files=files)
-        check_decoded(lines, name)
+        check_prose(lines, name)
         return self._text(Text(name, lines, by_line, files))
 
     def words(self, data: Data, *, by_line: bool = False, trees: bool = False) -> Treebank | Text:
@@ -101,7 +103,7 @@ class Reader:
     def sentences(self, content: Treebank | Text, nlp: "Language") -> Treebank:
         """Text becomes unannotated sentences, by the pipeline's tokenizer."""
         if isinstance(content, Treebank):
-            return content
+            return _closed(content)
         from .tokenising import text_sentences  # spaCy is slow to import
 
         found = text_sentences(
@@ -112,7 +114,7 @@ class Reader:
             pretokenized=content.pretokenized,
             max_words=self.max_words,
         )
-        return replace(self._collect(content.name, found), files=content.files)
+        return _closed(replace(self._collect(content.name, found), files=content.files))
 
     def _text(self, text: Text) -> Text:
         if not any(line.strip() for line in text.lines):
@@ -128,6 +130,13 @@ class Reader:
         return collect(
             name, items, limit=limit, skip_invalid=self.skip_invalid, max_words=self.max_words
         )
+
+
+def _closed(treebank: Treebank) -> Treebank:
+    """Joining files or leaving sentences out can put any sentence at a paragraph's end."""
+    closed = close_paragraphs(treebank.sentences)
+    is_same = all(a.rows == b.rows for a, b in zip(closed, treebank.sentences, strict=True))
+    return treebank if is_same else replace(treebank, sentences=closed)
 
 
 def _is_literal_text(data: object) -> bool:

@@ -9,12 +9,8 @@ from charset_normalizer import from_bytes
 
 from ..errors import DataError
 
-UNDECODABLE = (
-    "has bytes that are not UTF-8. Name the file's encoding, as in --encoding cp1252, or save "
-    "it as UTF-8."
-)
-
-_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
+# No legacy encoding is among them, since a wrong guess would change words silently.
+_UNICODE = ["utf_8", "utf_16", "utf_32"]
 _UNPACK = "Unpack it first: of compressed files, only gzip is read."
 _NOT_TEXT = {
     rb"PK\x03\x04": "a zip archive, or a document such as .docx or .xlsx. Unpack it, or save it "
@@ -43,20 +39,17 @@ def gunzip(data: bytes, name: str) -> bytes:
 
 
 def decode_lines(data: bytes, name: str, encoding: str | None = None) -> list[str]:
-    """Without `encoding`, bytes that are not Unicode stay in their lines for `is_undecodable`."""
+    """The lines of a file that is in Unicode, or else in the `encoding` that the user named."""
     data = gunzip(data, name)
     for signature, kind in _NOT_TEXT.items():
         if re.match(signature, data):
             raise DataError(f"{name}: the file is {kind}")
-    try:
-        text = data.decode(encoding) if encoding else _decode_unicode(data)
-    except LookupError as error:
-        raise DataError(f"{encoding!r} is no encoding. Give one such as cp1252.") from error
-    except UnicodeDecodeError as error:
-        line = data[: error.start].decode(str(encoding), "replace").count("\n") + 1
+    text = _decode_as(encoding, data, name) if encoding else _decode_unicode(data, name)
+    if text.count("\0") > 1 + len(text) // 50:
         raise DataError(
-            f"{name}:{line}: the line has bytes that are not {encoding}. Correct --encoding."
-        ) from error
+            f"{name}: the file is full of NUL characters, so it is no text, or it is UTF-16 with "
+            "no byte order mark. For that, give --encoding utf-16-le or utf-16-be."
+        )
     return split_lines(text)
 
 
@@ -65,19 +58,25 @@ def split_lines(text: str) -> list[str]:
     return [line.lstrip("\ufeff") for line in re.split(r"\r*\n|\r", text)]
 
 
-def is_undecodable(line: str) -> bool:
-    return _ESCAPED_BYTE.search(line) is not None
+def _decode_as(encoding: str, data: bytes, name: str) -> str:
+    try:
+        return data.decode(encoding)
+    except LookupError as error:
+        raise DataError(f"{encoding!r} is no encoding. Give one such as cp1252.") from error
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise DataError(
+            f"{name}:{line}: the line has bytes that are not {encoding}. Correct --encoding."
+        ) from error
 
 
-def check_decoded(lines: list[str], name: str) -> None:
-    for number, line in enumerate(lines, 1):
-        if is_undecodable(line):
-            raise DataError(f"{name}:{number}: the line {UNDECODABLE}")
-
-
-def _decode_unicode(data: bytes) -> str:
-    # Nearly any legacy file is also valid UTF-16, so that needs a mark or the NULs of its spaces.
-    unmarked = ["utf_16_le", "utf_16_be"] if 10 * data.count(0) > len(data) else []
-    allowed = ["utf_8", "utf_16", "utf_32", *unmarked]
-    found = from_bytes(data, cp_isolation=allowed, threshold=100).best()
-    return data.decode(found.encoding if found else "utf-8", "surrogateescape")
+def _decode_unicode(data: bytes, name: str) -> str:
+    found = from_bytes(data, cp_isolation=_UNICODE, threshold=100).best()
+    if found is None:
+        lines = enumerate(data.splitlines(), 1)
+        line = next((n for n, raw in lines if raw.decode(errors="ignore").encode() != raw), 1)
+        raise DataError(
+            f"{name}:{line}: the line has bytes that are not UTF-8. Name the file's encoding, as "
+            "in --encoding cp1252, or save it as UTF-8."
+        )
+    return str(found)

@@ -60,7 +60,10 @@ def text_sentences(
             count += 1
             comments = ["# newpar"] if stretch.opens_paragraph and not span.start else []
             comments += [f"# sent_id = {document}-{count}", f"# text = {span.text}"]
-            yield sentence_from_span(span, stretch.origin, comments)
+            text = stretch.part(span.start_char, span.end_char)
+            sentence = sentence_from_span(span, text.origin_at(0), comments)
+            is_long = len(sentence) > max_words
+            yield text.past_limit(str(len(sentence)), "words", max_words) if is_long else sentence
 
 
 def _split_at_spaces(nlp: Language, text: str) -> Doc:

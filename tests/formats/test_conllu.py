@@ -48,7 +48,7 @@ def load(tmp_path):
 LAYOUTS = {
     "bom": TEXT.encode("utf-8-sig"),
     "utf-16": TEXT.encode("utf-16"),
-    "utf-16 without a mark": TEXT.encode("utf-16-be"),
+    "utf-32": TEXT.encode("utf-32"),
     "crlf": TEXT.replace("\n", "\r\n"),
     "cr": TEXT.replace("\n", "\r"),
     "no final blank line": TEXT.rstrip(),
@@ -103,19 +103,31 @@ FAULTS = {
     "8 columns": (conllu(GOOD).replace("root\t_\t_", "root"), 5),
     "11 columns": (conllu(GOOD).replace("\t", " ").replace("bark", "New York"), 5),
     "FORM column is empty": (conllu(GOOD).replace("bark", ""), 5),
-    "not UTF-8": (conllu(GOOD).replace("bark", "b\udce4rk"), 5),
 }
 
 
 @pytest.mark.parametrize("cause", FAULTS)
 def test_a_fault_names_file_line_and_cause(load, cause):
     broken, line = FAULTS[cause]
-    content = (conllu(GOOD) + broken + conllu(GOOD)).encode(errors="surrogateescape")
+    content = conllu(GOOD) + broken + conllu(GOOD)
     with pytest.raises(DataError, match=rf"data\.conllu:{line}: .*{cause}"):
         load(content)
     treebank = load(content, skip_invalid=True)
     assert len(treebank.sentences) == 2
     assert [cause in message for message in treebank.skipped] == [True]
+
+
+@pytest.mark.parametrize("skip_invalid", [False, True])
+def test_another_encoding_is_the_whole_files_fault(load, skip_invalid):
+    content = conllu(GOOD, GOOD.replace("bark", "bärk")).encode("cp1252")
+    with pytest.raises(DataError, match=r"data\.conllu:5: .*not UTF-8"):
+        load(content, skip_invalid=skip_invalid)
+
+
+def test_utf_16_without_a_mark_is_read_once_it_is_named(load, sample):
+    with pytest.raises(DataError, match="--encoding"):
+        load(TEXT.encode("utf-16-be"))
+    assert load(TEXT.encode("utf-16-be"), encoding="utf-16-be").digest == sample.digest
 
 
 @pytest.mark.parametrize("content", [b"", b"# only\n", gzip.compress(TEXT.encode())[:500]])

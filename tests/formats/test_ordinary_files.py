@@ -143,10 +143,13 @@ def test_text_past_a_limit_is_refused_before_any_tokenizer(tmp_path, text, cause
     assert (len(found.sentences), len(found.skipped)) == (2, 1)
 
 
-def test_a_row_of_totals_is_noted_and_a_no_break_space_is_a_space(tmp_path):
+def test_a_row_of_totals_is_left_out_and_a_no_break_space_is_a_space(tmp_path):
     rows = "sentence,label\nA\xa0cat.,1\nA dog.,1\nCat a.,0\nDog a.,0\n"
     (tmp_path / "task.csv").write_text(rows, encoding="utf-8")
     clean = ad.load_task(tmp_path / "task.csv")
     assert (clean.texts[0], clean.stray_labels) == (("A cat.",), [])
     (tmp_path / "task.csv").write_text(rows + "Total,2\n", encoding="utf-8")
+    totalled = ad.load_task(tmp_path / "task.csv")
+    assert totalled.digest == clean.digest and "totals" in totalled.notes[0]
+    (tmp_path / "task.csv").write_text(rows + "A bird sang.,2\n", encoding="utf-8")
     assert "one example each: '2'" in ad.load_task(tmp_path / "task.csv").stray_labels[0]
