@@ -23,6 +23,7 @@ from ..formats.output import (
     to_json,
     write_file,
 )
+from ..formats.paths import shareable
 from ..formats.sentence import HEAD, Sentence
 from ..formats.sources import tell_notes
 from ..formats.tags import describe_unlearned
@@ -33,12 +34,14 @@ from ..models.pieces import describe_unknown
 from ..models.reference import Model, ModelRef, is_named
 from ..parser.features import FeatureSpec
 from ..parser.fitting import fit_arcs, fit_words
+from ..parser.optimising import with_gradients
 from ..parser.reliance import head_reliance
 from ..parser.self_training import without_gold
 from ..parser.store import FeatureStore
 from ..parser.tagging.training import is_tagged
 from ..parser.weights import in_half_precision, parser_to_bytes, read_start, start_files
 from ..pipeline.attn_parser import AttnParser
+from ..pipeline.sharing import pipeline_to_disk
 from ..pipeline.tokenizer import use_segmenter
 from .parse import build_pipeline, last_component, ud_code
 from .progress import progress_bar
@@ -101,6 +104,7 @@ def fit(
     return fit_pipeline(treebank, Path(output), ModelRef.of(model), **options).meta["fit"]
 
 
+@with_gradients()
 def fit_pipeline(
     treebank: Treebank,
     output: Path | None,
@@ -151,7 +155,7 @@ def fit_pipeline(
     in_order = {id(s) for s in (*training, *tagged)}
     worded = [sentence for sentence in treebank.sentences if id(sentence) in in_order]
     segmenter, tagger = fit_words(encoder, store, worded, nlp, **options)
-    learned = replace(learned, segmenter=segmenter, tagger=tagger)
+    learned = replace(learned, segmenter=segmenter, tagger=tagger).having_learned(worded)
     notes = list(treebank.notes)
     for message in describe_unlearned(worded):
         notes.append(message)
@@ -182,8 +186,8 @@ def fit_pipeline(
     use_segmenter(nlp, segmenter)
     if output:
         with staged_folder(output, PIPELINE) as folder:
-            nlp.to_disk(folder)
-            (folder / RECORD).write_text(to_json(record), encoding="utf-8")
+            pipeline_to_disk(nlp, folder, bound_for=output)
+            (folder / RECORD).write_text(to_json(shareable(record, output)), encoding="utf-8")
     if weights:
         write_file(weights, parser_to_bytes(learned, half=True))
     nlp.meta["fit"] = record

@@ -26,6 +26,7 @@ from ..models.pieces import describe_unknown
 from ..models.reference import Model, ModelRef, is_named
 from ..pipeline.attn_deps import AttnDeps
 from ..pipeline.attn_parser import AttnParser, note_if_not_english
+from ..pipeline.consent import consenting
 from ..pipeline.keeping import GIVEN
 from ..pipeline.tokenizer import use_segmenter
 
@@ -51,10 +52,13 @@ def build_pipeline(
     return nlp
 
 
-def open_pipeline(path: str, *, max_words: int = MAX_WORDS, gpu_id: int = -1) -> Language:
+def open_pipeline(
+    path: str, *, max_words: int = MAX_WORDS, gpu_id: int = -1, trust_remote_code: bool = False
+) -> Language:
     recover(Path(path))
     try:
-        nlp = spacy.load(path)
+        with consenting(trust_remote_code):
+            nlp = spacy.load(path)
     except AttnDepsError:
         raise
     except ImportError as error:
@@ -77,13 +81,11 @@ def choose_pipeline(
     given: Any, component: str, ref: ModelRef, *, max_words: int, gpu_id: int
 ) -> Language:
     """The pipeline that is given, as an object or as a folder, or else a new one."""
+    if isinstance(given, Language):
+        return given
     if given is not None:
-        is_open = isinstance(given, Language)
-        return (
-            given
-            if is_open
-            else open_pipeline(os.fspath(given), max_words=max_words, gpu_id=gpu_id)
-        )
+        path, trust = os.fspath(given), ref.trust_remote_code
+        return open_pipeline(path, max_words=max_words, gpu_id=gpu_id, trust_remote_code=trust)
     nlp = build_pipeline(component, ref, max_words=max_words, gpu_id=gpu_id)
     if isinstance(pipe := last_component(nlp), AttnParser) and pipe.parser.segmenter:
         use_segmenter(nlp, pipe.parser.segmenter)

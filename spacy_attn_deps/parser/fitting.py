@@ -8,9 +8,9 @@ from typing import Any
 from spacy.language import Language
 
 from ..formats.sentence import Sentence
-from ..formats.vetting import text_hash
 from ..models.encoder import Encoder
 from .model import Parser
+from .optimising import with_gradients
 from .rules import rules_kept_by
 from .segmenting.expansions import unsplit
 from .segmenting.learning import learn_segmenter
@@ -30,6 +30,7 @@ def _silent(title: str, steps: int) -> AbstractContextManager[Callable[[int], No
     return nullcontext(lambda done: None)
 
 
+@with_gradients()
 def fit_arcs(
     encoder: Encoder,
     store: FeatureStore,
@@ -55,15 +56,16 @@ def fit_arcs(
         scorer = train_scorer(
             store, training, recipe, start=initial, seed=seed, device=device, advance=advance
         )
-    learned = frozenset(map(text_hash, training)).union(start.learned if start else ())
-    first = Parser(scorer, rules_kept_by(training), learned=learned)
+    inherited = start.learned if start else frozenset()
+    first = Parser(scorer, rules_kept_by(training), learned=inherited).having_learned(training)
     if not raw:
         return first
     with stage("Self-training", second_recipe(scorer.recipe, len(raw)).steps) as advance:
         scorer = self_train(first, store, training, raw, start=initial, seed=seed, advance=advance)
-    return replace(first, scorer=scorer)
+    return replace(first, scorer=scorer).having_learned(raw)
 
 
+@with_gradients()
 def fit_words(
     encoder: Encoder,
     store: FeatureStore,

@@ -37,6 +37,13 @@ def interpolate(
 
 
 @contextmanager
+def with_gradients() -> Iterator[None]:
+    """Let a network learn, even if the caller is in `torch.no_grad` or `torch.inference_mode`."""
+    with torch.inference_mode(False), torch.enable_grad():
+        yield
+
+
+@contextmanager
 def seeded(seed: int, device: torch.device | None) -> Iterator[None]:
     with torch.random.fork_rng(devices=[device] if device and device.type == "cuda" else []):
         torch.manual_seed(seed)

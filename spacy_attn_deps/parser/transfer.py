@@ -30,7 +30,7 @@ def check_start(start: Scorer, spec: FeatureSpec) -> None:
     if not hashes.matches(start.spec.fingerprint, start.spec.weights_hash):
         raise ModelError(
             f"The starting parser was trained on {start.spec.model}, and the weights of "
-            f"{spec.model} differ. Give --model {start.spec.model}, or start from another parser."
+            f"{spec.model} differ. Give the former as --model, or start from another parser."
         )
     if list(start.spec.hidden_layers) != list(spec.hidden_layers):
         features = "all" if start.spec.hidden_layers else "attention"

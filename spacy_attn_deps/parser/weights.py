@@ -17,6 +17,7 @@ from ..models.encoder import Encoder
 from ..models.identity import Hashes
 from .features import FeatureSpec
 from .model import Parser
+from .naming import public_name
 from .network import Recipe, Scorer
 from .segmenting.storage import pack_segmenter, unpack_segmenter
 from .tagging.inventory import Inventory
@@ -38,7 +39,7 @@ def parser_to_bytes(parser: Parser, *, half: bool = False) -> bytes:
     scorer, tagger, dtype = parser.scorer, parser.tagger, torch.float16 if half else torch.float32
     record = {
         "version": FORMAT_VERSION,
-        "features": asdict(scorer.spec),
+        "features": {**asdict(scorer.spec), "model": public_name(scorer.spec.model)},
         "labels": scorer.labels,
         "recipe": asdict(scorer.recipe),
         "rules": parser.rules,
@@ -65,6 +66,7 @@ def in_half_precision(parser: Parser) -> Parser:
     return parser
 
 
+@torch.inference_mode(False)  # weights that are made in that mode could never learn again
 def read_parser(path: Path) -> Parser:
     try:
         record, tensors = _read_record(path), safetensors.torch.load(path.read_bytes())

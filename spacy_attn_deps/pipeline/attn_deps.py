@@ -1,7 +1,7 @@
 """The `attn_deps` component: MAX and MST heads from one head, some, or an ensemble."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -23,6 +23,7 @@ from ..errors import AttnDepsError, check_choice
 from ..formats.boundaries import sentences_of
 from ..formats.docs import keep_boundaries, words_of
 from ..models.request import Request
+from ..parser.naming import public_name
 from .component import AttentionComponent
 from .corpus import gold_sentences, vetted
 from .ensemble_choice import default_ensemble, ensemble_on
@@ -31,6 +32,8 @@ from .head_choice import HeadChoice, choose_on, default_choice
 from .scores import score_attention
 from .source import AttentionSource
 from .trees import set_trees
+
+_EXAMPLES = "examples"
 
 
 @dataclass(frozen=True)
@@ -113,7 +116,7 @@ class AttnDeps(AttentionComponent, Pipe):
                         self.source.current().name: ensemble_on(self.source, sentences)
                     }
                 else:
-                    self._choice = choose_on(self.source, self.pooling, sentences, "examples")
+                    self._choice = choose_on(self.source, self.pooling, sentences, _EXAMPLES)
         self._request()
 
     def predict(self, docs: Iterable[Doc]) -> list[list[SentenceArcs]]:
@@ -155,8 +158,10 @@ class AttnDeps(AttentionComponent, Pipe):
             return [str(member.head) for member in self.ensemble], "dependent"
         if self._given_heads is not None:
             return list(self._given_heads), self._given_attender or "dependent"
-        choice, setup = self._choice, (self.source.current().name, self.pooling)
-        if choice is None or (choice.model, choice.pooling) != setup:
+        choice = self._choice
+        # A head that was chosen on the user's trees outlasts a change of pooling.
+        is_stale = choice and choice.pooling != self.pooling and choice.chosen_on != _EXAMPLES
+        if choice is None or is_stale or choice.model != self.source.current().name:
             choice = self._choice = default_choice(self.source, self.pooling)
         return choice.pick(self._given_attender)
 
@@ -201,14 +206,20 @@ class AttnDeps(AttentionComponent, Pipe):
     def _save_state(self, folder: Path, exclude: Sequence[str]) -> dict[str, Any]:
         if self.source.is_ready():
             self._request()
-        members = {model: [m.to_json() for m in found] for model, found in self._members.items()}
-        return {"choice": asdict(self._choice) if self._choice else None, "ensemble": members}
+        members = {
+            public_name(model): [member.to_json() for member in found]
+            for model, found in self._members.items()
+        }
+        choice = self._choice and replace(self._choice, model=public_name(self._choice.model))
+        return {"choice": asdict(choice) if choice else None, "ensemble": members}
 
     def _load_state(self, folder: Path, state: dict[str, Any], exclude: Sequence[str]) -> None:
-        self._choice = HeadChoice(**state["choice"]) if state["choice"] else None
+        here = partial(self.source.present_name, state=state)
+        choice = HeadChoice(**state["choice"]) if state["choice"] else None
+        self._choice = choice and replace(choice, model=here(choice.model))
         saved = state.get("ensemble", {})  # version 1 has none
         self._members = {
-            model: list(map(Member.from_json, found)) for model, found in saved.items()
+            here(model): list(map(Member.from_json, found)) for model, found in saved.items()
         }
         if self._choice and state["version"] == 1 and self.source.own:
             self._choice = self._choice.renumbered(self.source.own.grid)

@@ -28,7 +28,7 @@ from ..parser.features import FEATURE_SETS, FeatureSpec, extract
 from ..parser.inference import Item, Parse, parse_stream
 from ..parser.model import Parser
 from ..parser.network import Scorer
-from ..parser.optimising import TYPICAL_WORDS
+from ..parser.optimising import TYPICAL_WORDS, with_gradients
 from ..parser.rules import rules_kept_by
 from ..parser.store import FeatureStore
 from ..parser.tagging.inference import score_tags
@@ -120,6 +120,7 @@ class AttnParser(AttentionComponent, TrainablePipe):
     def label_data(self) -> None:
         """Labels always come from the examples, so `spacy init labels` has nothing to keep."""
 
+    @with_gradients()
     def initialize(
         self,
         get_examples: Callable[[], Iterable[Example]] | None = None,
@@ -132,7 +133,8 @@ class AttnParser(AttentionComponent, TrainablePipe):
             sentences = vetted(sentences, learning=True)
             spec = FeatureSpec.of(self.source.encoder(), self.features)
             store = self._cached(spec, standardising_sample(sentences))
-            self.use_parser(Parser(new_scorer(store, sentences), rules_kept_by(sentences)))
+            parser = Parser(new_scorer(store, sentences), rules_kept_by(sentences))
+            self.use_parser(parser.having_learned(sentences))
         self._checked_parser()
 
     def predict(self, docs: Iterable[Doc]) -> list[list[tuple[Span, Parse]]]:
@@ -210,6 +212,7 @@ class AttnParser(AttentionComponent, TrainablePipe):
         tags = score_columns(examples, free_columns(self.source.host, self.parser.columns))
         return {**super().score(examples, **options), **score_as_ud(examples), **tags}
 
+    @with_gradients()
     def update(
         self,
         examples: Iterable[Example],
@@ -231,6 +234,7 @@ class AttnParser(AttentionComponent, TrainablePipe):
             sentences = [sentence for sentence in sentences if not is_unfit(sentence)]
         store = self._cached(network.spec, sentences)
         parts = make_examples(store, sentences, network.labels)
+        self._parser = self.parser.having_learned(sentences)
         for some in minibatch(parts, _SENTENCES_AT_ONCE):
             batch = load_batch(store, some, network.device)
             loss = summed_loss(network, batch) / (len(parts) * TYPICAL_WORDS)
@@ -239,6 +243,10 @@ class AttnParser(AttentionComponent, TrainablePipe):
         if sgd is not None:
             self.finish_update(sgd)
         return losses
+
+    @with_gradients()
+    def finish_update(self, sgd: Optimizer) -> None:
+        super().finish_update(sgd)
 
     def _checked_parser(self) -> Parser:
         current = self.source.current()

@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,9 +15,10 @@ from ..formats.commit import recover
 from ..formats.ledger import COMPONENT
 from ..formats.output import staged_folder, to_json
 from ..models.borrowing import lock_of
+from ..parser.naming import public_name
 from .source import AttentionSource
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _STATE = "state.json"
 
 
@@ -25,6 +26,7 @@ class AttentionComponent:
     """A mixin for spaCy's Pipe classes. Subclasses give the four methods that raise."""
 
     source: AttentionSource
+    save_transformer = True
 
     @property
     def name(self) -> str:
@@ -70,6 +72,11 @@ class AttentionComponent:
                 return []
         # A handler that lets the stream go on should lose only the Doc that is at fault.
         return [done for doc in docs for done in self._annotate_batch([doc])]
+
+    def settings_to_share(self, spell: Callable[[str], str]) -> dict[str, Any]:
+        """What a saved config says of the model. One that is saved with it needs no path."""
+        is_inside = self.save_transformer and self.source.reads_own_model()
+        return self.source.own_model.settings_to_share(public_name if is_inside else spell)
 
     def to_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> None:
         """exclude: "transformer" leaves that out, to be loaded by name; "model", all weights."""

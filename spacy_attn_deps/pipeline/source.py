@@ -6,29 +6,29 @@ from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
-from spacy.util import logger, minibatch
+from spacy.util import minibatch
 from thinc.api import get_torch_default_device
 
-from ..about import DEFAULT_MODEL
 from ..errors import AttnDepsError, ModelError, check_choice, note
 from ..formats.boundaries import sentences_of
 from ..formats.docs import words_of
 from ..models.backends.upstream import Upstream, is_transformer_pipe, move_pipe, take_turns
 from ..models.encoder import Encoder
-from ..models.opening import find_lent
 from ..models.pieces import describe_unknown
 from ..models.request import Passage, Pooled, Request
+from ..parser.naming import public_name
+from .consent import TRUST
 from .host import calling_pipeline, neighbours
+from .own_model import OwnModel
+from .sharing import save_shareably
 
 _SENTENCES_AT_ONCE = 2000
-_FOLDER = "transformer"
-_KEPT_WHEN_SAVED = ("trust_remote_code", "attn_implementation")
 
 
 class AttentionSource:
-    """`model` is a spacy-transformers model. It lends its name and options, and is never run.
+    """Gives a component the attention of its sentences.
 
-    weights_hash: what the own model's weights must be, where a run or a saved state says so.
+    model: a spacy-transformers model. It lends its name and options, and is never run.
     unknown_words: how many words the model has read as its unknown token so far.
     """
 
@@ -51,19 +51,21 @@ class AttentionSource:
         self.nlp, self.name, self.mode = nlp, name, mode
         self.component: object = None
         self.max_words = int(max_words)
-        self.model_name, self.tokenizer_name = str(model.attrs["name"]), tokenizer
-        self.tokenizer_options = dict(model._init_tokenizer_config)
-        given = {"revision": revision, "trust_remote_code": trust_remote_code}
-        self.model_options = {
-            **model._init_transformer_config,
-            **{k: v for k, v in given.items() if v},
-        }
-        self.weights_hash = weights_hash
+        given = {"revision": revision, TRUST: trust_remote_code}
+        self.own_model = OwnModel(
+            name,
+            str(model.attrs["name"]),
+            tokenizer=tokenizer,
+            options={**model._init_transformer_config, **{k: v for k, v in given.items() if v}},
+            tokenizer_options=model._init_tokenizer_config,
+            weights_hash=weights_hash,
+        )
         self.device = get_torch_default_device()
         self.own: Encoder | None = None
         self.unknown_words, self.notes_unknown = 0, True
         self._upstream: Upstream | None = None
         self._upstream_pipe()
+        save_shareably(nlp)
 
     def __getstate__(self) -> dict[str, Any]:
         pipe = self._upstream_pipe()
@@ -72,13 +74,19 @@ class AttentionSource:
         return self.__dict__
 
     @property
+    def model_name(self) -> str:
+        return self.own_model.name
+
+    @property
     def host(self) -> Language:
         """The pipeline that is calling, or else the one that the component last joined."""
         return calling_pipeline(self.component) or self.nlp
 
     def join(self, name: str) -> None:
         self.name, self.nlp = name, self.host
+        self.own_model.component = name
         self._upstream_pipe()
+        save_shareably(self.nlp)
 
     def current(self) -> Encoder | Upstream:
         """Decided at each use, since pipes can be added and disabled."""
@@ -93,7 +101,7 @@ class AttentionSource:
                 'before it. Add a "transformer" pipe, or set source = "own".'
             )
         if self.own is None:
-            self.own = self._load_own()
+            self.own = self.own_model.load(self.device)
         return self.own
 
     def use(self, encoder: Encoder) -> None:
@@ -159,49 +167,24 @@ class AttentionSource:
         current = self.current() if self.is_ready() else None
         if not isinstance(current, Encoder):
             return {"transformer": None}
-        if not weights:
-            return {"transformer": None, "weights_hash": current.hashes.weights}
-        current.save(folder / _FOLDER)
-        return {"transformer": current.name}
+        return self.own_model.save(current, folder, weights=weights)
 
     def load(self, folder: Path, state: dict[str, Any], *, weights: bool) -> None:
-        saved_name = state["transformer"]
-        self.weights_hash = state.get("weights_hash", self.weights_hash)
-        if saved_name is None or not weights:
-            return
-        if saved_name != self.model_name:
-            conflict = f"{self.name!r} was saved with {saved_name}, not {self.model_name}."
-            if self.model_name != DEFAULT_MODEL:
-                raise ModelError(f"{conflict} Build a new pipeline to change the model.")
-            logger.warning("%s It keeps the saved model.", conflict)
-        options = {k: v for k, v in self.model_options.items() if k in _KEPT_WHEN_SAVED}
-        self.own = Encoder.load(folder / _FOLDER, device=self.device, model_options=options)
-        self.own.name = self.model_name = saved_name
+        saved = self.own_model.restore(folder, state, self.device, weights=weights)
+        expected = state.get("weights_hash")
+        if saved or (self.own and expected and self.own.hashes.weights != expected):
+            self.own = saved
 
-    def _load_own(self) -> Encoder:
-        if self.weights_hash and (lent := find_lent(self.model_name, self.weights_hash)):
-            return lent
-        fix = (
-            "A small parser needs the very model that it was fitted on: restore that, or fit "
-            "again. If it was a live model that has since changed or gone, evaluate it again, or "
-            "save it and give run.config(model=FOLDER)."
-        )
-        try:
-            encoder = Encoder.load(
-                self.model_name,
-                device=self.device,
-                tokenizer_options=self.tokenizer_options,
-                model_options=self.model_options,
-                tokenizer=self.tokenizer_name,
-            )
-        except ModelError as error:
-            raise ModelError(f"{error} {fix}") if self.weights_hash else error from error.__cause__
-        if self.weights_hash not in (None, self.weights_hash and encoder.hashes.weights):
-            raise ModelError(
-                f"The weights of {self.model_name} are not those that {self.name!r} was set up "
-                f"for. {fix}"
-            )
-        return encoder
+    def present_name(self, saved_name: str, state: dict[str, Any]) -> str:
+        """What the model that a state speaks of is called here, since its folder may have moved."""
+        if state["transformer"] or state.get("weights_hash"):
+            return self.own.name if self.own else self.model_name
+        pipe = self._upstream_pipe()
+        name = saved_name if pipe is None else str(pipe.model.attrs["name"])
+        return name if public_name(name) == saved_name else saved_name
+
+    def reads_own_model(self) -> bool:
+        return self._upstream_pipe() is None
 
     def _upstream_pipe(self) -> Any | None:
         earlier = [] if self.mode == "own" else neighbours(self.host, self.component)[0]

@@ -1,12 +1,14 @@
 """`--start` and `--raw`."""
 
 import json
+from pathlib import Path
 
 import pytest
 import spacy
 import torch
 
 import spacy_attn_deps as ad
+from spacy_attn_deps.formats.paths import seen_from
 from spacy_attn_deps.parser import self_training
 from spacy_attn_deps.parser.transfer import adapt_scorer
 from spacy_attn_deps.parser.weights import SHIPPED_WEIGHTS, read_parser
@@ -28,7 +30,9 @@ def test_a_start_keeps_what_it_knew_and_learns_a_new_relation(tiny, fitted, tmp_
     cli("fit", tmp_path / "new.conllu", "--model", tiny(), "--start", fitted, "-o", tmp_path / "p")
     assert parse(tmp_path / "p", "sea sit") == [(1, "vocative"), (1, "ROOT")]
     assert parse(tmp_path / "p", "we saw a big cat") == parse(fitted, "we saw a big cat")
-    assert json.loads((tmp_path / "p" / "fit.json").read_text())["start"] == str(fitted)
+    assert json.loads((tmp_path / "p" / "fit.json").read_text())["start"] == seen_from(
+        tmp_path / "p", fitted
+    )
     assert weights(fitted) == before
 
 
@@ -57,7 +61,7 @@ def test_a_start_that_does_not_fit_is_refused(tiny, fitted, trees, tmp_path):
     def error(start, *options):
         return cli("fit", trees, "--start", start, *options, "-o", tmp_path / "p", code=1).stderr
 
-    assert f"Give --model {tiny()}" in error(fitted, "--model", tiny("bert", 1))
+    assert f"trained on {Path(tiny()).name}, and" in error(fitted, "--model", tiny("bert", 1))
     assert "--features all" in error(fitted, "--model", tiny(), "--features", "attention")
     assert "holds 0 parsers" in error(tmp_path / "nothing")
     assert "holds no parser weights" in error(trees)

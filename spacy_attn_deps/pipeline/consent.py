@@ -1,0 +1,50 @@
+"""Leave to run a model's own code, which only a caller can give and no saved file holds."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from .host import Authorship
+
+TRUST = "trust_remote_code"
+# With these, transformers unpickles whatever a checkpoint holds, or fetches kernels and runs them.
+_RUN_CODE = (TRUST, "weights_only", "allow_all_kernels", "use_kernels", "kernel_config")
+_is_given: ContextVar[bool] = ContextVar("consent", default=False)
+
+
+@contextmanager
+def consenting(is_given: bool) -> Iterator[None]:
+    """Speak for the caller, to every component that is built meanwhile."""
+    earlier = _is_given.set(is_given)
+    try:
+        yield
+    finally:
+        _is_given.reset(earlier)
+
+
+def has_consent(authorship: Authorship) -> bool:
+    """Whether the caller has allowed a saved component's model to run code."""
+    said = (v for key, v in authorship.by_caller.items() if key.rpartition(".")[2] == TRUST)
+    return _is_given.get() or any(value in (True, "true", "True") for value in said)
+
+
+def without_consent(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options for transformers, less any that would let a model run code."""
+    return {
+        key: without_consent(value) if isinstance(value, Mapping) else value
+        for key, value in options.items()
+        if key not in _RUN_CODE and not _names_a_kernel(key, value)
+    }
+
+
+def how_to_consent(component: str) -> str:
+    return (
+        "A saved pipeline cannot allow that itself: give spacy.load "
+        f'config={{"components.{component}.{TRUST}": True}}, or give the setting to nlp.add_pipe '
+        "before from_disk or from_bytes."
+    )
+
+
+def _names_a_kernel(key: str, value: Any) -> bool:
+    return "_implementation" in key and "/" in str(value)

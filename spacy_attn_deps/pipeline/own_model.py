@@ -1,0 +1,219 @@
+"""A component's own transformer: how it is named, found, saved and loaded."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ..about import DEFAULT_MODEL
+from ..errors import ModelError
+from ..formats.paths import found_from
+from ..models.encoder import Encoder
+from ..models.hub import cached_revision
+from ..models.opening import find_lent
+from ..parser.naming import is_folder_name, public_name
+from .consent import TRUST, has_consent, how_to_consent, without_consent
+from .host import authorship_of
+
+_FOLDER = "transformer"
+_KEPT_WHEN_SAVED = (TRUST, "attn_implementation")
+_CREDENTIALS = ("token", "use_auth_token", "proxies")
+_PATH_KEYS = ("_file", "_path", "_dir")
+_RELATIVE_SINCE = 3  # the first version of a saved component whose paths start at its pipeline
+
+
+class OwnModel:
+    """The model that a component's settings name, which is loaded only when it is needed.
+
+    weights_hash: what the weights must be, where a run or a saved state says so.
+    """
+
+    def __init__(
+        self,
+        component: str,
+        name: str,
+        *,
+        tokenizer: str | None,
+        options: Mapping[str, Any],
+        tokenizer_options: Mapping[str, Any],
+        weights_hash: str | None,
+    ) -> None:
+        self.component, self.name, self.tokenizer = component, name, tokenizer
+        self.options, self.tokenizer_options = dict(options), dict(tokenizer_options)
+        self.weights_hash = weights_hash
+        self._commits: dict[str, str] = {}  # of the hub, by repository, as a saved state has them
+        self._working_folder = os.getcwd()
+        self._authorship = authorship_of(component)
+        self._has_consent = has_consent(self._authorship)
+        if self._authorship.built_from == "folder":
+            self._heed_only_the_caller()
+
+    @torch.inference_mode(False)  # weights that are made in that mode cannot be watched for changes
+    def load(self, device: torch.device) -> Encoder:
+        """Load it by name, and check its weights where their hash is known."""
+        if self.weights_hash and (lent := find_lent(self.name, self.weights_hash)):
+            return lent
+        fix = (
+            "A small parser needs the very model that it was fitted on: restore that, or fit "
+            "again. If it was a live model that has since changed or gone, evaluate it again, or "
+            "save it and give run.config(model=FOLDER)."
+        )
+        with self._advising(fix if self.weights_hash else ""):
+            encoder = self._load_by_name(device)
+        if self.weights_hash not in (None, self.weights_hash and encoder.hashes.weights):
+            raise ModelError(
+                f"The weights of {self.name} are not those that {self.component!r} was set up "
+                f"for. {fix}"
+            )
+        return encoder
+
+    def save(self, encoder: Encoder, folder: Path, *, weights: bool) -> dict[str, Any]:
+        """Write the transformer, or else only give the state by which it is found and checked."""
+        name = public_name(encoder.name)
+        commits = {**self._commits, name: encoder.revision}
+        if self.tokenizer and self.tokenizer not in commits:
+            where = {"cache_dir": self.options.get("cache_dir"), **self.tokenizer_options}
+            commits[self.tokenizer] = cached_revision(self.tokenizer, where)
+        state = {"commits": {repo: commit for repo, commit in commits.items() if commit}}
+        if not weights:
+            return {**state, "transformer": None, "weights_hash": encoder.hashes.weights}
+        encoder.save(folder / _FOLDER)
+        for file in ("config.json", "tokenizer_config.json"):
+            _forget_paths(folder / _FOLDER / file)
+        return {**state, "transformer": name}
+
+    @torch.inference_mode(False)
+    def restore(
+        self, folder: Path, state: dict[str, Any], device: torch.device, *, weights: bool
+    ) -> Encoder | None:
+        """Take on a saved state, and give the transformer if that was saved with it."""
+        if self._authorship.built_from != "call":
+            self._heed_only_the_caller()
+            if state["version"] >= _RELATIVE_SINCE:
+                self._find_paths_from(folder.parent)
+        self.weights_hash = state.get("weights_hash", self.weights_hash)
+        saved_name = state["transformer"]
+        self._commits = dict(state.get("commits", {}))
+        if saved_name is None or not weights:
+            if self._authorship.built_from == "folder" and "revision" in self._authorship.by_caller:
+                self._commits.pop(self.name, None)
+            return None
+        with self._advising(""):
+            encoder = Encoder.load(
+                folder / _FOLDER,
+                device=device,
+                model_options={k: v for k, v in self.options.items() if k in _KEPT_WHEN_SAVED},
+                tokenizer_options={k: v for k, v in self.tokenizer_options.items() if k == TRUST},
+            )
+        encoder.name, encoder.revision = saved_name, self._commits.get(saved_name)
+        self._refuse_another(encoder, state["version"])
+        self.name = saved_name
+        return encoder
+
+    def settings_to_share(self, spell: Callable[[str], str]) -> dict[str, Any]:
+        """The settings that name it, with no consent and no credential. spell: writes a path."""
+
+        def shared(name: str | None) -> str | None:
+            path = os.path.join(self._working_folder, name or "")
+            return spell(path) if name and (os.path.isabs(name) or os.path.exists(path)) else name
+
+        def shared_options(options: Mapping[str, Any]) -> dict[str, Any]:
+            kept = {k: v for k, v in without_consent(options).items() if k not in _CREDENTIALS}
+            return {k: shared(v) if _is_path(k, v) else v for k, v in kept.items()}
+
+        options = shared_options(self.options)
+        return {
+            TRUST: False,
+            "tokenizer": shared(self.tokenizer),
+            "revision": options.pop("revision", None),
+            "model": {
+                "name": shared(self.name),
+                "tokenizer_config": shared_options(self.tokenizer_options),
+                "transformer_config": options,
+            },
+        }
+
+    def _load_by_name(self, device: torch.device) -> Encoder:
+        options, tokenizer_options = dict(self.options), dict(self.tokenizer_options)
+        if (commit := self._commits.get(self.name)) and not is_folder_name(self.name):
+            options["revision"] = commit
+        if self.tokenizer and (commit := self._commits.get(self.tokenizer)):
+            tokenizer_options["revision"] = commit
+        return Encoder.load(
+            self.name,
+            device=device,
+            tokenizer_options=tokenizer_options,
+            model_options=options,
+            tokenizer=self.tokenizer,
+        )
+
+    def _heed_only_the_caller(self) -> None:
+        if self._has_consent:
+            self.options[TRUST] = True
+        else:
+            self.options = without_consent(self.options)
+            self.tokenizer_options = without_consent(self.tokenizer_options)
+
+    def _find_paths_from(self, pipeline: Path) -> None:
+        def found(setting: str, name: str) -> str:
+            is_way = name.startswith((".", "~")) and setting not in self._authorship.by_caller
+            path = found_from(pipeline, name) if is_way else name
+            is_only_here = not os.path.exists(path) and os.path.exists(name)
+            return name if is_only_here and self._authorship.built_from == "config" else path
+
+        self.name = found("model.name", self.name)
+        self.tokenizer = self.tokenizer and found("tokenizer", self.tokenizer)
+        sections = {"transformer_config": self.options, "tokenizer_config": self.tokenizer_options}
+        for section, options in sections.items():
+            for key in [key for key, value in options.items() if _is_path(key, value)]:
+                options[key] = found(f"model.{section}.{key}", options[key])
+
+    def _refuse_another(self, saved: Encoder, version: int) -> None:
+        """A saved model stays, so settings that ask for another one must not pass unnoticed."""
+        given, is_stored = self._authorship.by_caller, self._authorship.built_from == "folder"
+        is_named = "model.name" in given
+        # Earlier versions could write the default name beside the model that they had loaded.
+        is_unnamed = self.name == DEFAULT_MODEL and not (is_stored and version >= _RELATIVE_SINCE)
+        if self.name == saved.name or (is_unnamed and not is_named):
+            differs = False
+        elif os.path.isdir(self.name) and (is_named or public_name(self.name) != saved.name):
+            differs = self._load_by_name(torch.device("cpu")).hashes != saved.hashes
+        else:
+            differs = public_name(self.name) != saved.name
+        asked = [self.name] if differs else []
+        if is_stored:
+            changed = (key for key in ("revision", "tokenizer") if given.get(key))
+            asked += [f"the {key} {given[key]}" for key in changed if given[key] != saved.revision]
+        if asked:
+            raise ModelError(
+                f"{self.component!r} was saved with {saved.name}, not {' and '.join(asked)}. "
+                "Build a new pipeline to change the model."
+            )
+
+    @contextmanager
+    def _advising(self, fix: str) -> Iterator[None]:
+        try:
+            yield
+        except ModelError as error:
+            if TRUST in str(error) and self._authorship.built_from != "call":
+                fix = how_to_consent(self.component)
+            raise ModelError(f"{error} {fix}".strip()) from error.__cause__
+
+
+def _is_path(key: str, value: Any) -> bool:
+    return key.endswith(_PATH_KEYS) and isinstance(value, str)
+
+
+def _forget_paths(file: Path) -> None:
+    """transformers notes where some parts were read from, though it saves them beside the note."""
+
+    def pathless(part: dict[str, Any]) -> dict[str, Any]:
+        return {k: v for k, v in part.items() if not (_is_path(k, v) and os.path.isabs(v))}
+
+    text = file.read_text(encoding="utf-8")
+    if (cleaned := json.loads(text, object_hook=pathless)) != json.loads(text):
+        file.write_text(json.dumps(cleaned, indent=2), encoding="utf-8")

@@ -1,0 +1,120 @@
+"""Saves a whole pipeline so that it can be shared: no absolute path, consent or credential.
+
+spaCy writes `config.cfg` and `meta.json` itself, and asks no component. The config of a live
+pipeline must keep its real paths, so we stand in for that pipeline's `to_disk` and `to_bytes`.
+"""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import srsly
+from spacy.language import Language
+from thinc.api import Config
+
+from ..formats.paths import seen_from, shareable
+from ..models.backends.upstream import is_transformer_pipe
+from ..parser.naming import public_name
+from .consent import without_consent
+
+_CONFIG, _META = "config.cfg", "meta.json"
+_FOR_TRAINING = ("corpora", "initialize")
+
+
+def save_shareably(nlp: Language) -> None:
+    """Have this pipeline's own `to_disk` and `to_bytes` do so from now on."""
+    vars(nlp).setdefault("to_disk", partial(pipeline_to_disk, nlp))
+    vars(nlp).setdefault("to_bytes", partial(_pipeline_to_bytes, nlp))
+
+
+def pipeline_to_disk(
+    nlp: Language, path: str | Path, *, exclude: Iterable[str] = (), bound_for: Path | None = None
+) -> None:
+    """Write the pipeline's folder. bound_for: where its files will be moved to."""
+    folder, exclude = Path(path), list(exclude)
+    start, upstream = bound_for or folder, _transformer_pipes(nlp, exclude)
+    type(nlp).to_disk(nlp, folder, exclude=[*exclude, *upstream, "config"])
+    for name, pipe in upstream.items():
+        with _by_public_name(pipe.model):
+            pipe.to_disk(folder / name, exclude=["vocab"])
+    if "config" not in exclude:
+        _shared_config(nlp, partial(seen_from, start)).to_disk(folder / _CONFIG)
+    if "meta" not in exclude:
+        srsly.write_json(folder / _META, shareable(srsly.read_json(folder / _META), start))
+
+
+def _pipeline_to_bytes(nlp: Language, *, exclude: Iterable[str] = ()) -> bytes:
+    """Bytes lie in no folder from which a path could start, so they hold names alone."""
+    exclude = list(exclude)
+    upstream = _transformer_pipes(nlp, exclude)
+    parts = srsly.msgpack_loads(type(nlp).to_bytes(nlp, exclude=[*exclude, *upstream]))
+    for name, pipe in upstream.items():
+        with _by_public_name(pipe.model):
+            parts[name] = pipe.to_bytes(exclude=["vocab"])
+    if _CONFIG in parts:
+        parts[_CONFIG] = _shared_config(nlp, public_name).to_bytes()
+    if _META in parts:
+        parts[_META] = json.dumps(_respelled(json.loads(parts[_META]), public_name))
+    return bytes(srsly.msgpack_dumps(parts))
+
+
+def _shared_config(nlp: Language, spell: Callable[[str], str]) -> Config:
+    config = nlp.config.copy()
+    needed_to_load = [config["nlp"]]
+    for name, pipe in nlp.components:
+        settings = config["components"][name]
+        if hasattr(pipe, "settings_to_share"):
+            shared = pipe.settings_to_share(spell)
+            model = settings["model"] if isinstance(settings["model"], dict) else None
+            model = model or nlp.config.interpolate()["components"][name]["model"]
+            settings.update(shared, model={**model, **shared["model"]})
+        elif _holds_transformer(pipe) and isinstance(settings["model"], dict):
+            label = public_name(str(pipe.model.attrs["name"]))
+            settings["model"] = {**without_consent(settings["model"]), "name": label}
+        needed_to_load.append(settings)
+    # Another library's component may open its path at load, and would not know ours.
+    paths, in_use = config.get("paths", {}), str(needed_to_load)
+    paths.update(_respelled({k: v for k, v in paths.items() if f"paths.{k}" not in in_use}, spell))
+    config.update({key: _respelled(config[key], spell) for key in _FOR_TRAINING if key in config})
+    return config
+
+
+def _respelled(data: Any, spell: Callable[[str], str]) -> Any:
+    """A copy with each absolute path as `spell` gives it, also where other text quotes it."""
+    paths = {text for text in _strings(data) if os.path.isabs(text) and Path(text).name}
+    text = json.dumps(data)
+    for path in sorted(paths, key=len, reverse=True):
+        text = text.replace(json.dumps(path)[1:-1], json.dumps(spell(path))[1:-1])
+    return json.loads(text)
+
+
+def _strings(data: Any) -> Iterator[str]:
+    if isinstance(data, str):
+        yield data
+    elif isinstance(data, dict | list):
+        for part in data.values() if isinstance(data, dict) else data:
+            yield from _strings(part)
+
+
+def _holds_transformer(pipe: Any) -> bool:
+    return is_transformer_pipe(pipe) and pipe.model.transformer is not None
+
+
+def _transformer_pipes(nlp: Language, exclude: list[str]) -> dict[str, Any]:
+    return {n: pipe for n, pipe in nlp.components if n not in exclude and _holds_transformer(pipe)}
+
+
+@contextmanager
+def _by_public_name(model: Any) -> Iterator[None]:
+    """A `transformer` pipe saves the path that its model was read from, in two places."""
+    config = model.transformer.config
+    name, path = model.attrs["name"], config.name_or_path
+    model.attrs["name"], config.name_or_path = public_name(str(name)), public_name(path)
+    try:
+        yield
+    finally:
+        model.attrs["name"], config.name_or_path = name, path
