@@ -1,7 +1,10 @@
 """Compilation of the numeric kernels."""
 
+import hashlib
+import inspect
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -10,8 +13,18 @@ from numba.extending import register_jitable
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
+@cache
+def _digest_of_sources(folder: Path) -> str:
+    """A hash of the code that a kernel in this folder can have compiled into it."""
+    files = sorted({*folder.rglob("*.py"), *Path(__file__).parent.rglob("*.py")})
+    sources = b"".join(file.read_bytes() for file in files if file.is_file())
+    return hashlib.sha256(sources).hexdigest()[:12]
+
+
 def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile on first call, and cache beside the source or else in the user's cache."""
+    # numba names the cache after the function, and notices changes only to that one's own file.
+    function.__qualname__ += f"_{_digest_of_sources(Path(inspect.getfile(function)).parent)}"
     try:
         return numba.njit(function, nogil=True, cache=True, **options)
     except RuntimeError:  # numba found no folder that it can write to
