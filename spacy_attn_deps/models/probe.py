@@ -1,5 +1,8 @@
 """Whether a model's attention can be trusted, and its shape, both learned from what it does."""
 
+import re
+from contextlib import ExitStack
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -7,7 +10,7 @@ import torch
 from ..core.heads import Grid
 from ..errors import AttnDepsError, ModelError, cause_of
 from .backends.anatomy import can_pack
-from .backends.hooked import attention_layers, forward_whole, pads_safely
+from .backends.hooked import forward_whole, pads_safely
 from .builder import is_causal
 from .soundness import check_ids
 
@@ -39,18 +42,35 @@ def probe(name: str, module: Any, tokenizer: Any) -> Shape:
         raise
     except Exception as error:  # what an unsuitable architecture raises is its own affair
         raise ModelError(f"{problem}: {cause_of(error)} {_advice(module)}") from error
-    grid = grid_of(name, module, len(layers), layers[0].shape[1])
+    grid = _grid_of(name, module, ids, len(layers), layers[0].shape[1])
     return Shape(grid, is_causal(weights.flatten(0, 1)), output.last_hidden_state.shape[-1])
 
 
-def grid_of(name: str, module: Any, layers: int, heads: int) -> Grid:
-    """In a hybrid model only some layers attend, and they keep their own numbers."""
-    if layers >= (getattr(module.config, "num_hidden_layers", None) or 0):
+def _grid_of(name: str, module: Any, ids: list[int], layers: int, heads: int) -> Grid:
+    """In a hybrid model only some layers attend, and they keep the text model's own numbers."""
+    if layers >= (getattr(module.config.get_text_config(), "num_hidden_layers", None) or 0):
         return Grid(layers, heads)
-    numbers = attention_layers(module)
+    numbers = _attending_layers(module, ids)
     if len(set(numbers)) != layers:
         raise ModelError(f"{name} attends in only {layers} layers, and does not say which. {_FIX}")
     return Grid(layers, heads, tuple(numbers))
+
+
+def _attending_layers(module: Any, ids: list[int]) -> list[int]:
+    """The number of the layer that each attention matrix comes out of, seen in one pass."""
+    sources: dict[torch.Tensor, int] = {}
+
+    def watch(number: int, _part: Any, _inputs: Any, output: Any) -> None:
+        for item in output if isinstance(output, tuple) else ():
+            if isinstance(item, torch.Tensor):
+                sources.setdefault(item, number)
+
+    with ExitStack() as hooks:
+        for path, part in module.named_modules():
+            if number := re.search(r"\.([0-9]+)\b", path):
+                hooks.enter_context(part.register_forward_hook(partial(watch, int(number[1]))))
+        attentions = forward_whole(module, [ids], hidden_states=False).attentions
+    return [sources[weights] for weights in attentions if weights in sources]
 
 
 def check_probabilities(name: str, weights: torch.Tensor, tolerance: float = 1e-3) -> None:

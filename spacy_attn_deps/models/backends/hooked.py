@@ -1,6 +1,5 @@
 """The forward pass for any transformer: the model's own, watched through temporary hooks."""
 
-import re
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -66,12 +65,6 @@ def forward_whole(module: Any, inputs: Sequence[Sequence[int]], *, hidden_states
 def pads_safely(module: Any) -> bool:
     """transformers builds no mask for an attention function that a user registered."""
     return bool(module.config._attn_implementation == "eager")
-
-
-def attention_layers(module: Any) -> list[int]:
-    """The number of the layer that holds each self-attention module."""
-    found = (re.search(r"\.([0-9]+)\.", name) for name in _attention_modules(module)[0])
-    return [int(number[1]) for number in found if number]
 
 
 def _pad(module: Any, inputs: Sequence[Sequence[int]]) -> dict[str, torch.Tensor]:
