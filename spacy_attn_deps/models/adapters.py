@@ -1,25 +1,46 @@
-"""PEFT adapters, which are merged into their base model as they load."""
+"""PEFT adapters, which peft applies and which are then merged into their base model."""
 
 import copy
 import json
 import os
+import warnings
+from collections import Counter
+from collections.abc import Collection, Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from ..errors import ModelError
+import torch
+
+from ..errors import ModelError, cause_of
+from .hub import weight_files
 from .soundness import encoder_keys
 
 ADAPTER_CONFIG = "adapter_config.json"
+_SAVED_PREFIX = "base_model.model."
+_MORE_THAN_WEIGHTS = ("ADAPTION_PROMPT", "POLY", "SHADOW", "XLORA")
+_FIX = "Use an adapter that changes weights, such as LoRA."
 
 
 def base_of(folder: str) -> str | None:
     """The model that an adapter's folder builds on. That folder may hold the model too."""
-    try:
-        base = json.loads(Path(folder, ADAPTER_CONFIG).read_bytes())["base_model_name_or_path"]
-    except (OSError, ValueError, KeyError, TypeError):
+    if not (settings := _settings(folder)):
         return None
-    return folder if os.path.exists(Path(folder, "config.json")) else base
+    is_whole = Path(folder, "config.json").exists() and weight_files(Path(folder))
+    return folder if is_whole else settings.get("base_model_name_or_path")
+
+
+def base_options(folder: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options for loading an adapter's base: the revision is the one that the adapter names."""
+    revision = None if os.path.exists(base_of(folder) or "") else _settings(folder).get("revision")
+    return {**{k: v for k, v in options.items() if k != "subfolder"}, "revision": revision}
+
+
+def _settings(folder: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(Path(folder, ADAPTER_CONFIG).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
 
 
 def check_adapter(folder: str, name: str) -> None:
@@ -38,20 +59,96 @@ def check_adapter(folder: str, name: str) -> None:
 def check_changes_weights(config: Any, name: str) -> None:
     if config.is_prompt_learning:
         raise ModelError(
-            f"{name} is a prompt-tuning adapter, which adds positions that are no words. Use an "
-            "adapter that changes weights, such as LoRA."
+            f"{name} is a prompt-tuning adapter, which adds positions that are no words. {_FIX}"
+        )
+    is_activated = getattr(config, "alora_invocation_tokens", None)
+    if is_activated or config.peft_type in _MORE_THAN_WEIGHTS:
+        kind = "aLoRA" if is_activated else getattr(config.peft_type, "value", config.peft_type)
+        raise ModelError(
+            f"{name} is an adapter of type {kind}, whose effect is no fixed change to the "
+            f"weights. {_FIX}"
         )
 
 
-def apply_adapter(module: Any, folder: str, name: str) -> None:
-    report = module.load_adapter(folder)
-    unused = encoder_keys(module, report.unexpected_keys)
-    if faulty := sorted(report.missing_keys) or unused:
+class _UnderPrefix(torch.nn.Module):
+    """Gives a model's parts the names that they have under a task head."""
+
+    def __init__(self, module: Any) -> None:
+        super().__init__()
+        self._modules[module.base_model_prefix] = module
+
+    def __getattr__(self, name: str) -> Any:
+        ((prefix, module),) = self._modules.items()
+        return module if name == prefix else getattr(module, name)
+
+
+def apply_adapter(whole: Any, folder: str, name: str, *, with_head: bool) -> None:
+    """Change a base model into the one that peft would compute. with_head: its head counts too."""
+    import peft
+
+    config: Any = peft.PeftConfig.from_pretrained(folder)
+    config.inference_mode = True
+    shapes = {
+        key.removeprefix(_SAVED_PREFIX): weights.shape
+        for key, weights in peft.load_peft_weights(folder, device="cpu").items()
+    }
+    module, host = _as_trained(whole, shapes)
+    if not with_head and getattr(config, "modules_to_save", None):
+        parts = encoder_keys(module, dict(host.named_modules()))
+        parts = [f"{module.base_model_prefix}.{part}" for part in parts]
+        config.modules_to_save = [
+            saved for saved in config.modules_to_save if any(p.endswith(saved) for p in parts)
+        ]
+    with torch.random.fork_rng(devices=[]), warnings.catch_warnings():
+        # The keys are checked below, the base may have moved, and merging unties what it must.
+        warnings.filterwarnings("ignore", "Found .* adapter keys|.*tie_word_embeddings")
+        _resize_embeddings(module, host, shapes)
+        adapted = peft.PeftModel(host, config)
+        report = adapted.load_adapter(folder, "default", torch_device="cpu")
+    missing, unused = (
+        [key.removeprefix(_SAVED_PREFIX) for key in keys]
+        for keys in (report.missing_keys, report.unexpected_keys)
+    )
+    in_head = [key for key in missing if with_head and "pooler." not in key]
+    if faulty := encoder_keys(module, missing + unused) or in_head:
         raise ModelError(
             f"The adapter {name} does not fit its base model: see {faulty[0]}. Check its "
             "base_model_name_or_path, or merge it with peft and save the result."
         )
-    merge_adapters(module)
+    if ranges := getattr(config, "layer_replication", None):
+        _replicate_layer_types(module.config, ranges)
+    merge_adapters(whole.eval(), name)
+
+
+def _as_trained(module: Any, keys: Collection[str]) -> tuple[Any, Any]:
+    """The model that an adapter changes, and the same with its parts named as in training.
+
+    The adapter's patterns, as for its ranks and scales, match those names only.
+    """
+    base, prefix = module.base_model, f"{module.base_model_prefix}."
+    is_multimodal = base.config.get_text_config() is not base.config
+    if is_multimodal and module is base and not encoder_keys(module, keys):
+        module = base = base.get_decoder()  # it was trained on the text model alone
+        prefix = f"{module.base_model_prefix}."
+    if not any(key.startswith(prefix) for key in keys):
+        return module, base
+    return module, _UnderPrefix(module) if module is base else module
+
+
+def _resize_embeddings(module: Any, host: Any, shapes: Mapping[str, torch.Size]) -> None:
+    """An adapter that was trained with added tokens brings a whole table of embeddings."""
+    table = module.get_input_embeddings()
+    name = next((name for name, part in host.named_modules() if part is table), None)
+    shape = shapes.get(f"{name}.weight") or shapes.get(f"{name}.base_layer.weight")
+    if shape and shape[0] != len(table.weight):
+        module.resize_token_embeddings(shape[0], mean_resizing=False)
+
+
+def _replicate_layer_types(config: Any, ranges: list[tuple[int, int]]) -> None:
+    """peft updates the number of layers in the config, and not the list of their types."""
+    types = getattr(config, "layer_types", None)
+    if types and len(types) != config.num_hidden_layers:
+        config.layer_types = [kind for start, stop in ranges for kind in types[start:stop]]
 
 
 def has_adapters(module: Any) -> bool:
@@ -61,24 +158,64 @@ def has_adapters(module: Any) -> bool:
 def merged_copy(module: Any) -> Any:
     module = copy.deepcopy(module)
     if has_adapters(module):
-        merge_adapters(module)
+        # In half precision, merging would round away much of a small update.
+        merge_adapters(module.float().eval(), module.name_or_path or type(module).__name__)
     return module
 
 
-def merge_adapters(module: Any) -> None:
-    """Afterwards it is a plain model, which saves and loads without peft."""
+def merge_adapters(module: Any, name: str) -> None:
+    """Make it a plain model that computes the same, and that saves and loads without peft."""
+    problem = f"The adapter of {name} cannot be merged into its base model"
+    expected = _sample_states(module)
+    _part_shared_weights(module)
+    try:
+        _merge_parts(module)
+    except (NotImplementedError, RuntimeError, ValueError, TypeError) as error:
+        raise ModelError(f"{problem}: {cause_of(error)} {_FIX}") from error
+    error_size = (_sample_states(module) - expected).norm() / expected.norm()
+    if has_adapters(module) or error_size > 1e-3:
+        raise ModelError(f"{problem}: the result differs from what peft computes. {_FIX}")
+    # Saving would reverse the renamings of the last load, which may be the adapter's.
+    for part in (module, module.base_model):
+        for mark in ("peft_config", "_hf_peft_config_loaded", "_weight_conversions"):
+            vars(part).pop(mark, None)
+
+
+@torch.no_grad()
+def _sample_states(module: Any) -> torch.Tensor:
+    base = module.base_model
+    encoder = base.get_encoder() if base.config.is_encoder_decoder else base
+    ids = torch.arange(4, 12, device=module.device)[None]
+    return encoder(input_ids=ids, attention_mask=torch.ones_like(ids), return_dict=True)[0]
+
+
+def _part_shared_weights(module: Any) -> None:
+    """Replicated layers and tied embeddings share weights, and each may have its own update."""
+    from peft.tuners.tuners_utils import BaseTunerLayer
+
+    parts = list(module.modules())
+    adapted = {part.get_base_layer() for part in parts if isinstance(part, BaseTunerLayer)}
+    owned = [(part, *item) for part in parts for item in part.named_parameters(recurse=False)]
+    owners = Counter(weights for _, _, weights in owned)
+    tables = {weights for part, _, weights in owned if isinstance(part, torch.nn.Embedding)}
+    for part, key, weights in owned:
+        if owners[weights] > 1 and (part in adapted or weights not in tables):
+            owners[weights] -= 1
+            setattr(part, key, torch.nn.Parameter(weights.detach().clone(), weights.requires_grad))
+
+
+def _merge_parts(module: Any) -> None:
     from peft.tuners.tuners_utils import BaseTunerLayer
     from peft.utils.other import AuxiliaryTrainingWrapper
 
     for name, part in list(module.named_children()):
-        if isinstance(part, AuxiliaryTrainingWrapper):
-            setattr(module, name, part.unload_and_optionally_merge_module(True, False, None))
-        elif isinstance(part, BaseTunerLayer):
-            if not part.disable_adapters and not part.merged:
-                part.merge()
-            setattr(module, name, part.get_base_layer())
-        else:
-            merge_adapters(part)
-    # Saving would reverse the renamings of the last load, which are the adapter's.
-    for mark in ("peft_config", "_hf_peft_config_loaded", "_weight_conversions"):
-        vars(module).pop(mark, None)
+        while isinstance(part, AuxiliaryTrainingWrapper | BaseTunerLayer):
+            is_due = not part.disable_adapters and not getattr(part, "merged", False)
+            if unload := getattr(part, "unload_and_optionally_merge_module", None):
+                part = unload(merge=is_due, safe_merge=False, adapter_names=None)
+            else:
+                if is_due:
+                    part.merge()
+                part = part.get_base_layer()
+            setattr(module, name, part)
+        _merge_parts(part)

@@ -63,6 +63,12 @@ def borrowed(module: Any) -> Iterator[None]:
         if not gives_weights(module.config._attn_implementation):
             undo.enter_context(keeping_configs(module))
             module.set_attn_implementation("eager")
+            # A layer that peft replicated has a copy of the config, which that does not reach.
+            for part in parts:
+                own = vars(part).get("config")
+                if type(own) is type(module.config) and own is not module.config:
+                    undo.callback(setattr, own, "_attn_implementation", own._attn_implementation)
+                    own._attn_implementation = module.config._attn_implementation
         if not any(_CAPTURING in vars(part) for part in parts):
             undo.callback(remove_capture_hooks, module)
         if torch.amp.is_autocast_available(module.device.type):

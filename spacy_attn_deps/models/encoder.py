@@ -33,6 +33,7 @@ from .probe import probe
 from .reference import is_named, tokenizer_name
 from .request import Passage, Pooled, Request
 from .soundness import check_ids
+from .start_token import start_ids
 
 BATCH_PIECES = 1024
 WINDOW_PIECES = 512
@@ -82,6 +83,7 @@ class Encoder:
         encoder.origin.update(
             tokenizer=tokenizer_name(tokenizer),
             trust_remote_code=bool(options.get("trust_remote_code")),
+            **loading.base_record(name, options),
         )
         return encoder
 
@@ -122,9 +124,16 @@ class Encoder:
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
     @property
+    def start_token(self) -> str | None:
+        """The text of what a causal model reads before each sentence. None for other models."""
+        tokens = self.tokenizer.convert_ids_to_tokens(self.special_ids[0])
+        return "".join(tokens) if self.causal else None
+
+    @property
     def window_pieces(self) -> int:
         """The longest input, special tokens included."""
-        positions = getattr(self.module.config, "max_position_embeddings", None) or -1
+        config = self.module.config.get_text_config()
+        positions = getattr(config, "max_position_embeddings", None) or -1
         limits = [self.tokenizer.model_max_length, positions - first_position(self.module)]
         return min([WINDOW_PIECES, *(int(limit) for limit in limits if limit > 0)])
 
@@ -231,14 +240,8 @@ class Encoder:
         encoded = self.tokenizer("a", return_special_tokens_mask=True)
         ids, special = encoded["input_ids"], encoded["special_tokens_mask"]
         prefix, suffix = ids[: special.index(0)], ids[len(ids) - special[::-1].index(0) :]
-        if self.causal and not prefix:
-            # The first piece can attend only to itself, and all others pile their weight on it.
-            starts = [self.tokenizer.bos_token_id, self.tokenizer.eos_token_id]
-            prefix = [start for start in starts if start is not None][:1]
-            if not prefix:
-                raise ModelError(
-                    f"{self.name} is causal and has no start token. Set its tokenizer's bos_token."
-                )
+        if self.causal:
+            prefix = start_ids(self.name, self.module.config, self.tokenizer, prefix)
         return prefix, suffix
 
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
-from huggingface_hub.constants import HF_HUB_ETAG_TIMEOUT
+from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+from huggingface_hub.file_download import repo_folder_name
 
 from ..errors import ModelError
 
@@ -28,7 +28,7 @@ def locate(name: str, options: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
         return name, found
     if os.path.isabs(name) or name.startswith(".") or name.count("/") > 1:
         raise ModelError(f"The model folder {name} does not exist. Check the path.")
-    cached = _cached_folder(name, found)
+    cached = cached_folder(name, found)
     failure = "HF_HUB_OFFLINE" if found.get("local_files_only") else _ask(name, found, bool(cached))
     if failure and cached:
         return str(cached), {k: v for k, v in found.items() if k == "subfolder"}
@@ -43,8 +43,24 @@ def locate(name: str, options: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
 
 def cached_revision(name: str, options: Mapping[str, Any]) -> str | None:
     """The commit that a model of the hub was just loaded from."""
-    folder = None if os.path.exists(name) else _cached_folder(name, options)
+    folder = cached_folder(name, options)
     return folder.name if folder else None
+
+
+def cached_snapshots(name: str) -> list[Path]:
+    """The folder of each cached commit of a model of the hub."""
+    if not name or os.path.exists(name):
+        return []
+    try:
+        repository = repo_folder_name(repo_id=name, repo_type="model")
+    except HFValidationError:
+        return []
+    return sorted(Path(constants.HF_HUB_CACHE, repository, "snapshots").glob("*"))
+
+
+def weight_files(folder: Path) -> list[Path]:
+    """The files of a whole model's weights, in the format that transformers prefers."""
+    return sorted(folder.glob("model*.safetensors")) or sorted(folder.glob("pytorch_model*.bin"))
 
 
 def _ask(name: str, options: Mapping[str, Any], has_copy: bool) -> str | None:
@@ -53,7 +69,7 @@ def _ask(name: str, options: Mapping[str, Any], has_copy: bool) -> str | None:
         get_hf_file_metadata(
             hf_hub_url(name, _CONFIGS[0], revision=options.get("revision")),
             token=options.get("token"),
-            timeout=_SECONDS_WITH_A_COPY if has_copy else HF_HUB_ETAG_TIMEOUT,
+            timeout=_SECONDS_WITH_A_COPY if has_copy else constants.HF_HUB_ETAG_TIMEOUT,
         )
     except HFValidationError:
         return None
@@ -66,7 +82,10 @@ def _ask(name: str, options: Mapping[str, Any], has_copy: bool) -> str | None:
     return None
 
 
-def _cached_folder(name: str, options: Mapping[str, Any]) -> Path | None:
+def cached_folder(name: str, options: Mapping[str, Any]) -> Path | None:
+    """The cached copy of a model of the hub, at the revision in `options`."""
+    if os.path.exists(name):
+        return None
     where = {key: options.get(key) for key in ("cache_dir", "revision")}
     try:
         paths = [try_to_load_from_cache(name, file, **where) for file in _CONFIGS]

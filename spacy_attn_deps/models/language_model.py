@@ -174,4 +174,5 @@ def _open(ref: ModelRef, gpu_id: int) -> tuple[Any, Encoder]:
     tokenizer = open_tokenizer(source, ref.tokenizer, options, {})
     encoder = Encoder(ref.name, module.base_model, tokenizer, cached_revision(source, options))
     encoder.origin |= {key: ref.record[key] for key in ("tokenizer", "trust_remote_code")}
+    encoder.origin |= loading.base_record(source, options)
     return module, encoder

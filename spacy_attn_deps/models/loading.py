@@ -1,7 +1,9 @@
 """Loading and saving Hugging Face checkpoints, with errors that say what to do."""
 
 import copy
+import logging
 import os
+import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,10 +16,10 @@ from huggingface_hub import hf_hub_download, snapshot_download
 from huggingface_hub.errors import EntryNotFoundError
 from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTokenizer
 
-from ..errors import AttnDepsError, ModelError, cause_of
+from ..errors import AttnDepsError, ModelError, cause_of, note
 from . import adapters
 from .borrowing import gives_weights, keeping_configs
-from .hub import locate
+from .hub import cached_folder, cached_revision, locate
 from .soundness import check_config, check_weights, no_head
 
 # A forked child inherits OpenMP's pool without its threads, and would wait for them for ever.
@@ -25,19 +27,34 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
+# Warnings of transformers that bear on no result of ours. Any other is shown.
+_HARMLESS = re.compile(
+    "LOAD REPORT"  # check_weights reads it, and the rest is about task heads
+    "|incorrect regex pattern"  # load_tokenizer mends it, or checked_tokenizer says it
+    "|fast path|[Ff]alling back to .*(torch|Torch|reference)"  # only about speed
+    "|use_cache|loss_type|generation flags|`__call__` method is faster|PAD/BOS/EOS tokens"
+)
+
+
 @contextmanager
 def quiet() -> Iterator[None]:
-    """Hide progress bars, and reports about task heads that we never use."""
-    logging = transformers.logging
-    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
+    """Hide transformers' progress bars, and those of its warnings that bear on no result."""
+
+    def matters(record: logging.LogRecord) -> bool:
+        return not _HARMLESS.search(record.getMessage())
+
+    handlers = list(transformers.logging.get_logger().handlers)
+    bars = transformers.logging.is_progress_bar_enabled()
+    transformers.logging.disable_progress_bar()
+    for handler in handlers:
+        handler.addFilter(matters)
     try:
         yield
     finally:
-        logging.set_verbosity(level)
+        for handler in handlers:
+            handler.removeFilter(matters)
         if bars:
-            logging.enable_progress_bar()
+            transformers.logging.enable_progress_bar()
 
 
 @contextmanager
@@ -76,12 +93,21 @@ def load_tokenizer(name: str, options: Mapping[str, Any]) -> Any:
     with loading(name):
         place, where = locate(name, options)
         adapter = _adapter_folder(place, where)
-        if adapter and not any(Path(adapter).glob("tokenizer*")):
-            base = str(adapters.base_of(adapter))
-            place, where = locate(base, {**options, "revision": None})
+        if adapter and not any(Path(adapter).glob("tokenizer*")) and (base := _base(adapter)):
+            return load_tokenizer(base, adapters.base_options(adapter, options))
         others = {key: value for key, value in options.items() if key != "revision"}
         settings = {"trust_remote_code": False, **others, **where, "use_fast": True}
-        return checked_tokenizer(AutoTokenizer.from_pretrained(place, **settings), name)
+        tokenizer = AutoTokenizer.from_pretrained(place, **settings)
+        # transformers suspects other vocabularies too, which Mistral's pattern would spoil.
+        if _has_suspect_regex(tokenizer) and "[INST]" in tokenizer.get_added_vocab():
+            settings = {"fix_mistral_regex": True, **settings}
+            tokenizer = AutoTokenizer.from_pretrained(place, **settings)
+        return checked_tokenizer(tokenizer, name)
+
+
+def _has_suspect_regex(tokenizer: Any) -> bool:
+    backend = getattr(tokenizer, "backend_tokenizer", None)
+    return getattr(backend, "fix_mistral_regex", None) is False
 
 
 def checked_tokenizer(tokenizer: Any, name: str) -> Any:
@@ -93,6 +119,12 @@ def checked_tokenizer(tokenizer: Any, name: str) -> Any:
     # With no tokenizer files in a folder, transformers builds an empty one without a word.
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
         raise ModelError(f"{name} has no tokenizer. Save one there, or name one with --tokenizer.")
+    if _has_suspect_regex(tokenizer):
+        note(
+            f"transformers warns that the tokenizer of {name} has an incorrect regex pattern, and "
+            "so gives wrong pieces. If it is Mistral's, load it with fix_mistral_regex=True and "
+            "give it as the tokenizer."
+        )
     return tokenizer
 
 
@@ -101,8 +133,8 @@ def load_config(source: str | os.PathLike[str], options: Mapping[str, Any]) -> A
     with loading(name := os.fspath(source)):
         place, where = locate(name, options)
         adapter = _adapter_folder(place, where)
-        if adapter and (base := adapters.base_of(adapter)) not in (None, adapter):
-            return load_config(str(base), {**options, "revision": None})
+        if adapter and (base := _base(adapter)):
+            return load_config(base, adapters.base_options(adapter, options))
         return AutoConfig.from_pretrained(place, **{**options, "revision": None, **where})
 
 
@@ -122,18 +154,29 @@ def load_module(
                 name, place, {**options, "revision": None, **where}, auto_class, with_head
             )
         adapters.check_adapter(adapter, name)
-        base = str(adapters.base_of(adapter))
-        if base == adapter:
-            with _without_adapter(adapter) as plain:
-                module = _load_plain(
-                    name, plain, {**options, "revision": None}, auto_class, with_head
-                )
+        for_base = adapters.base_options(adapter, options)
+        if base := _base(adapter):
+            module = load_module(base, for_base, auto_class, with_head=with_head)
         else:
-            module = load_module(
-                base, {**options, "revision": None}, auto_class, with_head=with_head
-            )
-        adapters.apply_adapter(module, adapter, name)
+            with _without_adapter(adapter) as plain:
+                module = _load_plain(name, plain, for_base, auto_class, with_head)
+        adapters.apply_adapter(module, adapter, name, with_head=with_head)
         return module.eval()
+
+
+def base_record(name: str, options: Mapping[str, Any]) -> dict[str, str]:
+    """What a manifest says of the base of an adapter that was just loaded: its commit."""
+    snapshot = cached_folder(name, options)
+    folder = os.path.join(snapshot or name, options.get("subfolder") or "")
+    base = _base(folder)
+    commit = base and cached_revision(base, adapters.base_options(folder, options))
+    return {"base_revision": commit} if commit else {}
+
+
+def _base(adapter: str) -> str | None:
+    """An adapter's base model, unless that is in the adapter's own folder."""
+    base = adapters.base_of(adapter)
+    return None if base == adapter else base
 
 
 def _load_plain(

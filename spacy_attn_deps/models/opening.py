@@ -7,8 +7,10 @@ from weakref import WeakKeyDictionary
 from ..errors import ModelError
 from .adapters import merged_copy
 from .borrowing import unwrap
+from .commits import commit_of
 from .devices import choose_device
 from .encoder import Encoder, open_tokenizer
+from .hub import cached_revision
 from .identity import weights_hash
 from .reference import Model, ModelRef, tokenizer_name
 
@@ -31,8 +33,12 @@ def open_encoder(model: Model, gpu_id: int = -1) -> Encoder:
             encoder.origin["source"], encoder.name = encoder.name, ref.name
         return encoder
     whole = unwrap(ref.source, ref.name)
-    encoder = _borrow(ref.name, whole.base_model, live_tokenizer(ref, whole))
-    encoder.revision = ref.revision or getattr(whole.config, "_commit_hash", None)
+    revision = ref.revision or commit_of(whole, for_tokenizer=ref.tokenizer is None)
+    tokenizer = live_tokenizer(replace(ref, revision=revision), whole)
+    encoder = _borrow(ref.name, whole.base_model, tokenizer)
+    encoder.revision = revision and (
+        cached_revision(whole.name_or_path, {"revision": revision}) or revision
+    )
     encoder.origin.update(
         tokenizer=tokenizer_name(encoder.tokenizer), trust_remote_code=ref.trust_remote_code
     )
@@ -74,6 +80,7 @@ def describe_model(encoder: Encoder) -> dict[str, Any]:
         "model": encoder.name,
         "revision": encoder.revision,
         **encoder.origin,
+        "start_token": encoder.start_token,
         "model_hash": encoder.fingerprint,
         "weights_hash": weights_hash(encoder.module),
         "architecture": {
