@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -174,6 +175,14 @@ def _refuse_web_page(response: "requests.Response", **_: object) -> None:
         raise _WebPage
 
 
+def _share(path: str, action: str, _store: object) -> str:
+    """pooch keeps a download private, which would lock colleagues out of a shared cache."""
+    if action != "fetch":
+        with suppress(PermissionError):  # some network drives have no modes
+            os.chmod(path, Path(path).parent.stat().st_mode & 0o666)
+    return path
+
+
 def _download(data: Pinned, origin: str) -> Path:
     """Credentials travel apart from the URL, which pooch logs and our messages show."""
     import pooch
@@ -204,7 +213,7 @@ def _download(data: Pinned, origin: str) -> Path:
         logger.addFilter(hides_query)
     failure: DataError
     try:
-        return Path(store.fetch(data.file, downloader=downloader))
+        return Path(store.fetch(data.file, _share, downloader))
     except _WebPage:
         failure = _unreachable(data, f"{url} gave a web page, such as a network's login")
     except requests.RequestException as error:

@@ -92,6 +92,10 @@ def test_a_cache_that_cannot_be_written_is_named(origin):
         load_treebank("toy")
 
 
+def test_a_download_is_as_readable_as_any_other_file(origin):
+    assert named.locate_treebank("toy").stat().st_mode == (origin / "toy.conllu").stat().st_mode
+
+
 def test_a_damaged_cache_is_fetched_again(origin):
     named.locate_treebank("toy").write_bytes(b"other")
     assert named.locate_treebank("toy").read_bytes() == CONTENT
