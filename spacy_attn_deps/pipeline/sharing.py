@@ -63,7 +63,7 @@ def _pipeline_to_bytes(nlp: Language, *, exclude: Iterable[str] = ()) -> bytes:
 
 
 def _shared_config(nlp: Language, spell: Callable[[str], str]) -> Config:
-    config = nlp.config.copy()
+    config, upstream = nlp.config.copy(), _transformer_pipes(nlp, [])
     needed_to_load = [config["nlp"]]
     for name, pipe in nlp.components:
         settings = config["components"][name]
@@ -72,8 +72,8 @@ def _shared_config(nlp: Language, spell: Callable[[str], str]) -> Config:
             model = settings["model"] if isinstance(settings["model"], dict) else None
             model = model or nlp.config.interpolate()["components"][name]["model"]
             settings.update(shared, model={**model, **shared["model"]})
-        elif _holds_transformer(pipe) and isinstance(settings["model"], dict):
-            label = public_name(str(pipe.model.attrs["name"]))
+        elif name in upstream and isinstance(settings["model"], dict):
+            label = public_name(str(upstream[name].model.attrs["name"]))
             settings["model"] = {**without_consent(settings["model"]), "name": label}
         needed_to_load.append(settings)
     # Another library's component may open its path at load, and would not know ours.
