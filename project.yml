@@ -166,7 +166,7 @@ commands:
   - name: "default-heads"
     help: "Choose the shipped heads and ensembles on EWT dev"
     script:
-      - 'python -m spacy_attn_deps "heads" --model ${vars.tested_models} --treebank en_ewt_dev --output spacy_attn_deps/data/heads.json --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "heads" --model ${vars.tested_models} --treebank en_ewt_dev --output spacy_attn_deps/data/heads.json --overwrite --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs: ["spacy_attn_deps/data/heads.json"]
     no_skip: true

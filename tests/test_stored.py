@@ -102,13 +102,13 @@ def test_version_1_compares_with_today_and_says_what_it_lacks(tmp_path):
         old.table("words", head="1-1")
 
 
-def test_a_sweep_of_version_1_is_not_computed_again(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.unpack_archive(V1 / "pipeline.zip", "pipeline")
-    shutil.unpack_archive(STORED / "sweep-v1.zip", "sweep")
-    options = {"model": "pipeline/attn_deps/transformer", "random": False, "output": "sweep"}
-    assert ad.sweep("sample", limit=6, **options).computed == 0
-    assert ad.sweep("sample", limit=7, **options).computed == 1
+def test_a_sweep_of_version_1_is_reported_and_never_replaced(tiny, tmp_path):
+    shutil.unpack_archive(STORED / "sweep-v1.zip", tmp_path)
+    before = files_of(tmp_path)
+    assert f"{100 * record(tmp_path / 'sweep.json')['cells'][0]['uuas']:.1f}" in ad.report(tmp_path)
+    with pytest.raises(ad.AttnDepsError, match="not written by"):
+        ad.sweep("sample", model=tiny(), output=tmp_path)
+    assert files_of(tmp_path) == before
 
 
 def test_a_run_of_version_2_is_todays_and_saves_again(v2):

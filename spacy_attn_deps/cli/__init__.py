@@ -2,9 +2,11 @@
 
 import io
 import sys
+from typing import Annotated
 
 import typer
 
+from ..about import __version__
 from . import (
     ablate,
     compare,
@@ -52,6 +54,21 @@ for verb in (
     heads.heads,
 ):
     app.command(cls=Verb)(verb)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"spacy-attn-deps {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version, and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -51,6 +51,10 @@ MaxWords = Annotated[int, typer.Option(min=1, help="Refuse a sentence with more 
 Start = Annotated[
     str | None, typer.Option(help="A parser to start from: the output of `fit`, or shipped.")
 ]
+Drafts = Annotated[str | None, typer.Option(help="accept or skip a parser's untouched sentences.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace a file that is not our untouched output.")
+]
 SkipInvalid = Annotated[
     bool, typer.Option("--skip-invalid", help="Leave out invalid sentences, and list them.")
 ]

@@ -32,6 +32,7 @@ def curve(
     tokenizer: common.Tokenizer = None,
     trust_remote_code: common.TrustRemoteCode = False,
     encoding: common.Encoding = None,
+    drafts: common.Drafts = None,
 ) -> None:
     """Measure attn_parser at several training sizes, beside its controls."""
     fits = verb(**keywords(ctx), log=tell)

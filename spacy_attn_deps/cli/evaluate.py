@@ -34,6 +34,7 @@ def evaluate(
     tokenizer: common.Tokenizer = None,
     trust_remote_code: common.TrustRemoteCode = False,
     encoding: common.Encoding = None,
+    drafts: common.Drafts = None,
 ) -> None:
     """Score every attention head against a treebank."""
     run = verb(**keywords(ctx), progress=True)

@@ -44,6 +44,8 @@ def explore(
     tokenizer: common.Tokenizer = None,
     trust_remote_code: common.TrustRemoteCode = False,
     encoding: common.Encoding = None,
+    overwrite: common.Overwrite = False,
+    drafts: common.Drafts = None,
 ) -> None:
     """Write one page with every head's tree for your sentences."""
     verb(**keywords(ctx, "layers"), layers=layers or None)

@@ -42,6 +42,8 @@ def fit(
     tokenizer: common.Tokenizer = None,
     trust_remote_code: common.TrustRemoteCode = False,
     encoding: common.Encoding = None,
+    overwrite: common.Overwrite = False,
+    drafts: common.Drafts = None,
 ) -> None:
     """Learn words, tags and labelled arcs from a few trees, or from many."""
     record = verb(**keywords(ctx, "raw"), raw=raw and common.named_input(raw), progress=True).meta[

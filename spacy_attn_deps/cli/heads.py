@@ -17,6 +17,8 @@ def heads(
     tokenizer: common.Tokenizer = None,
     trust_remote_code: common.TrustRemoteCode = False,
     encoding: common.Encoding = None,
+    overwrite: common.Overwrite = False,
+    drafts: common.Drafts = None,
 ) -> None:
     """Find each model's best head, as JSON. The shipped defaults come from this."""
     for name, entry in verb(**keywords(ctx)).items():

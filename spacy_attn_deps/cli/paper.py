@@ -25,6 +25,7 @@ def paper(
     tokenizer: common.Tokenizer = None,
     trust_remote_code: common.TrustRemoteCode = False,
     encoding: common.Encoding = None,
+    drafts: common.Drafts = None,
 ) -> None:
     """Run the comparison of Htut et al. (2019), keeping what is already done."""
     study = verb(**keywords(ctx), log=tell, progress=True)

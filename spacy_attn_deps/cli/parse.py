@@ -51,6 +51,7 @@ def parse(
     tokenizer: common.Tokenizer = None,
     trust_remote_code: common.TrustRemoteCode = False,
     encoding: common.Encoding = None,
+    overwrite: common.Overwrite = False,
 ) -> None:
     """Write a tree for each sentence, as CoNLL-U."""
     text = verb(

@@ -15,6 +15,7 @@ def report(
     export: Annotated[
         Path | None, typer.Option(help="A folder for tables (CSV, LaTeX) and figures (SVG, PDF).")
     ] = None,
+    overwrite: common.Overwrite = False,
 ) -> None:
     """Write one self-contained page for one run or several."""
     verb(**keywords(ctx))

@@ -30,13 +30,24 @@ def score(
     max_words: common.MaxWords = MAX_WORDS,
     gpu_id: common.GpuId = -1,
     encoding: common.Encoding = None,
+    trust_remote_code: common.TrustRemoteCode = False,
+    drafts: common.Drafts = None,
 ) -> None:
     """Score a parser as UD's udeval does, and list its commonest errors."""
     result = verb(**keywords(ctx), progress=sys.stderr.isatty())
     say(f"{treebank}, from {'raw text' if raw else 'gold words'}, in percent:")
-    say(f"{'':<12}{'Precision':>10}{'Recall':>10}{'F1':>10}")
+    has_seen = result.all_figures is not result.figures
+    say(
+        f"{'':<12}{'Precision':>10}{'Recall':>10}{'F1':>10}"
+        + "  F1 with learned sentences" * has_seen
+    )
     for name, figure in result.figures.items():
-        shares = (figure.precision, figure.recall, figure.f1)
+        shares = (
+            figure.precision,
+            figure.recall,
+            figure.f1,
+            *[result.all_figures[name].f1] * has_seen,
+        )
         say(f"{name:<12}" + "".join(f"{100 * share:>10.2f}" for share in shares))
     say(f"\n{'Relation':<12}{'Words':>10}{'Not found':>12}{'Wrong head':>12}{'Wrong label':>12}")
     for name, row in list(result.relations.items())[:_ROWS_SHOWN]:

@@ -31,6 +31,7 @@ def sweep(
     tokenizer: common.Tokenizer = None,
     trust_remote_code: common.TrustRemoteCode = False,
     encoding: common.Encoding = None,
+    drafts: common.Drafts = None,
 ) -> None:
     """Evaluate every model on every treebank, keeping what is already done."""
     result = verb(**keywords(ctx), log=tell)

@@ -30,6 +30,7 @@ def trace(
     tokenizer: common.Tokenizer = None,
     trust_remote_code: common.TrustRemoteCode = False,
     encoding: common.Encoding = None,
+    drafts: common.Drafts = None,
 ) -> None:
     """Follow the heads through a series of checkpoints, keeping what is already done."""
     found = verb(**keywords(ctx), log=tell)

@@ -25,6 +25,7 @@ def visualize(
     tokenizer: common.Tokenizer = None,
     trust_remote_code: common.TrustRemoteCode = False,
     encoding: common.Encoding = None,
+    overwrite: common.Overwrite = False,
 ) -> None:
     """Draw trees: as an SVG if the output ends in .svg, and else as a page."""
     verb(**keywords(ctx))

@@ -9,8 +9,10 @@ import numpy as np
 from ..core.heads import Head
 from ..errors import AttnDepsError, check_choice, note
 from ..formats.ledger import ABLATION
+from ..formats.manifest import make_manifest
 from ..formats.output import check_folder
 from ..formats.pairs import MinimalPairs
+from ..formats.paths import shareable
 from ..models.encoder import Encoder
 from ..models.interventions import HeadOutputs
 from ..models.language_model import LanguageModel
@@ -44,6 +46,7 @@ def ablate(
     output: Path | None,
     *,
     run: Run | None,
+    limit: int | None,
     mode: str,
     controls: int,
     seed: int,
@@ -73,14 +76,14 @@ def ablate(
     scores = {
         own: score_pairs(own, found, phenomena) for own, found in zip(sets, changed, strict=True)
     }
+    settings = {"heads": list(map(str, heads)), "mode": mode, "controls": controls, "limit": limit}
     result = Ablation(
-        manifest={
-            **describe_model(encoder),
-            "pairs": data.name,
+        manifest=make_manifest(describe_model(encoder), {"pairs": data}, settings, seed)
+        | {
             "data_hash": data.digest,
             "scoring": "log-probability" if encoder.causal else "pseudo-log-likelihood",
             "mode": mode,
-            "seed": seed,
+            "limit": limit,
         },
         notes=notes,
         whole=score_pairs((), whole, phenomena),
@@ -93,7 +96,8 @@ def ablate(
         },
     )
     if output:
-        save_page(ablation_page(result), {"schema": SCHEMA, **asdict(result)}, output, ABLATION)
+        shared = shareable(result, output)
+        save_page(ablation_page(shared), {"schema": SCHEMA, **asdict(shared)}, output, ABLATION)
     return result
 
 

@@ -10,16 +10,16 @@ from ..errors import AttnDepsError, DataError, note
 from ..formats.commit import recover
 from ..formats.ledger import COMPARISON as COMPARISON_FOLDER
 from ..formats.ledger import EXPORT, LEDGER, SWEEP, Kind
+from ..formats.manifest import make_manifest
 from ..formats.output import (
+    OutputFile,
     check_apart,
-    check_file,
     check_folder,
     check_format,
+    record_text,
     staged_folder,
-    to_json,
-    write_file,
 )
-from ..scoring.comparison import check_same_data, compare_runs
+from ..scoring.comparison import check_same_data, check_same_start, compare_runs
 from ..scoring.run import Run
 from ..scoring.storage import ARRAYS, METRICS, PREDICTIONS, REPORT, read_run
 from ..scoring.study import Comparison, Study, group_runs
@@ -43,6 +43,7 @@ def compare(folders: Runs, output: str | Path | None, *, seed: int = 0) -> Study
         for item, run in zip(folders, runs, strict=True)
     ]
     check_same_data(runs, names)
+    check_same_start(runs, names)
     study = _against_first(group_runs(runs)[0], seed)
     tell_of_studies([study])
     if output is not None:
@@ -55,21 +56,24 @@ def report(folders: Runs, output: str | Path, *, export: str | Path | None = Non
     make_report(folders, Path(output), None if export is None else Path(export))
 
 
-def make_report(folders: Runs, output: Path | None, export: Path | None) -> str:
+def make_report(
+    folders: Runs, output: Path | None, export: Path | None, overwrite: bool = False
+) -> str:
     if not folders:
         raise AttnDepsError("There is no run to report. Give one or more.")
     folders = [run for folder in folders for run in _runs_in(folder)]
     if output:
         named = [folder for folder in folders if not isinstance(folder, Run)]
         check_format(output, "a report is HTML (--export gives figures and tables)")
-        check_file(
-            output, [Path(f, n) for f in named for n in (METRICS, ARRAYS, PREDICTIONS, LEDGER)]
+        OutputFile(output, overwrite).check(
+            [Path(f, n) for f in named for n in (METRICS, ARRAYS, PREDICTIONS, LEDGER)]
         )
     if export:
         check_folder(export, EXPORT)
     if output and export:
         check_apart(output, export, EXPORT, EXPORT_FOLDERS)
-    runs = _open(folders)
+    place = output.parent if output else export or Path()
+    runs = [run.shared_in(place) for run in _open(folders)]
     studies = group_runs(runs)
     contents = Contents.of([_against_first(studies[0], 0)] if len(studies) == 1 else studies)
     links = {
@@ -81,9 +85,7 @@ def make_report(folders: Runs, output: Path | None, export: Path | None) -> str:
     if export:
         with staged_folder(export, EXPORT) as folder:
             contents.export(folder)
-    if output:
-        write_file(output, page)
-    return page
+    return OutputFile(output, overwrite).write_page(page) if output else page
 
 
 def tell_of_studies(studies: Sequence[Study]) -> list[str]:
@@ -100,8 +102,10 @@ def check_not_a_run(output: Path, kind: Kind = COMPARISON_FOLDER) -> None:
 def save_study(
     study: Study, output: Path, extra: dict[str, Any], notes: Sequence[str] = ()
 ) -> None:
+    study = study.shared_in(output)
     record = {
         "schema": SCHEMA,
+        "manifest": make_manifest({}, {}, {}, extra.get("seed", 0)),
         **extra,
         "notes": study.notes,
         "runs": {label: run.manifest for label, run in study.runs.items()},
@@ -110,7 +114,7 @@ def save_study(
     }
     contents = Contents.of([study])
     with staged_folder(output, COMPARISON_FOLDER) as folder:
-        (folder / COMPARISON).write_text(to_json(record), encoding="utf-8")
+        (folder / COMPARISON).write_text(record_text(record, output), encoding="utf-8")
         (folder / REPORT).write_text(
             render_page(contents, [*notes, *study.notes]), encoding="utf-8"
         )

@@ -11,14 +11,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import DataError, check_choice, note
+from ..formats.drafts import marked
 from ..formats.ledger import CURVE
+from ..formats.manifest import make_manifest
 from ..formats.output import check_folder, staged_folder, to_json
+from ..formats.paths import shareable
 from ..formats.sentence import Sentence
 from ..formats.sources import tell_notes
 from ..formats.treebank import Treebank
 from ..formats.vetting import text_hash, unseen, vet
 from ..models.encoder import Encoder
-from ..models.opening import open_encoder
+from ..models.opening import describe_model, open_encoder
 from ..models.reference import Model, ModelRef
 from ..parser.features import FeatureSpec
 from ..parser.fitting import fit_arcs
@@ -112,7 +115,13 @@ def learning_curve(
         record = {"schema": SCHEMA, "model": ref.name, **ref.record, "test": test and test.name}
         record |= {"start": str(start) if start else None, "raw": raw and raw.name}
         if folder:
-            _write_results(folder, {**record, "notes": list(dict.fromkeys(notes)), "fits": rows})
+            data = {f"treebank_{n}": treebank for n, treebank in enumerate(treebanks, 1)}
+            settings = {"sentences": list(sizes), "system": systems, "seeds": seeds}
+            record["manifest"] = make_manifest(
+                describe_model(encoder), {**data, "test": test, "raw": raw}, settings
+            )
+            record |= {"notes": list(dict.fromkeys(notes)), "fits": rows}
+            _write_results(folder, shareable(record, output or folder))
     return rows
 
 
@@ -120,7 +129,7 @@ def _write_predictions(path: Path, scored: Treebank, parses: Sequence[Parse]) ->
     path.parent.mkdir(exist_ok=True)
     with path.open("w", encoding="utf-8", newline="\n") as file:
         for sentence, found in zip(scored.sentences, parses, strict=True):
-            file.write(sentence.to_conllu(found.governors, found.relations))
+            file.write(marked(sentence.to_conllu(found.governors, found.relations)))
 
 
 def _write_results(folder: Path, record: dict[str, Any]) -> None:

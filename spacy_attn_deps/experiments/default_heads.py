@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..formats.output import check_file, check_format, to_json, write_file
+from ..formats.manifest import make_manifest
+from ..formats.output import SEAL, OutputFile, check_format, record_text
 from ..formats.sources import tell_notes
 from ..formats.treebank import Treebank
 from ..formats.vetting import vet
@@ -14,13 +15,20 @@ from ..scoring.choosing import best_ensemble, best_heads
 
 
 def choose_default_heads(
-    models: Iterable[Model], treebank: Treebank, output: Path | None, *, gpu_id: int = -1
+    models: Iterable[Model],
+    treebank: Treebank,
+    output: Path | None,
+    *,
+    gpu_id: int = -1,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     refs, treebank = [ModelRef.of(model) for model in models], vet(treebank)
     tell_notes(treebank)
     if output:
         check_format(output, "the heads are written as JSON")
-        check_file(output, [*treebank.files, *(path for ref in refs for path in ref.folders)])
+        OutputFile(output, overwrite).check(
+            [*treebank.files, *(path for ref in refs for path in ref.folders)]
+        )
     table: dict[str, Any] = {}
     for ref in refs:
         encoder = open_encoder(ref, gpu_id)
@@ -30,5 +38,7 @@ def choose_default_heads(
             m.to_json() for m in best_ensemble(encoder, treebank.sentences)
         ]
     if output:
-        write_file(output, to_json({"schema": 1, "treebank": treebank.name, "models": table}))
+        record = {"schema": 1, "treebank": treebank.name, "models": table, "checksum": SEAL}
+        record["manifest"] = make_manifest({}, {"treebank": treebank}, {})
+        OutputFile(output, overwrite).write_sealed(record_text(record, output.parent))
     return table

@@ -14,7 +14,8 @@ from ..about import DEFAULT_MODEL, MAX_LABELS
 from ..errors import AttnDepsError, DataError, note
 from ..formats.glue import Task
 from ..formats.ledger import CHECKPOINT
-from ..formats.output import check_folder, staged_folder, to_json
+from ..formats.manifest import make_manifest
+from ..formats.output import check_folder, record_text, staged_folder
 from ..models.devices import choose_device
 from ..models.identity import fingerprint, weights_hash
 from ..models.reference import Model, ModelRef
@@ -135,6 +136,12 @@ def tune(
         predicted = classifier.predict(dev_inputs, tuning.batch_size) if dev_inputs else None
         record = {
             "schema": SCHEMA,
+            "manifest": make_manifest(
+                {"model": ref.name, **ref.record},
+                {"train": training, "dev": development},
+                asdict(tuning),
+                tuning.seed,
+            ),
             "model": ref.name,
             **ref.record,
             "train": training.name,
@@ -148,7 +155,7 @@ def tune(
         }
         if folder:
             classifier.save(folder)
-            (folder / RECORD).write_text(to_json(record), encoding="utf-8")
+            (folder / RECORD).write_text(record_text(record, output or folder), encoding="utf-8")
     if train_cut or dev_cut:
         cut = f"{train_cut} training and {dev_cut} dev examples"
         note(f"{cut} were longer than the model can read, and were cut.")

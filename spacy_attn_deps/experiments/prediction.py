@@ -9,6 +9,7 @@ from spacy.tokens import Doc
 
 from ..core.trees import ROOT, UNANNOTATED
 from ..errors import AttnDepsError, note
+from ..formats.drafts import marked
 from ..formats.given import Given
 from ..formats.ordering import reorder
 from ..formats.sentence import Sentence
@@ -98,6 +99,8 @@ def parse_sentences(
         order.sort(key=lambda index: fmean(trees[index].confidence))
     placed = reorder(sentences, order) if least_certain_first else sentences
     return "".join(
-        sentence.to_conllu(**trees[index]._asdict())
+        marked(
+            sentence.to_conllu(**trees[index]._asdict()), kept=sentence if keep_annotation else None
+        )
         for sentence, index in zip(placed, order, strict=True)
     )

@@ -100,6 +100,7 @@ def open_runner(
         raise AttnDepsError(
             'Workers need Dask. In a clone of spacy-attn-deps, run: pip install ".[dask]"'
         ) from error
+    security = None
     with ExitStack() as stack:
         if scheduler is None:
             # Dask sets its workers' thread counts in the environment of this process.
@@ -111,10 +112,13 @@ def open_runner(
                 dashboard_address="127.0.0.1:0",
                 scheduler_kwargs={"dashboard": False},
                 memory_limit=0,
+                security=True,  # keys of its own: any local user could otherwise send it code
             )
-            scheduler = stack.enter_context(cluster).scheduler_address
+            scheduler, security = stack.enter_context(cluster).scheduler_address, cluster.security
         try:
-            client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+            client = Client(
+                scheduler, timeout=_CONNECT_SECONDS, security=security, set_as_default=False
+            )
         except (OSError, ValueError) as error:
             raise AttnDepsError(
                 f"No Dask scheduler answers at {scheduler}. Check the address, or use --workers."

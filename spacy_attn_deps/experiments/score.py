@@ -10,13 +10,14 @@ from spacy.language import Language
 from ..errors import AttnDepsError
 from ..formats.conllu import parse_conllu
 from ..formats.ledger import SCORE
+from ..formats.manifest import make_manifest
 from ..formats.multiword import OPENS_PARAGRAPH, written_tokens
-from ..formats.output import staged_folder, to_json
+from ..formats.output import record_text, staged_folder
 from ..formats.sentence import Sentence
 from ..formats.sources import Reader, Text, tell_notes
 from ..formats.tags import TAG_COLUMNS
 from ..formats.treebank import Treebank, collect
-from ..formats.vetting import text_hash
+from ..formats.vetting import held_out
 from ..pipeline.attn_parser import AttnParser
 from ..scoring.parse_score import ParseScore, score_parses
 from .parse import last_component
@@ -41,34 +42,44 @@ def score_pipeline(
             "The pipeline has no attn_parser, and so gives no relations. Give the output of "
             "`attn-deps fit`, or score single heads with `attn-deps evaluate`."
         )
-    notes = [*gold.notes, *_caveats(gold, component)]
+    fix = "Score it on trees that it has not learned."
+    unseen = held_out(gold, component.parser.learned, "the parser's training data", fix)
+    notes = [*unseen.notes, *_caveats(gold, component)]
     tell_notes(replace(gold, notes=tuple(notes)))
-    if raw:
-        text = Text(
-            gold.name, [line for part in _paragraphs(gold.sentences) for line in (part, "")]
-        )
-        words = replace(reader, skip_invalid=False).sentences(text, nlp).sentences
-    else:
-        words = list(map(_words_alone, gold.sentences))
-    parsed = parse_sentences(nlp, words, progress=progress)
-    found = parse_conllu(parsed.split("\n"), "the parser's output")
-    predicted = collect(gold.name, found, max_words=reader.max_words).sentences
-    manifest = {"treebank": gold.name, "data_hash": gold.digest, "raw": raw, **manifest}
-    manifest["model"] = component.parser.scorer.spec.model
+
+    def parse(sentences: Sequence[Sentence]) -> tuple[str, Sequence[Sentence]]:
+        if raw:
+            text = Text(gold.name, [line for part in _paragraphs(sentences) for line in (part, "")])
+            words = replace(reader, skip_invalid=False).sentences(text, nlp).sentences
+        else:
+            words = list(map(_words_alone, sentences))
+        parsed = parse_sentences(nlp, words, progress=progress)
+        found = parse_conllu(parsed.split("\n"), "the parser's output")
+        return parsed, collect(gold.name, found, max_words=reader.max_words).sentences
+
+    parsed, predicted = parse(gold.sentences)
+    spec, settings = component.parser.scorer.spec, {"raw": raw, **manifest}
+    subject = {"model": spec.model, "weights_hash": spec.weights_hash, "data_hash": gold.digest}
+    manifest = make_manifest(subject | settings, {"treebank": gold}, settings)
     score = score_parses(gold.sentences, predicted, manifest, notes)
+    if unseen is not gold:
+        kept = set(unseen.positions)
+        own = (p for p, at in zip(predicted, gold.positions, strict=True) if at in kept)
+        headline = parse(unseen.sentences)[1] if raw else list(own)
+        score = replace(
+            score_parses(unseen.sentences, headline, manifest, notes), all_figures=score.figures
+        )
     if output:
         with staged_folder(output, SCORE) as folder:
-            (folder / "score.json").write_text(to_json(score.to_record()), encoding="utf-8")
+            (folder / "score.json").write_text(record_text(score.to_record(), output), "utf-8")
             (folder / "predictions.conllu").write_bytes(parsed.encode())
     return score
 
 
 def _caveats(gold: Treebank, component: AttnParser) -> Iterator[str]:
-    parser, count = component.parser, len(gold.sentences)
+    parser = component.parser
     if not parser.learned:
         yield "The parser has no record of its trees. Check that none of them is scored here."
-    if seen := sum(text_hash(sentence) in parser.learned for sentence in gold.sentences):
-        yield f"Scored sentences whose text the parser has learned from: {seen} of {count}."
     for column, figure in _FIGURES.items():
         if all(cell == "_" for s in gold.sentences for cell in s.column(TAG_COLUMNS[column])):
             yield f"{gold.name} has no {figure} annotated, so that figure means nothing."

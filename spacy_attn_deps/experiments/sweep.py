@@ -13,7 +13,9 @@ from ..about import MAX_WORDS, SHARD_SENTENCES
 from ..errors import AttnDepsError, note
 from ..formats.commit import exclusive
 from ..formats.ledger import RUN, SWEEP
-from ..formats.output import check_folder, staged_folder, to_json
+from ..formats.manifest import make_manifest
+from ..formats.output import check_folder, record_text, staged_folder
+from ..formats.paths import shareable
 from ..formats.sources import Data, Reader
 from ..formats.treebank import Treebank
 from ..models.reference import Model, ModelRef, by_name, is_named
@@ -56,6 +58,7 @@ class SweepSettings:
     ensemble: int | None = None
     leftward: bool = False
     precision: str = "float32"
+    drafts: str | None = None
 
     @property
     def plan(self) -> Plan:
@@ -63,7 +66,7 @@ class SweepSettings:
 
     @property
     def reader(self) -> Reader:
-        return Reader(self.skip_invalid, self.max_words, self.encoding)
+        return Reader(self.skip_invalid, self.max_words, self.encoding, self.drafts)
 
 
 @dataclass
@@ -89,11 +92,11 @@ def sweep(
     with exclusive(output / _SWEEPING):
         result = _compute(models, treebanks, output, settings or SweepSettings(), log)
         if result.runs:  # the earlier table and report are worth more than empty ones
-            _summarise(result, output)
+            _summarise(result, output, settings or SweepSettings())
     return result
 
 
-def _summarise(result: SweepResult, output: Path) -> None:
+def _summarise(result: SweepResult, output: Path, settings: SweepSettings) -> None:
     cells = [
         {
             "model": model,
@@ -106,13 +109,17 @@ def _summarise(result: SweepResult, output: Path) -> None:
     ]
     failures = [{"model": m, "treebank": t, "error": e} for (m, t), e in result.failures.items()]
     with staged_folder(output, SWEEP) as folder:
-        summary = {"schema": SCHEMA, "cells": cells, "failures": failures}
-        (folder / SUMMARY).write_text(to_json(summary), encoding="utf-8")
-        studies = group_runs(list(result.runs.values()))
+        recorded = {key: value for key, value in vars(settings).items() if key != "scheduler"}
+        manifest = make_manifest({}, {}, recorded, settings.seed)
+        summary = {"schema": SCHEMA, "manifest": manifest, "cells": cells, "failures": failures}
+        (folder / SUMMARY).write_text(record_text(summary, output), encoding="utf-8")
+        failures = shareable(failures, output)
+        runs = {at: run.shared_in(output) for at, run in result.runs.items()}
+        studies = group_runs(list(runs.values()))
         contents = Contents.of(studies)
         notes = ["{model} on {treebank} failed: {error}".format(**failure) for failure in failures]
         notes += tell_of_studies(studies)
-        links = {run: link_to(output / cell_folder(*at), output) for at, run in result.runs.items()}
+        links = {run: link_to(output / cell_folder(*at), output) for at, run in runs.items()}
         (folder / REPORT).write_text(render_page(contents, notes, links), encoding="utf-8")
         (folder / "table.csv").write_text(treebank_table(studies).to_csv(), encoding="utf-8")
         contents.export(folder)

@@ -11,8 +11,10 @@ import numpy as np
 
 from ..errors import AttnDepsError, ModelError
 from ..formats.ledger import TRACE
+from ..formats.manifest import make_manifest
 from ..formats.output import check_folder, to_json, write_file
 from ..formats.pairs import MinimalPairs
+from ..formats.paths import shareable
 from ..formats.treebank import Treebank
 from ..models.checkpoints import Series
 from ..models.language_model import LanguageModel, check_has_head
@@ -57,12 +59,10 @@ def trace(
     last, relations = runs[-1], main_relations(runs[-1])
     found = Trace(
         manifest={
-            **{
-                key: last.manifest[key]
-                for key in ("architecture", "treebank", "data_hash", "versions")
-            },
+            **make_manifest({}, {"treebank": treebank, "pairs": pairs}, last.manifest["settings"]),
+            "architecture": last.manifest["architecture"],
+            "data_hash": treebank.digest,
             "sentences": last.counts.sentences,
-            "pairs": pairs and pairs.name,
         },
         notes=list(
             dict.fromkeys(
@@ -87,7 +87,8 @@ def trace(
         chain_baseline=last.baselines.right_branching.uuas,
         distance_baselines={r: last.baselines.distance[r].heldout_accuracy for r in relations},
     )
-    save_page(trace_page(found), {"schema": SCHEMA, **asdict(found)}, output, TRACE)
+    shared = shareable(found, output)
+    save_page(trace_page(shared), {"schema": SCHEMA, **asdict(shared)}, output, TRACE)
     return found
 
 

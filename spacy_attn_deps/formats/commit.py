@@ -3,10 +3,14 @@
 New files wait in `.unfinished/new`. A journal names them, each earlier file gets a second link in
 `.unfinished/old`, and they move in one by one. The last move commits: until then, whoever comes
 next puts the earlier files back. No other file of the folder is touched.
+
+transformers opens a model's folder without us, so the files that it cannot do without leave first
+and come last. It then finds a whole model, or none.
 """
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -19,6 +23,7 @@ from ..errors import AttnDepsError, check_version
 UNFINISHED = ".unfinished"
 _JOURNAL, _JOURNAL_VERSION = "journal.json", 1
 _WAIT_SECONDS = 30
+_OF_A_MODEL = re.compile(r"(.*/)?(config\.json|model[^/]*\.safetensors[^/]*)")
 
 
 @contextmanager
@@ -56,8 +61,12 @@ def recover(folder: Path) -> bool:
 
 
 def commit(place: Path, written: Sequence[str], removed: Sequence[str]) -> None:
-    """Move `written` from `place/new` into the folder that holds `place`, in that order."""
+    """Move `written` from `place/new` into the folder that holds `place`. The last stays last."""
     folder, new, old = place.parent, place / "new", place / "old"
+    written = [*sorted(written[:-1], key=_is_of_a_model), written[-1]]
+    (new / _JOURNAL).touch()
+    for name in written:  # safetensors makes its files private, whatever the umask
+        shutil.copymode(new / _JOURNAL, new / name)
     replaced = [name for name in [*written, *removed] if (folder / name).is_file()]
     for name in replaced:
         (old / name).parent.mkdir(parents=True, exist_ok=True)
@@ -73,6 +82,8 @@ def commit(place: Path, written: Sequence[str], removed: Sequence[str]) -> None:
     for name in [*written, _JOURNAL]:
         flush(new / name)
     os.replace(new / _JOURNAL, place / _JOURNAL)
+    for name in filter(_is_of_a_model, replaced):
+        (folder / name).unlink()
     for name in removed:
         _remove(folder, name)
     for name in written:
@@ -116,16 +127,23 @@ def _settle(place: Path) -> None:
         journal = json.loads((place / _JOURNAL).read_bytes())
         check_version(f"The journal in {place}", journal.get("version"), _JOURNAL_VERSION)
         if (new / journal["last"]).exists():
-            for name in filter(stays_inside, journal["added"]):
+            waiting = [n for n in filter(stays_inside, journal["old"]) if (old / n).exists()]
+            for name in filter(_is_of_a_model, waiting):
+                (folder / name).unlink(missing_ok=True)
+            added = filter(stays_inside, journal["added"])
+            for name in sorted(added, key=_is_of_a_model, reverse=True):
                 if not (new / name).exists():
                     _remove(folder, name)
-            for name in filter(stays_inside, journal["old"]):
-                if (old / name).exists():
-                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                    os.replace(old / name, folder / name)
+            for name in sorted(waiting, key=_is_of_a_model):
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                os.replace(old / name, folder / name)
         (place / _JOURNAL).unlink()
     for scratch in (new, old):
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _is_of_a_model(name: str) -> bool:
+    return bool(_OF_A_MODEL.fullmatch(name))
 
 
 def stays_inside(name: str) -> bool:

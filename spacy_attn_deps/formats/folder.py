@@ -35,6 +35,8 @@ def describe_files(folder: Path, read: Sequence[Path], left_out: dict[Path, str]
 
 def _walk(folder: Path, seen: set[str], ours: set[Path]) -> Iterator[tuple[Path, str]]:
     ours = ours | {folder / name for name in read_ledger(folder)}
+    if (listing := folder / ".written").is_file():  # the ledger of release 0.1
+        ours |= {folder / name for name in listing.read_text("utf-8", "replace").split("\n")}
     for path in sorted(folder.iterdir(), key=lambda path: (path.is_symlink(), path)):
         real = os.path.realpath(path)
         if path.name.startswith("."):

@@ -11,7 +11,7 @@ from .commit import stays_inside
 
 LEDGER = ".written.json"
 _VERSION = 1
-_EDITED_BY_HAND = (".conllu", ".csv", ".tex", ".svg", ".pdf")
+_CHUNK_BYTES = 1 << 22
 
 Entries = dict[str, dict[str, Any]]
 
@@ -20,7 +20,7 @@ Entries = dict[str, dict[str, Any]]
 class Kind:
     """A kind of output folder.
 
-    record: the JSON file that tells such a folder, where it is too old to have a ledger.
+    record: the JSON file that holds its result.
     patterns: the names that belong to it, so that a clash is found before the work starts.
     first_read: the file that is moved in last, because a reader opens it before we can recover.
     """
@@ -73,9 +73,8 @@ CHECKPOINT = Kind(
         *("config.json", "model*.safetensors*", "adapter_config.json", "tokenizer*.json"),
         *("special_tokens_map.json", "added_tokens.json", "chat_template.jinja"),
     ),
+    first_read="config.json",
 )
-_KINDS = (RUN, COMPARISON, SWEEP, CURVE, COMPONENT, PIPELINE, CHECKPOINT)
-_LISTED_FOLDERS = {"tables": EXPORT, "figures": EXPORT, "predictions": CURVE}
 
 
 def matching(folder: Path, kind: Kind) -> list[str]:
@@ -86,14 +85,12 @@ def matching(folder: Path, kind: Kind) -> list[str]:
 
 
 def read_ledger(folder: Path) -> Entries:
-    """By name: the kind that wrote the file, and for some files a checksum."""
+    """By name: the kind that wrote the file, and its checksum."""
     ledger = _read_json(folder / LEDGER)
     if not isinstance(ledger.get("files"), dict):
-        entries = _infer(folder)
-    else:
-        check_version(str(folder / LEDGER), ledger.get("version"), _VERSION)
-        entries = ledger["files"]
-    return {name: entry for name, entry in entries.items() if stays_inside(name)}
+        return {}
+    check_version(str(folder / LEDGER), ledger.get("version"), _VERSION)
+    return {name: entry for name, entry in ledger["files"].items() if stays_inside(name)}
 
 
 def ledger_text(entries: Entries) -> str:
@@ -101,30 +98,34 @@ def ledger_text(entries: Entries) -> str:
 
 
 def entry_for(path: Path, kind: Kind) -> dict[str, Any]:
-    checksum = {"crc32": zlib.crc32(path.read_bytes())} if path.suffix in _EDITED_BY_HAND else {}
-    return {"by": kind.name, **checksum}
+    return {"by": kind.name, "crc32": _checksum(path)}
 
 
-def was_edited(path: Path, entry: dict[str, Any]) -> bool:
-    return path.is_symlink() or "crc32" in entry and zlib.crc32(path.read_bytes()) != entry["crc32"]
+def was_edited(folder: Path, name: str, entry: dict[str, Any]) -> bool:
+    path = folder / name
+    if path.is_symlink():
+        return True
+    if "crc32" in entry:
+        return _checksum(path) != entry["crc32"]
+    # Release 0.2 kept few checksums, but it wrote the ledger after every other file.
+    return path.stat().st_mtime_ns > (folder / LEDGER).stat().st_mtime_ns
 
 
-def _infer(folder: Path) -> Entries:
-    """Version 1 kept a list in some subfolders, and wrote fixed names elsewhere."""
-    entries: Entries = {}
-    for kind in _KINDS:
-        record = _read_json(folder / str(kind.record))
-        if "schema" in record or {"version", "transformer"} <= set(record):
-            entries |= {name: {"by": kind.name} for name in matching(folder, kind)}
-    entries.pop("ensemble.conllu", None)  # a later name
-    writer = next((k for k in (COMPARISON, SWEEP) if k.record in entries), EXPORT)
-    for subfolder, kind in _LISTED_FOLDERS.items():
-        listing = folder / subfolder / ".written"
-        if listing.is_file():
-            by = (writer if kind is EXPORT else kind).name
-            for name in [listing.name, *listing.read_text("utf-8", "replace").split("\n")]:
-                entries[f"{subfolder}/{name}"] = {"by": by}
-    return entries
+def with_checksums(folder: Path, entries: Entries) -> Entries:
+    """Entries that stay valid under a later ledger, whose time says nothing of these files."""
+    return {
+        name: entry if "crc32" in entry else {**entry, "crc32": _checksum(folder / name)}
+        for name, entry in entries.items()
+        if "crc32" in entry or ((folder / name).is_file() and not was_edited(folder, name, entry))
+    }
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while chunk := file.read(_CHUNK_BYTES):
+            checksum = zlib.crc32(chunk, checksum)
+    return checksum
 
 
 def _read_json(path: Path) -> dict[str, Any]:

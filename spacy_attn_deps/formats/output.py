@@ -2,21 +2,37 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from ..errors import AttnDepsError
 from .commit import UNFINISHED, commit, exclusive, flush, recover
-from .ledger import LEDGER, RUN, Kind, entry_for, ledger_text, matching, read_ledger, was_edited
+from .ledger import (
+    EXPORT,
+    LEDGER,
+    Entries,
+    Kind,
+    entry_for,
+    ledger_text,
+    matching,
+    read_ledger,
+    was_edited,
+    with_checksums,
+)
+from .paths import shareable
 
 Inputs = Iterable[str | Path]
-_PAGE = "report.html"
+SEAL = "spacy-attn-deps:00000000"
+_SEAL = re.compile(rb"(?s:.*)spacy-attn-deps:([0-9a-f]{8})")
 _FORMATS = (
     *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".svg", ".svgz"),
     *(".pdf", ".eps", ".ps", ".tex", ".docx", ".xlsx", ".pptx", ".spacy", ".zip", ".gz", ".xz"),
@@ -35,30 +51,79 @@ def check_format(path: Path, written: str, fitting: Sequence[str] = ()) -> None:
         )
 
 
-def check_file(path: Path, inputs: Inputs = ()) -> None:
-    """Refuse, before the work is done, a file that cannot be written or that is an input.
+def record_text(record: Any, output: Path) -> str:
+    """A result's JSON, for a file in the folder `output`."""
+    return to_json(shareable(record, output))
 
-    An input that is a folder, such as a model, stands for every file that it holds.
+
+def is_sealed(path: Path) -> bool:
+    """Whether a file still fits the checksum that it carries in place of `SEAL`."""
+    data = path.read_bytes()
+    found = _SEAL.match(data)
+    return found is not None and _seal(data, found) == data
+
+
+def _seal(data: bytes, found: re.Match[bytes]) -> bytes:
+    before, after = data[: found.start(1)], data[found.end(1) :]
+    return before + b"%08x" % zlib.crc32(before + after) + after
+
+
+@dataclass(frozen=True)
+class OutputFile:
+    """A file that the user named. It is replaced only if it is ours, and as we left it.
+
+    is_ours: tells that from the file itself, as a ledger does for the files of a folder.
     """
-    with _writing(path):
-        _check_place(path, folder=False)
-        _check_not_input(path, [path], inputs)
+
+    path: Path
+    overwrite: bool = False
+    is_ours: Callable[[Path], bool] = is_sealed
+
+    def check(self, inputs: Inputs = ()) -> None:
+        """Refuse before the work is done. An input that is a folder stands for all its files."""
+        with _writing(self.path):
+            _check_place(self.path, folder=False)
+            _check_not_input(self.path, [self.path], inputs)
+            if self._holds_work():
+                raise AttnDepsError(
+                    f"{self.path} is not an untouched output of this command, and what it holds "
+                    "would be lost. Choose another output, or give --overwrite to replace it."
+                )
+
+    def write(self, content: str | bytes) -> None:
+        """Someone may have edited the file while the work ran."""
+        self.check()
+        write_file(self.path, content)
+
+    def write_sealed(self, text: str) -> str:
+        """Write text that holds `SEAL`, and return it as it was written."""
+        found = _SEAL.match(data := text.encode())
+        assert found is not None
+        self.write(data := _seal(data, found))
+        return data.decode()
+
+    def write_page(self, markup: str) -> str:
+        """As `write_sealed`, for HTML or SVG."""
+        before, closing, after = markup.rpartition("</")
+        return self.write_sealed(f"{before}<!-- {SEAL} -->{closing}{after}")
+
+    def _holds_work(self) -> bool:
+        path = self.path
+        if self.overwrite or not path.is_file() or not path.stat().st_size:
+            return False
+        return not self.is_ours(path)
 
 
 def check_folder(path: Path, kind: Kind, inputs: Inputs = ()) -> None:
-    """As `check_file`. Inside the folder, only what this package wrote may be replaced."""
+    """Refuse, before the work is done, a folder in which an input or a person's file would go."""
     with _writing(path):
         _check_place(path, folder=True)
         recover(path)
         ledger = read_ledger(path)
-        if kind.name != RUN.name and _PAGE in kind.patterns and RUN.record in ledger:
-            raise AttnDepsError(
-                f"{path} holds a run, whose report would be lost. Give a new folder."
-            )
         earlier = [name for name, entry in ledger.items() if entry["by"] == kind.name]
         names = sorted({*matching(path, kind), *earlier})
         _check_not_input(path, [path / name for name in names], inputs)
-        _check_ours(path, matching(path, kind), ledger)
+        _check_ours(path, names, ledger, kind)
 
 
 def check_apart(file: Path, folder: Path, kind: Kind, subfolders: Sequence[str] = ()) -> None:
@@ -68,6 +133,10 @@ def check_apart(file: Path, folder: Path, kind: Kind, subfolders: Sequence[str] 
     patterns = filter(None, [LEDGER, kind.record, *kind.patterns, *(f"{s}/*" for s in subfolders)])
     if outer.is_relative_to(inner) or any(fnmatchcase(name, pattern) for pattern in patterns):
         raise AttnDepsError(f"{file} is also a part of the output {folder}. Give another file.")
+
+
+def check_file(path: Path, inputs: Inputs = ()) -> None:
+    OutputFile(path, overwrite=True).check(inputs)
 
 
 def write_file(path: Path, content: str | bytes) -> None:
@@ -113,7 +182,7 @@ def staged_folder(path: Path, kind: Kind) -> Iterator[Path]:
         is_new = not path.exists()
         try:
             with exclusive(path.resolve() / UNFINISHED) as place:
-                (place / "new").mkdir(0o700)
+                (place / "new").mkdir()
                 yield place / "new"
                 _commit_kind(place, path, kind)
         finally:
@@ -129,17 +198,17 @@ def _commit_kind(place: Path, path: Path, kind: Kind) -> None:
     removed = [
         name
         for name in sorted(earlier - set(names))
-        if (path / name).is_file() and not was_edited(path / name, ledger[name])
+        if (path / name).is_file() and not was_edited(path, name, ledger[name])
     ]
-    _check_ours(path, names, ledger, removed)
-    kept = {name: entry for name, entry in ledger.items() if name not in earlier}
+    _check_ours(path, names, ledger, kind, removed)
+    kept = with_checksums(path, {n: entry for n, entry in ledger.items() if n not in earlier})
     entries = kept | {name: entry_for(new / name, kind) for name in names}
     (new / LEDGER).write_text(ledger_text(entries), encoding="utf-8")
     commit(place, sorted([*names, LEDGER], key=lambda name: name == kind.first_read), removed)
 
 
 def _check_ours(
-    folder: Path, names: Iterable[str], ledger: dict[str, Any], removed: Sequence[str] = ()
+    folder: Path, names: Iterable[str], ledger: Entries, kind: Kind, removed: Sequence[str] = ()
 ) -> None:
     for name in names:
         path, cause = folder / name, None
@@ -148,9 +217,11 @@ def _check_ours(
         if Path(name).name == LEDGER:  # a component keeps its own, inside a pipeline
             continue
         if name not in ledger or path.is_dir():
-            cause = "was not written by spacy-attn-deps"
-        elif was_edited(path, ledger[name]):
+            cause = "was not written by spacy-attn-deps, as far as its folder shows"
+        elif was_edited(folder, name, ledger[name]):
             cause = "has been changed since spacy-attn-deps wrote it"
+        elif (writer := ledger[name]["by"]) not in (kind.name, EXPORT.name):
+            cause = f"is part of another result, since {folder} holds a {writer}"
         if cause:
             raise AttnDepsError(
                 f"{path} {cause}, and would be lost. Move it away, or choose another output."

@@ -27,6 +27,7 @@ def found_from(folder: Path, way: str) -> str:
 def shareable(result: T, folder: Path) -> T:
     """A copy in which each absolute path is as seen from `folder`, also where a note quotes it."""
     ways: dict[str, str] = {}
+    home = Path.home()
 
     def collect(text: str) -> str:
         if os.path.isabs(text) and len(Path(text).parts) > 2 and "\n" not in text:
@@ -36,7 +37,7 @@ def shareable(result: T, folder: Path) -> T:
     def rewrite(text: str) -> str:
         for path in sorted(ways, key=len, reverse=True):
             text = text.replace(path, ways[path])
-        return text.replace(f"{Path.home()}{os.sep}", f"~{os.sep}")
+        return text.replace(f"{home}{os.sep}", f"~{os.sep}") if home.name else text
 
     _map_strings(result, collect)
     return _map_strings(result, rewrite)

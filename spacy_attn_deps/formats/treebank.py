@@ -6,7 +6,9 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,14 +16,15 @@ from ..about import MAX_WORDS
 from ..core.gold import Gold, is_punct
 from ..errors import DataError
 from .conllu import parse_conllu
-from .drafts import is_draft, is_parsed
+from .drafts import is_uncorrected
 from .folder import describe_files, scan
 from .labels import merge_cases
-from .named import is_name, locate_treebank
+from .named import is_name, locate_treebank, ud_release
 from .sentence import UPOS, Sentence
 from .text import decode_lines, read_bytes
 
-_PREDICTED = "a parser's output (name the file to read it, or remove Confidence once it is correct)"
+T = TypeVar("T")
+_PREDICTED = "a parser's output with no sign of correction (--drafts accept reads it)"
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,6 +38,8 @@ class Treebank:
         limit: The number of sentences that was asked for, if any.
         notes: What a reader of its scores must know.
         files: The files that were read.
+        options: Those that the files were read with.
+        left_out: The positions, among the sentences that were read, of those that are no gold.
     """
 
     name: str
@@ -43,6 +48,8 @@ class Treebank:
     limit: int | None = None
     notes: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
+    options: dict[str, object] = field(default_factory=dict)
+    left_out: frozenset[int] = frozenset()
 
     def __repr__(self) -> str:
         return f"Treebank({self.name!r}, {len(self.sentences)} sentences)"
@@ -70,6 +77,31 @@ class Treebank:
             scored = [s.words, s.spaces, s.governors.tolist(), s.relations]
             digest.update(json.dumps(scored).encode())
         return digest.hexdigest()
+
+    @property
+    def reading(self) -> dict[str, object]:
+        """What a manifest says of how it was read."""
+        release = ud_release(self.files[0]) if len(self.files) == 1 else None
+        return {"ud_release": release, "limit": self.limit, **self.options}
+
+    @cached_property
+    def positions(self) -> list[int]:
+        """Where each sentence stood among those that were read."""
+        return list(self.pick(range(len(self.sentences) + len(self.left_out))))
+
+    def pick(self, items: Iterable[T]) -> Iterator[T]:
+        """Of one item for each sentence that was read, those for the sentences that remain."""
+        return (item for position, item in enumerate(items) if position not in self.left_out)
+
+    def without(self, unfit: Sequence[bool], note: str) -> "Treebank":
+        return replace(
+            self,
+            sentences=[
+                s for s, is_unfit in zip(self.sentences, unfit, strict=True) if not is_unfit
+            ],
+            left_out=self.left_out | set(compress(self.positions, unfit)),
+            notes=(*self.notes, note),
+        )
 
     def require_arcs(self) -> "Treebank":
         if not len(self.gold.arcs):
@@ -99,16 +131,18 @@ def load_treebank(
         max_words: A sentence with more words is invalid.
         encoding: The files' encoding, where it is not UTF-8, UTF-16 or UTF-32.
         trees: Set it to false if only the words are needed. Broken heads are then no error.
+        drafts: With `"accept"`, a folder's files of untouched drafts are read too.
     """
     path, encoding = locate_treebank(source), None if is_name(source) else encoding
     files, notes = [path], list[str]()
     items: Iterable[Sentence | DataError]
     if path.is_dir():
-        files, items, notes = _read_folder(path, encoding, trees)
+        files, items, notes = _read_folder(path, encoding, trees, drafts)
     else:
         items = _read_file(path, encoding, trees)
     found = collect(str(source), items, limit=limit, skip_invalid=skip_invalid, max_words=max_words)
-    return replace(found, notes=(*notes, *found.notes), files=tuple(files))
+    options = {"skip_invalid": skip_invalid, "max_words": max_words, "encoding": encoding}
+    return replace(found, notes=(*notes, *found.notes), files=tuple(files), options={**options})
 
 
 def collect(
@@ -169,13 +203,13 @@ def _read_file(path: Path, encoding: str | None, trees: bool) -> Iterator[Senten
 
 
 def _read_folder(
-    folder: Path, encoding: str | None, trees: bool
+    folder: Path, encoding: str | None, trees: bool, drafts: str | None
 ) -> tuple[list[Path], list[Sentence | DataError], list[str]]:
     """Files of predicted trees are left out, unless the folder holds nothing else."""
     files, left_out = scan(folder)
     items = {file: list(_read_file(file, encoding, trees)) for file in files}
     predicted = [file for file in files if _is_predicted(items[file])]
-    if len(predicted) < len(files):
+    if len(predicted) < len(files) and drafts != "accept":
         files = [file for file in files if file not in predicted]
         left_out |= dict.fromkeys(predicted, _PREDICTED)
     notes = describe_files(folder, files, left_out)
@@ -186,4 +220,4 @@ def _read_folder(
 
 def _is_predicted(items: list[Sentence | DataError]) -> bool:
     trees = [item for item in items if isinstance(item, Sentence) and (item.governors >= 0).any()]
-    return bool(trees) and all(is_draft(tree) or is_parsed(tree) for tree in trees)
+    return bool(trees) and all(map(is_uncorrected, trees))

@@ -2,15 +2,24 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from ..about import MAX_LABELS
 from ..core.trees import UNANNOTATED
 from ..errors import DataError
-from .drafts import TELLING_ARCS, arc_labels, is_clear_draft, is_draft, is_parsed
+from .drafts import (
+    TELLING_ARCS,
+    arc_labels,
+    is_clear_draft,
+    is_draft,
+    is_unmarked_parse,
+    is_untouched,
+    text_of,
+)
 from .named import SAMPLE
 from .sentence import Sentence
 from .treebank import Treebank
@@ -19,17 +28,19 @@ _MARKED_FORM = re.compile(r"-[LR][RSC]B-|_[^\W_]+_?|[^\W_]+_")
 
 
 def vet(treebank: Treebank, *, learning: bool = False, drafts: str | None = None) -> Treebank:
-    """Unannotate the sentences that cannot be gold, and note what is doubtful in the rest.
+    """Take out the trees that cannot be gold, and note what is doubtful in the rest.
 
-    Sentences keep their positions. A second call changes nothing.
+    drafts: `accept` or `skip` a parser's untouched sentences. A second call changes nothing.
     """
+    drafts = drafts or cast(str | None, treebank.options.get("drafts"))
+    treebank = replace(treebank, options={**treebank.options, "drafts": drafts})
     treebank = _withdraw(
-        treebank.require_arcs(),
+        _settle_drafts(treebank.require_arcs(), learning, drafts),
         _is_blanked,
         "have _ in place of their words",
         "Restore the words, as the treebank's README describes.",
     )
-    if learning and any(map(is_clear_draft, treebank.sentences)):
+    if learning and drafts != "accept" and any(map(is_clear_draft, treebank.sentences)):
         treebank = _withdraw(
             treebank,
             is_draft,
@@ -44,19 +55,63 @@ def vet(treebank: Treebank, *, learning: bool = False, drafts: str | None = None
     return replace(treebank, notes=tuple(dict.fromkeys([*treebank.notes, *_doubts(treebank)])))
 
 
+def held_out(scored: Treebank, fitted: Collection[int], what: str, fix: str) -> Treebank:
+    """The sentences that nothing was fitted to. Every verb that scores trees asks here.
+
+    fitted: the `text_hash` of each sentence of `what`, which heads or weights were chosen on.
+    """
+    seen = [text_hash(sentence) in fitted for sentence in scored.sentences]
+    if not any(seen):
+        return scored
+    counted = f"Sentences of {scored.name} that are in {what}, and so are not scored"
+    rest = scored.without(seen, f"{counted}: {sum(seen)} of {len(seen)}.")
+    if not any((sentence.governors >= 0).any() for sentence in rest.sentences):
+        raise DataError(
+            f"No sentence of {scored.name} is left to score, since all are in {what}. {fix}"
+        )
+    return rest
+
+
+def apart_from_dev(scored: Treebank, dev: Treebank | None) -> Treebank:
+    fix = "Give --dev other sentences, or leave it out to cross-validate."
+    return held_out(scored, hashes_of(dev.sentences if dev else ()), "the dev data", fix)
+
+
 def unseen(sentences: Iterable[Sentence], known: Iterable[Sentence]) -> list[Sentence]:
-    """The sentences whose text is not among the known, however it is cut into words."""
-    texts = {_text(sentence) for sentence in known}
-    return [sentence for sentence in sentences if _text(sentence) not in texts]
+    hashes = hashes_of(known)
+    return [sentence for sentence in sentences if text_hash(sentence) not in hashes]
+
+
+def hashes_of(sentences: Iterable[Sentence]) -> frozenset[int]:
+    return frozenset(map(text_hash, sentences))
 
 
 def text_hash(sentence: Sentence) -> int:
-    digest = hashlib.blake2b(_text(sentence).encode(errors="replace"), digest_size=8).digest()
+    digest = hashlib.blake2b(text_of(sentence).encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)
 
 
-def _text(sentence: Sentence) -> str:
-    return "".join(sentence.words)
+def _settle_drafts(treebank: Treebank, learning: bool, drafts: str | None) -> Treebank:
+    """A score cannot settle it alone: the untouched ones may be the ones that were right."""
+    untouched, name = list(map(is_untouched, treebank.sentences)), treebank.name
+    if not any(untouched):
+        return treebank
+    drafts = drafts or ("skip" if learning else None)
+    count = f"{sum(untouched)} of {len(untouched)}"
+    approve = "write `# draft = checked` in place of the mark of each that is right as it is"
+    if drafts == "accept":
+        accepted = f"Sentences of {name} that are untouched drafts, and count as gold: {count}."
+        return replace(treebank, notes=(*treebank.notes, accepted))
+    if drafts is None or all(untouched):
+        first = treebank.sentences[untouched.index(True)].origin
+        skip = "" if all(untouched) else " --drafts skip leaves them out, which biases a score too."
+        raise DataError(
+            f"Sentences of {name} that are a parser's untouched drafts, and so are not gold: "
+            f"{count}. The first is at {first}. Correct them, and {approve}. If you have checked "
+            f"them all, give --drafts accept.{skip}"
+        )
+    skipped = f"Sentences of {name} that are untouched drafts, and are left out: {count}."
+    return treebank.without(untouched, f"{skipped} To keep some, {approve}.").require_arcs()
 
 
 def _withdraw(
@@ -100,9 +155,9 @@ def _doubts(treebank: Treebank) -> Iterator[str]:
         "Sentences of {} that look like uncorrected drafts, with `dep` for every relation: "
         "{}.": sum(map(is_clear_draft, trees)),
         "Sentences of {} that carry a parser's Confidence, and are predictions unless someone "
-        "has corrected them: {}.": sum(map(is_parsed, trees)),
+        "has corrected them: {}.": sum(map(is_unmarked_parse, trees)),
         "Sentences of {} that repeat an earlier one, and so count twice and are not held out "
-        "from it: {}.": len(trees) - len(set(map(_text, trees))),
+        "from it: {}.": len(trees) - len(set(map(text_of, trees))),
         "Words of {} with an annotation mark, such as -LRB- or a clitic's _, which the model "
         "reads as text: {}. That can lower its scores; restore the plain forms.": marked,
     }

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, fields
-from importlib.metadata import version
 from typing import Any
 
-from ..about import __version__
+from ..formats.manifest import make_manifest
 from ..formats.treebank import Treebank
-from ..formats.vetting import unseen
 from ..models.pieces import describe_unknown
 from .baselines import score_baselines
 from .metrics import score_ensemble
@@ -18,8 +16,6 @@ from .run import Run
 from .selection import FOLDS
 from .storage import SCHEMA
 from .tally import join_tallies
-
-_LIBRARIES = ("spacy", "spacy-transformers", "transformers", "torch", "numpy", "numba")
 
 
 def assemble_run(
@@ -49,16 +45,10 @@ def assemble_run(
     gold, unknown = treebank.gold, sum(tally.unknown for tally in trained.scored)
     outcomes, untrained = judge(trained), judge(random) if random else {}
     baselines = asdict(score_baselines(gold, dev.gold if dev else None))
-    manifest = {
-        **model,
-        "treebank": treebank.name,
+    manifest = make_manifest(model, {"treebank": treebank, "dev": dev}, settings, seed) | {
         "data_hash": treebank.digest,
-        "dev": dev.name if dev else None,
         "dev_hash": dev.digest if dev else None,
         "protocols": [_describe(outcome.hits.protocol) for outcome in outcomes.values()],
-        "settings": settings,
-        "seed": seed,
-        "versions": {"spacy-attn-deps": __version__, **{n: version(n) for n in _LIBRARIES}},
     }
     metrics = {
         "schema": SCHEMA,
@@ -77,7 +67,7 @@ def assemble_run(
         "baselines": {**baselines, "random": score(untrained, random) if random else None},
         **score(outcomes, trained),
     }
-    return Run(metrics, outcomes, untrained, treebank)
+    return Run(metrics, outcomes, untrained, treebank, is_own=True)
 
 
 def _describe(protocol: Protocol) -> dict[str, Any]:
@@ -95,7 +85,5 @@ def _notes(treebank: Treebank, dev: Treebank | None, model: str, unknown: int) -
         yield describe_unknown(unknown, model)
     if dev:
         yield from dev.notes
-        if shared := len(treebank.sentences) - len(unseen(treebank.sentences, dev.sentences)):
-            yield f"Scored sentences that are in the dev data too, and so not held out: {shared}."
     elif len(set(gold.sentence[gold.arcs] % FOLDS)) < 2:
         yield "Too few sentences to cross-validate, so the held-out head is arbitrary. Give --dev."

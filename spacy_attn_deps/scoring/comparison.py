@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from .protocols import HELDOUT, MAX, PAPER
 from .run import Run
 from .selection import FOLDS
 from .significance import Contender, holm, paired_difference
+from .study import differing_settings
 
 _RESAMPLES = 5000
 _ENSEMBLE = object()  # a key that no relation can have
@@ -27,6 +29,18 @@ def check_same_data(runs: Sequence[Run], names: Sequence[str]) -> None:
                 f"{name} was scored on {_describe_data(run)}, and {names[0]} on "
                 f"{_describe_data(runs[0])}. A paired comparison needs the same data: evaluate "
                 "both on one treebank, with the same --limit."
+            )
+
+
+def check_same_start(runs: Sequence[Run], names: Sequence[str]) -> None:
+    """A causal model's heads change with the token that it starts from, whatever its weights."""
+    for (first, name), (second, other) in combinations(zip(runs, names, strict=True), 2):
+        tokens = [run.manifest.get("start_token") for run in (first, second)]
+        is_one_family = first.manifest["architecture"] == second.manifest["architecture"]
+        if is_one_family and None not in tokens and tokens[0] != tokens[1]:
+            raise DataError(
+                f"{name} was read after the start token {tokens[0]!r}, and {other} after "
+                f"{tokens[1]!r}, which alone changes the heads. Evaluate both with one --tokenizer."
             )
 
 
@@ -98,6 +112,7 @@ def compare_runs(first: Run, second: Run, *, seed: int = 0) -> dict[str, Any]:
     both = [_ENSEMBLE] if first.heldout.ensemble and second.heldout.ensemble else []
     results = judge_family([None, *both, *gold.by_relation], by_relation, seed)
     return {
+        "differing_settings": list(differing_settings({"first": first, "second": second})),
         "uuas": results.pop(None),
         "ensemble": results.pop(_ENSEMBLE, None),
         "relations": results,

@@ -45,6 +45,8 @@ class ParseScore:
 
     Attributes:
         figures: By `udeval`'s names, such as `LAS`. Each has `f1`, `precision` and `recall`.
+            They are over the sentences that the parser has not learned.
+        all_figures: The same over all sentences, which is what `udeval` gives.
         relations: The errors of each gold relation, those with most first.
         confusions: The commonest wrong relations, parts of speech and lemmas.
         manifest: What was scored, and how.
@@ -52,6 +54,7 @@ class ParseScore:
     """
 
     figures: dict[str, Figure]
+    all_figures: dict[str, Figure]
     relations: dict[str, RelationErrors]
     confusions: list[Confusion]
     manifest: dict[str, Any]
@@ -63,9 +66,10 @@ class ParseScore:
 
     def to_record(self) -> dict[str, Any]:
         record = {"schema": SCHEMA, **asdict(self)}
-        for name, figure in self.figures.items():
-            shares = {"precision": figure.precision, "recall": figure.recall, "f1": figure.f1}
-            record["figures"][name] |= shares  # type: ignore[index]
+        for key in ("figures", "all_figures"):
+            for name, figure in getattr(self, key).items():
+                shares = {"precision": figure.precision, "recall": figure.recall, "f1": figure.f1}
+                record[key][name] |= shares  # type: ignore[index]
         return record
 
 
@@ -92,8 +96,10 @@ def score_parses(
             if pair[0] != pair[1] and "_" not in pair:
                 confusions[column, *pair] += 1
     relations = {name: RelationErrors(**tally) for name, tally in tallies.items() if name != "_"}
+    figures = comparison.figures()
     return ParseScore(
-        comparison.figures(),
+        figures,
+        figures,
         dict(sorted(relations.items(), key=lambda item: (-item[1].errors, item[0]))),
         [Confusion(*kind, count) for kind, count in confusions.most_common(_COMMONEST)],
         manifest,

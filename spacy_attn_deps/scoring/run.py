@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from ..core.gold import Gold
 from ..core.heads import Grid
 from ..errors import AttnDepsError, DataError, check_choice
+from ..formats.paths import shareable
 from ..formats.treebank import Treebank
 from . import version1
 from .baselines import score_distances
@@ -33,6 +34,7 @@ class Run:
     Attributes:
         metrics: Everything in `metrics.json`. The properties give the same figures, typed.
         treebank: The scored sentences. A run of version 1 has none.
+        is_own: Whether this process made it, so that its consent to a model's code is the caller's.
     """
 
     metrics: dict[str, Any]
@@ -40,6 +42,7 @@ class Run:
     random_outcomes: dict[str, Outcome] = field(default_factory=dict)
     treebank: Treebank | None = None
     stored_examples: list[Shown] | None = None
+    is_own: bool = False
     _scores: dict[tuple[str, bool], Scores] = field(default_factory=dict, init=False)
 
     @property
@@ -167,6 +170,8 @@ class Run:
             keys = ["trust_remote_code"]
         elif manifest.get("live"):
             keys.remove("tokenizer")
+        if not self.is_own:
+            keys.remove("trust_remote_code")
         named = {key: manifest[key] for key in keys if manifest.get(key)}
         if self.precision != "float32":
             config["precision"] = self.precision
@@ -182,6 +187,10 @@ class Run:
         from ..views.run import save_run
 
         save_run(self, Path(folder))
+
+    def shared_in(self, folder: Path) -> "Run":
+        """The run as a file in `folder` may show it, without any absolute path."""
+        return replace(self, metrics=shareable(self.metrics, folder))
 
     def require_treebank(self) -> Treebank:
         if self.treebank is None:

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import os
 import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -17,6 +18,7 @@ from ..core.heads import Grid
 from ..errors import AttnDepsError, DataError, cause_of, check_version
 from ..formats.commit import recover
 from ..formats.output import to_json
+from ..formats.paths import found_from, shareable
 from ..formats.sentence import Sentence
 from ..formats.treebank import Treebank
 from . import version1
@@ -35,10 +37,12 @@ METRICS, ARRAYS, PREDICTIONS, REPORT = (
 )
 ENSEMBLE_PREDICTIONS = "ensemble.conllu"
 _RANDOM = "random."
+_PATH_KEYS = ("model", "source", "tokenizer", "treebank", "dev")
 _MANIFEST_KEYS = ("model", "model_hash", "architecture", "treebank", "data_hash", "dev")
 
 
-def write_run(run: Run, folder: Path) -> None:
+def write_run(run: Run, folder: Path, output: Path) -> None:
+    """folder: where the files are written. output: where they will be."""
     treebank, gold = run.require_treebank(), run.gold
     sentences = [[sentence.comments, sentence.rows] for sentence in treebank.sentences]
     text = json.dumps({"sentences": sentences, "relations": gold.relations.tolist()})
@@ -58,7 +62,10 @@ def write_run(run: Run, folder: Path) -> None:
             with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
                 np.save(file, array, allow_pickle=False)
     run.manifest["arrays_sha256"] = hashlib.sha256((folder / ARRAYS).read_bytes()).hexdigest()
-    (folder / METRICS).write_text(to_json(run.metrics), encoding="utf-8")
+    metrics = shareable(run.metrics, output)
+    if paths := [key for key in _PATH_KEYS if os.path.isabs(run.manifest.get(key) or "")]:
+        metrics["manifest"]["relative"] = paths
+    (folder / METRICS).write_text(to_json(metrics), encoding="utf-8")
 
 
 def _arrays_of(outcome: Outcome) -> Iterator[tuple[str, Any]]:
@@ -80,6 +87,8 @@ def read_run(folder: str | Path) -> Run:
     try:
         metrics = json.loads((folder / METRICS).read_bytes())
         check_version(f"The run in {folder}", metrics["schema"], SCHEMA)
+        for key in metrics["manifest"].pop("relative", ()):
+            metrics["manifest"][key] = found_from(folder, metrics["manifest"][key])
         stored = (folder / ARRAYS).read_bytes()
         if hashlib.sha256(stored).hexdigest() != metrics["manifest"]["arrays_sha256"]:
             raise DataError(f"{folder}: {ARRAYS} does not belong to {METRICS}. Evaluate again.")

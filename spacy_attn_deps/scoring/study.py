@@ -1,9 +1,9 @@
 """The runs that one report describes, and what to call them."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import PurePath
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from .protocols import Protocol
@@ -15,6 +15,7 @@ PAPER_RELATIONS = (
     *("nsubj", "obj", "advmod", "amod", "case", "det", "obl", "nmod"),
     *("punct", "aux", "conj", "cc", "mark", "advcl", "csubj"),
 )
+_USUAL = ("float32", "both ways")
 
 
 class System(NamedTuple):
@@ -90,17 +91,15 @@ class Study:
     @property
     def notes(self) -> list[str]:
         """What a reader must know before setting the runs beside each other."""
-        by_precision: dict[str, list[str]] = {}
-        for label, run in self.runs.items():
-            if run.precision:
-                by_precision.setdefault(run.precision, []).append(label)
-        if len(by_precision) < 2:
-            return []
-        listed = "; ".join(f"{name} for {', '.join(runs)}" for name, runs in by_precision.items())
         return [
-            f"WARNING: These runs differ in precision: {listed}. Part of any difference is then "
-            "rounding. To compare the models alone, evaluate them with the same --precision."
+            f"WARNING: These runs differ in {name}: {values}. To compare the models alone, "
+            "evaluate them with the same settings."
+            for name, values in differing_settings(self.runs).items()
         ]
+
+    def shared_in(self, folder: Path) -> "Study":
+        """The study as a file in `folder` may show it, without any absolute path."""
+        return replace(self, runs={n: run.shared_in(folder) for n, run in self.runs.items()})
 
     @property
     def main_relations(self) -> list[str]:
@@ -112,24 +111,68 @@ class Study:
 
 
 def short_names(names: Sequence[str]) -> list[str]:
-    """Drop the owner or the folders where that is clear, and number any that still clash."""
-    short = {name: PurePath(name).name or name for name in names}
-    clashes = Counter(short.values())
-    chosen = [short[name] if clashes[short[name]] == 1 else name for name in names]
+    """The shortest ending of each name that tells it from the others. Namesakes are numbered."""
+
+    def ending(name: str, parts: int) -> str:
+        return PurePath(*PurePath(name).parts[-parts:]).as_posix() if PurePath(name).name else name
+
+    def shortest(name: str) -> str:
+        others = set(names) - {name}
+        sizes = range(1, len(PurePath(name).parts) + 1)
+        endings = (
+            ending(name, n) for n in sizes if ending(name, n) not in {ending(o, n) for o in others}
+        )
+        return next(endings, name)
+
+    chosen = list(map(shortest, names))
     return [
         f"{name} ({chosen[:position].count(name) + 1})" if chosen.count(name) > 1 else name
         for position, name in enumerate(chosen)
     ]
 
 
+def settings_of(run: Run) -> dict[str, str]:
+    """Each setting that changes a score, in words. One that does not apply is left out."""
+    manifest, settings = run.manifest, run.manifest["settings"]
+    dev = manifest["dev"] and f"dev {PurePath(manifest['dev']).name}"
+    found = {
+        "--dev": f"{dev} {manifest.get('dev_hash', '')[:6]}".strip() if dev else "cross-validated",
+        "precision": run.precision,
+        "--leftward": "leftward" if settings.get("leftward") else "both ways",
+        "--ensemble": settings.get("ensemble") and f"ensemble of {settings['ensemble']}",
+    }
+    return {name: value for name, value in found.items() if value}
+
+
+def differing_settings(runs: Mapping[str, Run]) -> dict[str, str]:
+    """By setting, the value that each run has."""
+    labels: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for label, run in runs.items():
+        for name, value in settings_of(run).items():
+            labels[name][value].append(label)
+    return {
+        name: "; ".join(f"{value} for {', '.join(named)}" for value, named in values.items())
+        for name, values in labels.items()
+        if len(values) > 1
+    }
+
+
 def group_runs(runs: Sequence[Run]) -> list[Study]:
+    """One study for each treebank. A run's name tells each setting that sets it apart."""
     models = list(dict.fromkeys(run.manifest["model"] for run in runs))
     short = dict(zip(models, short_names(models), strict=True))
-    groups: dict[str, dict[str, Run]] = {}
+    groups: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
-        group = groups.setdefault(run.manifest["data_hash"], {})
-        label = short[run.manifest["model"]]
-        label += " (leftward)" if run.manifest["settings"].get("leftward") else ""
-        label += "" if run.precision in (None, "float32") else f" ({run.precision})"
-        group[f"{label} ({len(group) + 1})" if label in group else label] = run
-    return [Study(group) for group in groups.values()]
+        groups[run.manifest["data_hash"]].append(run)
+    return [_named(group, short) for group in groups.values()]
+
+
+def _named(runs: Sequence[Run], short: Mapping[str, str]) -> Study:
+    differing = differing_settings({str(number): run for number, run in enumerate(runs)})
+    told = {"precision", "--leftward", *differing}
+    named: dict[str, Run] = {}
+    for run in runs:
+        values = [v for name, v in settings_of(run).items() if name in told and v not in _USUAL]
+        label = short[run.manifest["model"]] + (f" ({', '.join(values)})" if values else "")
+        named[f"{label} ({len(named) + 1})" if label in named else label] = run
+    return Study(named)

@@ -38,7 +38,9 @@ def compare(
 
 
 @user_errors()
-def report(runs: Any, *, output: Output = None, export: Output = None) -> str:
+def report(
+    runs: Any, *, output: Output = None, export: Output = None, overwrite: bool = False
+) -> str:
     """Return one self-contained HTML page for a run or a list of runs.
 
     Args:
@@ -49,7 +51,7 @@ def report(runs: Any, *, output: Output = None, export: Output = None) -> str:
     given = _checked_runs(runs)
     from ..experiments.compare import make_report
 
-    return make_report(given, path_or_none(output), path_or_none(export))
+    return make_report(given, path_or_none(output), path_or_none(export), overwrite)
 
 
 @user_errors()
@@ -76,6 +78,7 @@ def sweep(
     encoding: str | None = None,
     gpu_id: int = -1,
     log: Callable[[str], None] = lambda message: None,
+    drafts: str | None = None,
 ) -> "SweepResult":
     """Evaluate every model on every treebank, keeping what `output` already holds.
 
@@ -104,6 +107,7 @@ def sweep(
         workers=workers,
         scheduler=scheduler,
         encoding=encoding,
+        drafts=drafts,
         wait=wait,
         ensemble=ensemble,
         leftward=leftward,
@@ -137,6 +141,7 @@ def paper(
     gpu_id: int = -1,
     log: Callable[[str], None] = lambda message: None,
     progress: bool = False,
+    drafts: str | None = None,
 ) -> "Study":
     """Run the comparison of Htut et al. (2019), and judge its claims in the result's `verdicts`.
 
@@ -161,7 +166,7 @@ def paper(
             treebank,
             folder,
             cola=(cola_train, cola_dev),
-            settings=SweepSettings(limit=limit, gpu_id=gpu_id, encoding=encoding),
+            settings=SweepSettings(limit=limit, gpu_id=gpu_id, encoding=encoding, drafts=drafts),
             log=log,
             progress=progress,
         )

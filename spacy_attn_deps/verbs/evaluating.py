@@ -1,15 +1,19 @@
 """Verbs that read or score attention."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..about import DEFAULT_MODEL, MAX_WORDS
 from ..errors import UnreachableError, note, user_errors
+from ..formats.commit import recover
 from ..formats.ledger import RUN
 from ..formats.named import SAMPLE
 from ..formats.output import check_folder
 from ..formats.sources import Data, Reader, tell_notes
 from ..formats.treebank import Treebank
+from ..formats.vetting import apart_from_dev
 from ..models.reference import Model, ModelRef
 from .arguments import Output, path_or_none, several
 
@@ -41,6 +45,7 @@ def evaluate(
     encoding: str | None = None,
     gpu_id: int = -1,
     progress: bool = False,
+    drafts: str | None = None,
 ) -> "Run":
     """Score every attention head of a model against a treebank.
 
@@ -69,9 +74,11 @@ def evaluate(
         gpu_id: The GPU to load a named model on, or -1 for the CPU.
         progress: Show a progress bar.
     """
-    reader = Reader(skip_invalid, max_words, encoding)
-    scored = _default(reader, limit) if _is_default(treebank) else reader.gold(treebank, limit)
+    reader, folder = Reader(skip_invalid, max_words, encoding, drafts), path_or_none(output)
+    is_default = isinstance(treebank, str) and treebank == "default"
+    scored = _default(reader, limit, folder) if is_default else reader.gold(treebank, limit)
     dev_data = None if dev is None else reader.gold(dev)
+    scored = apart_from_dev(scored, dev_data)
     tell_notes(scored, dev_data)
     from ..experiments.evaluate import evaluate as score
     from ..scoring.protocols import PROTOCOLS
@@ -109,6 +116,7 @@ def score_matrices(
     skip_invalid: bool = False,
     max_words: int = MAX_WORDS,
     encoding: str | None = None,
+    drafts: str | None = None,
 ) -> "Run":
     """Score any method's word-by-word matrices, as `evaluate` scores a model's heads.
 
@@ -117,15 +125,18 @@ def score_matrices(
 
     Args:
         matrices: For each sentence in turn, an array or tensor of shape (k, attending word,
-            attended word), whose matrices are named `0-0` to `0-(k-1)`. One matrix, a (layers,
+            attended word), whose matrices are named `0-0` to `0-(k-1)`. A larger value is a
+            likelier arc, so negate distances. One matrix, a (layers,
             heads, words, words) array and what `read_attention` gives are accepted too.
         name: What reports call the method.
         dev_matrices: The same for the sentences of `dev`.
         causal: Whether words see only those before them, so that trees read each weight both
             ways. By default it is so if the matrices are dense below the diagonal and empty above.
     """
-    reader = Reader(skip_invalid, max_words, encoding)
+    reader = Reader(skip_invalid, max_words, encoding, drafts)
     scored, dev_data = reader.gold(treebank, limit), None if dev is None else reader.gold(dev)
+    scored = apart_from_dev(scored, dev_data)
+    matrices, dev_matrices = scored.pick(matrices), dev_data.pick(dev_matrices) if dev_data else ()
     tell_notes(scored, dev_data)
     if folder := path_or_none(output):
         check_folder(folder, RUN, [*scored.files, *(dev_data.files if dev_data else ())])
@@ -185,32 +196,45 @@ def heads(
     output: Output = None,
     encoding: str | None = None,
     gpu_id: int = -1,
+    drafts: str | None = None,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     """Find a model's ensemble and its best head for each pooling and attender, or those of a list.
 
     The shipped defaults come from this. `output` is a JSON file, and other arguments are as for
     `evaluate`.
     """
-    data = Reader(encoding=encoding).gold(treebank)
+    data = Reader(encoding=encoding, drafts=drafts).gold(treebank)
     from ..experiments.default_heads import choose_default_heads
 
     refs = [ModelRef(source, revision, tokenizer, trust_remote_code) for source in several(model)]
-    return choose_default_heads(refs, data, path_or_none(output), gpu_id=gpu_id)
+    return choose_default_heads(
+        refs, data, path_or_none(output), gpu_id=gpu_id, overwrite=overwrite
+    )
 
 
-def _is_default(treebank: Data) -> bool:
-    return isinstance(treebank, str) and treebank == "default"
-
-
-def _default(reader: Reader, limit: int | None) -> Treebank:
+def _default(reader: Reader, limit: int | None, output: Path | None) -> Treebank:
     try:
         return reader.gold("en_pud", limit)
     except UnreachableError as error:
+        if output and _holds_real_run(output):
+            raise UnreachableError(
+                f"{error} The run in {output} stays as it is. To score the bundled sample "
+                "instead, choose another output."
+            ) from error
         note(
             "WARNING: English PUD is not available, so this run scores the bundled, model-labelled "
             f"`sample` instead. {error} The next run tries PUD again."
         )
         return reader.gold(SAMPLE, limit)
+
+
+def _holds_real_run(folder: Path) -> bool:
+    recover(folder)
+    try:
+        return json.loads((folder / "metrics.json").read_bytes())["manifest"]["treebank"] != SAMPLE
+    except (OSError, ValueError, KeyError, TypeError):
+        return False  # whatever else is there is checked as for any output
 
 
 def _with_notes_told(run: "Run", *told: Treebank | None) -> "Run":

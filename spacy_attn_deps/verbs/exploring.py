@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..about import DEFAULT_MODEL, MAX_WORDS
 from ..errors import AttnDepsError, DataError, note, user_errors
-from ..formats.output import check_file, check_format, write_file
+from ..formats.output import OutputFile, check_format
 from ..formats.sources import Data, Reader, Text
 from ..formats.treebank import Treebank, collect
 from ..formats.vetting import vet
@@ -52,6 +52,8 @@ def explore(
     max_words: int = EXPLORED_WORDS,
     encoding: str | None = None,
     gpu_id: int = -1,
+    drafts: str | None = None,
+    overwrite: bool = False,
 ) -> str:
     """Return one offline HTML page with every head's tree for each sentence.
 
@@ -71,7 +73,10 @@ def explore(
         limit: Show only the first so many sentences.
     """
     ref = _model_of(model, revision, tokenizer, trust_remote_code, pipeline, parser)
-    reader, path = Reader(skip_invalid, max(max_words, MAX_WORDS), encoding), path_or_none(output)
+    reader, path = (
+        Reader(skip_invalid, max(max_words, MAX_WORDS), encoding, drafts),
+        path_or_none(output),
+    )
     if isinstance(text, str) and not text.strip():
         raise AttnDepsError("There is nothing to explore. Give some text.")
     content = reader.words(text, by_line=lines)
@@ -81,7 +86,7 @@ def explore(
     if path:
         check_format(path, "the explorer is an HTML page")
         saved = [Path(pipeline)] if isinstance(pipeline, str | os.PathLike) else []
-        check_file(path, [*files, *content.files, *ref.folders, *saved])
+        OutputFile(path, overwrite).check([*files, *content.files, *ref.folders, *saved])
     from ..views.explore import explorer_page
 
     explorer = _open(ref, model, pipeline, parser, ensemble, layers, lang, gpu_id)
@@ -90,9 +95,7 @@ def explore(
     for message in drawn["notes"]:
         note(message)
     page = explorer_page(explorer.subject, drawn)
-    if path:
-        write_file(path, page)
-    return page
+    return type(page)(OutputFile(path, overwrite).write_page(page)) if path else page
 
 
 @user_errors()

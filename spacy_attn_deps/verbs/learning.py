@@ -39,6 +39,8 @@ def fit(
     gpu_id: int = -1,
     progress: bool = False,
     small: bool = False,
+    drafts: str | None = None,
+    overwrite: bool = False,
 ) -> "Language":
     """Learn words, tags and labelled arcs from a few trees or many, and return a spaCy pipeline.
 
@@ -56,7 +58,7 @@ def fit(
         small: Save the transformer's name and hash in place of the transformer.
     """
     check_choice("--features", features, ("attention", "all"))
-    reader = Reader(skip_invalid, max_words, encoding)
+    reader = Reader(skip_invalid, max_words, encoding, drafts)
     data, content = reader.gold(treebank, learning=True), None if raw is None else reader.words(raw)
     from ..experiments.fit import fit_pipeline, guess_language
     from ..formats.tokenising import blank_pipeline
@@ -99,6 +101,7 @@ def curve(
     gpu_id: int = -1,
     log: Callable[[str], None] = lambda message: None,
     limit: int | None = None,
+    drafts: str | None = None,
 ) -> list[dict[str, Any]]:
     """Measure the parser at several training sizes, and return a row of scores for each fit.
 
@@ -115,7 +118,7 @@ def curve(
         log: Is called with a line after each fit.
         limit: Use only the first sentences of each treebank to learn from.
     """
-    reader = Reader(encoding=encoding)
+    reader = Reader(encoding=encoding, drafts=drafts)
     treebanks = [reader.gold(data, limit, learning=True) for data in several(treebank)]
     scored = None if test is None else reader.gold(test)
     unparsed = None if raw is None else reader.treebank(raw, trees=False)

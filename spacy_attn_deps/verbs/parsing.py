@@ -2,13 +2,15 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..about import DEFAULT_MODEL, MAX_WORDS, PRECISIONS
 from ..errors import AttnDepsError, check_choice, user_errors
+from ..formats.drafts import is_replaceable, text_of
 from ..formats.ledger import SCORE
-from ..formats.output import check_file, check_folder, check_format, write_file
+from ..formats.output import OutputFile, check_folder, check_format
 from ..formats.sources import Data, Reader, Text, tell_notes
 from ..models.reference import Model, ModelRef, is_named
 from .arguments import Output, path_or_none
@@ -41,6 +43,7 @@ def parse(
     pretokenized: bool = False,
     keep_annotation: bool = False,
     precision: str | None = None,
+    overwrite: bool = False,
 ) -> str:
     """Return a tree for each sentence, as CoNLL-U.
 
@@ -76,9 +79,11 @@ def parse(
                 f"{content.name} is read as text, which has no annotation to keep. Give CoNLL-U, "
                 "without --lines or --pretokenized, or drop --keep-annotation."
             )
-    if path:
-        check_format(path, "`parse` writes CoNLL-U")
-        check_file(path, [*content.files, *ref.folders, *_folders(pipeline)])
+    kept = {text_of(s) for s in getattr(content, "sentences", ()) if keep_annotation}
+    target = path and OutputFile(path, overwrite, partial(is_replaceable, kept=kept))
+    if target:
+        check_format(target.path, "`parse` writes CoNLL-U")
+        target.check([*content.files, *ref.folders, *_folders(pipeline)])
     from ..experiments import parse as parsing
     from ..experiments.prediction import parse_sentences
 
@@ -94,8 +99,8 @@ def parse(
             progress=progress,
             keep_annotation=keep_annotation,
         )
-    if path:
-        write_file(path, text)
+    if target:
+        target.write(text)
     return text
 
 
@@ -114,6 +119,8 @@ def score(
     encoding: str | None = None,
     gpu_id: int = -1,
     progress: bool = False,
+    drafts: str | None = None,
+    trust_remote_code: bool = False,
 ) -> "ParseScore":
     """Score a parser as UD's `udeval` does, and count its commonest errors.
 
@@ -128,7 +135,7 @@ def score(
             "Name one parser to score: --pipeline DIR, or --parser for the shipped one."
         )
     check_choice("--precision", precision or "float32", PRECISIONS)
-    reader, path = Reader(skip_invalid, max_words, encoding), path_or_none(output)
+    reader, path = Reader(skip_invalid, max_words, encoding, drafts), path_or_none(output)
     gold = reader.gold(treebank, limit)
     if path:
         check_folder(path, SCORE, [*gold.files, *_folders(pipeline)])
@@ -136,7 +143,11 @@ def score(
     from ..experiments.score import score_pipeline
 
     nlp = parsing.choose_pipeline(
-        pipeline, "attn_parser", ModelRef(), max_words=max_words, gpu_id=gpu_id
+        pipeline,
+        "attn_parser",
+        ModelRef(trust_remote_code=trust_remote_code),
+        max_words=max_words,
+        gpu_id=gpu_id,
     )
     if parser:
         parsing.note_if_not_english(parsing.ud_code(gold.name) or "en")
@@ -168,6 +179,7 @@ def visualize(
     lang: str | None = None,
     encoding: str | None = None,
     pipeline: "Language | str | os.PathLike[str] | None" = None,
+    overwrite: bool = False,
 ) -> str:
     """Return the trees as an HTML page, or as an SVG if `output` ends in `.svg`.
 
@@ -195,15 +207,13 @@ def visualize(
         content = reader.content(file)
     if path:
         check_format(path, "trees are drawn as .svg or .html", [".svg"])
-        check_file(path, [*content.files, *ref.folders, *_folders(pipeline)])
+        OutputFile(path, overwrite).check([*content.files, *ref.folders, *_folders(pipeline)])
     from ..experiments.visualize import draw_trees
 
     drawn = draw_trees(
         content, reader, ref, method, lang=lang, page=not _is_svg(path), pipeline=pipeline
     )
-    if path:
-        write_file(path, drawn)
-    return drawn
+    return OutputFile(path, overwrite).write_page(drawn) if path else drawn
 
 
 def _is_svg(path: Path | None) -> bool:

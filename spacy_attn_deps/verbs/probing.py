@@ -74,6 +74,7 @@ def ablate(
         ablating.heads_of_run(source, _items(relation)) if source else names,
         path_or_none(output),
         run=source,
+        limit=limit,
         mode=mode,
         controls=controls,
         seed=seed,
@@ -103,6 +104,7 @@ def trace(
     encoding: str | None = None,
     gpu_id: int = -1,
     log: Callable[[str], None] = lambda message: None,
+    drafts: str | None = None,
 ) -> "Trace":
     """Evaluate a series of checkpoints, one at a time, keeping what `output` already holds.
 
@@ -121,7 +123,7 @@ def trace(
             "Give either --checkpoints, or --model with --revision; and at most one of --workers "
             "and --scheduler."
         )
-    data = Reader(skip_invalid, max_words, encoding).gold(treebank, limit)
+    data = Reader(skip_invalid, max_words, encoding, drafts).gold(treebank, limit)
     minimal = None if pairs is None else load_pairs(pairs, limit=pairs_limit, encoding=encoding)
     like = ModelRef(model or "", None, tokenizer, trust_remote_code)
     series = (

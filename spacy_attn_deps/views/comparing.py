@@ -22,6 +22,11 @@ def comparison_text(comparison: Comparison, study: Study | None = None) -> str:
         if uuas["p_holm"] < LEVEL
         else f"{first} and {second} do not differ significantly"
     )
+    if settings := results["differing_settings"]:
+        verdict = (
+            f"These runs differ in {listing(settings)}, so no difference between them can be "
+            f"credited to a model. With those settings, {verdict}"
+        )
     changed = sorted(
         (r for r in relations if relations[r]["p_holm"] < LEVEL),
         key=lambda relation: -abs(relations[relation]["difference"]),

@@ -10,6 +10,7 @@ import numpy as np
 from ..core.heads import Grid
 from ..core.trees import ROOT, UNANNOTATED
 from ..errors import AttnDepsError
+from ..formats.drafts import marked
 from ..formats.sentence import Sentence
 from ..scoring.readings import Parsed, Reading, Reference, Subject
 from .arcs import legend_of
@@ -133,5 +134,5 @@ def _parse_data(parse: Parsed) -> dict[str, Any]:
         "confidence": np.round(parse.confidence, 4).tolist(),
         "labelConfidence": np.round(parse.label_confidence, 4).tolist(),
         "tags": parse.tags,
-        "conllu": "\n".join([*tree.comments, *tree.rows]) + "\n\n",
+        "conllu": marked("\n".join([*tree.comments, *tree.rows])),
     }

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..formats.drafts import marked
 from ..formats.ledger import RUN
 from ..formats.output import check_folder, staged_folder
 from ..scoring.protocols import HELDOUT
@@ -20,12 +21,13 @@ from .templating import render_template
 def save_run(run: Run, output: Path) -> None:
     check_folder(output, RUN, run.require_treebank().files)
     with staged_folder(output, RUN) as folder:
-        write_run(run, folder)
+        write_run(run, folder, output)
         heldout = run.outcomes[HELDOUT.name]
         _write_trees(run, heldout.heldout_trees(), folder / PREDICTIONS)
         if heldout.ensemble is not None:
             _write_trees(run, heldout.ensemble, folder / ENSEMBLE_PREDICTIONS)
-        (folder / REPORT).write_text(render_page(Contents.of(group_runs([run]))), encoding="utf-8")
+        page = render_page(Contents.of(group_runs([run.shared_in(output)])))
+        (folder / REPORT).write_text(page, encoding="utf-8")
 
 
 def summary_html(run: Run) -> str:
@@ -40,4 +42,4 @@ def _write_trees(run: Run, governors: np.ndarray, path: Path) -> None:
         run.require_treebank().sentences, np.split(governors, run.gold.starts[1:]), strict=True
     )
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(sentence.to_conllu(tree.tolist()) for sentence, tree in trees)
+        file.writelines(marked(sentence.to_conllu(tree.tolist())) for sentence, tree in trees)

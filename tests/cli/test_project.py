@@ -90,6 +90,7 @@ def test_paper_runs_and_then_skips_what_is_done(project, tiny, tmp_path):
 
 def test_heads_finds_the_best(tiny, run_folders, tmp_path):
     cli("heads", "--model", tiny(), "--treebank", "sample", "--output", tmp_path / "heads.json")
-    best = json.loads((tmp_path / "heads.json").read_text())["models"][tiny()]["mean"]["governor"]
+    models = json.loads((tmp_path / "heads.json").read_text())["models"]
+    best = models[os.path.relpath(tiny(), tmp_path)]["mean"]["governor"]
     scores = read_run(run_folders[0]).metrics["heldout"]["mst"]["by_head"]["governor"]
     assert best["uuas"] == max(map(max, scores))

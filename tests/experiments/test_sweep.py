@@ -6,7 +6,7 @@ import socket
 import numpy as np
 import psutil
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 
 from spacy_attn_deps import AttnDepsError, read_run
 from spacy_attn_deps.experiments import runners
@@ -52,7 +52,9 @@ def test_a_failing_cell_does_not_stop_the_rest(tiny, tmp_path):
     cells = ["--model", tiny("fnet"), tiny(), "--treebank", "sample", "missing.conllu"]
     result = cli("sweep", *cells, "--limit", 10, "--output", tmp_path, code=1)
     summary = json.loads((tmp_path / "sweep.json").read_text())
-    assert [(cell["model"], cell["treebank"]) for cell in summary["cells"]] == [(tiny(), "sample")]
+    assert [(cell["model"], cell["treebank"]) for cell in summary["cells"]] == [
+        (os.path.relpath(tiny(), tmp_path), "sample")
+    ]
     assert len(summary["failures"]) == 3
     assert "no attention" in result.stderr and "does not exist" in result.stderr
     assert "failed" in (tmp_path / "report.html").read_text()
@@ -97,6 +99,16 @@ def test_local_workers(tiny, run_folders, tmp_path):
         read_run(tmp_path / cell["folder"]).metrics["paper"]
         == (read_run(run_folders[0]).metrics["paper"])
     )
+
+
+def test_only_this_process_can_send_code_to_its_local_workers():
+    with runners.open_runner(1, None) as runner:
+        address = runner._address
+        for stranger in (address, address.replace("tls://", "tcp://")):
+            with pytest.raises((OSError, TypeError)):
+                Client(stranger, timeout=1, set_as_default=False).close()
+        runner.submit(int, "ticket", 0)
+        assert list(runner.results()) == [("ticket", 0)]
 
 
 def test_an_absent_scheduler(tiny, tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ from spacy_attn_deps.formats.ledger import EXPORT, LEDGER
 from spacy_attn_deps.formats.output import check_file, check_folder, staged_folder, write_file
 
 from ..experiments.test_finetune import COLA
-from ..helpers import REPOSITORY, SAMPLE, cli, error_of, files_of, python
+from ..helpers import SAMPLE, cli, error_of, files_of, python
 
 
 def export(folder, **files):
@@ -111,7 +111,7 @@ def test_an_impossible_output_is_refused_early(tmp_path):
         "fit gold.conllu --model parser/attn_parser/transformer -o parser",
         "finetune task.tsv --dev task.tsv --model model -o model",
         "report run -o run/metrics.json",
-        "evaluate run/predictions.conllu --model model -o run",
+        "evaluate run/predictions.conllu --model model --drafts accept -o run",
         "heads --treebank gold.conllu --model model -o gold.conllu",
     ],
 )
@@ -148,12 +148,6 @@ def test_a_clash_is_refused_before_the_model_loads(trees, tmp_path):
     assert "config.cfg was not written" in error_of(
         "fit", trees, "--model", "./none", "-o", tmp_path
     )
-
-
-def test_a_run_of_version_1_can_be_replaced(tiny, tmp_path):
-    folder = shutil.copytree(REPOSITORY / "tests/stored/v1/run", tmp_path / "run")
-    ad.evaluate("sample", model=tiny(), limit=3, random=False, output=folder)
-    assert ad.read_run(folder).counts.sentences == 3
 
 
 def test_a_second_sweep_into_one_folder_is_refused(tiny, tmp_path):

@@ -1,5 +1,6 @@
 """What is scored is real gold, held out."""
 
+import re
 import shutil
 from dataclasses import replace
 
@@ -30,7 +31,11 @@ def test_our_outputs_in_a_folder_are_never_gold(tiny, fitted, tmp_path):
     treebank = ad.load_treebank(tmp_path)
     assert [file.name for file in treebank.files] == ["gold.conllu"]
     assert all(name in " ".join(treebank.notes) for name in ("predictions", "draft", "next"))
-    assert "uncorrected drafts" in notes_on(tmp_path / "runs" / "first" / "predictions.conllu")
+    for draft in ("runs/first/predictions.conllu", "next.conllu"):
+        with pytest.raises(ad.DataError, match="untouched drafts"):
+            notes_on(tmp_path / draft)
+    unmarked = re.sub("# draft.*\n", "", (tmp_path / "next.conllu").read_text())
+    (tmp_path / "next.conllu").write_text(unmarked)
     assert "Confidence" in notes_on(tmp_path / "next.conllu")
 
 

@@ -211,10 +211,10 @@ def test_score_is_udevals_and_says_that_it_learned_the_text(folder, tmp_path, op
     files = tmp_path / "test.conllu", tmp_path / "score" / "predictions.conllu"
     result = cli("score", files[0], "--pipeline", folder, *options, "-o", tmp_path / "score")
     theirs = udeval.evaluate(*(udeval.load_conllu_file(str(file)) for file in files))
-    figures = json.loads((tmp_path / "score" / "score.json").read_text())["figures"]
+    figures = json.loads((tmp_path / "score" / "score.json").read_text())["all_figures"]
     assert {name: f["f1"] for name, f in figures.items()} == {n: theirs[n].f1 for n in figures}
     assert figures["LAS"]["f1"] < 1 and "obj taken for nsubj" in result.stdout
-    assert "has learned from: 1 of 2" in result.stderr
+    assert "so are not scored: 1 of 2" in result.stderr
 
 
 def test_score_needs_one_parser_that_gives_labels(gold, saved_pipeline):
