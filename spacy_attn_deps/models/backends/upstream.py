@@ -126,6 +126,17 @@ class Upstream:
         """The same model, for sentences that the pipe has not read as we would."""
         return Encoder(self.name, self.module, self.pipe.model.tokenizer)
 
+    @cached_property
+    def _lacks_start(self) -> bool:
+        """Whether the pipe gives a causal model no start token, so a word would be its sink."""
+        config = self.module.config
+        may_be_causal = config.model_type == "gpt2" or getattr(config, "is_decoder", False)
+        if (config.model_type in _TRUSTED and not may_be_causal) or not self.encoder.causal:
+            return False
+        start = self.encoder.special_ids[0]
+        with lock_of(self.module):
+            return bool(self.pipe.model.tokenizer("a")["input_ids"][: len(start)] != start)
+
     def read(self, sentences: Sequence[Span], request: Request) -> Iterator[tuple[int, Pooled]]:
         if request.precision == "bfloat16":
             raise ModelError('precision applies to a model of our own. Set source = "own".')
@@ -138,7 +149,9 @@ class Upstream:
         with lock_of(self.module):
             pieces = cut_pieces(self.pipe.model.tokenizer, passages)
         misread = [
-            i for i, s in enumerate(sentences) if pieces[i].mended or self._differs(s, passages[i])
+            i
+            for i, s in enumerate(sentences)
+            if self._lacks_start or pieces[i].mended or self._differs(s, passages[i])
         ]
         if misread:
             for position, pooled in self.encoder.read([passages[i] for i in misread], request):
@@ -255,13 +268,7 @@ class Upstream:
             )
 
     def _is_causal(self, data: TransformerData, item: _Input) -> bool:
-        causal = is_causal(_rows(data.model_output["attentions"][0], item))
-        if causal and item.piece_spans[0, 1] > item.piece_spans[0, 0]:
-            note(
-                f"The {self.pipe.name!r} pipe gives its causal model no start token, so the first "
-                'word draws most of the attention. source = "own" adds one.'
-            )
-        return causal
+        return is_causal(_rows(data.model_output["attentions"][0], item))
 
     def _output(self, data: TransformerData, item: _Input, request: Request) -> PieceOutput:
         layers = data.model_output["attentions"]
