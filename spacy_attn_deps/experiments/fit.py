@@ -15,9 +15,10 @@ from ..about import DEFAULT_MODEL, MAX_WORDS
 from ..core.trees import UNANNOTATED
 from ..errors import DataError, ModelError, note
 from ..formats.ledger import PIPELINE
+from ..formats.manifest import make_manifest
 from ..formats.output import (
+    OutputFile,
     check_apart,
-    check_file,
     check_folder,
     staged_folder,
     to_json,
@@ -29,7 +30,7 @@ from ..formats.sources import tell_notes
 from ..formats.tags import describe_unlearned
 from ..formats.treebank import Treebank
 from ..formats.vetting import vet
-from ..models.opening import frozen
+from ..models.opening import describe_model, frozen
 from ..models.pieces import describe_unknown
 from ..models.reference import Model, ModelRef, is_named
 from ..parser.features import FeatureSpec
@@ -39,7 +40,13 @@ from ..parser.reliance import head_reliance
 from ..parser.self_training import without_gold
 from ..parser.store import FeatureStore
 from ..parser.tagging.training import is_tagged
-from ..parser.weights import in_half_precision, parser_to_bytes, read_start, start_files
+from ..parser.weights import (
+    holds_parser,
+    in_half_precision,
+    parser_to_bytes,
+    read_start,
+    start_files,
+)
 from ..pipeline.attn_parser import AttnParser
 from ..pipeline.sharing import pipeline_to_disk
 from ..pipeline.tokenizer import use_segmenter
@@ -121,6 +128,7 @@ def fit_pipeline(
     gpu_id: int,
     progress: bool,
     small: bool = False,
+    overwrite: bool = False,
 ) -> Language:
     """The pipeline has the record in `meta["fit"]`."""
     treebank = vet(treebank, learning=True)
@@ -128,7 +136,7 @@ def fit_pipeline(
     training = [treebank.sentences[index] for index in chosen]
     unparsed = without_gold(raw, training) if raw else []
     inputs = [*treebank.files, *(raw.files if raw else ()), *ref.folders]
-    _check_outputs(output, weights, [*inputs, *start_files(start)])
+    _check_outputs(output, weights, [*inputs, *start_files(start)], overwrite)
     tell_notes(treebank, raw)
     lang = lang or guess_language(treebank.name)
     nlp = build_pipeline(
@@ -165,12 +173,18 @@ def fit_pipeline(
         note(notes[-1])
     record = {
         "schema": SCHEMA,
+        "manifest": make_manifest(
+            describe_model(encoder),
+            {"treebank": treebank, "raw": raw},
+            {"sentences": sentences, "features": features, "lang": lang, "small": small},
+            seed,
+        ),
         "model": ref.name,
         **ref.record,
         "revision": encoder.revision,
         "treebank": treebank.name,
         "data_hash": treebank.digest,
-        "sentences": chosen,
+        "sentences": [treebank.positions[index] for index in chosen],
         "seed": seed,
         "features": features,
         "start": str(start) if start else None,
@@ -213,10 +227,12 @@ def _findable(ref: ModelRef) -> ModelRef:
     return replace(ref, source=source, tokenizer=tokenizer, label=None)
 
 
-def _check_outputs(output: Path | None, weights: Path | None, inputs: list[Path]) -> None:
+def _check_outputs(
+    output: Path | None, weights: Path | None, inputs: list[Path], overwrite: bool
+) -> None:
     if output:
         check_folder(output, PIPELINE, inputs)
     if weights:
-        check_file(weights, inputs)
+        OutputFile(weights, overwrite, holds_parser).check(inputs)
     if output and weights:
         check_apart(weights, output, PIPELINE)

@@ -257,7 +257,3 @@ def _unreachable(data: Pinned, cause: str) -> UnreachableError:
         f"Cannot fetch {data.file}: {cause}. Download {data.base_url}/{data.file} into assets/, "
         "or set ATTN_DEPS_DATA to a folder or base URL that holds it."
     )
-
-
-def ud_release(path: Path) -> str | None:
-    return None

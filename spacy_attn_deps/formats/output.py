@@ -135,10 +135,6 @@ def check_apart(file: Path, folder: Path, kind: Kind, subfolders: Sequence[str] 
         raise AttnDepsError(f"{file} is also a part of the output {folder}. Give another file.")
 
 
-def check_file(path: Path, inputs: Inputs = ()) -> None:
-    OutputFile(path, overwrite=True).check(inputs)
-
-
 def write_file(path: Path, content: str | bytes) -> None:
     data = content.encode() if isinstance(content, str) else content
     with _writing(path):

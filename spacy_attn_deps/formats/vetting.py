@@ -20,6 +20,7 @@ from .drafts import (
     is_untouched,
     text_of,
 )
+from .multiword import written_tokens
 from .named import SAMPLE
 from .sentence import Sentence
 from .treebank import Treebank
@@ -60,7 +61,7 @@ def held_out(scored: Treebank, fitted: Collection[int], what: str, fix: str) -> 
 
     fitted: the `text_hash` of each sentence of `what`, which heads or weights were chosen on.
     """
-    seen = [text_hash(sentence) in fitted for sentence in scored.sentences]
+    seen = [text_hash(s) in fitted or _written_hash(s) in fitted for s in scored.sentences]
     if not any(seen):
         return scored
     counted = f"Sentences of {scored.name} that are in {what}, and so are not scored"
@@ -87,7 +88,16 @@ def hashes_of(sentences: Iterable[Sentence]) -> frozenset[int]:
 
 
 def text_hash(sentence: Sentence) -> int:
-    digest = hashlib.blake2b(text_of(sentence).encode(errors="replace"), digest_size=8).digest()
+    return _hash(text_of(sentence))
+
+
+def _written_hash(sentence: Sentence) -> int:
+    """As raw text is learned, where `du` is not yet `de le`."""
+    return _hash("".join(token.form for token in written_tokens(sentence)))
+
+
+def _hash(text: str) -> int:
+    digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)
 
 

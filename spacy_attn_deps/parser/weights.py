@@ -81,6 +81,14 @@ def read_parser(path: Path) -> Parser:
     return parser
 
 
+def holds_parser(path: Path) -> bool:
+    """Nobody edits weights by hand, so a file that is ours is as we wrote it."""
+    try:
+        return bool(_read_record(path))
+    except _DAMAGE:
+        return False
+
+
 def _read_record(path: Path) -> dict[str, Any]:
     with safe_open(path, "pt") as file:
         record = dict(json.loads((file.metadata() or {})[_KEY]))

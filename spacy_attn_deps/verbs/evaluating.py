@@ -126,8 +126,8 @@ def score_matrices(
     Args:
         matrices: For each sentence in turn, an array or tensor of shape (k, attending word,
             attended word), whose matrices are named `0-0` to `0-(k-1)`. A larger value is a
-            likelier arc, so negate distances. One matrix, a (layers,
-            heads, words, words) array and what `read_attention` gives are accepted too.
+            likelier arc, so negate distances. One matrix, a (layers, heads,
+            words, words) array and what `read_attention` gives are accepted too.
         name: What reports call the method.
         dev_matrices: The same for the sentences of `dev`.
         causal: Whether words see only those before them, so that trees read each weight both

@@ -79,6 +79,7 @@ def fit(
         gpu_id=gpu_id,
         progress=progress,
         small=small,
+        overwrite=overwrite,
     )
 
 

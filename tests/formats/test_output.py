@@ -10,7 +10,7 @@ import pytest
 import spacy_attn_deps as ad
 from spacy_attn_deps.formats.commit import exclusive
 from spacy_attn_deps.formats.ledger import EXPORT, LEDGER
-from spacy_attn_deps.formats.output import check_file, check_folder, staged_folder, write_file
+from spacy_attn_deps.formats.output import OutputFile, check_folder, staged_folder, write_file
 
 from ..experiments.test_finetune import COLA
 from ..helpers import SAMPLE, cli, error_of, files_of, python
@@ -92,7 +92,7 @@ def test_an_impossible_output_is_refused_early(tmp_path):
     (tmp_path / "file").touch()
     for path in (tmp_path, tmp_path / "file" / "b", tmp_path / ("x" * 300)):
         with pytest.raises(ad.AttnDepsError):
-            check_file(path)
+            OutputFile(path).check()
     with pytest.raises(ad.AttnDepsError, match="Give a folder"):
         check_folder(tmp_path / "file", EXPORT)
 

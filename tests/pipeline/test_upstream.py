@@ -71,10 +71,9 @@ def test_a_sentence_splitter_in_between(tiny):
     assert_one_tree_a_sentence(doc)
 
 
-def test_a_causal_model_is_mirrored_with_a_warning(tiny):
+def test_a_causal_model_is_mirrored(tiny):
     nlp = upstream_pipeline(tiny("gpt2"), keep_attention=True)
-    with pytest.warns(UserWarning, match="no start token"):
-        matrix = nlp("a dog ran")[:]._.attn_matrix
+    matrix = nlp("a dog ran")[:]._.attn_matrix
     assert (matrix == matrix.T).all() and (matrix > 0).all()
 
 

@@ -212,7 +212,10 @@ def test_a_models_own_code_runs_once_it_is_trusted(tiny, tmp_path, monkeypatch):
     run = ad.evaluate("sample", model=folder, limit=20, trust_remote_code=True)
     assert run.manifest["trust_remote_code"] and run.metrics["paper"] == scores(tiny())["paper"]
     own_pipeline(str(folder), trust_remote_code=True).to_disk(tmp_path / "saved")
-    assert heads_of(spacy.load(tmp_path / "saved")(TEXT)) == heads_of(own_pipeline(tiny())(TEXT))
+    trusted = spacy.load(
+        tmp_path / "saved", config={"components.attn_deps.trust_remote_code": True}
+    )
+    assert heads_of(trusted(TEXT)) == heads_of(own_pipeline(tiny())(TEXT))
 
 
 def test_what_is_no_model_is_refused(tiny):
