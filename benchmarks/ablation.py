@@ -13,7 +13,7 @@ def ablation(repeats: int) -> Iterator[str]:
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     from spacy_attn_deps import ablate
-    from spacy_attn_deps.formats.pairs import load_pairs
+    from spacy_attn_deps.corpus.pairs import load_pairs
 
     model = AutoModelForCausalLM.from_pretrained(_MODEL)
     tokenizer, pairs = AutoTokenizer.from_pretrained(_MODEL), load_pairs("blimp", limit=2).pairs

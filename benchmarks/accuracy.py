@@ -21,7 +21,7 @@ def _tree(doc: Any) -> list[tuple[int, str]]:
 def _scores(factory: str, **keys: str) -> Iterator[str]:
     import spacy
 
-    from spacy_attn_deps.pipeline.corpus import ConlluCorpus
+    from spacy_attn_deps.pipeline.training_data import ConlluCorpus
 
     for precision in precisions():
         nlp = spacy.blank("en")

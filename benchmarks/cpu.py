@@ -29,8 +29,8 @@ def precisions() -> list[str]:
     """Those that can gain here. Without its instructions, bfloat16 is emulated and very slow."""
     import torch
 
-    from spacy_attn_deps.models.backends.int8 import why_not_this_cpu
-    from spacy_attn_deps.models.backends.linear import onednn_limit
+    from spacy_attn_deps.models.fast.int8 import why_not_this_cpu
+    from spacy_attn_deps.models.fast.linear import onednn_limit
 
     has_bfloat16 = torch.cpu._is_avx512_bf16_supported() and onednn_limit() == "DEFAULT"
     return ["float32", *["bfloat16"] * has_bfloat16, *["int8"] * (not why_not_this_cpu())]

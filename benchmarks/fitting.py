@@ -34,7 +34,7 @@ print(json.dumps([read - start, time.perf_counter() - read]))
 
 
 def _timed(code: Path) -> list[float]:
-    from spacy_attn_deps.formats.named import locate_treebank
+    from spacy_attn_deps.corpus.named import locate_treebank
 
     command = [sys.executable, "-c", _WORK, str(locate_treebank("en_ewt_train")), str(_SHARE)]
     output = subprocess.run(command, cwd=code, stdout=subprocess.PIPE, check=True)

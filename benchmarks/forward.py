@@ -24,14 +24,14 @@ def pud_texts() -> list[str]:
 
 
 def with_library(library: str, work: Work) -> Work:
-    from spacy_attn_deps.models.backends.linear import LIBRARY_VARIABLE
+    from spacy_attn_deps.models.fast.linear import LIBRARY_VARIABLE
 
     return mock.patch.dict(os.environ, {LIBRARY_VARIABLE: library})(lambda: work())
 
 
 def _variants(work_in: Callable[..., Work]) -> dict[str, Work]:
     """Those that differ on this CPU. The peer's library shows how much of a ratio is ours."""
-    from spacy_attn_deps.models.backends.linear import float32_library
+    from spacy_attn_deps.models.fast.linear import float32_library
 
     found = {"float32": work_in(precision="float32")}
     if float32_library() != "torch":
@@ -69,7 +69,7 @@ def precision(repeats: int) -> Iterator[str]:
 
 
 def libraries(repeats: int) -> Iterator[str]:
-    from spacy_attn_deps.models.backends.linear import LIBRARIES, float32_library
+    from spacy_attn_deps.models.fast.linear import LIBRARIES, float32_library
 
     work, chosen = _piping("attn_deps", pud_texts()[::8]), float32_library()
     times = race({name: with_library(name, work) for name in LIBRARIES}, repeats)
@@ -94,7 +94,7 @@ def bare_forward(model: Any, tokenizer: Any, texts: Sequence[str]) -> None:
 
 
 def evaluation(repeats: int) -> Iterator[str]:
-    from spacy_attn_deps.experiments.evaluate import evaluate
+    from spacy_attn_deps import evaluate
     from spacy_attn_deps.models.encoder import Encoder
 
     peer, texts, best = Encoder.load(DEFAULT_MODEL), pud_texts(), dict[str, Any]()

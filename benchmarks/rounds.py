@@ -15,7 +15,7 @@ _FIGURES = ("Sentences", "Words", "UPOS", "UFeats", "Lemmas", "UAS", "LAS")
 
 def _least_certain(sentences: Sequence[Any], parser: Path) -> list[Any]:
     import spacy_attn_deps as ad
-    from spacy_attn_deps.formats.multiword import written_tokens
+    from spacy_attn_deps.corpus.multiword import written_tokens
 
     lines = ("".join(t.form + " " * t.space_after for t in written_tokens(s)) for s in sentences)
     draft = ad.parse("\n".join(lines), pipeline=parser, lines=True, least_certain_first=True)

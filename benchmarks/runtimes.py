@@ -73,7 +73,7 @@ def _run(steps: list[tuple[Product, np.ndarray]]) -> None:
 def products(repeats: int) -> Iterator[str]:
     import torch
 
-    from spacy_attn_deps.models.backends.int8 import packed_product
+    from spacy_attn_deps.models.fast.int8 import packed_product
 
     builders: dict[str, Any] = {"torch": packed_product}
     for name, build in (("onnxruntime", _onnxruntime), ("openvino", _openvino)):

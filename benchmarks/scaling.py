@@ -11,8 +11,8 @@ from .timing import in_new_process, peak_megabytes, seconds
 
 
 def evaluate_copies(copies: int, ensemble: int | None = None) -> tuple[float, float]:
-    from spacy_attn_deps.experiments.evaluate import evaluate
-    from spacy_attn_deps.formats.named import locate_treebank
+    from spacy_attn_deps import evaluate
+    from spacy_attn_deps.corpus.named import locate_treebank
 
     with tempfile.TemporaryDirectory() as folder:
         data, output = Path(folder, "data.conllu"), Path(folder, "run")
@@ -64,8 +64,7 @@ def stream_docs(count: int) -> list[float]:
 
 
 def fit_copies(copies: int) -> tuple[float, float]:
-    from spacy_attn_deps import load_treebank
-    from spacy_attn_deps.experiments.fit import fit
+    from spacy_attn_deps import fit, load_treebank
     from spacy_attn_deps.parser import training
 
     training._SETTINGS["steps"] = (200,) * 4  # further steps take time, and no more memory
@@ -77,7 +76,9 @@ def fit_copies(copies: int) -> tuple[float, float]:
         for sentence in treebank.sentences
     ]
     with tempfile.TemporaryDirectory() as folder:
-        taken = seconds(lambda: fit(replace(treebank, sentences=sentences), Path(folder, "parser")))
+        taken = seconds(
+            lambda: fit(replace(treebank, sentences=sentences), output=Path(folder, "parser"))
+        )
     return taken, peak_megabytes()
 
 

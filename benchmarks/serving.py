@@ -22,10 +22,10 @@ def answer(repeats: int) -> Iterator[str]:
     import torch
     from transformers import AutoModel, AutoTokenizer, logging
 
-    from spacy_attn_deps.experiments.explore import Explorer
-    from spacy_attn_deps.experiments.server import build_app, running
+    from spacy_attn_deps.explorer.server import build_app, running
+    from spacy_attn_deps.explorer.session import Explorer
+    from spacy_attn_deps.explorer.setup import EXPLORED_WORDS, Setup
     from spacy_attn_deps.models.reference import ModelRef
-    from spacy_attn_deps.verbs.exploring import EXPLORED_WORDS
 
     logging.set_verbosity_error()  # it would list the weights that a bare encoder leaves out
     model = AutoModel.from_pretrained(DEFAULT_MODEL, attn_implementation="eager")
@@ -43,7 +43,7 @@ def answer(repeats: int) -> Iterator[str]:
     with ExitStack() as stack:
         entrants = {}
         for name, parser in (("serve", False), ("serve --parser", True)):
-            app = build_app(Explorer.open(ModelRef(), parser=parser), EXPLORED_WORDS)
+            app = build_app(Explorer.open(Setup(ModelRef(), parser=parser)), EXPLORED_WORDS)
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             stack.enter_context(running(app, listener))
             entrants[name] = partial(ask, listener.getsockname()[1])

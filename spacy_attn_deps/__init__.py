@@ -18,23 +18,34 @@ from .errors import (
 )
 
 if TYPE_CHECKING:
-    from .experiments.callback import SyntaxCallback
-    from .formats.glue import Task, load_task
-    from .formats.treebank import Treebank, load_treebank
+    from .corpus.tasks import Task, load_task
+    from .corpus.treebank import Treebank, load_treebank
     from .models.encoder import Encoder
     from .pipeline.display import render, show_attention, to_displacy
     from .pipeline.extensions import register_extensions
+    from .run.run import Run, read_run
     from .scoring.matrices import SentenceAttention
     from .scoring.parse_score import ParseScore
     from .scoring.protocols import HELDOUT, PAPER, Protocol
-    from .scoring.run import Run
-    from .scoring.storage import read_run
-    from .verbs.comparing import compare, paper, report, sweep
-    from .verbs.evaluating import evaluate, heads, read_attention, score_matrices
-    from .verbs.exploring import explore, serve
-    from .verbs.learning import curve, finetune, fit
-    from .verbs.parsing import parse, score, visualize
-    from .verbs.probing import ablate, trace
+    from .verbs.ablate import ablate
+    from .verbs.callback import SyntaxCallback
+    from .verbs.compare import compare
+    from .verbs.curve import curve
+    from .verbs.evaluate import evaluate
+    from .verbs.explore import explore
+    from .verbs.finetune import finetune
+    from .verbs.fit import fit
+    from .verbs.heads import heads
+    from .verbs.paper import paper
+    from .verbs.parse import parse
+    from .verbs.read_attention import read_attention
+    from .verbs.report import report
+    from .verbs.score import score
+    from .verbs.score_matrices import score_matrices
+    from .verbs.serve import serve
+    from .verbs.sweep import sweep
+    from .verbs.trace import trace
+    from .verbs.visualize import visualize
 
 __all__ = [
     "AttnDepsError",
@@ -81,24 +92,18 @@ __all__ = [
     "visualize",
 ]
 
+# Every other name is a verb, in the file of that name.
 _NAMES = {
-    "experiments.callback": ("SyntaxCallback",),
-    "formats.glue": ("Task", "load_task"),
-    "formats.treebank": ("load_treebank", "Treebank"),
+    "corpus.tasks": ("Task", "load_task"),
+    "corpus.treebank": ("Treebank", "load_treebank"),
     "models.encoder": ("Encoder",),
     "pipeline.display": ("render", "show_attention", "to_displacy"),
     "pipeline.extensions": ("register_extensions",),
+    "run.run": ("Run", "read_run"),
     "scoring.matrices": ("SentenceAttention",),
     "scoring.parse_score": ("ParseScore",),
-    "scoring.protocols": ("Protocol", "PAPER", "HELDOUT"),
-    "scoring.run": ("Run",),
-    "scoring.storage": ("read_run",),
-    "verbs.comparing": ("compare", "report", "sweep", "paper"),
-    "verbs.evaluating": ("read_attention", "score_matrices", "evaluate", "heads"),
-    "verbs.exploring": ("explore", "serve"),
-    "verbs.learning": ("fit", "curve", "finetune"),
-    "verbs.parsing": ("parse", "score", "visualize"),
-    "verbs.probing": ("ablate", "trace"),
+    "scoring.protocols": ("HELDOUT", "PAPER", "Protocol"),
+    "verbs.callback": ("SyntaxCallback",),
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}
 
@@ -108,9 +113,9 @@ def __dir__() -> list[str]:
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    return getattr(import_module(f".{_HOMES.get(name, f'verbs.{name}')}", __name__), name)
 
 
 if "spacy" in sys.modules:  # stored Docs are then readable without a pipeline

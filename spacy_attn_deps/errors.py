@@ -4,10 +4,12 @@ import re
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 # The second form is a password with a slash in it, which a port and a path are not.
 _USER = re.compile(r"(?<=://)(?:[^\s/?]*@|[^\s/:@]*:(?!\d+[/?])\S*@)")
 _QUERY = re.compile(r"""((?:://|url: /)[^\s?]*)\?\S*[^\s'").,]""")
+_told: ContextVar[set[str]] = ContextVar("told")
 
 
 class AttnDepsError(ValueError):
@@ -34,8 +36,22 @@ class AttnDepsWarning(UserWarning):
     """A note that bears on a result, such as a count of sentences that were left out."""
 
 
-def note(message: str) -> None:
-    warnings.warn(message, AttnDepsWarning, stacklevel=2)
+def note(*messages: str) -> None:
+    told = _told.get(set())
+    for message in messages:
+        if message not in told:
+            told.add(message)
+            warnings.warn(message, AttnDepsWarning, stacklevel=2)
+
+
+@contextmanager
+def noting_once() -> Iterator[None]:
+    """Within it, a note that is told early is not told again with the result."""
+    token = _told.set(set())
+    try:
+        yield
+    finally:
+        _told.reset(token)
 
 
 def without_credentials(text: str) -> str:

@@ -6,15 +6,15 @@ import pytest
 import torch
 from hypothesis import settings
 
-from spacy_attn_deps.experiments.evaluate import evaluate
-from spacy_attn_deps.formats.named import TREEBANKS
-from spacy_attn_deps.formats.treebank import load_treebank
+from spacy_attn_deps import evaluate
+from spacy_attn_deps.corpus.named import TREEBANKS
+from spacy_attn_deps.corpus.treebank import load_treebank
 from spacy_attn_deps.parser import training
 from spacy_attn_deps.parser.tagging import training as tag_training
 
-from .experiments.fitting import TREES
+from .examples import TREES
 from .helpers import cli, conllu, own_pipeline
-from .models import save_tiny_model
+from .tiny_models import save_tiny_model
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.register_profile("long", deadline=None, max_examples=20_000, database=None)
@@ -63,7 +63,7 @@ def run_folders(tiny, tmp_path_factory):
     """Two runs on the sample, from models of one architecture."""
     folders = [tmp_path_factory.mktemp("run") for _ in range(2)]
     for seed, folder in enumerate(folders):
-        evaluate("sample", tiny("bert", seed), folder, random=seed == 0)
+        evaluate("sample", model=tiny("bert", seed), output=folder, random=seed == 0)
     return folders
 
 

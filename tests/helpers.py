@@ -11,8 +11,8 @@ import spacy
 from typer.testing import CliRunner
 
 from spacy_attn_deps.cli import app
-from spacy_attn_deps.formats.boundaries import sentences_of
-from spacy_attn_deps.formats.named import locate_treebank
+from spacy_attn_deps.corpus.boundaries import sentences_of
+from spacy_attn_deps.corpus.named import locate_treebank
 
 REPOSITORY = Path(__file__).parent.parent
 CASES = REPOSITORY / "tests" / "cases"
@@ -160,3 +160,7 @@ def answering(*answers):
 def gold_matrices(treebank):
     """For each sentence, a matrix in which every word attends to its governor alone."""
     return ((s.governors[:, None] == np.arange(len(s))) * 1.0 for s in treebank.sentences)
+
+
+def weights(folder):
+    return (folder / "attn_parser" / "scorer.safetensors").read_bytes()

@@ -14,10 +14,9 @@ from nbclient import NotebookClient
 import spacy_attn_deps as ad
 from spacy_attn_deps.parser.weights import SHIPPED
 
-from .experiments.fitting import TREES
-from .experiments.test_finetune import COLA, COLA_DEV
+from .examples import COLA, COLA_DEV, TREES
 from .helpers import REPOSITORY, cli, conllu
-from .models import BERT_BASE, save_tiny_model
+from .tiny_models import BERT_BASE, save_tiny_model
 
 GUIDES = sorted((REPOSITORY / "docs" / "guides").glob("*.md"))
 FILES = {

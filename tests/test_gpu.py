@@ -8,7 +8,7 @@ import transformers as hf
 import spacy_attn_deps as ad
 
 from .helpers import cli, heads_of, own_pipeline, python, rows_of, upstream_pipeline
-from .models import save_tiny_model
+from .tiny_models import save_tiny_model
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 TEXT = "The cat chased a mouse. It ran far away, and we saw it go.\n\n" + "a dog " * 60

@@ -6,11 +6,10 @@ import re
 import pytest
 import spacy
 
-from spacy_attn_deps import load_treebank, read_run
-from spacy_attn_deps.experiments.evaluate import evaluate
-from spacy_attn_deps.formats.vetting import text_hash
+from spacy_attn_deps import evaluate, load_treebank, read_run
+from spacy_attn_deps.corpus.vetting import text_hash
 from spacy_attn_deps.parser.weights import SHIPPED, read_parser
-from spacy_attn_deps.pipeline.corpus import ConlluCorpus
+from spacy_attn_deps.pipeline.training_data import ConlluCorpus
 
 from .helpers import (
     REPOSITORY,
@@ -22,7 +21,7 @@ from .helpers import (
     udvalidate,
     upstream_pipeline,
 )
-from .models import BERT_BASE
+from .tiny_models import BERT_BASE
 
 pytestmark = pytest.mark.real_model
 
@@ -48,7 +47,7 @@ def test_both_sources_agree(nlp, sample):
 
 
 def test_pud_agrees_with_an_independent_implementation(nlp, pud, tmp_path):
-    evaluate(pud, BERT_BASE, tmp_path, random=False, ensemble=16)
+    evaluate(pud, model=BERT_BASE, output=tmp_path, random=False, ensemble=16)
     metrics = read_run(tmp_path).metrics
     paper, heldout = metrics["paper"], metrics["heldout"]["mst"]
     assert [(mst["layer"], mst["head"]) for mst in (paper["mst"], heldout)] == [(9, 3), (7, 10)]

@@ -91,10 +91,11 @@ def test_version_1_compares_with_today_and_says_what_it_lacks(tmp_path):
     new = ad.evaluate("sample", model=tmp_path / "attn_deps" / "transformer", limit=6)
     assert new.manifest["model_hash"] == old.manifest["model_hash"]
     assert (new.paper, new.heldout, new.baselines) == (old.paper, old.heldout, old.baselines)
-    flags = np.load(V1 / "run" / "arrays.npz")["flags"]
-    assert np.array_equal(old.scored.hits.flags, flags) and np.array_equal(
-        new.scored.hits.flags, flags
-    )
+    for name in ("paper", "heldout"):
+        ours, theirs = (run.outcomes[name].hits for run in (new, old))
+        for decoding in ours.protocol.decodings:
+            words = ours.gold.arcs
+            assert np.array_equal(ours.found(words, decoding), theirs.found(words, decoding))
     assert old.table("heads").equals(new.table("heads"))
     assert ad.compare([old, new]).comparisons[0].results["uuas"]["difference"] == 0
     assert "format version 1" in ad.report([old, new])

@@ -1,4 +1,4 @@
-"""The `attn-deps` command. Verbs import their work when they run, so that --help is quick."""
+"""The `attn-deps` command."""
 
 import io
 import sys
@@ -6,54 +6,21 @@ from typing import Annotated
 
 import typer
 
+import spacy_attn_deps
+
 from ..about import __version__
-from . import (
-    ablate,
-    compare,
-    curve,
-    evaluate,
-    explore,
-    finetune,
-    fit,
-    heads,
-    paper,
-    parse,
-    report,
-    score,
-    serve,
-    sweep,
-    trace,
-    visualize,
-)
-from .common import Verb, Verbs
+from .adapter import Command, Commands, command_for
+from .printing import PRINTERS
 
 app = typer.Typer(
-    help="Read dependency syntax out of transformer attention.",
-    cls=Verbs,
+    cls=Commands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for verb in (
-    evaluate.evaluate,
-    parse.parse,
-    visualize.visualize,
-    explore.explore,
-    serve.serve,
-    fit.fit,
-    score.score,
-    curve.curve,
-    compare.compare,
-    report.report,
-    finetune.finetune,
-    sweep.sweep,
-    ablate.ablate,
-    trace.trace,
-    paper.paper,
-    heads.heads,
-):
-    app.command(cls=Verb)(verb)
+for name, printer in PRINTERS.items():
+    app.command(name, cls=Command)(command_for(getattr(spacy_attn_deps, name), printer))
 
 
 def _show_version(asked: bool) -> None:
@@ -68,7 +35,7 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, help="Show the version, and exit.")
     ] = False,
 ) -> None:
-    pass
+    """Read dependency syntax out of transformer attention."""
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """PEFT adapters, which peft applies and which are then merged into their base model."""
 
 import copy
-import json
 import os
 import warnings
 from collections import Counter
@@ -14,9 +13,9 @@ import torch
 
 from ..errors import ModelError, cause_of
 from .hub import weight_files
+from .reference import ADAPTER_CONFIG, adapter_settings
 from .soundness import encoder_keys
 
-ADAPTER_CONFIG = "adapter_config.json"
 _SAVED_PREFIX = "base_model.model."
 _MORE_THAN_WEIGHTS = ("ADAPTION_PROMPT", "POLY", "SHADOW", "XLORA")
 _FIX = "Use an adapter that changes weights, such as LoRA."
@@ -24,7 +23,7 @@ _FIX = "Use an adapter that changes weights, such as LoRA."
 
 def base_of(folder: str) -> str | None:
     """The model that an adapter's folder builds on. That folder may hold the model too."""
-    if not (settings := _settings(folder)):
+    if not (settings := adapter_settings(folder)):
         return None
     is_whole = Path(folder, "config.json").exists() and weight_files(Path(folder))
     return folder if is_whole else settings.get("base_model_name_or_path")
@@ -32,15 +31,10 @@ def base_of(folder: str) -> str | None:
 
 def base_options(folder: str, options: Mapping[str, Any]) -> dict[str, Any]:
     """The options for loading an adapter's base: the revision is the one that the adapter names."""
-    revision = None if os.path.exists(base_of(folder) or "") else _settings(folder).get("revision")
+    revision = (
+        None if os.path.exists(base_of(folder) or "") else adapter_settings(folder).get("revision")
+    )
     return {**{k: v for k, v in options.items() if k != "subfolder"}, "revision": revision}
-
-
-def _settings(folder: str) -> dict[str, Any]:
-    try:
-        return dict(json.loads(Path(folder, ADAPTER_CONFIG).read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {}
 
 
 def check_adapter(folder: str, name: str) -> None:

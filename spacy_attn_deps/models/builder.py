@@ -7,8 +7,7 @@ import numpy as np
 import torch
 
 from ..core.alignment import Window
-from ..core.blocks import Blocks
-from ..core.decoding import WordAttention
+from ..core.decoding import Blocks, WordAttention
 from ..core.pooling import Pooling, Projection, plan_pooling
 from ..errors import ModelError
 from .request import Pooled, Request

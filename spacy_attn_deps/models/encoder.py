@@ -14,14 +14,11 @@ import torch
 
 from ..core.alignment import Window, cut_windows
 from ..errors import ModelError, note
-from . import identity, loading
-from .backends.anatomy import FAMILIES, can_pack, first_position
-from .backends.hooked import forward_hooked, pads_safely
+from . import checkpoint, identity
 from .borrowing import borrowed, lock_of, restore_capture
 from .builder import PieceOutput, SentenceBuilder
-from .hub import cached_revision
-from .pieces import Pieces, cut_pieces
-from .precision import (
+from .fast.anatomy import FAMILIES, can_pack, first_position
+from .fast.precision import (
     TYPICAL_TEXT,
     Copies,
     KeptCopies,
@@ -29,6 +26,9 @@ from .precision import (
     forward_in,
     why_not_int8,
 )
+from .hooked import forward_hooked, pads_safely
+from .hub import cached_revision
+from .pieces import Pieces, cut_pieces
 from .probe import probe
 from .reference import is_named, tokenizer_name
 from .request import Passage, Pooled, Request
@@ -60,8 +60,8 @@ class Encoder:
         self.origin: dict[str, Any] = {"tokenizer": None, "trust_remote_code": False, "live": False}
         self._copies, self._hashes = KeptCopies(), identity.HashCache()
         self._told: set[str] = set()
-        with borrowed(module), loading.quiet():
-            shape = probe(name, loading.text_encoder(module), tokenizer)
+        with borrowed(module), checkpoint.quiet():
+            shape = probe(name, checkpoint.text_encoder(module), tokenizer)
             self.grid, self.causal, self.width = shape
             self.special_ids = self._find_special_ids()
 
@@ -76,14 +76,14 @@ class Encoder:
         tokenizer: Any = None,
     ) -> "Encoder":
         name, options = os.fspath(name), dict(model_options or {})
-        module = loading.load_module(name, options)
+        module = checkpoint.load_module(name, options)
         module = module if device is None else module.to(device)
         chosen = open_tokenizer(name, tokenizer, options, tokenizer_options or {})
         encoder = cls(name, module, chosen, cached_revision(name, options))
         encoder.origin.update(
             tokenizer=tokenizer_name(tokenizer),
             trust_remote_code=bool(options.get("trust_remote_code")),
-            **loading.base_record(name, options),
+            **checkpoint.base_record(name, options),
         )
         return encoder
 
@@ -97,12 +97,12 @@ class Encoder:
 
     def randomised(self, seed: int) -> "Encoder":
         """The same architecture and tokenizer, untrained."""
-        module = loading.random_module(self.module, seed).to(self.module.device)
+        module = checkpoint.random_module(self.module, seed).to(self.module.device)
         return Encoder(f"{self.name} (random weights)", module, self.tokenizer)
 
     def save(self, folder: Path) -> None:
         with lock_of(self.module):
-            loading.save_checkpoint(self.module, self.tokenizer, folder)
+            checkpoint.save_checkpoint(self.module, self.tokenizer, folder)
 
     @property
     def fingerprint(self) -> str:
@@ -142,7 +142,7 @@ class Encoder:
         if asked == "float32":
             return asked, []
         with borrowed(self.module):
-            module = loading.text_encoder(self.module)
+            module = checkpoint.text_encoder(self.module)
             if asked == "bfloat16" and not can_pack(module):
                 raise ModelError(
                     f"{self.name} cannot run in bfloat16, which is for {FAMILIES}. "
@@ -212,7 +212,7 @@ class Encoder:
 
     def _forward(self, batch: list[_Input], request: Request, copies: Copies) -> list[PieceOutput]:
         with borrowed(self.module):
-            module = loading.text_encoder(self.module)
+            module = checkpoint.text_encoder(self.module)
             inputs = [item.ids for item in batch]
             if can_pack(module):
                 return forward_in(module, inputs, request, copies, self._typical_inputs)
@@ -255,8 +255,8 @@ def open_tokenizer(
 ) -> Any:
     """The one that is given, or else the model's own, from the model's revision."""
     if given is not None and not is_named(given):
-        return loading.checked_tokenizer(given, model)
+        return checkpoint.checked_tokenizer(given, model)
     shared = ["cache_dir", "local_files_only", "token", "trust_remote_code"]
     shared += ["revision", "subfolder"] if given in (None, model) else []
     where = {key: model_options[key] for key in shared if key in model_options}
-    return loading.load_tokenizer(os.fspath(given or model), {**where, **options})
+    return checkpoint.load_tokenizer(os.fspath(given or model), {**where, **options})

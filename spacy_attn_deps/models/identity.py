@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .loading import text_encoder
+from .checkpoint import text_encoder
 
 _STRIDE = 61  # a prime below a head's width, so that every head is sampled
 

@@ -9,17 +9,17 @@ import torch
 import transformers as hf
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
+from ..corpus.pairs import Pair
 from ..errors import DataError, ModelError
-from ..formats.pairs import Pair
-from . import loading
+from . import checkpoint
 from .borrowing import borrowed, unwrap
 from .devices import choose_device
 from .encoder import Encoder, open_tokenizer
 from .hub import cached_revision
-from .opening import open_encoder, options_of
 from .pieces import cut_pieces
 from .reference import ModelRef
 from .request import Passage
+from .resolve import open_encoder, options_of
 from .rows import Ids, Row, causal_row, masked_rows
 from .soundness import check_ids, no_head
 
@@ -30,8 +30,8 @@ _PAIRS_AT_ONCE = 2000
 class LanguageModel:
     """A causal one scores a sentence after a start token, and a masked one piece by piece."""
 
-    def __init__(self, ref: ModelRef, gpu_id: int = -1) -> None:
-        self.module, self.encoder = _open(ref, gpu_id)
+    def __init__(self, ref: ModelRef) -> None:
+        self.module, self.encoder = _open(ref)
         if not self.encoder.causal and self.encoder.tokenizer.mask_token_id is None:
             raise ModelError(f"The tokenizer of {ref.name} has no mask token. Set its mask_token.")
         self._shares = self.encoder.causal and self._reads_trees()
@@ -131,7 +131,7 @@ class LanguageModel:
         together = [causal_row(sentences, to_the_end=False)]
         if getattr(self.module.config, "sliding_window", None):
             return False
-        with borrowed(self.module), loading.quiet():
+        with borrowed(self.module), checkpoint.quiet():
             expected = self.log_probabilities(apart, self.inputs(apart))
             with suppress(RuntimeError, ValueError, TypeError, IndexError):
                 found = self.log_probabilities(together, self.inputs(together))
@@ -144,7 +144,7 @@ def check_has_head(ref: ModelRef) -> Any:
     config = (
         unwrap(ref.source, ref.name).config
         if ref.is_live
-        else loading.load_config(ref.source, options_of(ref))
+        else checkpoint.load_config(ref.source, options_of(ref))
     )
     if config.is_encoder_decoder:
         raise ModelError(f"{ref.name} is an encoder-decoder. Use a causal or a masked model.")
@@ -153,7 +153,7 @@ def check_has_head(ref: ModelRef) -> Any:
     return config
 
 
-def _open(ref: ModelRef, gpu_id: int) -> tuple[Any, Encoder]:
+def _open(ref: ModelRef) -> tuple[Any, Encoder]:
     if isinstance(ref.source, Encoder):
         raise no_head(ref.name)
     config = check_has_head(ref)
@@ -170,9 +170,11 @@ def _open(ref: ModelRef, gpu_id: int) -> tuple[Any, Encoder]:
         options_of(ref),
     )
     source = str(ref.source)
-    module = loading.load_module(source, options, kind, with_head=True).to(choose_device(gpu_id))
+    module = checkpoint.load_module(source, options, kind, with_head=True).to(
+        choose_device(ref.gpu_id)
+    )
     tokenizer = open_tokenizer(source, ref.tokenizer, options, {})
     encoder = Encoder(ref.name, module.base_model, tokenizer, cached_revision(source, options))
     encoder.origin |= {key: ref.record[key] for key in ("tokenizer", "trust_remote_code")}
-    encoder.origin |= loading.base_record(source, options)
+    encoder.origin |= checkpoint.base_record(source, options)
     return module, encoder

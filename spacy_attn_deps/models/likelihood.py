@@ -8,13 +8,12 @@ import numpy as np
 import torch
 
 from ..core.heads import Head
-from ..formats.pairs import Pair
+from ..corpus.pairs import Pair
+from ..progress import Advance
 from .borrowing import borrowed
 from .interventions import HeadOutputs
 from .language_model import LanguageModel
 from .rows import Row, batches
-
-Advance = Callable[[int], None]
 
 
 class Margins:

@@ -9,9 +9,9 @@ import torch
 
 from ..core.heads import Grid
 from ..errors import AttnDepsError, ModelError, cause_of
-from .backends.anatomy import can_pack
-from .backends.hooked import forward_whole, pads_safely
 from .builder import is_causal
+from .fast.anatomy import can_pack
+from .hooked import forward_whole, pads_safely
 from .soundness import check_ids
 
 _TEXT, _PADDING = "a b c d e", 3

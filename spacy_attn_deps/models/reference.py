@@ -1,34 +1,40 @@
 """How a user names a model."""
 
+import json
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from ..about import DEFAULT_MODEL
-from .adapters import base_of
 
-Model = str | os.PathLike[str] | Any
+if TYPE_CHECKING:
+    from torch.nn import Module
+    from transformers import PreTrainedTokenizerBase
+
+    from .encoder import Encoder
+
+Model: TypeAlias = Union[str, os.PathLike[str], "Module", "Encoder"]
+Tokenizer: TypeAlias = Union[str, os.PathLike[str], "PreTrainedTokenizerBase"]
+ADAPTER_CONFIG = "adapter_config.json"
 
 
 @dataclass(frozen=True)
 class ModelRef:
-    """source: a hub name, a folder, an adapter's folder or a live model.
+    """A model with all the options by which it is found and loaded.
 
+    source: a hub name, a folder, an adapter's folder or a live model.
     tokenizer: a name, a folder or a live tokenizer, where the source has none or another.
     label: the name to go by, where its own is taken.
     """
 
-    source: Model = DEFAULT_MODEL
+    source: Any = DEFAULT_MODEL
     revision: str | None = None
     tokenizer: Any = None
     trust_remote_code: bool = False
+    gpu_id: int = -1
     label: str | None = None
-
-    @classmethod
-    def of(cls, model: Model) -> "ModelRef":
-        return model if isinstance(model, cls) else cls(model)
 
     @property
     def is_live(self) -> bool:
@@ -54,15 +60,15 @@ class ModelRef:
     def folders(self) -> list[Path]:
         """What the model is read from, which no output may destroy."""
         named = [os.fspath(item) for item in (self.source, self.tokenizer) if is_named(item)]
-        bases = [base_of(name) for name in named if os.path.isdir(name)]
+        bases = [adapter_settings(name).get("base_model_name_or_path") for name in named]
         return [Path(name) for name in [*named, *bases] if name and os.path.isdir(name)]
 
 
-def by_name(models: Iterable[Model]) -> tuple[dict[str, ModelRef], list[str]]:
+def by_name(models: Iterable[ModelRef]) -> tuple[dict[str, ModelRef], list[str]]:
     """The distinct models by name, and each given one's name. Live namesakes are numbered."""
     refs: dict[str, ModelRef] = {}
     names = []
-    for ref in map(ModelRef.of, models):
+    for ref in models:
         name, number = ref.name, 1
         while (
             name in refs
@@ -83,3 +89,10 @@ def tokenizer_name(given: Any) -> str | None:
     if given is None or is_named(given):
         return given and os.fspath(given)
     return str(given.name_or_path or type(given).__name__)
+
+
+def adapter_settings(folder: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(Path(folder, ADAPTER_CONFIG).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}

@@ -12,8 +12,8 @@ from ..about import PRECISIONS
 from ..core.decoding import WordAttention
 from ..core.heads import Head
 from ..core.pooling import Pooling
+from ..corpus.sentence import Sentence
 from ..errors import check_choice
-from ..formats.sentence import Sentence
 
 if TYPE_CHECKING:
     from spacy.tokens import Token

@@ -14,11 +14,11 @@ import transformers as hf
 from accelerate.utils import patch_environment
 
 from ..errors import ModelError
-from . import loading
-from .backends.anatomy import first_position
+from . import checkpoint
 from .encoder import open_tokenizer
-from .opening import open_encoder, options_of
+from .fast.anatomy import first_position
 from .reference import ModelRef
+from .resolve import open_encoder, options_of
 from .soundness import check_ids
 
 
@@ -55,7 +55,9 @@ class Classifier:
                 open_encoder(ref).save(Path(folder))
                 ref = ModelRef(folder, trust_remote_code=ref.trust_remote_code)
             options, kind = options_of(ref), hf.AutoModelForSequenceClassification
-            self.module = loading.load_module(ref.name, {**options, **head}, kind).requires_grad_()
+            self.module = checkpoint.load_module(
+                ref.name, {**options, **head}, kind
+            ).requires_grad_()
             self.tokenizer = open_tokenizer(ref.name, ref.tokenizer, options, {})
         if self.tokenizer.pad_token is None:
             self.tokenizer = copy.deepcopy(self.tokenizer)
@@ -92,7 +94,7 @@ class Classifier:
         examples = [{**x, "labels": y} for x, y in zip(inputs, targets.tolist(), strict=True)]
         with (
             _seeded(self.seed),
-            loading.quiet(),
+            checkpoint.quiet(),
             tempfile.TemporaryDirectory() as unused,
             patch_environment(accelerate_torch_device=str(self.device)),
         ):
@@ -136,10 +138,10 @@ class Classifier:
         return logits.argmax(-1).cpu().numpy()
 
     def save(self, folder: Path) -> None:
-        loading.save_checkpoint(self.module, self.tokenizer, folder)
+        checkpoint.save_checkpoint(self.module, self.tokenizer, folder)
 
     def _pad(self, batch: list[dict[str, Any]]) -> Any:
-        with loading.quiet():
+        with checkpoint.quiet():
             return self.tokenizer.pad(batch, return_tensors="pt").to(self.module.device)
 
 

@@ -9,14 +9,15 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from ..core.trees import ROOT
+from ..corpus.sentence import Sentence
 from ..errors import DataError
-from ..formats.sentence import Sentence
 from .features import Features, pad
 from .store import FeatureStore
 
 UNKNOWN = -100  # torch's losses ignore it
 _LONGEST = 128  # a longer sentence is learned in parts, since memory grows with the square
 _NOT_LABELS = ("_", "root")
+_STANDARDISING_SENTENCES = 200
 
 
 @dataclass(frozen=True)
@@ -76,3 +77,7 @@ def load_batch(store: FeatureStore, examples: Sequence[Example], device: torch.d
         for rows in ([e.governors for e in examples], [e.labels for e in examples])
     )
     return Batch(features, mask, governors, labels)
+
+
+def standardising_sample(sentences: Sequence[Sentence]) -> Sequence[Sentence]:
+    return sentences[:: max(len(sentences) // _STANDARDISING_SENTENCES, 1)]

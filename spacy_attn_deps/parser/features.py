@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from ..core.blocks import Blocks
-from ..core.decoding import WordAttention
+from ..core.decoding import Blocks, WordAttention
 from ..core.heads import Grid
 from ..core.pooling import Units
 from ..errors import check_choice

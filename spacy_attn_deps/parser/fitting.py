@@ -1,92 +1,102 @@
 """The one way to fit a parser, which `fit` and `curve` share."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from spacy.language import Language
 
-from ..formats.sentence import Sentence
+from ..corpus.sentence import HEAD, Sentence
+from ..corpus.treebank import Treebank
 from ..models.encoder import Encoder
+from ..progress import SILENT, Progress
+from .examples import standardising_sample
 from .model import Parser
 from .optimising import with_gradients
 from .rules import rules_kept_by
 from .segmenting.expansions import unsplit
 from .segmenting.learning import learn_segmenter
-from .segmenting.segmenter import Segmenter
 from .self_training import second_recipe, self_train
 from .store import FeatureStore
 from .tagging.inventory import take_inventory
-from .tagging.network import Tagger
 from .tagging.training import choose_tag_recipe, is_tagged, train_tagger
-from .training import choose_recipe, standardising_sample, train_scorer
+from .training import choose_recipe, train_scorer
 from .transfer import adapt_recipe, check_start, share_right
 
-Stage = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 
+@dataclass(frozen=True)
+class Trainer:
+    """start: a parser to go on from."""
 
-def _silent(title: str, steps: int) -> AbstractContextManager[Callable[[int], None]]:
-    return nullcontext(lambda done: None)
+    encoder: Encoder
+    store: FeatureStore
+    start: Parser | None = None
+    seed: int = 0
+    progress: Progress = SILENT
 
+    @with_gradients()
+    def fit_arcs(self, training: Sequence[Sentence], raw: Sequence[Sentence] = ()) -> Parser:
+        """raw: sentences to self-train on."""
+        store, seed, bar = self.store, self.seed, self.progress.bar
+        initial, recipe = self.start.scorer if self.start else None, choose_recipe(training)
+        if initial:
+            check_start(initial, store.spec)
+        with bar("Reading", len(training) + len(raw)) as advance:
+            store.add(self.encoder, training, advance)
+            store.add(self.encoder, raw, advance)
+        if initial:
+            right_already = share_right(initial, store, standardising_sample(training))
+            recipe = adapt_recipe(recipe, initial, right_already)
+        with bar("Learning arcs", recipe.steps) as advance:
+            device = self.encoder.module.device
+            scorer = train_scorer(
+                store, training, recipe, start=initial, seed=seed, device=device, advance=advance
+            )
+        inherited = self.start.learned if self.start else frozenset()
+        first = Parser(scorer, rules_kept_by(training), learned=inherited).having_learned(training)
+        if not raw:
+            return first
+        with bar("Self-training", second_recipe(scorer.recipe, len(raw)).steps) as advance:
+            scorer = self_train(
+                first, store, training, raw, start=initial, seed=seed, advance=advance
+            )
+        return replace(first, scorer=scorer).having_learned(raw)
 
-@with_gradients()
-def fit_arcs(
-    encoder: Encoder,
-    store: FeatureStore,
-    training: Sequence[Sentence],
-    *,
-    start: Parser | None = None,
-    raw: Sequence[Sentence] = (),
-    seed: int = 0,
-    stage: Stage = _silent,
-) -> Parser:
-    """raw: sentences to self-train on. stage: shows the progress of a titled number of steps."""
-    initial, recipe = start.scorer if start else None, choose_recipe(training)
-    if initial:
-        check_start(initial, store.spec)
-    with stage("Reading", len(training) + len(raw)) as advance:
-        store.add(encoder, training, advance)
-        store.add(encoder, raw, advance)
-    if initial:
-        right_already = share_right(initial, store, standardising_sample(training))
-        recipe = adapt_recipe(recipe, initial, right_already)
-    with stage("Learning arcs", recipe.steps) as advance:
-        device = encoder.module.device
-        scorer = train_scorer(
-            store, training, recipe, start=initial, seed=seed, device=device, advance=advance
+    @with_gradients()
+    def fit_words(self, parser: Parser, sentences: Sequence[Sentence], nlp: Language) -> Parser:
+        """Add words, sentences and tags. nlp: with spaCy's own tokenizer for the language."""
+        lang, start = str(nlp.lang), self.start
+        segmenter = learn_segmenter(
+            sentences, lang, nlp.tokenizer, start.segmenter if start else None
         )
-    inherited = start.learned if start else frozenset()
-    first = Parser(scorer, rules_kept_by(training), learned=inherited).having_learned(training)
-    if not raw:
-        return first
-    with stage("Self-training", second_recipe(scorer.recipe, len(raw)).steps) as advance:
-        scorer = self_train(first, store, training, raw, start=initial, seed=seed, advance=advance)
-    return replace(first, scorer=scorer).having_learned(raw)
+        parser = replace(parser, segmenter=segmenter).having_learned(sentences)
+        tagged, initial = list(filter(is_tagged, sentences)), start.tagger if start else None
+        if not tagged:
+            return parser
+        inventory = take_inventory(tagged, lang, initial.inventory if initial else None)
+        recipe = choose_tag_recipe(tagged, lang, initial)
+        if any(expansion.whole_tag for expansion in segmenter.expansions.values()):
+            tagged += filter(None, list(map(unsplit, tagged)))
+        with self.progress.bar("Learning tags", recipe.steps) as advance:
+            self.store.add(self.encoder, tagged)
+            tagger = train_tagger(
+                self.store,
+                tagged,
+                inventory,
+                recipe,
+                start=initial,
+                seed=self.seed,
+                device=self.encoder.module.device,
+                advance=advance,
+            )
+        return replace(parser, tagger=tagger)
 
 
-@with_gradients()
-def fit_words(
-    encoder: Encoder,
-    store: FeatureStore,
-    sentences: Sequence[Sentence],
-    nlp: Language,
-    *,
-    start: Parser | None = None,
-    seed: int = 0,
-    stage: Stage = _silent,
-) -> tuple[Segmenter, Tagger | None]:
-    """nlp: with spaCy's own tokenizer for the language."""
-    lang = str(nlp.lang)
-    segmenter = learn_segmenter(sentences, lang, nlp.tokenizer, start.segmenter if start else None)
-    tagged, initial = list(filter(is_tagged, sentences)), start.tagger if start else None
-    if not tagged:
-        return segmenter, None
-    inventory = take_inventory(tagged, lang, initial.inventory if initial else None)
-    recipe = choose_tag_recipe(tagged, lang, initial)
-    if any(expansion.whole_tag for expansion in segmenter.expansions.values()):
-        tagged += filter(None, list(map(unsplit, tagged)))
-    with stage("Learning tags", recipe.steps) as advance:
-        store.add(encoder, tagged)
-        options: dict[str, Any] = {"start": initial, "seed": seed, "device": encoder.module.device}
-        return segmenter, train_tagger(store, tagged, inventory, recipe, advance=advance, **options)
+def with_tagged_alone(treebank: Treebank, trees: Iterable[int]) -> list[Sentence]:
+    """Those at `trees`, and those that have tags and no tree yet, which teach words and tags."""
+    chosen = set(trees)
+    # Sentences that were withdrawn as unfit have lost their governors, but not their heads.
+    return [
+        sentence
+        for index, sentence in enumerate(treebank.sentences)
+        if index in chosen or (set(sentence.column(HEAD)) == {"_"} and is_tagged(sentence))
+    ]

@@ -8,16 +8,15 @@ import numpy as np
 import torch
 
 from ..core.pooling import Units
-from ..formats.given import Given
-from ..formats.sentence import Sentence
-from ..formats.tags import UNIVERSAL_TAGS, Tags
+from ..corpus.given import Given
+from ..corpus.sentence import Sentence
+from ..corpus.tags import UNIVERSAL_TAGS, Tags
 from .decoding import RULED_OUT, Chances, Tree, decode_tree
 from .features import Features, LongPairs, pad, word_vectors
 from .model import Parser
 from .network import Scores
 from .store import FeatureStore
-from .tagging.inference import tag_words
-from .tagging.network import Words
+from .tagging.tagger import Words, tag_words
 
 _PAIRS_IN_BATCH = 2**13
 _UNSEEN = "dep"

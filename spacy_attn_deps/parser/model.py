@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import torch
 
-from ..formats.sentence import Sentence
-from ..formats.vetting import text_hash
+from ..corpus.sentence import Sentence
+from ..corpus.vetting import text_hash
 from .network import Scorer
 from .segmenting.segmenter import Segmenter
-from .tagging.network import Tagger
+from .tagging.tagger import Tagger
 
 
 @dataclass(frozen=True)

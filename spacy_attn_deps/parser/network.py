@@ -11,8 +11,7 @@ from torch import nn
 from torch.nn import functional
 
 from .features import Features, FeatureSpec
-from .layers import IMPOSSIBLE, Standardise, dropout
-from .structure import STRUCTURE_SIZE, describe_structure
+from .layers import IMPOSSIBLE, STRUCTURE_SIZE, Standardise, describe_structure, dropout
 
 _DISTANCE_BORDERS = (0, 1, 2, 3, 4, 6, 9, 14)
 _PAIRS_AT_ONCE, _PAIRS_IN_CACHE = 2**14, 2**11

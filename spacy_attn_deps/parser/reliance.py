@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from ..core.heads import Grid
-from ..formats.sentence import Sentence
+from ..corpus.sentence import Sentence
 from .examples import UNKNOWN, load_batch, make_examples
 from .network import Scorer
 from .store import FeatureStore

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..formats.sentence import Sentence
+from ..corpus.sentence import Sentence
 
 RIGHTWARD = ("conj", "flat", "fixed", "appos")
 SINGLE = ("subject", "object")

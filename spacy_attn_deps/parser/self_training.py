@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.trees import UNANNOTATED
+from ..corpus.sentence import Sentence
+from ..corpus.treebank import Treebank
+from ..corpus.vetting import unseen
 from ..errors import DataError
-from ..formats.sentence import Sentence
-from ..formats.treebank import Treebank
-from ..formats.vetting import unseen
 from .inference import parse_stored
 from .model import Parser
 from .network import Recipe, Scorer

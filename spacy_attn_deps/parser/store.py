@@ -12,8 +12,8 @@ import torch
 
 from ..about import SHARD_SENTENCES
 from ..core.pooling import Units
+from ..corpus.sentence import Sentence
 from ..errors import AttnDepsError
-from ..formats.sentence import Sentence
 from ..models.encoder import Encoder
 from ..models.request import passages_of
 from .features import Features, FeatureSpec, extract, word_vectors

@@ -5,18 +5,16 @@ from collections.abc import Callable, Sequence
 import torch
 from torch.nn import functional
 
+from ..corpus.sentence import Sentence
 from ..errors import DataError
-from ..formats.sentence import Sentence
-from .examples import UNKNOWN, Batch, find_labels, load_batch, make_examples
+from .examples import UNKNOWN, Batch, find_labels, load_batch, make_examples, standardising_sample
 from .network import Recipe, Scorer
 from .optimising import interpolate, optimise, seeded
 from .store import FeatureStore
 from .transfer import adapt_scorer
 
 _RIVALS = 6
-_STANDARDISING_SENTENCES = 200
 _NOTHING_SEEN = "The model sees none of the annotated words. Give sentences of text."
-
 # Between these counts of annotated words, settings are interpolated on a log scale. They were
 # chosen on EWT dev. The last column is extrapolated, and only its temperatures were checked.
 _WORDS = (350, 1750, 20_000, 250_000)
@@ -59,10 +57,6 @@ def new_scorer(
     for layer, kept in zip(scorer.standardise, samples, strict=True):
         layer.fit(torch.cat(kept))  # type: ignore[operator]
     return scorer
-
-
-def standardising_sample(sentences: Sequence[Sentence]) -> Sequence[Sentence]:
-    return sentences[:: max(len(sentences) // _STANDARDISING_SENTENCES, 1)]
 
 
 def summed_loss(scorer: Scorer, batch: Batch) -> torch.Tensor:

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.trees import UNANNOTATED
+from ..corpus.sentence import Sentence
 from ..errors import ModelError
-from ..formats.sentence import Sentence
 from ..models.identity import Hashes
 from .features import FeatureSpec
 from .inference import parse_stored

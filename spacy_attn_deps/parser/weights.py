@@ -12,16 +12,16 @@ from safetensors import SafetensorError, safe_open
 
 from ..about import DATA_DIR, DEFAULT_MODEL
 from ..errors import DataError, ModelError, cause_of, check_version
-from ..formats.commit import recover
 from ..models.encoder import Encoder
 from ..models.identity import Hashes
+from ..output.journal import recover
 from .features import FeatureSpec
 from .model import Parser
 from .naming import public_name
 from .network import Recipe, Scorer
-from .segmenting.storage import pack_segmenter, unpack_segmenter
+from .segmenting.segmenter import pack_segmenter, unpack_segmenter
 from .tagging.inventory import Inventory
-from .tagging.network import Tagger, TagRecipe
+from .tagging.tagger import Tagger, TagRecipe
 
 SHIPPED_WEIGHTS = DATA_DIR / "parser-en.safetensors"
 SHIPPED = {

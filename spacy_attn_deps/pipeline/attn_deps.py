@@ -19,19 +19,18 @@ from ..core.ensemble import Member, combine, decode_scores, features_of
 from ..core.heads import parse_heads
 from ..core.pooling import POOLINGS, Pooling
 from ..core.trees import ATTENDERS, ROOT, Attender, orient
+from ..corpus.boundaries import sentences_of
+from ..corpus.docs import keep_boundaries, words_of
 from ..errors import AttnDepsError, check_choice
-from ..formats.boundaries import sentences_of
-from ..formats.docs import keep_boundaries, words_of
 from ..models.request import Request
 from ..parser.naming import public_name
+from .annotation import set_trees
 from .component import AttentionComponent
-from .corpus import gold_sentences, vetted
-from .ensemble_choice import default_ensemble, ensemble_on
+from .default_heads import HeadChoice, choose_on, default_choice, default_ensemble, ensemble_on
 from .extensions import contexts_of, register_extensions, store_arcs, store_matrix
-from .head_choice import HeadChoice, choose_on, default_choice
 from .scores import score_attention
 from .source import AttentionSource
-from .trees import set_trees
+from .training_data import gold_sentences, vetted
 
 _EXAMPLES = "examples"
 

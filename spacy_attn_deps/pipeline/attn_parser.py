@@ -16,14 +16,14 @@ from spacy.util import minibatch
 from thinc.api import Optimizer, PyTorchWrapper
 
 from ..about import PRECISIONS
+from ..corpus.docs import words_of
+from ..corpus.drafts import is_clearly_unlabelled, is_unlabelled
+from ..corpus.multiword import Written, respelled
+from ..corpus.sentence import Sentence
 from ..errors import ModelError, check_choice, note
-from ..formats.docs import words_of
-from ..formats.drafts import is_clear_draft, is_draft
-from ..formats.multiword import Written, respelled
-from ..formats.sentence import Sentence
-from ..models.backends.upstream import Upstream
 from ..models.request import Passage, Request
-from ..parser.examples import load_batch, make_examples
+from ..models.upstream import Upstream
+from ..parser.examples import load_batch, make_examples, standardising_sample
 from ..parser.features import FEATURE_SETS, FeatureSpec, extract
 from ..parser.inference import Item, Parse, parse_stream
 from ..parser.model import Parser
@@ -31,8 +31,8 @@ from ..parser.network import Scorer
 from ..parser.optimising import TYPICAL_WORDS, with_gradients
 from ..parser.rules import rules_kept_by
 from ..parser.store import FeatureStore
-from ..parser.tagging.inference import score_tags
-from ..parser.training import new_scorer, standardising_sample, summed_loss
+from ..parser.tagging.tagger import score_tags
+from ..parser.training import new_scorer, summed_loss
 from ..parser.weights import (
     SHIPPED,
     WEIGHTS_FILE,
@@ -41,14 +41,13 @@ from ..parser.weights import (
     read_parser,
     shipped_for,
 )
+from .annotation import free_columns, given_on, head_offsets, mend_boundaries, set_tags, set_trees
 from .chunks import NounChunks
 from .component import AttentionComponent
-from .corpus import gold_sentences, vetted
 from .extensions import contexts_of, register_extensions, store_arcs, store_labels
-from .keeping import free_columns, given_on, head_offsets, mend_boundaries, set_tags
 from .scores import score_as_ud, score_columns
 from .source import AttentionSource
-from .trees import set_trees
+from .training_data import gold_sentences, vetted
 
 _SENTENCES_AT_ONCE = 4  # of a batch, sorted by length, so that little of it is padding
 
@@ -230,7 +229,7 @@ class AttnParser(AttentionComponent, TrainablePipe):
             return losses
         network = self._checked_parser().scorer.train()
         if network.labels != ["dep"]:  # `initialize` has counted these
-            is_unfit = is_clear_draft if "dep" in network.labels else is_draft
+            is_unfit = is_clearly_unlabelled if "dep" in network.labels else is_unlabelled
             sentences = [sentence for sentence in sentences if not is_unfit(sentence)]
         store = self._cached(network.spec, sentences)
         parts = make_examples(store, sentences, network.labels)

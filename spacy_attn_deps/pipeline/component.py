@@ -11,10 +11,11 @@ from spacy.tokens import Doc
 from spacy.util import minibatch, raise_error
 
 from ..errors import DataError, cause_of, check_version
-from ..formats.commit import recover
-from ..formats.ledger import COMPONENT
-from ..formats.output import staged_folder, to_json
 from ..models.borrowing import lock_of
+from ..output.folders import staged_folder
+from ..output.journal import recover
+from ..output.ledger import COMPONENT
+from ..output.records import to_json
 from ..parser.naming import public_name
 from .source import AttentionSource
 

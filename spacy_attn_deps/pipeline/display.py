@@ -7,20 +7,25 @@ from spacy.tokens import Doc, Span, Token
 from spacy.util import is_in_jupyter
 
 from ..core.trees import ROOT, UNANNOTATED
+from ..corpus.boundaries import sentences_of
+from ..corpus.docs import gold_governors, words_of
+from ..corpus.multiword import group_words
 from ..errors import AttnDepsError, check_choice
-from ..formats.boundaries import sentences_of
-from ..formats.docs import gold_governors, words_of
-from ..formats.multiword import group_words
 from ..views.arcs import arcs_of, direction_of, displacy_arcs, gold_arcs, legend_of
 from ..views.drawings import Drawing, Drawings
-from ..views.escape import printable
-from .captions import caption_of
+from ..wording import listing, printable
 from .extensions import get_governor, get_matrix, get_weight
 
 if TYPE_CHECKING:
     from spacy.language import Language
 
 METHODS = ("mst", "max", "parse")
+_METHODS = {
+    "mst": "MST, the tree with the most attention",
+    "max": "MAX, which links each word to the one that it attends to most",
+}
+_ATTENTION = "the attention between its two words"
+_CHANCE = "the probability that the ensemble gives to that governor"
 
 
 def to_displacy(
@@ -176,3 +181,34 @@ def _present(drawings: Drawings, page: bool, jupyter: bool | None) -> str | None
         display(HTML(drawings.to_html(page=False)))
         return None
     return drawings.to_html(page=page)
+
+
+def caption_of(method: str, prefix: str, nlp: "Language | None") -> str:
+    """A Doc does not record its model or its head, so only the pipeline can name them."""
+    component = _component(nlp, "attn_parser" if method == "parse" else "attn_deps", prefix)
+    model = component and component.source.current().name
+    if method == "parse":
+        whose = f"attn_parser on {model}" if component else "the parser"
+        return f"Labelled trees from {whose}. Each arrow points from a governor to its dependent."
+    source, weight, attending = "attention", f"{_ATTENTION} (for an ensemble, a probability)", ""
+    if component and component.ensemble:
+        source, weight = f"an ensemble of {len(component.ensemble)} heads of {model}", _CHANCE
+    elif component:
+        is_one = len(component.heads) == 1 and "*" not in component.heads[0]
+        source = (
+            f"{'head' if is_one else 'the mean of heads'} {listing(component.heads)} of {model}"
+        )
+        weight = _ATTENTION
+        attending = f", with the {component.attender if method == 'mst' else 'dependent'} attending"
+    return (
+        f"Arcs from {source}{attending}, by {_METHODS[method]}. Each arrow points from a governor "
+        f"to its dependent, and its number is {weight}."
+    )
+
+
+def _component(nlp: "Language | None", factory: str, prefix: str) -> Any:
+    """The last that wrote these attributes."""
+    for name, pipe in reversed(nlp.pipeline) if nlp else ():
+        if nlp and nlp.get_pipe_meta(name).factory == factory and vars(pipe)["prefix"] == prefix:
+            return pipe
+    return None

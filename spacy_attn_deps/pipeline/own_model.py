@@ -11,10 +11,10 @@ import torch
 
 from ..about import DEFAULT_MODEL
 from ..errors import ModelError
-from ..formats.paths import found_from
 from ..models.encoder import Encoder
 from ..models.hub import cached_revision
-from ..models.opening import find_lent
+from ..models.resolve import find_lent
+from ..output.records import found_from
 from ..parser.naming import is_folder_name, public_name
 from .consent import TRUST, has_consent, how_to_consent, without_consent
 from .host import authorship_of

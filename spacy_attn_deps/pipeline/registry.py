@@ -169,13 +169,13 @@ def make_conllu_corpus(
     skip_invalid: bool = False,
     encoding: str | None = None,
 ) -> Callable[[Language], Iterable[Example]]:
-    from .corpus import ConlluCorpus
+    from .training_data import ConlluCorpus
 
     return ConlluCorpus(path, limit=int(limit), skip_invalid=skip_invalid, encoding=encoding)
 
 
 @registry.misc("attn_deps.sentence_spans.v1")
 def make_sentence_spans() -> Callable[[list[Doc]], list[list[Span]]]:
-    from ..formats.boundaries import sentence_spans
+    from ..corpus.boundaries import sentence_spans
 
     return sentence_spans

@@ -12,8 +12,8 @@ from spacy.training import Example
 
 from ..core.gold import Gold
 from ..core.trees import ROOT, match_arcs
-from ..formats.boundaries import sentences_of
-from ..formats.docs import gold_governors, words_of
+from ..corpus.boundaries import sentences_of
+from ..corpus.docs import gold_governors, words_of
 from ..scoring.attachment import same_relation
 from ..scoring.baselines import share
 from .extensions import get_governor

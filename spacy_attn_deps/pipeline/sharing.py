@@ -16,8 +16,8 @@ import srsly
 from spacy.language import Language
 from thinc.api import Config
 
-from ..formats.paths import seen_from, shareable
-from ..models.backends.upstream import is_transformer_pipe
+from ..models.upstream import is_transformer_pipe
+from ..output.records import seen_from, shareable
 from ..parser.naming import public_name
 from .consent import without_consent
 

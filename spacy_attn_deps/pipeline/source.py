@@ -9,13 +9,13 @@ from spacy.tokens import Doc, Span
 from spacy.util import minibatch
 from thinc.api import get_torch_default_device
 
+from ..corpus.boundaries import sentences_of
+from ..corpus.docs import words_of
 from ..errors import AttnDepsError, ModelError, check_choice, note
-from ..formats.boundaries import sentences_of
-from ..formats.docs import words_of
-from ..models.backends.upstream import Upstream, is_transformer_pipe, move_pipe, take_turns
 from ..models.encoder import Encoder
 from ..models.pieces import describe_unknown
 from ..models.request import Passage, Pooled, Request
+from ..models.upstream import Upstream, is_transformer_pipe, move_pipe, take_turns
 from ..parser.naming import public_name
 from .consent import TRUST
 from .host import calling_pipeline, neighbours

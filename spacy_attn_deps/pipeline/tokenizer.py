@@ -9,12 +9,11 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch
 
+from ..corpus.docs import keep_boundaries
+from ..corpus.multiword import pieces_of, record_multiword
+from ..corpus.tags import UNIVERSAL_TAGS
 from ..errors import DataError, cause_of, check_version
-from ..formats.docs import keep_boundaries
-from ..formats.multiword import pieces_of, record_multiword
-from ..formats.tags import UNIVERSAL_TAGS
-from ..parser.segmenting.segmenter import Placed, Segmenter
-from ..parser.segmenting.storage import pack_segmenter, unpack_segmenter
+from ..parser.segmenting.segmenter import Placed, Segmenter, pack_segmenter, unpack_segmenter
 from .attn_parser import AttnParser
 
 NAME = "attn_deps.LearnedTokenizer.v1"

@@ -1,14 +1,14 @@
 """What switching heads off does to a model's minimal pairs, beside random other heads."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.bootstrap import LEVEL, ratio_interval
 from ..core.heads import Grid, Head
-from .bootstrap import ratio_interval
-from .significance import LEVEL
+from ..output.records import Manifest
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,35 @@ def draw_controls(
         for _ in range(20 * count)
     ]
     return [*dict.fromkeys(drawn), *drawn][:count]  # a set repeats only if there are no more
+
+
+def judge_ablation(
+    whole: np.ndarray,
+    changed: Mapping[tuple[Head, ...], np.ndarray],
+    controls: Sequence[tuple[Head, ...]],
+    phenomena: np.ndarray,
+    manifest: Manifest,
+    notes: list[str],
+) -> Ablation:
+    """whole: (pairs,) margins. changed: the same without each set of heads, the chosen first."""
+    scores = {heads: score_pairs(heads, found, phenomena) for heads, found in changed.items()}
+    ablated, margins, seed = (
+        next(iter(scores.values())),
+        np.stack([*changed.values()]),
+        manifest["seed"],
+    )
+    return Ablation(
+        manifest=manifest,
+        notes=notes,
+        whole=score_pairs((), whole, phenomena),
+        ablated=ablated,
+        controls=[scores[heads] for heads in controls],
+        change=measure_change(whole, margins, seed),
+        change_by_phenomenon={
+            name: measure_change(whole[phenomena == name], margins[:, phenomena == name], seed)
+            for name in ablated.by_phenomenon
+        },
+    )
 
 
 def score_pairs(heads: Sequence[Head], margins: np.ndarray, phenomena: np.ndarray) -> PairScores:

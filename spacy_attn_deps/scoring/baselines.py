@@ -6,8 +6,8 @@ import numpy as np
 
 from ..core.gold import Gold
 from ..core.trees import ROOT
+from .folds import evidence, fold_of
 from .results import Baselines, Chain, DistanceBaseline, OffsetBaseline
-from .selection import evidence, fold_of
 
 Measure = Callable[[np.ndarray], np.ndarray]
 

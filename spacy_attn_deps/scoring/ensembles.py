@@ -4,7 +4,6 @@ import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,14 +11,11 @@ from ..core.ensemble import Member, combine, decode_scores, features_of
 from ..core.heads import Grid
 from ..core.pooling import Units
 from ..core.trees import ATTENDERS
+from ..corpus.sentence import Sentence
 from ..errors import AttnDepsError
-from ..formats.sentence import Sentence
-from .protocols import HELDOUT
-from .selection import FOLDS, fold_of
+from .folds import FOLDS, fold_of
+from .protocols import HELDOUT, Stream
 from .weighting import Pairs, grow
-
-if TYPE_CHECKING:
-    from .tally import Stream
 
 SHIPPED_SIZE, LARGEST = 16, 64
 _SAMPLE_WEIGHTS = 80_000_000  # 320 MB: all of English PUD, for 144 heads
@@ -50,7 +46,7 @@ class Spool:
         weakref.finalize(self, self._file.close)
         self._index: dict[int, tuple[int, Units]] = {}
 
-    def keep(self, stream: "Stream") -> "Stream":
+    def keep(self, stream: Stream) -> Stream:
         """Pass the stream on."""
         for index, pooled in stream:
             attention = pooled[HELDOUT.pooling]

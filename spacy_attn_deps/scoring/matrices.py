@@ -3,18 +3,19 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..core.decoding import WordAttention
 from ..core.heads import Grid
 from ..core.pooling import Units
+from ..corpus.sentence import Sentence
 from ..errors import DataError
-from ..formats.sentence import Sentence
-from .run import Run
-from .tally import Stream
+from .protocols import Stream
+from .record import Record
 
+R = TypeVar("R", bound=Record)
 _SENTENCES_PROBED = 20
 
 
@@ -72,7 +73,7 @@ def open_matrices(
     return grid, bool(causal), stream  # type: ignore[return-value]
 
 
-def note_if_reversed(run: Run) -> Run:
+def note_if_reversed(run: R) -> R:
     """The run, with a note if its trees avoid the gold arcs, as those of distances do."""
     gold, uuas = run.gold, run.heldout.mst.uuas
     # A random tree over n words holds any one pair of them with probability 2/n.

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from ..core.bootstrap import ratio_interval
 from ..core.ensemble import Member
 from ..core.gold import Gold
 from ..core.heads import Grid
 from ..core.trees import ATTENDERS, Attender
 from .baselines import share
-from .bootstrap import ratio_interval
 from .ensembles import Ensembled
+from .folds import Choices, fold_of, most_chosen
 from .hits import REVERSED, SAME, Hits
 from .protocols import MAX
 from .results import (
@@ -27,7 +28,6 @@ from .results import (
     Share,
     Trees,
 )
-from .selection import Choices, fold_of, most_chosen
 
 FREQUENT = 20  # arcs; rarer relations are too noisy to single out
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.gold import Gold
+from .folds import Choices, choose_heads, fold_of
 from .hits import Hits
 from .metrics import score_best, score_heldout
 from .protocols import HELDOUT
 from .results import Scores
-from .selection import Choices, choose_heads, fold_of
 from .tally import Tally
 
 

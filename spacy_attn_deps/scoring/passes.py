@@ -1,15 +1,15 @@
 """One source of attention over the scored data and any dev data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..about import PRECISIONS
 from ..core.heads import Grid
-from ..errors import check_choice
-from ..formats.sentence import Sentence
+from ..corpus.sentence import Sentence
+from ..progress import Advance
 from .ensembles import Spool, check_size, hold_out
-from .protocols import PROTOCOLS, Protocol
-from .tally import Advance, Stream, Tally, tally_stream
+from .plan import Plan
+from .protocols import PROTOCOLS, Protocol, Stream, with_heldout
+from .tally import Tally, tally_stream
 
 
 @dataclass(frozen=True)
@@ -20,30 +20,12 @@ class Passes:
     dev: Sequence[Tally] = ()
 
 
-@dataclass(frozen=True)
-class Plan:
-    """ensemble: its size, if one is wanted. leftward: use only the weights on earlier words.
-
-    precision: the one that the model is to be read in.
-    """
-
-    protocols: Sequence[Protocol] = PROTOCOLS
-    ensemble: int | None = None
-    leftward: bool = False
-    precision: str = "float32"
-
-    def __post_init__(self) -> None:
-        check_choice("precision", self.precision, PRECISIONS)
-
-    @property
-    def settings(self) -> dict[str, int | bool]:
-        """For a manifest, which names only what is asked for."""
-        asked = {"ensemble": self.ensemble, "leftward": self.leftward}
-        return {key: value for key, value in asked.items() if value}
+def protocols_of(plan: Plan) -> tuple[Protocol, ...]:
+    return with_heldout(PROTOCOLS if plan.protocols is None else plan.protocols)
 
 
 def run_passes(
-    read: Callable[[int], Stream],
+    streams: Sequence[Stream],
     sources: Sequence[Sequence[Sentence]],
     grid: Grid,
     plan: Plan,
@@ -52,12 +34,12 @@ def run_passes(
     advance: Advance | None = None,
     threads: int = 1,
 ) -> Passes:
-    """sources: the scored sentences, and perhaps the dev ones. read: the attention of the nth."""
+    """sources: the scored sentences, and perhaps the dev ones. streams: their attention."""
     if plan.ensemble is not None:
         check_size(plan.ensemble, grid)
     tallies, spools = [], []
     for number, sentences in enumerate(sources):
-        stream = _leftward(read(number)) if plan.leftward else read(number)
+        stream = _leftward(streams[number]) if plan.leftward else streams[number]
         if plan.ensemble:
             spools.append(Spool(sentences, grid))
             stream = spools[-1].keep(stream)
@@ -67,7 +49,7 @@ def run_passes(
                 stream,
                 sentences,
                 grid,
-                plan.protocols,
+                protocols_of(plan),
                 keep_links=keep,
                 advance=advance,
                 threads=threads,

@@ -1,7 +1,8 @@
 """A protocol: how a head's attention becomes links, and how the best head is chosen."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,9 +10,14 @@ from ..core.decoding import WordAttention
 from ..core.pooling import POOLINGS, Pooling
 from ..core.trees import ATTENDERS, Attender, find_root
 from ..errors import AttnDepsError, check_choice
+from ..models.request import Pooled
+
+if TYPE_CHECKING:
+    pass
 
 MAX = "max"
 _OTHER_KEYS = ("schema", "manifest", "counts", "unscored", "notes", "baselines")
+Stream = Iterable[tuple[int, Pooled]]
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,9 @@ class Protocol:
 
 
 PAPER = Protocol("paper", "merge", ("governor",), gold_root=True, held_out=False)
+
 HELDOUT = Protocol("heldout")
+
 PROTOCOLS = (PAPER, HELDOUT)
 
 

@@ -10,7 +10,7 @@ from ..core.decoding import WordAttention
 from ..core.ensemble import Member, combine, decode_scores, features_of
 from ..core.heads import Grid, Head
 from ..core.trees import ATTENDERS, Attender, match_arcs
-from ..formats.sentence import Sentence
+from ..corpus.sentence import Sentence
 from .protocols import MAX
 
 

@@ -1,6 +1,6 @@
 """Every head against gold trees, in one streaming pass."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -8,20 +8,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..core.heads import Grid
-from ..formats.sentence import Sentence
+from ..corpus.sentence import Sentence
 from ..models.request import Pooled, Request, passages_of
+from ..progress import Advance
 from .ensembles import Ensembled
 from .hits import mark_hits
-from .protocols import PROTOCOLS, Protocol
+from .protocols import PROTOCOLS, Protocol, Stream
 
 if TYPE_CHECKING:
     from ..models.encoder import Encoder
 
 _CELLS_AT_ONCE = 2**22
 _MOST_THREADS = 4  # more would only wait for the interpreter
-
-Advance = Callable[[int], None]
-Stream = Iterable[tuple[int, Pooled]]
 
 
 @dataclass(frozen=True)

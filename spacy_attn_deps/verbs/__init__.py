@@ -1,4 +1,5 @@
-"""The public functions: the data first, and all else by keyword, named as the flag.
+"""The public functions, one in each file. The command line is derived from them.
 
-Each reads and checks its data before it imports its work, so that a mistake is refused at once.
+Each checks its arguments and its data before it imports its work, so that a mistake is refused at
+once, and `--help` needs no torch.
 """

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from ..scoring.ablation import Ablation, Change, Effect
 from ..scoring.metrics import FREQUENT
-from ..scoring.wording import interval_text, listing
+from ..wording import interval_text, listing
 from .chart import COLOURS, Chart, add_legend
 from .escape import for_matplotlib
 from .plain_page import Page

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from ..scoring.study import Study
-from . import tables
+from ..stats.study import Study
+from . import report_tables as tables
 from .chart import Chart
 from .ensembles import members_table, size_chart
-from .figures import difference_chart, study_charts
+from .report_figures import difference_chart, study_charts
 from .table import Table
 
 EXPORT_FOLDERS = ("tables", "figures")
@@ -36,22 +35,22 @@ class Contents:
         sections = [_brief_section(study, f"{n}-") for n, study in enumerate(studies, 1)]
         return cls(studies, tables.treebank_table(studies), sections)
 
-    def export(self, folder: Path) -> None:
+    def files(self) -> dict[str, bytes]:
         parts = [item for section in self.sections for item in [*section.items, *section.details]]
-        export_items([self.summary, *parts], folder)
+        return exported([self.summary, *parts])
 
 
-def export_items(items: Sequence[Table | Chart], folder: Path) -> None:
-    """Fill EXPORT_FOLDERS: tables as CSV and LaTeX, and figures as SVG and PDF."""
-    for name in EXPORT_FOLDERS:
-        (folder / name).mkdir()
+def exported(items: Sequence[Table | Chart]) -> dict[str, bytes]:
+    """The files of EXPORT_FOLDERS: tables as CSV and LaTeX, and figures as SVG and PDF."""
+    files = {}
     for item in items:
         if isinstance(item, Table):
-            (folder / "tables" / f"{item.name}.csv").write_bytes(item.to_csv().encode())
-            (folder / "tables" / f"{item.name}.tex").write_bytes(item.to_latex().encode())
+            files[f"tables/{item.name}.csv"] = item.to_csv().encode()
+            files[f"tables/{item.name}.tex"] = item.to_latex().encode()
         else:
-            (folder / "figures" / f"{item.name}.svg").write_bytes(item.svg.encode())
-            (folder / "figures" / f"{item.name}.pdf").write_bytes(item.to_bytes("pdf"))
+            files[f"figures/{item.name}.svg"] = item.svg.encode()
+            files[f"figures/{item.name}.pdf"] = item.to_bytes("pdf")
+    return files
 
 
 def _sections(study: Study) -> Iterator[Section]:

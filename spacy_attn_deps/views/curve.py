@@ -74,3 +74,8 @@ def curve_chart(fits: Fits) -> Chart:
         add_legend(figure, handles, [", ".join(key) if several else key[1] for key in groups])
 
     return Chart("curve", "Learning curve", "Means over seeds.", (9.5, 3.8), draw)
+
+
+def curve_files(fits: Fits) -> dict[str, str | bytes]:
+    figures = {f"curve.{kind}": curve_chart(fits).to_bytes(kind) for kind in ("svg", "pdf")}
+    return {"curve.csv": curve_table(fits).to_csv(), **figures}

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from markupsafe import Markup
 
+from ..wording import printable
 from .arcs import STYLES, Arc
-from .escape import for_markup, printable
+from .escape import for_markup
 from .templating import render_template
 from .tree import TreeRenderer
 

@@ -5,9 +5,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..scoring.results import EnsembleScores
-from ..scoring.study import Study
+from ..stats.study import Study
 from .chart import MARKERS, Chart, add_legend
-from .figures import colour_of
+from .report_figures import colour_of
 from .table import Number, Table, percent
 
 

@@ -3,8 +3,8 @@
 import html
 import re
 
-# Controls, which XML forbids and terminals obey, and marks that would reorder the text around.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+from ..wording import printable
+
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -18,11 +18,6 @@ _LATEX = {
     '"': r"\texttt{\char34}",
     **{mark: "\\" + mark for mark in "&%$#_{}"},
 }
-
-
-def printable(text: str) -> str:
-    """Spell out the characters that cannot be shown."""
-    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def for_markup(text: str) -> str:

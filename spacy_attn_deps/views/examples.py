@@ -7,8 +7,7 @@ import numpy as np
 from ..core.heads import Head
 from ..core.trees import UNANNOTATED
 from ..scoring.protocols import HELDOUT
-from ..scoring.run import Run
-from ..scoring.version1 import Shown
+from ..scoring.record import Record, Shown
 from .arcs import arcs_of, gold_arcs, legend_of
 from .drawings import Drawing, Drawings
 
@@ -17,7 +16,7 @@ _BEST_LENGTH, _LONGEST = 11, 150
 _LINKS_A_PAGE = 3_000_000  # a byte each
 
 
-def examples_of(runs: Sequence[Run]) -> list[list[Shown]]:
+def examples_of(runs: Sequence[Record]) -> list[list[Shown]]:
     """Each run's sentences: several for every relation, or one where the page would be large."""
     examples = [_covering(run, _FOR_A_RELATION) for run in runs]
     if sum(shown.links.size for some in examples for shown in some) <= _LINKS_A_PAGE:
@@ -25,7 +24,7 @@ def examples_of(runs: Sequence[Run]) -> list[list[Shown]]:
     return [_covering(run, 1) for run in runs]
 
 
-def _covering(run: Run, least: int) -> list[Shown]:
+def _covering(run: Record, least: int) -> list[Shown]:
     """The run's own examples, and for the relations that they lack, the easiest to read."""
     if run.treebank is None:
         return run.shown
@@ -45,12 +44,12 @@ def _covering(run: Run, least: int) -> list[Shown]:
     return [*run.shown, *map(added, chosen[len(run.shown) :])]
 
 
-def words_at(run: Run, sentence: int) -> slice:
+def words_at(run: Record, sentence: int) -> slice:
     start = run.gold.starts[sentence]
     return slice(start, start + run.gold.lengths[sentence])
 
 
-def fixed_trees(label: str, run: Run, most: int) -> Drawings:
+def fixed_trees(label: str, run: Record, most: int) -> Drawings:
     """Trees that need no script, from the head that was chosen most often."""
     held, gold, trees = run.heldout.mst, run.gold, {}
     decoding = run.decodings.index((HELDOUT.name, held.attender))

@@ -9,12 +9,12 @@ import numpy as np
 
 from ..core.heads import Grid
 from ..core.trees import ROOT, UNANNOTATED
+from ..corpus.drafts import marked
+from ..corpus.sentence import Sentence
 from ..errors import AttnDepsError
-from ..formats.drafts import marked
-from ..formats.sentence import Sentence
 from ..scoring.readings import Parsed, Reading, Reference, Subject
+from ..wording import printable
 from .arcs import legend_of
-from .escape import printable
 from .scripted import links_data, shared_data, tree_data, words_data
 from .templating import render_template
 

@@ -6,14 +6,13 @@ import numpy as np
 
 from ..scoring.metrics import FREQUENT
 from ..scoring.protocols import Protocol
-from ..scoring.run import Run
-from ..scoring.version1 import Shown
-from .escape import printable
+from ..scoring.record import Record, Shown
+from ..wording import printable
 from .examples import examples_of, words_at
 from .scripted import links_data, shared_data, tree_data, words_data
 
 
-def heatmap_data(runs: dict[str, Run], models: list[str]) -> dict[str, Any]:
+def heatmap_data(runs: dict[str, Record], models: list[str]) -> dict[str, Any]:
     """runs: by their entry in the menu. models: each one's short name."""
     parts = zip(runs.items(), models, examples_of(list(runs.values())), strict=True)
     return {
@@ -34,7 +33,7 @@ def _describe(protocol: Protocol) -> dict[str, Any]:
     return {"name": protocol.name, "label": label, "attenders": protocol.attenders}
 
 
-def _run_data(run: Run, examples: list[Shown]) -> dict[str, Any]:
+def _run_data(run: Record, examples: list[Shown]) -> dict[str, Any]:
     gold, baselines = run.gold, run.baselines
     decodings = {
         f"{protocol}_{decoding}": (protocol, decoding) for protocol, decoding in run.decodings

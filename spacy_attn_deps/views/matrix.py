@@ -9,7 +9,8 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from matplotlib.image import imsave
 
-from .escape import for_markup, printable
+from ..wording import printable
+from .escape import for_markup
 
 _CELL, _LONGEST_LABEL = 22, 16
 _LONGEST_WITH_CELLS = 60  # beyond it the shades are one image, and have no tooltips

@@ -2,14 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from ..formats.ledger import Kind
-from ..formats.output import staged_folder, to_json
-from ..scoring.storage import REPORT
+from ..output.ledger import REPORT
 from .chart import Chart
-from .contents import export_items
+from .contents import exported
 from .table import Table
 from .templating import render_template
 
@@ -23,10 +20,5 @@ class Page:
     method: str
     manifest: dict[str, Any]
 
-
-def save_page(page: Page, record: dict[str, Any], output: Path, kind: Kind) -> None:
-    with staged_folder(output, kind) as folder:
-        (folder / str(kind.record)).write_text(to_json(record), encoding="utf-8")
-        html = render_template("plain.html", **vars(page))
-        (folder / REPORT).write_text(html, encoding="utf-8")
-        export_items(page.items, folder)
+    def files(self) -> dict[str, str | bytes]:
+        return {REPORT: render_template("plain.html", **vars(self)), **exported(self.items)}

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
+from ..wording import printable
 from .arcs import STYLES, direction_of
-from .escape import printable
 
 _FIRST_CODE = 94  # past the characters that JSON in a page must escape
 

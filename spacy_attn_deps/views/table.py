@@ -10,8 +10,8 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from ..scoring.metrics import FREQUENT
-from ..scoring.wording import interval_text, p_text, percent_text
-from .escape import for_csv, for_latex, printable
+from ..wording import interval_text, p_text, percent_text, printable
+from .escape import for_csv, for_latex
 
 
 @dataclass(frozen=True)

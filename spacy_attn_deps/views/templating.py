@@ -8,8 +8,8 @@ from urllib.parse import quote
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from ..wording import printable
 from .arcs import STYLES
-from .escape import printable
 from .table import Table, is_strong
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..scoring.tracing import SETTLED, Estimate, Role, Trace
-from ..scoring.wording import interval_text
+from ..wording import interval_text
 from .chart import COLOURS, Chart, add_legend
 from .escape import for_matplotlib
 from .plain_page import Page

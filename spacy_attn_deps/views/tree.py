@@ -14,8 +14,9 @@ from itertools import accumulate
 from spacy.displacy.render import DependencyRenderer
 
 from ..core.trees import ROOT
+from ..wording import printable
 from .arcs import STYLES, Arc, arcs_of, direction_of, displacy_arcs, gold_arcs
-from .escape import for_markup, printable
+from .escape import for_markup
 
 __all__ = ["Arc", "TreeRenderer", "arcs_of", "displacy_arcs", "gold_arcs", "text_width"]
 

@@ -8,7 +8,7 @@ from weasel.util import load_project_config
 
 from spacy_attn_deps import read_run
 
-from ..experiments.test_finetune import COLA
+from ..examples import COLA
 from ..helpers import REPOSITORY, cli, python
 
 

@@ -8,8 +8,8 @@ from spacy_attn_deps.models.encoder import Encoder
 from spacy_attn_deps.models.request import Passage
 from spacy_attn_deps.parser import network
 from spacy_attn_deps.parser.features import FeatureSpec, extract, pad
+from spacy_attn_deps.parser.layers import expected_crossings
 from spacy_attn_deps.parser.store import FeatureStore
-from spacy_attn_deps.parser.structure import expected_crossings
 from spacy_attn_deps.parser.training import new_scorer
 
 

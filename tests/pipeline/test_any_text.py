@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from spacy.tokens import Doc
 
 from spacy_attn_deps import AttnDepsError
-from spacy_attn_deps.pipeline.corpus import ConlluCorpus
+from spacy_attn_deps.pipeline.training_data import ConlluCorpus
 
 from ..helpers import assert_one_tree_a_sentence, heads_of, own_pipeline, upstream_pipeline
 

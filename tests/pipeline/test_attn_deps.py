@@ -6,10 +6,9 @@ import spacy
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
-from spacy_attn_deps import AttnDepsError, read_run
+from spacy_attn_deps import AttnDepsError, evaluate, read_run
 from spacy_attn_deps.core.mst import decode_mst
-from spacy_attn_deps.experiments.evaluate import evaluate
-from spacy_attn_deps.pipeline.corpus import ConlluCorpus
+from spacy_attn_deps.pipeline.training_data import ConlluCorpus
 
 from ..helpers import assert_one_tree_a_sentence, conllu, heads_of, own_pipeline, python
 
@@ -116,10 +115,10 @@ def test_initialize_chooses_on_its_examples(tiny, sample, tmp_path):
     assert (pipe.heads, pipe.attender) == (["2-0"], "governor")
 
 
-def test_nlp_evaluate_agrees_with_evaluate(tiny):
-    scores = evaluate("sample", tiny(), dev="sample", random=False).metrics["heldout"]["mst"]
-    nlp = own_pipeline(tiny(), heads=None)
-    found = nlp.evaluate(list(ConlluCorpus("sample")(nlp)))
+def test_nlp_evaluate_agrees_with_evaluate(tiny, trees):
+    run = evaluate(trees, model=tiny(), dev="sample", random=False)
+    scores, nlp = run.metrics["heldout"]["mst"], own_pipeline(tiny(), heads=None)
+    found = nlp.evaluate(list(ConlluCorpus(trees)(nlp)))
     assert (found["attn_uuas"], found["attn_uas"]) == (scores["uuas"], scores["uas"])
     assert found["attn_per_type"]["det"]["mst"] == scores["by_relation"]["det"]["accuracy"]
 

@@ -11,8 +11,9 @@ import transformers as hf
 from spacy.tokens import Doc
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.experiments import parse as parsing
-from spacy_attn_deps.pipeline.corpus import ConlluCorpus
+from spacy_attn_deps.models.reference import ModelRef
+from spacy_attn_deps.pipeline import building as parsing
+from spacy_attn_deps.pipeline.training_data import ConlluCorpus
 
 from ..helpers import (
     CASES,
@@ -150,5 +151,5 @@ def test_a_bfloat16_checkpoint_behind_a_pipe(tiny, tmp_path):
 def test_gpu_id_moves_an_upstream_pipe(tiny, tmp_path, monkeypatch):
     upstream_pipeline(tiny()).to_disk(tmp_path)
     monkeypatch.setattr(parsing, "choose_device", lambda gpu_id: torch.device("meta"))
-    model = parsing.open_pipeline(str(tmp_path), gpu_id=0).get_pipe("transformer").model
+    model = parsing.open_pipeline(str(tmp_path), ModelRef(gpu_id=0)).get_pipe("transformer").model
     assert model.transformer.device.type == "meta"

@@ -10,9 +10,9 @@ import torch
 from spacy.util import load_config, load_model_from_config
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.formats.treebank import load_treebank
-from spacy_attn_deps.formats.vetting import text_hash
-from spacy_attn_deps.pipeline.corpus import ConlluCorpus
+from spacy_attn_deps.corpus.treebank import load_treebank
+from spacy_attn_deps.corpus.vetting import text_hash
+from spacy_attn_deps.pipeline.training_data import ConlluCorpus
 
 from ..helpers import SAMPLE, cli, conllu, files_of, heads_of, own_pipeline, upstream_pipeline
 

@@ -2,7 +2,7 @@ import pytest
 import spacy
 
 from spacy_attn_deps import ModelError
-from spacy_attn_deps.pipeline.corpus import ConlluCorpus
+from spacy_attn_deps.pipeline.training_data import ConlluCorpus
 
 from ..helpers import assert_one_tree_a_sentence, heads_of, own_pipeline, strided, upstream_pipeline
 

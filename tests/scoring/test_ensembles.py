@@ -6,9 +6,9 @@ import spacy
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.core.heads import Grid
-from spacy_attn_deps.pipeline.corpus import ConlluCorpus
+from spacy_attn_deps.pipeline.training_data import ConlluCorpus
 from spacy_attn_deps.scoring import ensembles
-from spacy_attn_deps.scoring.study import Study
+from spacy_attn_deps.stats.study import Study
 from spacy_attn_deps.views.findings import comparison_text, headline
 
 from ..helpers import SAMPLE, cli, gold_matrices, heads_of, own_pipeline, rows_of, udeval

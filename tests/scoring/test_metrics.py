@@ -3,15 +3,15 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
+from spacy_attn_deps.core.bootstrap import ratio_interval
 from spacy_attn_deps.core.gold import Gold
 from spacy_attn_deps.core.heads import Grid
 from spacy_attn_deps.scoring.attachment import calibration_error, score_attachment
 from spacy_attn_deps.scoring.baselines import score_baselines
-from spacy_attn_deps.scoring.bootstrap import ratio_interval
+from spacy_attn_deps.scoring.folds import choose_heads
 from spacy_attn_deps.scoring.hits import Hits, mark_hits
 from spacy_attn_deps.scoring.metrics import score_best, score_heldout
 from spacy_attn_deps.scoring.protocols import HELDOUT
-from spacy_attn_deps.scoring.selection import choose_heads
 
 TREE, RELATIONS = np.array([1, 2, -1, 2]), ["det", "nsubj", "root", "punct"]
 RIGHT, REVERSED, POOR = TREE, np.array([-1, 0, 1, 0]), np.array([3, 3, 0, -1])

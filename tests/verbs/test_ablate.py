@@ -9,11 +9,11 @@ import transformers as hf
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.core.heads import Grid, Head
-from spacy_attn_deps.formats.pairs import load_pairs
+from spacy_attn_deps.corpus.pairs import load_pairs
 from spacy_attn_deps.scoring.ablation import draw_controls, measure_change
 
 from ..helpers import cli, error_of
-from ..models import save_tiny_model
+from ..tiny_models import save_tiny_model
 from .test_own_models import state_of
 
 PAIRS = [

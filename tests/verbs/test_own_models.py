@@ -16,9 +16,9 @@ import transformers as hf
 
 import spacy_attn_deps as ad
 
-from ..experiments.test_finetune import COLA, COLA_DEV
+from ..examples import COLA, COLA_DEV
 from ..helpers import cli, heads_of, own_pipeline, rows_of
-from ..models import save_tiny_model
+from ..tiny_models import save_tiny_model
 
 TEXT = "the old dog ran far off"
 KINDS = {"bert": hf.AutoModelForSequenceClassification, "gpt2": hf.AutoModelForCausalLM}

@@ -7,9 +7,9 @@ import spacy
 
 import spacy_attn_deps as ad
 
-from ..encoders.test_precision import needs_int8
 from ..helpers import cli, error_of, heads_of, own_pipeline, rows_of, upstream_pipeline
-from ..models import BERT_BASE
+from ..models.test_precision import needs_int8
+from ..tiny_models import BERT_BASE
 
 pytestmark = needs_int8
 FEW = ["--limit", 30, "--no-random"]

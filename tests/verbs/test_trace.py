@@ -11,9 +11,9 @@ import torch
 import transformers as hf
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.scoring.tracing import find_role
+from spacy_attn_deps.stats.roles import find_role
 
-from ..experiments.test_finetune import COLA, COLA_DEV
+from ..examples import COLA, COLA_DEV
 from ..helpers import cli, error_of, gold_matrices, python, serve
 from .test_ablate import PAIRS
 

@@ -15,7 +15,7 @@ from spacy.tokens import Doc, DocBin
 from udtools import udeval
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.pipeline.corpus import ConlluCorpus
+from spacy_attn_deps.pipeline.training_data import ConlluCorpus
 
 from ..helpers import cli, error_of, files_of, rows_of, texts_of, udvalidate
 

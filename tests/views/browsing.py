@@ -4,8 +4,9 @@ import socket
 from contextlib import contextmanager
 from xml.etree import ElementTree
 
-from spacy_attn_deps.experiments.explore import Explorer
-from spacy_attn_deps.experiments.server import build_app, running
+from spacy_attn_deps.explorer.server import build_app, running
+from spacy_attn_deps.explorer.session import Explorer
+from spacy_attn_deps.explorer.setup import Setup
 from spacy_attn_deps.models.reference import ModelRef
 
 NARROW, WIDE = 390, 1280
@@ -51,7 +52,7 @@ _CROSSED = """(svg) => {
 @contextmanager
 def served(pipeline):
     """Gives the address of `serve` for this pipeline, on a free port."""
-    app = build_app(Explorer.open(ModelRef(), pipeline=pipeline, ensemble=MEMBERS), 150)
+    app = build_app(Explorer.open(Setup(ModelRef(), pipeline=pipeline, ensemble=MEMBERS)), 150)
     with socket.create_server(("127.0.0.1", 0)) as listener, running(app, listener):
         yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
 

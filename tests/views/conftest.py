@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 from spacy.training import Example
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.formats.docs import doc_from_sentence
+from spacy_attn_deps.corpus.docs import doc_from_sentence
 
 from .browsing import WIDE
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.scoring.study import group_runs
+from spacy_attn_deps.stats.study import group_runs
 from spacy_attn_deps.views.contents import Contents
-from spacy_attn_deps.views.page import link_to, render_page
+from spacy_attn_deps.views.report import link_to, render_page
 
 from ..helpers import REPOSITORY, SAMPLE, conllu
 from .browsing import (

@@ -15,7 +15,7 @@ from spacy_attn_deps.core.mst import decode_mst
 from spacy_attn_deps.views import explore as view
 
 from ..helpers import cli, conllu, error_of, heads_of, own_pipeline, rows_of
-from ..models import BERT_BASE
+from ..tiny_models import BERT_BASE
 from .browsing import (
     ARABIC,
     CHINESE,

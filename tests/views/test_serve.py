@@ -10,7 +10,7 @@ import requests
 from playwright.sync_api import expect
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.experiments.server import EXAMPLE
+from spacy_attn_deps.explorer.server import EXAMPLE
 
 from ..helpers import cli, error_of, own_pipeline, rows_of
 from .browsing import (
@@ -191,6 +191,6 @@ def test_the_command_loads_once_and_opens_the_address_that_it_prints(tiny, monke
     printed = cli("serve", "--model", tiny(), "--port", 0, "--no-ensemble", "--pipeline", "").stdout
     assert opened[0].startswith("http://127.0.0.1:") and opened[0] in printed
     assert opened[1:] == [True, True] and len(loads) == 1
-    monkeypatch.setattr("spacy_attn_deps.cli.serve.say", lambda line: _thread.interrupt_main())
+    monkeypatch.setattr("spacy_attn_deps.cli.adapter.say", lambda line: _thread.interrupt_main())
     cli("serve", "--model", tiny(), "--port", 0, "--no-ensemble", "--no-open")
     assert len(opened) == 3

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ...formats.multiword import Written, written_tokens
-from ...formats.sentence import UPOS, Sentence
+from ...corpus.multiword import Written, written_tokens
+from ...corpus.sentence import UPOS, Sentence
 from .contractions import CONTRACTIONS, FIRST_TAG, HOMOGRAPHS
 
 _DOUBTFUL_SHARE = 0.1

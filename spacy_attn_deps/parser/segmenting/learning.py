@@ -8,8 +8,8 @@ from typing import Any
 
 from spacy.tokens import Doc
 
-from ...formats.multiword import OPENS_PARAGRAPH, Written, written_tokens
-from ...formats.sentence import Sentence
+from ...corpus.multiword import OPENS_PARAGRAPH, Written, written_tokens
+from ...corpus.sentence import Sentence
 from .clues import cut_case, end_cases, join_case, places_in
 from .expansions import learn_expansions
 from .linear import Case, learn_decision

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from spacy.tokens import Doc
 
-from ...formats.boundaries import paragraphs_of, rule_sentences
-from ...formats.multiword import Written
+from ...corpus.boundaries import paragraphs_of, rule_sentences
+from ...corpus.multiword import Written
 from .clues import cut_case, end_cases, following_kind, join_case, places_in
 from .expansions import Expansion, expand
 from .linear import Case, Decision
@@ -133,3 +134,21 @@ def chunks_of(text: str, start: int, end: int, cuts: set[int]) -> Iterator[tuple
     for run, following in zip(runs, [*(run[0] for run in runs[1:]), ""], strict=True):
         inside = (place for place in range(1, len(run[0])) if run.start() + place in cuts)
         yield run.start(), Chunk(run[0], frozenset(inside), following_kind(following))
+
+
+def pack_segmenter(segmenter: Segmenter) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    arrays = {}
+    for name in DECISIONS:
+        decision = getattr(segmenter, name)
+        arrays[f"{name}.clues"] = decision.clues.view(np.int32)  # torch has no unsigned 32 bits
+        arrays[f"{name}.weights"] = decision.weights
+    return {"lang": segmenter.lang, "expansions": dict(segmenter.expansions)}, arrays
+
+
+def unpack_segmenter(record: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Segmenter:
+    decisions: dict[str, Any] = {
+        name: Decision(arrays[f"{name}.clues"].view(np.uint32), arrays[f"{name}.weights"])
+        for name in DECISIONS
+    }
+    expansions = {form: Expansion(*parts) for form, parts in record["expansions"].items()}
+    return Segmenter(record["lang"], expansions=expansions, **decisions)

@@ -7,8 +7,8 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from ...formats.sentence import Sentence
-from ...formats.tags import TAG_COLUMNS, UNIVERSAL_TAGS, Tags, split_features, tags_of
+from ...corpus.sentence import Sentence
+from ...corpus.tags import TAG_COLUMNS, UNIVERSAL_TAGS, Tags, split_features, tags_of
 from ..rules import base_relation
 from .lemmas import Edit, EditIndex
 

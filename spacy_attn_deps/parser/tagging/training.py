@@ -8,16 +8,15 @@ from typing import NamedTuple
 import torch
 from torch.nn import functional
 
-from ...formats.sentence import Sentence
-from ...formats.tags import Tags, split_features, tags_of
-from ..examples import UNKNOWN
+from ...corpus.sentence import Sentence
+from ...corpus.tags import Tags, split_features, tags_of
+from ..examples import UNKNOWN, standardising_sample
 from ..layers import IMPOSSIBLE
 from ..optimising import interpolate, optimise, seeded
 from ..store import FeatureStore
-from ..training import standardising_sample
 from .inventory import Inventory, lexicon_key
 from .lemmas import Edit
-from .network import NO_TAG, Tagger, TagRecipe, Words, padded, tag_numbers
+from .tagger import NO_TAG, Tagger, TagRecipe, Words, padded, tag_numbers
 
 # Between these counts of tagged words, settings are interpolated on a log scale.
 _WORDS = (350, 1750, 20_000, 200_000)

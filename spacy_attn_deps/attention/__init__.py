@@ -1,1 +1,0 @@
-"""Import paths of the types that `experiments` takes and returns, kept for released programs."""

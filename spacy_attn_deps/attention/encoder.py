@@ -1,3 +1,0 @@
-from ..models.encoder import Encoder
-
-__all__ = ["Encoder"]

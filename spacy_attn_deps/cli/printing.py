@@ -1,0 +1,225 @@
+"""What each command prints of its verb's result."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from ..errors import AttnDepsError
+from ..output.files import write_stdout
+from ..parser.rules import RULES
+from ..wording import printable
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+    from ..jobs.schedule import SweepResult
+    from ..models.finetuning import Tuned
+    from ..run.run import Run
+    from ..scoring.ablation import Ablation
+    from ..scoring.parse_score import ParseScore
+    from ..scoring.tracing import Trace
+    from ..stats.study import Study
+    from ..views.table import Table
+
+_ROWS_SHOWN, _RELATIONS_SHOWN = 10, 12
+
+
+@dataclass(frozen=True)
+class Call:
+    """given: the verb's arguments. notes: those that were told while it ran."""
+
+    given: Mapping[str, Any]
+    notes: list[str]
+
+    @property
+    def output(self) -> str | None:
+        return self.given.get("output")
+
+    def repeat_notes(self, notes: Iterable[str]) -> None:
+        """Beside the figures, where whoever copies them will look."""
+        warned = [message for message in self.notes if message.startswith("WARNING")]
+        for message in dict.fromkeys([*notes, *warned]):
+            say(f"Note: {message}")
+
+    def point_to_report(self) -> None:
+        say(f"Wrote {self.output}. Open {Path(str(self.output), 'report.html')}.")
+
+
+Printer = Callable[[Any, Call], None]
+
+
+def say(message: str, *, err: bool = False) -> None:
+    typer.echo("\n".join(printable(line) for line in message.split("\n")), err=err)
+
+
+def tell(message: str) -> None:
+    """On standard error, away from the results."""
+    say(message, err=True)
+
+
+def _show_tables(*tables: "Table") -> None:
+    from rich.console import Console
+
+    console = Console()
+    if not console.is_terminal:  # a log has no edge to wrap at
+        console.width = max(console.width, 220)
+    for table in tables:
+        console.print("", table.to_rich())
+
+
+def _written(result: object, call: Call) -> None:
+    if call.output:
+        say(f"Wrote {call.output}.")
+
+
+def _evaluate(run: "Run", call: Call) -> None:
+    from ..stats.study import group_runs
+    from ..views.findings import headline
+    from ..views.report_tables import relation_table, summary_table
+
+    (study,) = group_runs([run])
+    say("{sentences} sentences, {words} words, {arcs} arcs.".format(**vars(run.counts)))
+    _show_tables(
+        relation_table(study, "paper", study.main_relations, "relations"),
+        summary_table(study, brief=True),
+    )
+    say(f"\n{headline(study)}")
+    call.repeat_notes(run.notes)
+    call.point_to_report()
+
+
+def _parse(text: str, call: Call) -> None:
+    if not call.output:
+        write_stdout(text)
+
+
+def _fit(nlp: "Language", call: Call) -> None:
+    record = nlp.meta["fit"]
+    say("The heads that the commonest relations rely on (fit.json has all):")
+    for relation, entry in list(record["reliance"].items())[:_RELATIONS_SHOWN]:
+        heads = ", ".join(f"{head} ({share:.0%})" for head, share in entry["heads"].items())
+        say(f"  {relation:<12}{heads}")
+    columns = ", ".join(column.upper() for column in record["columns"]) or "none"
+    say(f"Columns learned beside HEAD and DEPREL: {columns}.")
+    if dropped := [rule for rule in RULES if rule not in record["rules"]]:
+        say(f"These trees do not keep UD's rule for {', '.join(dropped)}, so nor will the parser.")
+    count, language = len(record["sentences"]), record["lang"]
+    say(f"Wrote {call.output}, from {count} sentences, with the tokenizer for {language!r}.")
+
+
+def _score(result: "ParseScore", call: Call) -> None:
+    start = "raw text" if call.given["raw"] else "gold words"
+    has_learned = result.all_figures != result.figures
+    say(f"{call.given['treebank']}, from {start}, in percent:")
+    say(f"{'':<12}{'Precision':>10}{'Recall':>10}{'F1':>10}" + " F1 of all" * has_learned)
+    for name, figure in result.figures.items():
+        shares = [figure.precision, figure.recall, figure.f1]
+        shares += [result.all_figures[name].f1] * has_learned
+        say(f"{name:<12}" + "".join(f"{100 * share:>10.2f}" for share in shares))
+    if has_learned:
+        say("The last column is udeval's, which also counts the sentences that were learned.")
+    say(f"\n{'Relation':<12}{'Words':>10}{'Not found':>12}{'Wrong head':>12}{'Wrong label':>12}")
+    for name, row in list(result.relations.items())[:_ROWS_SHOWN]:
+        errors = (row.not_found, row.wrong_head, row.wrong_label)
+        say(f"{name:<12}{row.count:>10}" + "".join(f"{count:>12}" for count in errors))
+    if result.confusions:
+        say("\nThe commonest confusions:")
+    for item in result.confusions[:_ROWS_SHOWN]:
+        say(f"{item.count:>6}  {item.column:<8}{item.gold} taken for {item.predicted}")
+    call.repeat_notes(result.notes)
+    _written(result, call)
+
+
+def _curve(fits: list[Any], call: Call) -> None:
+    from ..views.curve import curve_table
+
+    _show_tables(curve_table(fits))
+    _written(fits, call)
+
+
+def _compare(study: "Study", call: Call) -> None:
+    from ..views.findings import comparison_text
+    from ..views.report_tables import comparison_table
+
+    for comparison in study.comparisons:
+        _show_tables(comparison_table(comparison, "comparison", study.main_relations))
+        say(comparison_text(comparison))
+    call.repeat_notes(study.notes)
+    call.point_to_report()
+
+
+def _finetune(tuned: "Tuned", call: Call) -> None:
+    counts = tuned.record["label_counts"].items()
+    tell("Training labels: " + ", ".join(f"{label} ({count})" for label, count in counts))
+    scores = tuned.dev_scores
+    say(f"{scores[0].upper()}{scores[1:]}.\nWrote {call.output}, which --model accepts.")
+
+
+def _sweep(result: "SweepResult", call: Call) -> None:
+    from ..stats.study import group_runs
+    from ..views.report_tables import treebank_table
+
+    if runs := list(result.runs.values()):
+        _show_tables(treebank_table(group_runs(runs)))
+        call.repeat_notes(message for run in runs for message in run.notes)
+        call.point_to_report()
+    if result.failures:
+        raise AttnDepsError(
+            f"Cells that failed, as noted above: {len(result.failures)}. Run again to retry them."
+        )
+
+
+def _ablate(result: "Ablation", call: Call) -> None:
+    from ..views.ablation import ablation_findings, ablation_table
+
+    _show_tables(ablation_table(result))
+    say("\n".join(ablation_findings(result)))
+    call.point_to_report()
+
+
+def _trace(found: "Trace", call: Call) -> None:
+    from ..views.trace import trace_findings, trace_table
+
+    _show_tables(trace_table(found))
+    say("\n".join(trace_findings(found)))
+    call.point_to_report()
+
+
+def _paper(study: "Study", call: Call) -> None:
+    from ..views.report_tables import relation_table, summary_table
+
+    _show_tables(relation_table(study, "paper", study.main_relations, "1"), summary_table(study))
+    for claim, outcome, evidence in study.verdicts:
+        say("\n  ".join([f"\n{claim}: {outcome}.", *evidence]))
+    say("")
+    call.point_to_report()
+
+
+def _heads(models: Mapping[str, Any], call: Call) -> None:
+    for name, entry in models.items():
+        for attender, best in entry["mean"].items():
+            say(f"{name}, the {attender} attending: {best['head']}, UUAS {100 * best['uuas']:.1f}")
+
+
+# Each verb that is a command, in the order of `--help`.
+PRINTERS: dict[str, Printer] = {
+    "evaluate": _evaluate,
+    "parse": _parse,
+    "visualize": _written,
+    "explore": _written,
+    "serve": _written,
+    "fit": _fit,
+    "score": _score,
+    "curve": _curve,
+    "compare": _compare,
+    "report": _written,
+    "finetune": _finetune,
+    "sweep": _sweep,
+    "ablate": _ablate,
+    "trace": _trace,
+    "paper": _paper,
+    "heads": _heads,
+}

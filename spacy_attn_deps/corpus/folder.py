@@ -1,0 +1,58 @@
+"""Which files of a folder are a treebank."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..output.ledger import read_ledger
+
+SUFFIXES = (".conllu", ".conllup", ".conll", ".conllx", ".spacy")
+_NAMES_LISTED = 30
+
+
+def has_treebank_suffix(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").removesuffix(".txt").endswith(SUFFIXES)
+
+
+def scan(folder: Path) -> tuple[list[Path], dict[Path, str]]:
+    """The files to read, in order of path, and why each other entry is left out."""
+    found = sorted(_walk(folder, {os.path.realpath(folder)}, set()))
+    return [path for path, cause in found if not cause], {p: cause for p, cause in found if cause}
+
+
+def describe_files(folder: Path, read: Sequence[Path], left_out: dict[Path, str]) -> list[str]:
+    def listed(paths: Sequence[Path]) -> str:
+        names = [path.relative_to(folder).as_posix() for path in paths]
+        more = len(names) - _NAMES_LISTED
+        return ", ".join(names[:_NAMES_LISTED]) + (f" and {more} more" if more > 0 else "")
+
+    notes = [f"Read from {folder}: {listed(read)}."] if read else []
+    for cause in dict.fromkeys(left_out.values()):
+        paths = [path for path in left_out if left_out[path] == cause]
+        notes.append(f"Skipped in {folder}, as {cause}: {listed(paths)}.")
+    return notes
+
+
+def _walk(folder: Path, seen: set[str], ours: set[Path]) -> Iterator[tuple[Path, str]]:
+    ours = ours | {folder / name for name in read_ledger(folder)}
+    if (listing := folder / ".written").is_file():  # the ledger of release 0.1
+        ours |= {folder / name for name in listing.read_text("utf-8", "replace").split("\n")}
+    for path in sorted(folder.iterdir(), key=lambda path: (path.is_symlink(), path)):
+        real = os.path.realpath(path)
+        if path.name.startswith("."):
+            continue
+        if real in seen:
+            yield path, "another name of what is read already"
+        elif path.name == "not-to-release":
+            yield path, "no part of a UD release"
+        elif path.is_dir():
+            seen.add(real)
+            yield from _walk(path, seen, ours)
+        elif not has_treebank_suffix(path):
+            if path not in ours:
+                yield path, "not named like a treebank"
+        elif path in ours:
+            yield path, "output of spacy-attn-deps, which is read only where it is named"
+        else:
+            seen.add(real)
+            yield path, "" if path.is_file() else "a link to nothing"

@@ -1,1 +1,0 @@
-"""Files on disk: treebanks, named data and run directories."""

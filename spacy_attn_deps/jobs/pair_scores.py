@@ -1,0 +1,57 @@
+"""Each checkpoint's accuracy on minimal pairs, which is kept beside its run."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from functools import partial
+
+import numpy as np
+
+from ..core.bootstrap import ratio_interval
+from ..corpus.pairs import MinimalPairs
+from ..models.language_model import LanguageModel
+from ..models.likelihood import Margins
+from ..models.reference import ModelRef
+from ..output.files import write_file
+from ..output.ledger import cell_folder
+from ..output.records import to_json
+from ..run.run import Run
+from ..scoring.tracing import Estimate
+from .runners import open_runner
+from .schedule import Sweep
+
+_FILE, _VERSION = ".pairs.json", 1
+
+
+def pair_accuracy(ref: ModelRef, pairs: MinimalPairs) -> Estimate:
+    wins = Margins(LanguageModel(ref), pairs.pairs).whole() > 0
+    return Estimate(float(wins.mean()), ratio_interval(wins, np.ones(len(wins))))
+
+
+def pair_accuracies(
+    sweep: Sweep, pairs: MinimalPairs, refs: Sequence[ModelRef], runs: Sequence[Run]
+) -> list[Estimate]:
+    """One for each model, under a key that covers the model and the pairs."""
+    places = [
+        sweep.output / cell_folder(ref.name, run.manifest["treebank"]) / _FILE
+        for ref, run in zip(refs, runs, strict=True)
+    ]
+    keys = [[_VERSION, run.manifest["sweep_key"], pairs.digest] for run in runs]
+    found = {}
+    for number, place in enumerate(places):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            if (kept := json.loads(place.read_bytes()))["key"] == keys[number]:
+                found[number] = Estimate(**kept["estimate"])
+    if missing := [number for number in range(len(refs)) if number not in found]:
+        with open_runner(sweep.cluster) as runner:
+            for number in missing:
+                runner.submit(partial(pair_accuracy, refs[number], pairs), number, number)
+            for number, estimate in runner.results():
+                if isinstance(estimate, Exception):
+                    raise estimate
+                record = {"key": keys[number], "estimate": asdict(estimate)}
+                write_file(places[number], to_json(record))
+                found[number] = estimate
+                sweep.progress.tell(f"Minimal pairs: {len(found)} of {len(refs)} checkpoints")
+    return [found[number] for number in range(len(refs))]

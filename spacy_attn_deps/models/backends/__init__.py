@@ -1,1 +1,0 @@
-"""The forward passes that give attention over word pieces."""

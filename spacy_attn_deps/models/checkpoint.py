@@ -1,0 +1,262 @@
+"""Loading and saving Hugging Face checkpoints, with errors that say what to do."""
+
+import copy
+import logging
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from huggingface_hub import hf_hub_download, snapshot_download
+from huggingface_hub.errors import EntryNotFoundError
+from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTokenizer
+
+from ..errors import AttnDepsError, ModelError, cause_of, note
+from . import adapters
+from .borrowing import gives_weights, keeping_configs
+from .hub import cached_folder, cached_revision, locate
+from .reference import ADAPTER_CONFIG
+from .soundness import check_config, check_weights, no_head
+
+# A forked child inherits OpenMP's pool without its threads, and would wait for them for ever.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+
+
+# Warnings of transformers that bear on no result of ours. Any other is shown.
+_HARMLESS = re.compile(
+    "LOAD REPORT"  # check_weights reads it, and the rest is about task heads
+    "|incorrect regex pattern"  # load_tokenizer mends it, or checked_tokenizer says it
+    "|fast path|[Ff]alling back to .*(torch|Torch|reference)"  # only about speed
+    "|use_cache|loss_type|generation flags|`__call__` method is faster|PAD/BOS/EOS tokens"
+)
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Hide transformers' progress bars, and those of its warnings that bear on no result."""
+
+    def matters(record: logging.LogRecord) -> bool:
+        return not _HARMLESS.search(record.getMessage())
+
+    handlers = list(transformers.logging.get_logger().handlers)
+    bars = transformers.logging.is_progress_bar_enabled()
+    transformers.logging.disable_progress_bar()
+    for handler in handlers:
+        handler.addFilter(matters)
+    try:
+        yield
+    finally:
+        for handler in handlers:
+            handler.removeFilter(matters)
+        if bars:
+            transformers.logging.enable_progress_bar()
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Turn whatever loading `name` raises into one error."""
+    try:
+        with quiet():
+            yield
+    except AttnDepsError:
+        raise
+    except Exception as error:  # the hub, the tokenizers and safetensors each raise their own
+        raise ModelError(_explain(name, error)) from error
+
+
+def _explain(name: str, error: Exception) -> str:
+    if "trust_remote_code" in str(error):
+        return (
+            f"{name} brings its own code, which would run on this machine. If you trust it, give "
+            "--trust-remote-code, or set trust_remote_code."
+        )
+    # Later lines are advice for other programs, or a list of every architecture.
+    detail = cause_of(ValueError(str(error).strip().partition("\n")[0] or type(error).__name__))
+    if os.path.exists(name):
+        return (
+            f"Cannot load a model from {name}: {detail} Give a folder that save_pretrained "
+            "wrote, with the config, the weights and the tokenizer."
+        )
+    return (
+        f"Cannot load the model {name!r}: {detail} Check the name on the Hugging Face hub, log in "
+        "if it is gated, or give a local folder."
+    )
+
+
+def load_tokenizer(name: str, options: Mapping[str, Any]) -> Any:
+    """An adapter that has no tokenizer uses its base model's."""
+    with loading(name):
+        place, where = locate(name, options)
+        adapter = _adapter_folder(place, where)
+        if adapter and not any(Path(adapter).glob("tokenizer*")) and (base := _base(adapter)):
+            return load_tokenizer(base, adapters.base_options(adapter, options))
+        others = {key: value for key, value in options.items() if key != "revision"}
+        settings = {"trust_remote_code": False, **others, **where, "use_fast": True}
+        tokenizer = AutoTokenizer.from_pretrained(place, **settings)
+        # transformers suspects other vocabularies too, which Mistral's pattern would spoil.
+        if _has_suspect_regex(tokenizer) and "[INST]" in tokenizer.get_added_vocab():
+            settings = {"fix_mistral_regex": True, **settings}
+            tokenizer = AutoTokenizer.from_pretrained(place, **settings)
+        return checked_tokenizer(tokenizer, name)
+
+
+def _has_suspect_regex(tokenizer: Any) -> bool:
+    backend = getattr(tokenizer, "backend_tokenizer", None)
+    return getattr(backend, "fix_mistral_regex", None) is False
+
+
+def checked_tokenizer(tokenizer: Any, name: str) -> Any:
+    if not getattr(tokenizer, "is_fast", False):
+        raise ModelError(
+            f"The tokenizer of {name} gives no character offsets, so pieces cannot be aligned to "
+            "words. Use a fast tokenizer, or a model that has a tokenizer.json."
+        )
+    # With no tokenizer files in a folder, transformers builds an empty one without a word.
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+        raise ModelError(f"{name} has no tokenizer. Save one there, or name one with --tokenizer.")
+    if _has_suspect_regex(tokenizer):
+        note(
+            f"transformers warns that the tokenizer of {name} has an incorrect regex pattern, and "
+            "so gives wrong pieces. If it is Mistral's, load it with fix_mistral_regex=True and "
+            "give it as the tokenizer."
+        )
+    return tokenizer
+
+
+def load_config(source: str | os.PathLike[str], options: Mapping[str, Any]) -> Any:
+    """An adapter's is that of its base model."""
+    with loading(name := os.fspath(source)):
+        place, where = locate(name, options)
+        adapter = _adapter_folder(place, where)
+        if adapter and (base := _base(adapter)):
+            return load_config(base, adapters.base_options(adapter, options))
+        return AutoConfig.from_pretrained(place, **{**options, "revision": None, **where})
+
+
+def load_module(
+    name: str, options: Mapping[str, Any], auto_class: Any = None, *, with_head: bool = False
+) -> Any:
+    """The model in float32, with any adapter merged in. By default it has no task head.
+
+    with_head: the head of `auto_class` must be in the checkpoint too.
+    """
+    options = {key: value for key, value in options.items() if not key.startswith("output_")}
+    with loading(name):
+        place, where = locate(name, options)
+        adapter = _adapter_folder(place, where)
+        if adapter is None:
+            return _load_plain(
+                name, place, {**options, "revision": None, **where}, auto_class, with_head
+            )
+        adapters.check_adapter(adapter, name)
+        for_base = adapters.base_options(adapter, options)
+        if base := _base(adapter):
+            module = load_module(base, for_base, auto_class, with_head=with_head)
+        else:
+            with _without_adapter(adapter) as plain:
+                module = _load_plain(name, plain, for_base, auto_class, with_head)
+        adapters.apply_adapter(module, adapter, name, with_head=with_head)
+        return module.eval()
+
+
+def base_record(name: str, options: Mapping[str, Any]) -> dict[str, str]:
+    """What a manifest says of the base of an adapter that was just loaded: its commit."""
+    snapshot = cached_folder(name, options)
+    folder = os.path.join(snapshot or name, options.get("subfolder") or "")
+    base = _base(folder)
+    commit = base and cached_revision(base, adapters.base_options(folder, options))
+    return {"base_revision": commit} if commit else {}
+
+
+def _base(adapter: str) -> str | None:
+    """An adapter's base model, unless that is in the adapter's own folder."""
+    base = adapters.base_of(adapter)
+    return None if base == adapter else base
+
+
+def _load_plain(
+    name: str, place: str, options: dict[str, Any], auto_class: Any, with_head: bool
+) -> Any:
+    options = {"trust_remote_code": False, **options}
+    config = AutoConfig.from_pretrained(place, **options)
+    check_config(name, config)
+    if not gives_weights(options.get("attn_implementation", "sdpa")):
+        options["attn_implementation"] = "eager"
+    if getattr(config, "attention_type", None) == "block_sparse":
+        options["attention_type"] = "original_full"  # BigBird's own choice for 512 pieces
+    module, report = (auto_class or _auto_class(config)).from_pretrained(
+        place,
+        **{**options, "dtype": torch.float32},
+        ignore_mismatched_sizes=True,  # a task head may differ, and the rest is checked below
+        output_loading_info=True,
+    )
+    check_weights(name, module, report, cut=any("layer" in key for key in options))
+    if with_head and (report["missing_keys"] or report["mismatched_keys"]):
+        raise no_head(name)
+    detach_from_files(module)
+    return module.eval()
+
+
+def detach_from_files(module: Any) -> None:
+    """Loaded weights are mapped from their file, and would change if it were overwritten."""
+    for tensor in (*module.parameters(), *module.buffers()):
+        if tensor.is_cpu:
+            tensor.data = tensor.data.clone()
+
+
+def _adapter_folder(place: str, where: Mapping[str, Any]) -> str | None:
+    if not os.path.exists(place):
+        try:
+            hf_hub_download(place, ADAPTER_CONFIG, **where)
+        except (EntryNotFoundError, OSError):
+            return None
+        whole = {key: value for key, value in where.items() if key != "subfolder"}
+        place = str(snapshot_download(place, **whole))
+    folder = os.path.join(place, where.get("subfolder", ""))
+    return folder if os.path.exists(os.path.join(folder, ADAPTER_CONFIG)) else None
+
+
+@contextmanager
+def _without_adapter(folder: str) -> Iterator[str]:
+    """Given both, transformers reports only on the adapter's weights."""
+    with tempfile.TemporaryDirectory() as view:
+        for file in Path(folder).resolve().iterdir():
+            if not file.name.startswith("adapter_"):
+                Path(view, file.name).symlink_to(file)
+        yield view
+
+
+def save_checkpoint(module: Any, tokenizer: Any, folder: Path) -> None:
+    module = adapters.merged_copy(module) if adapters.has_adapters(module) else module
+    try:
+        with quiet(), keeping_configs(module):
+            module.save_pretrained(folder)
+            tokenizer.save_pretrained(folder)
+    except Exception as error:  # safetensors and tokenizers report a full disk in their own classes
+        if isinstance(error, OSError) or "os error" not in str(error):
+            raise
+        raise OSError(str(error)) from error
+
+
+def random_module(module: Any, seed: int) -> Any:
+    config = copy.deepcopy(module.config)  # building changes the config that it is given
+    is_built_in = type(module).__module__.startswith("transformers.")
+    build = _auto_class(config).from_config if is_built_in else type(module)._from_config
+    with torch.random.fork_rng(devices=[]), quiet():
+        torch.default_generator.manual_seed(seed)
+        return build(config, attn_implementation="eager", dtype=torch.float32).eval()
+
+
+def _auto_class(config: Any) -> Any:
+    """T5's encoder is a model of its own, which spares loading the decoder."""
+    return AutoModelForTextEncoding if config.model_type in ("t5", "mt5", "umt5") else AutoModel
+
+
+def text_encoder(module: Any) -> Any:
+    return module.get_encoder() if module.config.is_encoder_decoder else module

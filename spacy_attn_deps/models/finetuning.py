@@ -1,0 +1,199 @@
+"""Fine-tune a checkpoint on a classification task, to compare its heads with the original's."""
+
+import json
+import math
+from collections import Counter
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..about import MAX_LABELS
+from ..corpus.tasks import Task
+from ..errors import AttnDepsError, DataError, note
+from ..output.folders import check_folder, staged_folder
+from ..output.ledger import CHECKPOINT
+from ..output.records import make_manifest, record_text
+from ..progress import Progress
+from .devices import choose_device
+from .identity import fingerprint, weights_hash
+from .reference import ModelRef
+from .tuning import Classifier, has_fast_bfloat16
+
+RECORD = "finetune.json"
+SCHEMA = 1
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """bfloat16: use mixed precision; None means where the hardware has it."""
+
+    epochs: int = 3
+    batch_size: int = 32
+    learning_rate: float = 3e-5
+    seed: int = 0
+    bfloat16: bool | None = None
+
+    def __post_init__(self) -> None:
+        if min(self.epochs, self.batch_size) < 1 or not self.learning_rate > 0:
+            raise AttnDepsError("The epochs, batch size and learning rate must be above zero.")
+
+
+class Tuned(NamedTuple):
+    """A tuned model and its tokenizer, with the record that is saved as finetune.json."""
+
+    model: Any
+    tokenizer: Any
+    record: dict[str, Any]
+
+    @property
+    def dev_scores(self) -> str:
+        dev = self.record["dev"]
+        if not dev["examples"]:
+            return "no dev score, since every dev example was trained on"
+        return f"dev accuracy {dev['accuracy']:.3f}, Matthews correlation {dev['matthews']:.3f}"
+
+
+def tune(
+    ref: ModelRef,
+    training: Task,
+    development: Task,
+    tuning: Tuning,
+    output: Path | None,
+    progress: Progress,
+    *,
+    checkpoints: int = 0,
+    reuse: bool = False,
+) -> Tuned:
+    """Keep the model after the last epoch, so that the dev data chooses nothing.
+
+    checkpoints: how many to keep in `output`, evenly spaced, beside the one before any step.
+    reuse: keep what `output` holds, if it came from the same model, data and settings.
+    """
+    development = development.spelled_as(training)
+    labels = _check_tasks(training, development)
+    held_out = development.without(training)
+    notes = list(dict.fromkeys([*training.notes, *training.stray_labels, *held_out.notes]))
+    note(*notes)
+    if output:
+        names = (*CHECKPOINT.patterns, *(["checkpoint-*/*"] if checkpoints else []))
+        check_folder(
+            output,
+            replace(CHECKPOINT, patterns=names),
+            [*training.files, *development.files, *ref.folders],
+        )
+    classifier = Classifier(ref, labels, choose_device(ref.gpu_id), tuning.seed)
+    inputs = {
+        "model_hash": fingerprint(classifier.module.base_model),
+        "weights_hash": weights_hash(classifier.module.base_model),
+        "train_hash": training.digest,
+        "dev_hash": development.digest,
+        "settings": asdict(tuning),
+    }
+    if output and reuse and (earlier := _earlier_record(output, inputs)):
+        return Tuned(None, None, earlier)
+    bfloat16 = has_fast_bfloat16(classifier.device) if tuning.bfloat16 is None else tuning.bfloat16
+    train_inputs, train_cut = classifier.encode(training.texts)
+    dev_inputs, dev_cut = classifier.encode(held_out.texts)
+    steps = tuning.epochs * math.ceil(len(train_inputs) / tuning.batch_size)
+    kept = set(np.linspace(0, steps, checkpoints + 1).round().tolist()) if checkpoints else set()
+    with staged_folder(output, CHECKPOINT) if output else nullcontext() as folder:
+
+        def keep(step: int) -> None:
+            if folder and step in kept:
+                classifier.save(folder / f"checkpoint-{step}")
+
+        with progress.bar("Fine-tuning", steps) as advance:
+
+            def after_step(step: int) -> None:
+                keep(step)
+                advance(1)
+
+            keep(0)
+            classifier.train(
+                train_inputs,
+                np.searchsorted(labels, training.labels),
+                epochs=tuning.epochs,
+                batch_size=tuning.batch_size,
+                learning_rate=tuning.learning_rate,
+                bfloat16=bfloat16,
+                after_step=after_step,
+            )
+        predicted = classifier.predict(dev_inputs, tuning.batch_size) if dev_inputs else None
+        record = {
+            "schema": SCHEMA,
+            "manifest": make_manifest(
+                {"model": ref.name, **ref.record},
+                {"train": training, "dev": development},
+                asdict(tuning),
+                tuning.seed,
+            ),
+            "model": ref.name,
+            **ref.record,
+            "train": training.name,
+            "inputs": inputs,
+            "bfloat16": bfloat16,
+            "labels": labels,
+            "label_counts": dict(Counter(training.labels).most_common()),
+            "truncated": {"train": train_cut, "dev": dev_cut},
+            "notes": notes,
+            "dev": _dev_scores(held_out, labels, predicted),
+        }
+        if folder:
+            classifier.save(folder)
+            (folder / RECORD).write_text(record_text(record, output or folder), encoding="utf-8")
+    if train_cut or dev_cut:
+        cut = f"{train_cut} training and {dev_cut} dev examples"
+        note(f"{cut} were longer than the model can read, and were cut.")
+    return Tuned(classifier.module, classifier.tokenizer, record)
+
+
+def _dev_scores(dev: Task, labels: list[str], predicted: np.ndarray | None) -> dict[str, Any]:
+    gold = np.searchsorted(labels, dev.labels)
+    return {
+        "name": dev.name,
+        "examples": len(gold),
+        "accuracy": None if predicted is None else float((gold == predicted).mean()),
+        "matthews": None if predicted is None else matthews_correlation(gold, predicted),
+    }
+
+
+def _earlier_record(output: Path, inputs: dict[str, Any]) -> dict[str, Any] | None:
+    try:
+        record = json.loads((output / RECORD).read_bytes())
+        known = {"weights_hash": inputs["weights_hash"], **record["inputs"]}  # version 1 has none
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    return record if known == inputs and "dev" in record else None
+
+
+def matthews_correlation(gold: np.ndarray, predicted: np.ndarray) -> float:
+    """For any number of classes; zero where either side is constant."""
+    classes = np.arange(max(gold.max(), predicted.max()) + 1)
+    first, second = ((side[:, None] == classes) * 1.0 for side in (gold, predicted))
+    first, second = first - first.mean(0), second - second.mean(0)
+    spread = np.linalg.norm(first) * np.linalg.norm(second)
+    return float((first * second).sum() / spread) if spread else 0.0
+
+
+def _check_tasks(train: Task, dev: Task) -> list[str]:
+    labels = sorted(set(train.labels))
+    if len(labels) < 2:
+        raise DataError(f"{train.name} has only the label {labels[0]!r}. Give two or more.")
+    if len(labels) > MAX_LABELS:
+        raise DataError(
+            f"{train.name} has {len(labels)} different labels, and the limit is {MAX_LABELS}. "
+            "Check that the label column holds classes."
+        )
+    if unseen := sorted(set(dev.labels) - set(labels)):
+        raise DataError(
+            f"{dev.name} has the label {unseen[0]!r}, which {train.name} lacks. "
+            "Correct it, or remove those rows."
+        )
+    if len(train.texts[0]) != len(dev.texts[0]):
+        raise DataError(
+            f"Only one of {train.name} and {dev.name} has sentence pairs. Give files of one task."
+        )
+    return labels

@@ -1,0 +1,174 @@
+"""Single files: whether one may be replaced, and writing it whole or not at all."""
+
+import os
+import re
+import shutil
+import sys
+import uuid
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from ..errors import AttnDepsError
+from .journal import flush
+
+Inputs = Iterable[str | Path]
+SEAL = "spacy-attn-deps:00000000"
+_SEAL = re.compile(rb"(?s:.*)spacy-attn-deps:([0-9a-f]{8})")
+_FORMATS = (
+    *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".svg", ".svgz"),
+    *(".pdf", ".eps", ".ps", ".tex", ".docx", ".xlsx", ".pptx", ".spacy", ".zip", ".gz", ".xz"),
+)
+
+
+def is_sealed(path: Path) -> bool:
+    """Whether a file still fits the checksum that it carries in place of `SEAL`."""
+    data = path.read_bytes()
+    found = _SEAL.match(data)
+    return found is not None and _seal(data, found) == data
+
+
+def _seal(data: bytes, found: re.Match[bytes]) -> bytes:
+    before, after = data[: found.start(1)], data[found.end(1) :]
+    return before + b"%08x" % zlib.crc32(before + after) + after
+
+
+@dataclass(frozen=True)
+class OutputFile:
+    """A file that the user named. It is replaced only if it is ours, and as we left it.
+
+    is_ours: tells that from the file itself, as a ledger does for the files of a folder.
+    """
+
+    path: Path
+    overwrite: bool = False
+    is_ours: Callable[[Path], bool] = is_sealed
+
+    @classmethod
+    def at(
+        cls,
+        place: str | os.PathLike[str] | None,
+        overwrite: bool,
+        written: str,
+        fitting: Sequence[str] = (),
+        is_ours: Callable[[Path], bool] = is_sealed,
+    ) -> Self | None:
+        """Refuse a name that promises another format than the one that is `written`."""
+        if place is None:
+            return None
+        if (suffix := Path(place).suffix.lower()) in _FORMATS and suffix not in fitting:
+            raise AttnDepsError(
+                f"{place} is named as a {suffix} file, but {written}. Change its ending."
+            )
+        return cls(Path(place), overwrite, is_ours)
+
+    def check(self, inputs: Inputs = ()) -> None:
+        """Refuse before the work is done. An input that is a folder stands for all its files."""
+        with writing(self.path):
+            check_place(self.path, folder=False)
+            check_not_input(self.path, [self.path], inputs)
+            if self._holds_work():
+                raise AttnDepsError(
+                    f"{self.path} is not an untouched output of this command, and what it holds "
+                    "would be lost. Choose another output, or give --overwrite to replace it."
+                )
+
+    def write(self, content: str | bytes) -> None:
+        """Someone may have edited the file while the work ran."""
+        self.check()
+        write_file(self.path, content)
+
+    def write_sealed(self, text: str) -> str:
+        """Write text that holds `SEAL`, and return it as it was written."""
+        found = _SEAL.match(data := text.encode())
+        assert found is not None
+        self.write(data := _seal(data, found))
+        return data.decode()
+
+    def write_page(self, markup: str) -> str:
+        """As `write_sealed`, for HTML or SVG."""
+        before, closing, after = markup.rpartition("</")
+        return self.write_sealed(f"{before}<!-- {SEAL} -->{closing}{after}")
+
+    def _holds_work(self) -> bool:
+        path = self.path
+        if self.overwrite or not path.is_file() or not path.stat().st_size:
+            return False
+        return not self.is_ours(path)
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    data = content.encode() if isinstance(content, str) else content
+    with writing(path):
+        if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+            path.write_bytes(data)
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f".partial-{uuid.uuid4().hex[:12]}")
+        try:
+            with partial.open("wb") as file:
+                if target.exists():
+                    shutil.copymode(target, partial)
+                file.write(data)
+            flush(partial)
+            os.replace(partial, target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def write_stdout(text: str) -> None:
+    """An unbuffered stream may take only a part, and says so only by the count that it returns."""
+    rest = memoryview(text.encode())
+    try:
+        while rest:
+            rest = rest[sys.stdout.buffer.write(rest) :]
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise AttnDepsError(
+            f"Standard output was cut short: {error.strerror}. Free some space, or use --output."
+        ) from error
+
+
+def check_place(path: Path, *, folder: bool) -> None:
+    if path.exists() and path.is_dir() != folder:
+        found, wanted = ("file", "folder") if folder else ("folder", "file")
+        raise AttnDepsError(f"{path} is a {found}. Give a {wanted} as the output.")
+    nearest = next(place for place in [path, *path.absolute().parents] if place.exists())
+    if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
+        raise AttnDepsError(
+            f"Cannot write {path}: {nearest} is not writable. Choose another output."
+        )
+
+
+def check_not_input(output: Path, doomed: Iterable[Path], inputs: Inputs) -> None:
+    """Files are compared by inode, so that no spelling and no link hides one."""
+    inodes = {_inode(path) for path in doomed if path.is_file()}
+    for source in map(Path, inputs if inodes else ()):
+        for file in source.rglob("*") if os.path.isdir(source) else [source]:
+            if os.path.isfile(file) and _inode(file) in inodes:
+                raise AttnDepsError(
+                    f"Writing {output} would destroy {file}, which is an input. Choose another "
+                    "output."
+                )
+
+
+def _inode(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+@contextmanager
+def writing(output: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise AttnDepsError(
+            f"Cannot write {output}: {error.strerror or error}. Earlier results are unchanged. "
+            "Check the free space and the name, or choose another output."
+        ) from error

@@ -1,0 +1,103 @@
+"""What a result's JSON holds: all that is needed to repeat it, and nothing private."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from ..about import __version__
+
+T = TypeVar("T")
+_LIBRARIES = ("spacy", "spacy-transformers", "transformers", "torch", "numpy", "numba")
+Manifest = dict[str, Any]
+
+
+def seen_from(folder: Path, path: str | os.PathLike[str]) -> str:
+    """The way from `folder` to `path`, which starts at `~` if it would name the user's home."""
+    target, start, home = (Path(os.path.realpath(p)) for p in (path, folder, Path.home()))
+    if target.is_relative_to(home) and not start.is_relative_to(home):
+        return Path("~", target.relative_to(home)).as_posix()
+    if target.anchor != start.anchor:  # another drive, to which no way leads
+        return target.name
+    way = Path(os.path.relpath(target, start)).as_posix()
+    return way if way.startswith("..") else f"./{way}"
+
+
+def found_from(folder: Path, way: str) -> str:
+    """The inverse of `seen_from`."""
+    return os.path.normpath(Path(os.path.realpath(folder), os.path.expanduser(way)))
+
+
+def shareable(result: T, folder: Path) -> T:
+    """A copy in which each absolute path is as seen from `folder`, also where a note quotes it."""
+    ways: dict[str, str] = {}
+    home = Path.home()
+
+    def collect(text: str) -> str:
+        if os.path.isabs(text) and len(Path(text).parts) > 2 and "\n" not in text:
+            ways[text] = seen_from(folder, text)
+        return text
+
+    def rewrite(text: str) -> str:
+        for path in sorted(ways, key=len, reverse=True):
+            text = text.replace(path, ways[path])
+        return text.replace(f"{home}{os.sep}", f"~{os.sep}") if home.name else text
+
+    _map_strings(result, collect)
+    return _map_strings(result, rewrite)
+
+
+def _map_strings(value: Any, change: Any) -> Any:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {_map_strings(k, change): _map_strings(v, change) for k, v in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(_map_strings(item, change) for item in value)
+    if is_dataclass(value) and not isinstance(value, type):
+        changed = {f.name: _map_strings(getattr(value, f.name), change) for f in fields(value)}
+        return replace(value, **changed)
+    return value
+
+
+class Source(Protocol):
+    """A treebank, a task or minimal pairs."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def digest(self) -> str: ...
+
+
+def make_manifest(
+    subject: Mapping[str, object],
+    data: Mapping[str, Source | None],
+    settings: Mapping[str, object],
+    seed: int | None = None,
+) -> Manifest:
+    """subject: the model or the parser. data: each input, by the name of its argument."""
+    return {
+        **subject,
+        **{role: source and source.name for role, source in data.items()},
+        "data": {role: _describe(source) for role, source in data.items() if source},
+        "settings": dict(settings),
+        "seed": seed,
+        "versions": {"spacy-attn-deps": __version__, **{n: version(n) for n in _LIBRARIES}},
+    }
+
+
+def _describe(source: Source) -> dict[str, object]:
+    return {"name": source.name, "hash": source.digest, **getattr(source, "reading", {})}
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def record_text(record: Any, output: Path) -> str:
+    """A result's JSON, for a file in the folder `output`."""
+    return to_json(shareable(record, output))

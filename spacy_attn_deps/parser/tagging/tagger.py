@@ -1,0 +1,212 @@
+"""The tagger: a part of speech for each word and, given that, its features and its lemma's edit."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from ...core.pooling import Units
+from ...corpus.tags import UNIVERSAL_TAGS, Tags, join_features
+from ..features import Features, FeatureSpec, word_vectors
+from ..layers import IMPOSSIBLE, Standardise, dropout
+from ..segmenting.clues import shape_of
+from .inventory import ANY_TAG, Inventory, lexicon_key
+
+NO_TAG = len(UNIVERSAL_TAGS)
+_SPELLINGS, _SPELLING_WIDTH, _EDIT_WIDTH = 2**13, 16, 32
+_RELATION_WEIGHT = 0.2  # chosen on EWT dev
+
+
+@dataclass(frozen=True)
+class TagRecipe:
+    steps: int
+    batch_size: int
+    input_dropout: float
+    unit_dropout: float
+    weight_decay: float
+    learning_rate: float = 2e-3
+    units: int = 224
+
+
+class Words(NamedTuple):
+    """The words of some sentences, end to end.
+
+    vectors: (words, size), from the transformer. spellings: (words, clues) numbers.
+    opens: (words,), whether each is the first of its sentence.
+    """
+
+    vectors: torch.Tensor
+    spellings: torch.Tensor
+    opens: torch.Tensor
+
+    @classmethod
+    def of(
+        cls, forms: Sequence[Sequence[str]], vectors: Sequence[torch.Tensor], device: torch.device
+    ) -> "Words":
+        spellings = np.array([_spell(form) for sentence in forms for form in sentence])
+        opens = [not position for sentence in forms for position in range(len(sentence))]
+        return cls(
+            torch.cat(list(vectors)).to(device, torch.float32),
+            torch.from_numpy(spellings).to(device),
+            torch.tensor(opens, device=device),
+        )
+
+
+@lru_cache(2**16)
+def _spell(form: str) -> tuple[int, ...]:
+    """An uncased model sees no capitals, and word pieces hide endings."""
+    text = form.lower()
+    clues = [shape_of(form[:20], 2), text, text[:2], text[-1], text[-2:], text[-3:], text[-4:]]
+    return tuple(
+        zlib.crc32(clue.encode(errors="replace"), number) % _SPELLINGS
+        for number, clue in enumerate(clues)
+    )
+
+
+class Tagger(nn.Module):
+    tag_mask: torch.Tensor
+    feature_rows: torch.Tensor
+    feature_mask: torch.Tensor
+
+    def __init__(self, spec: FeatureSpec, inventory: Inventory, recipe: TagRecipe) -> None:
+        super().__init__()
+        self.inventory, self.recipe = inventory, recipe
+        size, units = sum(spec.sizes[1:]), recipe.units
+        self.standardise = Standardise(size)
+        self.read = nn.Linear(size, units)
+        self.spellings = nn.Embedding(_SPELLINGS, _SPELLING_WIDTH)
+        self.spelled = nn.Linear(len(_spell("a")) * _SPELLING_WIDTH, units, bias=False)
+        self.neighbours = nn.Linear(3 * units, units)
+        self.tags = nn.Linear(units, len(UNIVERSAL_TAGS))
+        self.given_tag = nn.Embedding(NO_TAG + 1, units)
+        self.detail = nn.Linear(units, units)
+        self.features = nn.Linear(units, len(self.feature_names) or 1)
+        self.to_edit = nn.Linear(units, _EDIT_WIDTH)
+        self.edits = nn.Embedding(len(inventory.edits), _EDIT_WIDTH)
+        for table in (self.spellings, self.edits):
+            table.weight.data *= 0.05
+        self.given_tag.weight.data *= 0.5
+        known = torch.tensor([tag in inventory.tags for tag in UNIVERSAL_TAGS])
+        self.register_buffer("tag_mask", ~known, persistent=False)
+        self._lay_out_features()
+
+    @property
+    def device(self) -> torch.device:
+        return self.read.weight.device
+
+    @property
+    def feature_names(self) -> list[str]:
+        """Of the rows of `features`. "Name=" stands for not having it."""
+        named = self.inventory.feature_values.items()
+        return [f"{name}={value}" for name, values in named for value in values]
+
+    def _lay_out_features(self) -> None:
+        """A value is open only to the parts of speech that have had it."""
+        named, row = self.inventory.feature_values, 0
+        rows = torch.zeros(len(named), max(map(len, named.values()), default=1), dtype=torch.long)
+        mask = torch.ones(NO_TAG + 1, *rows.shape, dtype=torch.bool)
+        for number, (name, values) in enumerate(named.items()):
+            for column, value in enumerate(values):
+                having = self.inventory.features.get(f"{name}={value}", [ANY_TAG])
+                is_open = [ANY_TAG in having or tag in having for tag in UNIVERSAL_TAGS]
+                mask[:, number, column] = ~torch.tensor([*is_open, True])
+                rows[number, column], row = row, row + 1
+        self.register_buffer("feature_rows", rows, persistent=False)
+        self.register_buffer("feature_mask", mask, persistent=False)
+
+    def forward(self, words: Words) -> tuple[torch.Tensor, torch.Tensor]:
+        """The (words, units) states, and the (words, universal tags) scores."""
+        vectors = self._drop(self.standardise(words.vectors), self.recipe.input_dropout)
+        spelled = self.spellings(words.spellings)
+        spelled = spelled * self._drop(torch.ones_like(spelled[..., :1]), self.recipe.input_dropout)
+        own = functional.gelu(0.3 * self.read(vectors) + self.spelled(spelled.flatten(1)))
+        own, goes_on = self._drop(own, self.recipe.unit_dropout), ~words.opens[:, None]
+        context = [own.roll(1, 0) * goes_on, own, (own * goes_on).roll(-1, 0)]
+        states = own + functional.gelu(self.neighbours(torch.cat(context, 1)))
+        states = self._drop(states, self.recipe.unit_dropout)
+        return states, self.tags(states).masked_fill(self.tag_mask, IMPOSSIBLE)
+
+    def details(
+        self, states: torch.Tensor, tags: torch.Tensor, edits: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """The (words, names, values) scores of features, and those of the (words, n) `edits`.
+
+        tags: (words,) numbers, or NO_TAG. edits: numbers, padded with -1.
+        """
+        states = states + functional.gelu(self.detail(states) + self.given_tag(tags))
+        features = self.features(states).index_select(1, self.feature_rows.flatten())
+        features = features.view(len(states), *self.feature_rows.shape)
+        fit = (self.edits(edits.clamp_min(0)) * self.to_edit(states)[:, None]).sum(-1)
+        return (
+            features.masked_fill(self.feature_mask[tags], IMPOSSIBLE),
+            fit.masked_fill(edits < 0, IMPOSSIBLE),
+        )
+
+    def _drop(self, values: torch.Tensor, rate: float) -> torch.Tensor:
+        return dropout(values, rate) if self.training else values
+
+
+def tag_numbers(tags: Sequence[str | None], device: torch.device) -> torch.Tensor:
+    numbers = [UNIVERSAL_TAGS.index(tag) if tag in UNIVERSAL_TAGS else NO_TAG for tag in tags]
+    return torch.tensor(numbers, device=device)
+
+
+def padded(rows: Sequence[Sequence[int]], filler: int, device: torch.device) -> torch.Tensor:
+    table = np.full((len(rows), max(map(len, rows))), filler)
+    for target, row in zip(table, rows, strict=True):
+        target[: len(row)] = row
+    return torch.from_numpy(table).to(device)
+
+
+@torch.no_grad()
+def score_tags(
+    tagger: Tagger, forms: Sequence[str], units: Units, features: Features
+) -> np.ndarray:
+    """(words, universal tags), for one sentence."""
+    words = Words.of([forms], [word_vectors(units, *features[1:])], tagger.device)
+    return tagger.eval()(words)[1].cpu().numpy()
+
+
+@torch.no_grad()
+def tag_words(
+    tagger: Tagger,
+    words: Words,
+    forms: Sequence[str],
+    relations: Sequence[str],
+    given: Sequence[Tags],
+) -> list[Tags]:
+    """A part of speech that suits the word's relation is preferred, so that the two agree."""
+    inventory, device = tagger.inventory, tagger.device
+    states, scores = tagger.eval()(words)
+    best = (scores.cpu().numpy() + _RELATION_WEIGHT * inventory.affinities(relations)).argmax(1)
+    learned = inventory.columns
+    upos = [
+        tags.upos or (UNIVERSAL_TAGS[number] if "upos" in learned else None)
+        for tags, number in zip(given, best, strict=True)
+    ]
+    known = [tag if "upos" in learned and tag in inventory.tags else None for tag in upos]
+    index = inventory.edit_index
+    offered = [
+        inventory.lexicon.get(lexicon_key(form, tag)) or index.candidates(form)
+        for form, tag in zip(forms, known, strict=True)
+    ]
+    features, edits = tagger.details(
+        states, tag_numbers(known, device), padded(offered, -1, device)
+    )
+    chosen = zip(features.argmax(-1).tolist(), edits.argmax(-1).tolist(), strict=True)
+    found = []
+    for word, (values, edit) in enumerate(chosen):
+        _, feats, lemma = given[word]
+        if feats is None and "feats" in learned:
+            named = zip(inventory.feature_values.items(), values, strict=True)
+            feats = join_features({name: row[value] for (name, row), value in named if value})
+        if lemma is None and "lemma" in learned:
+            lemma = index.edits[offered[word][edit]].apply(forms[word]) or forms[word]
+        found.append(Tags(upos[word], feats, lemma))
+    return found

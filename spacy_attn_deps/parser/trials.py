@@ -1,0 +1,106 @@
+"""The fits of a learning curve: what each one learns, what it is scored on, and each control."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..corpus.sentence import Sentence
+from ..corpus.treebank import Treebank
+from ..corpus.vetting import hashes_of, held_out
+from ..errors import note
+from ..models.encoder import Encoder
+from ..output.ledger import PIPELINE
+from ..scoring.attachment import score_attachment
+from .features import FeatureSpec
+from .fitting import Trainer
+from .inference import Parse, parse_stored
+from .model import Parser
+from .self_training import without_gold
+from .spacy_baseline import parse_with_spacy
+from .store import FeatureStore
+from .weights import locate_start
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One draw of training sentences.
+
+    overlap: how many sentences are not scored, because some system has learned them.
+    raw: the sentences to self-train on, without any that is learned or scored.
+    """
+
+    seed: int
+    train: list[Sentence]
+    scored: Treebank
+    overlap: int
+    raw: Sequence[Sentence]
+
+
+def plan_trials(
+    treebank: Treebank,
+    test: Treebank | None,
+    sizes: Sequence[int | None],
+    seeds: int,
+    learned: frozenset[int],
+    raw: Treebank | None,
+) -> Iterator[Trial]:
+    """A size of 0 is the whole treebank, which is drawn once. learned: what a start knows."""
+    for size in sizes:
+        for seed in range(seeds if size else 1):
+            drawn = treebank.draw(size or None, seed)
+            train = [treebank.sentences[index] for index in drawn]
+            fix = "Give --test other sentences, or draw fewer."
+            scored = held_out(
+                test or treebank, hashes_of(train) | learned, "the training data", fix
+            )
+            candidates = len(test.sentences) if test else len(treebank.sentences) - len(train)
+            unparsed = without_gold(raw, [*train, *scored.sentences]) if raw else []
+            yield Trial(seed, train, scored, candidates - len(scored.sentences), unparsed)
+
+
+def learned_by(start: str, parser: Parser, sources: Sequence[Treebank]) -> frozenset[int]:
+    """The hashes of a start's training sentences. Its oldest format has them only by position."""
+    if parser.learned:
+        return parser.learned
+    try:
+        record = json.loads((locate_start(start).parent.parent / str(PIPELINE.record)).read_bytes())
+        same = (source for source in sources if source.digest == record["data_hash"])
+        return hashes_of(
+            source.sentences[index] for source in same for index in record["sentences"]
+        )
+    except (OSError, ValueError, KeyError):
+        note(f"{start} has no record of its trees. Check that none of them is scored here.")
+        return frozenset()
+
+
+def make_system(
+    name: str, encoder: Encoder, start: Parser | None
+) -> Callable[[Trial], list[Parse]]:
+    """A function that fits this system as `fit` would, and parses the scored sentences."""
+    if name == "spacy":
+        return lambda trial: parse_with_spacy(trial.train, trial.scored.sentences, trial.seed)
+    source = encoder.randomised(0) if name == "random" else encoder
+    spec = FeatureSpec.of(source, "attention" if name in ("attention", "random") else "all")
+    store = FeatureStore(replace(spec, attention=name != "hidden"))
+
+    def parse(trial: Trial) -> list[Parse]:
+        trainer = Trainer(source, store, start if name == "start" else None, trial.seed)
+        parser = trainer.fit_arcs(trial.train, trial.raw if name == "raw" else ())
+        store.add(source, trial.scored.sentences)
+        return parse_stored(parser, store, trial.scored.sentences)
+
+    return parse
+
+
+def score_parses(
+    scored: Treebank, parses: Sequence[Parse], *, has_confidence: bool
+) -> dict[str, float]:
+    confidence = np.concatenate([[parse.confidence, parse.label_confidence] for parse in parses], 1)
+    return score_attachment(
+        scored.gold,
+        np.concatenate([parse.governors for parse in parses]),
+        [relation for parse in parses for relation in parse.relations],
+        confidence if has_confidence else None,
+    )

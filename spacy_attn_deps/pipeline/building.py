@@ -1,0 +1,99 @@
+"""The pipeline that a verb runs: a new one, a saved one, or the caller's."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import spacy
+from spacy.language import Language
+
+from ..about import MAX_WORDS
+from ..corpus.tokenising import blank_pipeline, missing_tokenizer
+from ..errors import AttnDepsError, DataError, cause_of
+from ..models.devices import choose_device
+from ..models.reference import ModelRef, is_named
+from ..models.resolve import open_encoder
+from ..output.journal import recover
+from .attn_deps import AttnDeps
+from .attn_parser import AttnParser
+from .consent import consenting
+from .tokenizer import use_segmenter
+
+
+def build_pipeline(
+    component: str,
+    ref: ModelRef,
+    *,
+    lang: str = "en",
+    max_words: int = MAX_WORDS,
+    **settings: object,
+) -> Language:
+    nlp = blank_pipeline(lang)
+    config = {"model": {"name": ref.name}, "max_words": max_words, **settings}
+    is_loaded = ref.is_live or not (ref.tokenizer is None or is_named(ref.tokenizer))
+    origin = {"trust_remote_code": ref.trust_remote_code} if is_loaded else ref.record
+    nlp.add_pipe(component, config={**origin, **config})
+    if is_loaded:
+        last_component(nlp).source.use(open_encoder(ref))
+    else:
+        last_component(nlp).source.move_to(choose_device(ref.gpu_id))
+    return nlp
+
+
+def open_pipeline(path: str, ref: ModelRef, max_words: int = MAX_WORDS) -> Language:
+    """ref: only its options apply, since a saved pipeline names its own model."""
+    recover(Path(path))
+    try:
+        with consenting(ref.trust_remote_code):
+            nlp = spacy.load(path)
+    except AttnDepsError:
+        raise
+    except ImportError as error:
+        raise missing_tokenizer(f"for the pipeline {path}", error) from error
+    except Exception as error:  # confection, srsly and msgpack each raise their own
+        if not Path(path, "config.cfg").exists():
+            problem = "is not a spaCy pipeline."
+        else:
+            problem = f"is a damaged pipeline, or needs code that is missing: {cause_of(error)}"
+        raise DataError(
+            f"{path} {problem} Give the whole output of `attn-deps fit` or nlp.to_disk."
+        ) from error
+    source = last_component(nlp).source
+    source.max_words = max_words
+    source.move_to(choose_device(ref.gpu_id))
+    return nlp
+
+
+def choose_pipeline(
+    given: Language | str | os.PathLike[str] | None, component: str, ref: ModelRef, max_words: int
+) -> Language:
+    """The pipeline that is given, as an object or as a folder, or else a new one."""
+    if isinstance(given, Language):
+        return given
+    if given is not None:
+        return open_pipeline(os.fspath(given), ref, max_words)
+    nlp = build_pipeline(component, ref, max_words=max_words)
+    if isinstance(pipe := last_component(nlp), AttnParser) and pipe.parser.segmenter:
+        use_segmenter(nlp, pipe.parser.segmenter)
+    return nlp
+
+
+@contextmanager
+def in_precision(nlp: Language, precision: str | None) -> Iterator[None]:
+    """The pipeline may be the caller's, so it gets its own setting back."""
+    component = last_component(nlp)
+    own, component.precision = component.precision, precision or component.precision
+    try:
+        yield
+    finally:
+        component.precision = own
+
+
+def last_component(nlp: Language) -> AttnDeps | AttnParser:
+    """The parser if there is one, since it alone gives labels."""
+    for kind in (AttnParser, AttnDeps):
+        for _, pipe in reversed(nlp.pipeline):
+            if isinstance(pipe, kind):
+                return pipe
+    raise AttnDepsError("The pipeline has no attn_deps or attn_parser. Add one, or use --model.")

@@ -1,0 +1,156 @@
+"""Runs a pipeline on a treebank's sentences, and gives their CoNLL-U."""
+
+from collections.abc import Collection, Iterator, Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..core.trees import ROOT, UNANNOTATED
+from ..corpus.docs import doc_from_sentence
+from ..corpus.drafts import marked
+from ..corpus.given import Given
+from ..corpus.ordering import reorder
+from ..corpus.reader import Reader, Text, tell_notes
+from ..corpus.sentence import Sentence
+from ..corpus.tags import TAG_COLUMNS, join_features, split_features
+from ..corpus.tokenising import blank_pipeline, ud_code
+from ..corpus.treebank import Treebank
+from ..errors import AttnDepsError, note
+from ..models.pieces import describe_unknown
+from ..parser.rules import find_breaches
+from ..progress import SILENT, Progress
+from .annotation import GIVEN
+from .attn_deps import AttnDeps
+from .attn_parser import AttnParser, note_if_not_english
+from .building import last_component
+from .extensions import get_confidence, get_governor, get_label_confidence
+
+
+class Prediction(NamedTuple):
+    """The arguments of `Sentence.to_conllu`. confidence: that head and label are both right."""
+
+    governors: list[int]
+    relations: Sequence[str] = ()
+    confidence: Sequence[float] = ()
+    columns: dict[int, list[str]] | None = None
+    enhanced: bool = False
+
+
+def read_prediction(
+    component: AttnDeps | AttnParser, doc: Doc, sentence: Sentence, *, keep: bool
+) -> Prediction:
+    """keep: the sentence's own cells stay, letter for letter."""
+    prefix, is_parser = component.prefix, isinstance(component, AttnParser)
+    heads: Any = [t.head if is_parser else get_governor(prefix, "mst", t) for t in doc]
+    tree = [ROOT if head.i == word else head.i for word, head in enumerate(heads)]
+    if tree.count(ROOT) != 1:
+        raise AttnDepsError(
+            f"{sentence.origin}: a pipe split this sentence. Remove the pipeline's sentence "
+            "splitter, or stop it from overwriting boundaries."
+        )
+    if not isinstance(component, AttnParser):
+        return Prediction(tree)
+    found = {
+        "upos": [token.pos_ for token in doc],
+        "feats": [join_features(split_features(str(token.morph))) for token in doc],
+        "lemma": [token.lemma_ for token in doc],
+    }
+    columns = {TAG_COLUMNS[name]: found[name] for name in component.parser.columns}
+    for position, cells in columns.items() if keep else ():
+        own = zip(sentence.column(position), cells, strict=True)
+        columns[position] = [cell if given == "_" else given for given, cell in own]
+    confidence = [
+        (get_confidence(prefix, token) or 0.0) * (get_label_confidence(prefix, token) or 0.0)
+        for token in doc
+    ]
+    is_whole = keep and UNANNOTATED not in sentence.governors
+    return Prediction(tree, [token.dep_ for token in doc], confidence, columns, is_whole)
+
+
+def note_given_breaches(sentences: Sequence[Sentence], rules: Collection[str]) -> None:
+    found = [(s, b) for s in sentences for b in find_breaches(s.governors, s.relations, rules)]
+    if found:
+        places = (f"{s.word_origins()[breach.words[-1]]} ({breach})" for s, breach in found[:5])
+        note(
+            f"Given arcs that break a rule of UD, and are kept: {len(found)}. "
+            f"See {', '.join(places)}."
+        )
+
+
+def parse_sentences(
+    nlp: Language,
+    sentences: Sequence[Sentence],
+    progress: Progress = SILENT,
+    *,
+    least_certain_first: bool = False,
+    keep_annotation: bool = False,
+) -> str:
+    component = last_component(nlp)
+    if least_certain_first and not isinstance(component, AttnParser):
+        raise AttnDepsError("Only attn_parser gives confidence. Use --parser, or `attn-deps fit`.")
+    if keep_annotation and not isinstance(component, AttnParser):
+        raise AttnDepsError("Only attn_parser keeps annotation. Use --parser, or `attn-deps fit`.")
+    givens = list(map(Given.of, sentences)) if keep_annotation else []
+    if isinstance(component, AttnParser) and givens:
+        note_given_breaches(sentences, component.parser.rules)
+    trees = []
+    with progress.bar("Parsing", len(sentences)) as advance:
+        for doc, sentence in zip(parsed_docs(nlp, sentences, givens), sentences, strict=True):
+            trees.append(read_prediction(component, doc, sentence, keep=keep_annotation))
+            advance(1)
+    order = list(range(len(trees)))
+    if least_certain_first:
+        order.sort(key=lambda index: fmean(trees[index].confidence))
+    placed = reorder(sentences, order) if least_certain_first else sentences
+    return "".join(
+        marked(
+            sentence.to_conllu(**trees[index]._asdict()), kept=sentence if keep_annotation else None
+        )
+        for sentence, index in zip(placed, order, strict=True)
+    )
+
+
+def words_for(
+    nlp: Language, content: Treebank | Text, reader: Reader, lang: str | None, *, is_english: bool
+) -> Treebank:
+    """is_english: the shipped parser will read them."""
+    if is_english:
+        note_if_not_english(lang if lang not in (None, "en") else ud_code(content.name) or "en")
+    is_foreign = lang and lang != nlp.lang and isinstance(content, Text)
+    treebank = reader.sentences(content, blank_pipeline(str(lang)) if is_foreign else nlp)
+    tell_notes(treebank)
+    return treebank
+
+
+def parsed_docs(
+    nlp: Language, sentences: Sequence[Sentence], givens: Sequence[Given] = ()
+) -> Iterator[Doc]:
+    """One Doc for each sentence, with exactly its words. Pipes that change tokens sit out."""
+    source = last_component(nlp).source
+    before, notes = source.unknown_words, source.notes_unknown
+    changing = [name for name in nlp.pipe_names if nlp.get_pipe_meta(name).retokenizes]
+    if changing:
+        note(f"These pipes would change the words, and are not run: {', '.join(changing)}.")
+
+    def make_doc(number: int) -> Doc:
+        doc = doc_from_sentence(nlp.vocab, sentences[number])
+        if givens:
+            doc.user_data[GIVEN] = givens[number]
+        return doc
+
+    docs = nlp.pipe(map(make_doc, range(len(sentences))), disable=changing)
+    source.notes_unknown = False  # the whole count is given below
+    try:
+        for sentence, doc in zip(sentences, docs, strict=True):
+            if tuple(token.text for token in doc) != sentence.words:
+                raise AttnDepsError(
+                    f"{sentence.origin}: a pipe merged or split this sentence's words. Remove "
+                    "that pipe from the pipeline."
+                )
+            yield doc
+    finally:
+        source.notes_unknown = notes
+    if unknown := source.unknown_words - before:
+        note(describe_unknown(unknown, source.current().name))

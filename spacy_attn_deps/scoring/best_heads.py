@@ -1,0 +1,46 @@
+"""The heads and the ensemble that do best on some trees, for a component to use."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from ..about import SHARD_SENTENCES
+from ..core.ensemble import Member
+from ..core.gold import Gold
+from ..core.pooling import POOLINGS, Pooling
+from ..core.trees import ATTENDERS
+from ..corpus.sentence import Sentence
+from .ensembles import SHIPPED_SIZE, Spool, choose_members, draw_sample
+from .hits import Hits
+from .protocols import HELDOUT, Protocol
+from .tally import read_all_heads, tally_stream
+
+if TYPE_CHECKING:
+    from ..models.encoder import Encoder
+
+
+def best_heads(
+    encoder: "Encoder", sentences: Sequence[Sentence], poolings: tuple[Pooling, ...] = POOLINGS
+) -> dict[str, dict[str, dict[str, Any]]]:
+    """By pooling and attender: the head whose free-rooted trees find most arcs, and its UUAS."""
+    protocols, grid = [Protocol(pooling, pooling) for pooling in poolings], encoder.grid
+    stream = read_all_heads(encoder, sentences, protocols, len(sentences))
+    tally = tally_stream(stream, sentences, grid, protocols, keep_links=False)
+    gold = Gold.join([s.governors for s in sentences], [s.relations for s in sentences])
+    table: dict[str, dict[str, dict[str, Any]]] = {}
+    for protocol, marks in tally.marks.items():
+        hits = Hits(protocol, gold, grid, marks)
+        scores = {attender: hits.found(gold.arcs, attender).mean(0) for attender in ATTENDERS}
+        table[protocol.name] = {
+            attender: {"head": str(grid.head(uuas.argmax())), "uuas": float(uuas.max())}
+            for attender, uuas in scores.items()
+        }
+    return table
+
+
+def best_ensemble(encoder: "Encoder", sentences: Sequence[Sentence]) -> list[Member]:
+    """The one that `evaluate` chooses with these sentences as its dev data."""
+    sample = [sentences[index] for index in draw_sample(sentences, encoder.grid)]
+    spool = Spool(sample, encoder.grid)
+    deque(spool.keep(read_all_heads(encoder, sample, [HELDOUT], SHARD_SENTENCES)), maxlen=0)
+    return choose_members(spool, min(SHIPPED_SIZE, len(ATTENDERS) * encoder.grid.size))

@@ -1,0 +1,35 @@
+"""The settings by which heads are scored. Every verb's signature imports this, so it is light."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING
+
+from ..about import PRECISIONS
+from ..errors import check_choice
+
+if TYPE_CHECKING:
+    from .protocols import Protocol
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What `evaluate` does with a model's attention. `PlanOptions` describes each field.
+
+    protocols: those to score beside `heldout`, where not the paper's.
+    """
+
+    random: bool = True
+    ensemble: int | None = None
+    leftward: bool = False
+    precision: str = "float32"
+    seed: int = 0
+    protocols: "Sequence[Protocol] | None" = None
+
+    def __post_init__(self) -> None:
+        check_choice("precision", self.precision, PRECISIONS)
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """For a manifest, which has the seed and the protocols apart, and omits what is off."""
+        named = (field.name for field in fields(self) if field.name not in ("seed", "protocols"))
+        return {"random": self.random} | {n: getattr(self, n) for n in named if getattr(self, n)}

@@ -1,0 +1,1 @@
+"""Tests between runs, their corrections, and the verdicts that follow."""

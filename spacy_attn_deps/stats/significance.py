@@ -1,0 +1,127 @@
+"""Paired tests between two systems on the same sentences."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import erfc, sqrt
+
+import numpy as np
+
+from ..core.bootstrap import interval, resample
+from ..scoring.folds import fold_of
+
+_FLIPS_AT_ONCE = 250
+
+
+@dataclass(frozen=True)
+class Contender:
+    """found: (sentences, candidates) counts. choices: (FOLDS,), each fold's held-out candidate.
+
+    cross_validated: the choices came from these sentences, so each resample must make them anew.
+    """
+
+    found: np.ndarray
+    choices: np.ndarray
+    cross_validated: bool
+
+    def held_out(self, sentences: np.ndarray) -> np.ndarray:
+        return self.found[sentences, self.choices[fold_of(sentences)]]
+
+    def resampled(self, sentences: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+        """(resamples,) totals. Copies of a sentence stay in its fold, so none chooses its head."""
+        if not self.cross_validated:
+            return drawn @ self.held_out(sentences).astype(np.float32)
+        # On a rare relation, most candidates find the same arcs, and one can stand for them all.
+        distinct = {column.tobytes(): column for column in self.found[sentences].T}
+        found, folds = np.array([*distinct.values()], np.float32).T, fold_of(sentences)
+        by_fold = [drawn[:, folds == fold] @ found[folds == fold] for fold in np.unique(folds)]
+        total, rows = np.sum(by_fold, axis=0), np.arange(len(drawn))
+        return np.sum([own[rows, (total - own).argmax(1)] for own in by_fold], axis=0)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Two held-out scores; `difference` and its 95% interval `ci` are `score - first`."""
+
+    count: int
+    first: float
+    score: float
+    difference: float
+    ci: list[float]
+    p: float
+
+
+def paired_difference(
+    first: Contender,
+    second: Contender,
+    totals: np.ndarray,
+    *,
+    resamples: int,
+    seed: int = 0,
+    least_p: float = 1,
+) -> Difference:
+    """totals: (sentences,), the gold arcs in question. Sentences without one play no part.
+
+    least_p: how far down a normal tail may take a p that is too small for the resamples to show.
+    """
+    sentences = np.flatnonzero(totals)
+    count = int(totals.sum())
+    before, after = first.held_out(sentences), second.held_out(sentences)
+    difference = float((after - before).sum() / count)
+    estimates = np.concatenate(
+        [
+            (second.resampled(sentences, drawn) - first.resampled(sentences, drawn))
+            / (drawn @ totals[sentences])
+            for drawn in resample(len(sentences), resamples, seed)
+        ]
+    )
+    errors = estimates - estimates.mean()
+    beyond = (np.abs(errors) >= abs(difference) - 1e-9).sum()
+    p = (1 + beyond) / (1 + resamples)
+    if not beyond:
+        p = min(p, max(erfc(abs(difference) / (errors.std() * sqrt(2) + 1e-12)), least_p))
+    return Difference(
+        count=count,
+        first=float(before.sum() / count),
+        score=float(after.sum() / count),
+        difference=difference,
+        ci=interval(np.clip(difference + errors, -1, 1)),
+        # With few sentences the bootstrap is too sure of itself, and the sign-flip test is not.
+        p=max(float(p), sign_flip_p(after - before)),
+    )
+
+
+def sign_flip_p(differences: np.ndarray) -> float:
+    """The exact chance of so large a sum, if each whole difference could have either sign."""
+    sizes = np.abs(differences[differences != 0]).astype(int)
+    chances = np.zeros(sizes.sum() + 1)
+    chances[0] = 1
+    for size in sizes:
+        chances[size:] = chances[size:] + chances[:-size]
+        chances /= 2
+    sums = 2 * np.arange(len(chances)) - sizes.sum()
+    return float(min(chances[np.abs(sums) >= abs(differences.sum())].sum(), 1))
+
+
+def max_statistic_p(differences: np.ndarray, *, flips: int = 5000, seed: int = 0) -> np.ndarray:
+    """For (sentences, tests) paired differences, p-values that hold the error of the whole family.
+
+    Each sentence's differences change sign together, which keeps the tests' correlation, and each
+    studentised sum is set against the largest of every such permutation (Westfall and Young).
+    """
+    scaled = differences / np.sqrt((differences.astype(float) ** 2).sum(0).clip(1))
+    generator, largest = np.random.default_rng(seed), []
+    for start in range(0, flips, _FLIPS_AT_ONCE):
+        signs = generator.choice([-1.0, 1.0], (min(_FLIPS_AT_ONCE, flips - start), len(scaled)))
+        largest.append(np.abs(signs @ scaled).max(1))
+    beyond = np.concatenate(largest)[:, None] >= np.abs(scaled.sum(0)) - 1e-9
+    return (1 + beyond.sum(0)) / (1 + flips)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjusted so that the chance of any false finding among them stays below the level."""
+    order = np.argsort(p_values, kind="stable")
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(
+        np.array(p_values)[order] * np.arange(len(order), 0, -1)
+    )
+    return np.minimum(adjusted, 1).tolist()

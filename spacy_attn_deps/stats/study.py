@@ -1,0 +1,178 @@
+"""The runs that one report describes, and what to call them."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple
+
+from ..scoring.protocols import Protocol
+from ..scoring.record import Record
+from ..scoring.results import HeldoutScores, Scores
+
+# The relations of Table 1 in Htut et al. (2019).
+PAPER_RELATIONS = (
+    *("nsubj", "obj", "advmod", "amod", "case", "det", "obl", "nmod"),
+    *("punct", "aux", "conj", "cc", "mark", "advcl", "csubj"),
+)
+_USUAL = ("float32", "both ways")
+
+
+class System(NamedTuple):
+    """A model or its random twin."""
+
+    label: str
+    run: Record
+    random: bool
+
+    @property
+    def scores(self) -> dict[str, Any]:
+        """Its part of metrics.json."""
+        return self.run.metrics["baselines"]["random"] if self.random else self.run.metrics
+
+    @property
+    def heldout(self) -> HeldoutScores:
+        scores = self.run.scores(random=self.random)
+        assert isinstance(scores, HeldoutScores)
+        return scores
+
+    def under(self, protocol: str) -> Scores:
+        return self.run.scores(protocol, random=self.random)
+
+
+class Comparison(NamedTuple):
+    first: str
+    second: str
+    results: dict[str, Any]
+
+
+class Verdict(NamedTuple):
+    claim: str
+    outcome: str
+    evidence: list[str]
+
+
+@dataclass(frozen=True)
+class Study:
+    """Runs on the same data."""
+
+    runs: dict[str, Record]
+    comparisons: list[Comparison] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
+
+    @property
+    def first(self) -> Record:
+        return next(iter(self.runs.values()))
+
+    @property
+    def treebank(self) -> str:
+        return str(self.first.manifest["treebank"])
+
+    @property
+    def baselines(self) -> dict[str, Any]:
+        return self.first.metrics["baselines"]
+
+    @property
+    def systems(self) -> list[System]:
+        trained = [System(label, run, False) for label, run in self.runs.items()]
+        random = [
+            System(f"random {label}", run, True)
+            for label, run in self.runs.items()
+            if run.random_outcomes
+        ]
+        return trained + random
+
+    @property
+    def protocols(self) -> list[Protocol]:
+        """Those that every run has."""
+        runs = self.runs.values()
+        return [p for p in self.first.protocols if all(p.name in run.outcomes for run in runs)]
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know before setting the runs beside each other."""
+        return [
+            f"WARNING: These runs differ in {name}: {values}. To compare the models alone, "
+            "evaluate them with the same settings."
+            for name, values in differing_settings(self.runs).items()
+        ]
+
+    def shared_in(self, folder: Path) -> "Study":
+        """The study as a file in `folder` may show it, without any absolute path."""
+        return replace(self, runs={n: run.shared_in(folder) for n, run in self.runs.items()})
+
+    @property
+    def main_relations(self) -> list[str]:
+        """The paper's, or the most frequent where the treebank uses other labels."""
+        present = self.first.gold.by_relation
+        spelled = {relation.lower(): relation for relation in present}
+        known = [spelled[relation] for relation in PAPER_RELATIONS if relation in spelled]
+        return known if 2 * len(known) >= min(len(present), 15) else list(present)[:15]
+
+
+def short_names(names: Sequence[str]) -> list[str]:
+    """The shortest ending of each name that tells it from the others. Namesakes are numbered."""
+
+    def ending(name: str, parts: int) -> str:
+        return PurePath(*PurePath(name).parts[-parts:]).as_posix() if PurePath(name).name else name
+
+    def shortest(name: str) -> str:
+        others = set(names) - {name}
+        sizes = range(1, len(PurePath(name).parts) + 1)
+        endings = (
+            ending(name, n) for n in sizes if ending(name, n) not in {ending(o, n) for o in others}
+        )
+        return next(endings, name)
+
+    chosen = list(map(shortest, names))
+    return [
+        f"{name} ({chosen[:position].count(name) + 1})" if chosen.count(name) > 1 else name
+        for position, name in enumerate(chosen)
+    ]
+
+
+def settings_of(run: Record) -> dict[str, str]:
+    """Each setting that changes a score, in words. One that does not apply is left out."""
+    manifest, settings = run.manifest, run.manifest["settings"]
+    dev = manifest["dev"] and f"dev {PurePath(manifest['dev']).name}"
+    found = {
+        "--dev": f"{dev} {manifest.get('dev_hash', '')[:6]}".strip() if dev else "cross-validated",
+        "precision": run.precision,
+        "--leftward": "leftward" if settings.get("leftward") else "both ways",
+        "--ensemble": settings.get("ensemble") and f"ensemble of {settings['ensemble']}",
+    }
+    return {name: value for name, value in found.items() if value}
+
+
+def differing_settings(runs: Mapping[str, Record]) -> dict[str, str]:
+    """By setting, the value that each run has."""
+    labels: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for label, run in runs.items():
+        for name, value in settings_of(run).items():
+            labels[name][value].append(label)
+    return {
+        name: "; ".join(f"{value} for {', '.join(named)}" for value, named in values.items())
+        for name, values in labels.items()
+        if len(values) > 1
+    }
+
+
+def group_runs(runs: Sequence[Record]) -> list[Study]:
+    """One study for each treebank. A run's name tells each setting that sets it apart."""
+    models = list(dict.fromkeys(run.manifest["model"] for run in runs))
+    short = dict(zip(models, short_names(models), strict=True))
+    groups: dict[str, list[Record]] = defaultdict(list)
+    for run in runs:
+        groups[run.manifest["data_hash"]].append(run)
+    return [_named(group, short) for group in groups.values()]
+
+
+def _named(runs: Sequence[Record], short: Mapping[str, str]) -> Study:
+    differing = differing_settings({str(number): run for number, run in enumerate(runs)})
+    told = {"precision", "--leftward", *differing}
+    named: dict[str, Record] = {}
+    for run in runs:
+        values = [v for name, v in settings_of(run).items() if name in told and v not in _USUAL]
+        label = short[run.manifest["model"]] + (f" ({', '.join(values)})" if values else "")
+        named[f"{label} ({len(named) + 1})" if label in named else label] = run
+    return Study(named)

@@ -1,0 +1,95 @@
+"""`evaluate`: every head of a model against a treebank."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Unpack
+
+from ..about import DEFAULT_MODEL
+from ..corpus.named import SAMPLE
+from ..corpus.reader import Data, Reader
+from ..corpus.treebank import Treebank
+from ..corpus.vetting import apart_from_dev
+from ..errors import UnreachableError, note
+from ..models.reference import Model, ModelRef
+from ..output.folders import check_folder
+from ..output.journal import recover
+from ..output.ledger import RUN
+from ..progress import Progress
+from ..scoring.plan import Plan
+from .options import Limit, ModelAndGold, Output, PlanOptions, ShowProgress, path_or_none
+from .signature import Flag, take, verb
+
+if TYPE_CHECKING:
+    from ..run.run import Run
+    from ..scoring.protocols import Protocol
+
+
+class Options(PlanOptions, ModelAndGold, total=False):
+    pass
+
+
+@verb
+def evaluate(
+    treebank: Data,
+    *,
+    model: Model = DEFAULT_MODEL,
+    output: Output = None,
+    dev: Data | None = None,
+    limit: Limit = None,
+    protocols: Annotated["Sequence[Protocol] | None", Flag(python_only=True)] = None,
+    progress: ShowProgress = False,
+    **options: Unpack[Options],
+) -> "Run":
+    """Score every attention head of a model against a treebank.
+
+    Args:
+        treebank: A name such as `en_pud`, a file, a folder or, in Python, a `Treebank` or parsed
+            Docs. `default` is `en_pud`, or the bundled `sample` where that cannot be fetched.
+        model: A hub name, a folder, a PEFT adapter's folder or, in Python, a live model.
+        output: The run directory to write.
+        dev: Choose heads on this treebank, and not by cross-validation.
+        limit: Score only the first so many sentences.
+        protocols: The protocols to score beside `heldout`. By default that is `paper`.
+        progress: Show a progress bar.
+    """
+    reader, ref = take(Reader, options), take(ModelRef, options, source=model)
+    plan, folder = take(Plan, options, protocols=protocols), path_or_none(output)
+    is_default = isinstance(treebank, str) and treebank == "default"
+    scored = _pud_or_sample(reader, limit, folder) if is_default else reader.gold(treebank, limit)
+    on_dev = None if dev is None else reader.gold(dev)
+    scored = apart_from_dev(scored, on_dev)
+    if folder:
+        check_folder(folder, RUN, [*scored.files, *(on_dev.files if on_dev else ()), *ref.folders])
+
+    from ..run.evaluation import evaluate_model
+
+    run = evaluate_model(ref, scored, on_dev, plan, Progress(progress))
+    if folder:
+        run.save(folder)
+    note(*run.notes)
+    return run
+
+
+def _pud_or_sample(reader: Reader, limit: int | None, output: Path | None) -> Treebank:
+    try:
+        return reader.gold("en_pud", limit)
+    except UnreachableError as error:
+        if output and _holds_real_run(output):
+            raise UnreachableError(
+                f"{error} The run in {output} stays as it is. To score the bundled sample "
+                "instead, choose another output."
+            ) from error
+        note(
+            "WARNING: English PUD is not available, so this run scores the bundled, model-labelled "
+            f"`sample` instead. {error} The next run tries PUD again."
+        )
+        return reader.gold(SAMPLE, limit)
+
+
+def _holds_real_run(folder: Path) -> bool:
+    recover(folder)
+    try:
+        return json.loads((folder / str(RUN.record)).read_bytes())["manifest"]["treebank"] != SAMPLE
+    except (OSError, ValueError, KeyError, TypeError):
+        return False  # whatever else is there is checked as for any output

@@ -1,0 +1,184 @@
+"""The parameters that verbs share.
+
+Each group below fills one value, such as `ModelRef` or `Reader`. A new field of that value, with
+its line here, is an option of every verb that takes the group, in Python and on the command line.
+"""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypedDict, Union
+
+from ..corpus.reader import Reader
+from ..errors import AttnDepsError
+from ..explorer.setup import Setup
+from ..jobs.runners import Cluster
+from ..models.reference import ModelRef, Tokenizer, is_named
+from ..progress import Log
+from ..scoring.plan import Plan
+from .signature import Flag, fills
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+    from ..run.run import Run
+
+Place: TypeAlias = str | os.PathLike[str]
+Output = Annotated[Place | None, Flag(required=True)]
+Pipeline: TypeAlias = Union["Language", Place, None]
+Count = Annotated[int, Flag(least=1)]
+Limit = Annotated[int | None, Flag(least=1)]
+Seed = Annotated[int, Flag(least=0)]
+ShowProgress = Annotated[bool, Flag(python_only=True)]
+LogLines = Annotated[Log | None, Flag(python_only=True)]
+
+
+@fills(ModelRef)
+class LoadOptions(TypedDict, total=False):
+    """How any model is loaded.
+
+    Attributes:
+        trust_remote_code: Run code that comes with the model.
+        gpu_id: The GPU to load a named model on, or -1 for the CPU.
+    """
+
+    trust_remote_code: bool
+    gpu_id: Annotated[int, Flag(least=-1)]
+
+
+@fills(ModelRef)
+class ModelOptions(LoadOptions, total=False):
+    """Which files a model's name stands for.
+
+    Attributes:
+        revision: A branch, tag or commit of a model on the hub.
+        tokenizer: A tokenizer, or its name or folder, in place of the model's own.
+    """
+
+    revision: str | None
+    tokenizer: Tokenizer | None
+
+
+@fills(Reader)
+class EncodingOption(TypedDict, total=False):
+    """How any file is decoded.
+
+    Attributes:
+        encoding: The files' encoding, such as cp1252, where it is not Unicode.
+    """
+
+    encoding: str | None
+
+
+@fills(Reader)
+class TextOptions(EncodingOption, total=False):
+    """How sentences are read.
+
+    Attributes:
+        skip_invalid: Leave out invalid sentences, and list them.
+        max_words: Refuse a sentence with more words.
+    """
+
+    skip_invalid: bool
+    max_words: Count
+
+
+@fills(Reader)
+class GoldOptions(TextOptions, total=False):
+    """How gold trees are read.
+
+    Attributes:
+        drafts: `accept` a parser's untouched sentences as gold, or `skip` them. By default they
+            are not learned, and a score is refused.
+    """
+
+    drafts: str | None
+
+
+@fills(Plan)
+class PlanOptions(TypedDict, total=False):
+    """How heads are scored.
+
+    Attributes:
+        random: Also score the same architecture with random weights.
+        ensemble: Also choose so many heads, each with a direction and a weight, and score the one
+            tree that they give together.
+        leftward: Use only each word's weights on the words before it, as a causal model must.
+        precision: `float32`, or the faster `int8` or `bfloat16`, which change a few arcs. Where
+            int8 cannot gain, float32 is used. The run records which it was.
+        seed: Seeds the random weights and the intervals.
+    """
+
+    random: bool
+    ensemble: Limit
+    leftward: bool
+    precision: str
+    seed: Seed
+
+
+@fills(Cluster)
+class ClusterOptions(TypedDict, total=False):
+    """Where tasks run.
+
+    Attributes:
+        workers: Start so many local Dask workers.
+        scheduler: The address of a Dask scheduler to use instead.
+        wait: How many seconds that scheduler may be without workers.
+    """
+
+    workers: Limit
+    scheduler: str | None
+    wait: Annotated[float, Flag(least=0)]
+
+
+@fills(Setup)
+class ExplorerOptions(ModelOptions, total=False):
+    """What the explorer shows.
+
+    Attributes:
+        pipeline: A saved pipeline, whose parser's tree is shown and compared with.
+        parser: Do so with the shipped English parser.
+        ensemble: Also show the shipped ensemble, or for another model one that is chosen on the
+            bundled sample. In Python, a list gives the members, as `run.config()` does.
+        layers: Show only the heads of these layers.
+        lang: The tokenizer's language. By default it is the pipeline's, or `en`.
+    """
+
+    pipeline: Pipeline
+    parser: bool
+    ensemble: bool | list[dict[str, Any]]
+    layers: Annotated[int | Sequence[int] | None, Flag(several=True)]
+    lang: str | None
+
+
+class ModelAndGold(ModelOptions, GoldOptions, total=False):
+    pass
+
+
+class ModelAndText(ModelOptions, TextOptions, total=False):
+    pass
+
+
+class ModelAndEncoding(ModelOptions, EncodingOption, total=False):
+    pass
+
+
+def path_or_none(place: Place | None) -> Path | None:
+    return None if place is None else Path(place)
+
+
+def folders_of(pipeline: Pipeline) -> list[Path]:
+    return [Path(pipeline)] if isinstance(pipeline, str | os.PathLike) else []
+
+
+def several(given: object) -> list[Any]:
+    """A list as it is, and anything else as a list of one."""
+    return list(given) if isinstance(given, list | tuple | range) else [given]
+
+
+def given_runs(runs: object) -> "list[Run | Path]":
+    """Runs and their folders, checked without importing what reads them."""
+    for run in (given := several(runs)):
+        if not (os.path.isdir(run) if is_named(run) else hasattr(run, "outcomes")):
+            raise AttnDepsError(f"{run} is not a folder or a Run. Give the output of `evaluate`.")
+    return [Path(run) if is_named(run) else run for run in given]

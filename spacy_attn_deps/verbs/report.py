@@ -1,0 +1,70 @@
+"""`report`: one page for any runs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from ..errors import AttnDepsError, note
+from ..output.files import OutputFile
+from ..output.folders import check_apart, check_folder, write_folder
+from ..output.ledger import EXPORT, LEDGER, REPORT, RUN, matching
+from .options import Output, Place, given_runs, path_or_none
+from .signature import Flag, verb
+
+if TYPE_CHECKING:
+    from ..run.run import Run
+
+
+@verb
+def report(
+    runs: Annotated["Run | Place | Sequence[Run | Place]", Flag(several=True)],
+    *,
+    output: Output = None,
+    export: Place | None = None,
+    overwrite: bool = False,
+) -> str:
+    """Make one self-contained HTML page for one run or several.
+
+    Args:
+        runs: Run directories, the folders of sweeps or, in Python, the runs themselves.
+        output: The file to write the page to.
+        export: A folder for tables (CSV, LaTeX) and figures (SVG, PDF).
+        overwrite: Replace the page even if it is not this command's untouched output.
+    """
+    if not (given := given_runs(runs)):
+        raise AttnDepsError("There is no run to report. Give one or more.")
+
+    from ..run.run import Run, read_run
+    from ..run.studies import runs_of_sweep
+    from ..scoring.record import Record
+    from ..stats.comparison import against_first
+    from ..stats.study import group_runs
+    from ..views.contents import EXPORT_FOLDERS, Contents
+    from ..views.report import link_to, render_page
+
+    given = [
+        run for item in given for run in (runs_of_sweep(item) if isinstance(item, Path) else [item])
+    ]
+    folders, parts = [item for item in given if isinstance(item, Path)], path_or_none(export)
+    fault = "a report is HTML (--export gives figures and tables)"
+    if target := OutputFile.at(output, overwrite, fault):
+        target.check(f / n for f in folders for n in (*matching(f, RUN), LEDGER) if n != REPORT)
+    if parts:
+        check_folder(parts, EXPORT)
+    if target and parts:
+        check_apart(target.path, parts, EXPORT, EXPORT_FOLDERS)
+
+    place = target.path.parent if target else parts or Path()
+    shown = [(item if isinstance(item, Run) else read_run(item)).shared_in(place) for item in given]
+    studies = group_runs(shown)
+    contents = Contents.of([against_first(studies[0])] if len(studies) == 1 else studies)
+    links: dict[Record, str] = {
+        run: link_to(item, place)
+        for item, run in zip(given, shown, strict=True)
+        if target and len(shown) > 1 and isinstance(item, Path) and (item / REPORT).is_file()
+    }
+    page = render_page(contents, links=links)
+    note(*(message for study in studies for message in study.notes))
+    if parts:
+        write_folder(parts, EXPORT, contents.files())
+    return target.write_page(page) if target else page

@@ -1,0 +1,32 @@
+"""Figures, lists and users' words, as a message or a page gives them."""
+
+import re
+from collections.abc import Sequence
+
+# Controls, which XML forbids and terminals obey, and marks that would reorder the text around.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def percent_text(value: float, *, signed: bool = False) -> str:
+    return f"{100 * value:{'+' if signed else ''}z.1f}"
+
+
+def p_text(value: float) -> str:
+    return f"{value:.4f}" if value < 0.0005 else f"{value:.3f}"
+
+
+def interval_text(bounds: Sequence[float], *, signed: bool = False) -> str:
+    return " to ".join(percent_text(bound, signed=signed) for bound in bounds)
+
+
+def points(difference: float) -> str:
+    return f"{percent_text(abs(difference))} points {'above' if difference >= 0 else 'below'}"
+
+
+def listing(items: Sequence[str]) -> str:
+    return " and ".join([", ".join(items[:-1]), items[-1]] if len(items) > 1 else items)
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that cannot be shown."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

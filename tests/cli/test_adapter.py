@@ -1,0 +1,42 @@
+"""Each command is its verb: the same parameters, defaults and descriptions."""
+
+import inspect
+
+import pytest
+import typer
+
+import spacy_attn_deps as ad
+from spacy_attn_deps.cli import app
+from spacy_attn_deps.verbs.signature import described
+
+from ..helpers import cli
+
+COMMANDS = typer.main.get_command(app).commands
+PYTHON_ONLY = {"progress", "log", "protocols"}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_command_has_its_verbs_parameters_and_defaults(name):
+    parameters = inspect.signature(getattr(ad, name)).parameters
+    flags = {flag.name: flag for flag in COMMANDS[name].params}
+    assert flags.keys() == parameters.keys() - PYTHON_ONLY
+    for key, flag in flags.items():
+        if not flag.required:
+            assert flag.default in (parameters[key].default, [parameters[key].default])
+
+
+@pytest.mark.parametrize("name", [*COMMANDS, "read_attention", "score_matrices"])
+def test_a_docstring_describes_every_parameter(name):
+    verb = getattr(ad, name)
+    assert described(verb).keys() == inspect.signature(verb).parameters.keys()
+
+
+def test_help_comes_from_the_docstring():
+    shown = " ".join(cli("evaluate", "--help").stdout.split())
+    assert "--random / --no-random Also score the same architecture with random weights." in shown
+    assert "Score every attention head of a model against a treebank." in shown
+
+
+def test_a_misspelt_keyword_is_refused():
+    with pytest.raises(TypeError, match="revison"):
+        ad.evaluate("sample", revison="main")
