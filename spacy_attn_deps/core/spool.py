@@ -1,0 +1,61 @@
+"""Arrays that wait on disk, so that a model reads each sentence once and memory stays bounded."""
+
+import math
+import os
+import tempfile
+import weakref
+from collections.abc import Hashable, Iterable
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from ..errors import AttnDepsError
+from .pooling import Units
+
+Key = TypeVar("Key", bound=Hashable)
+_HALF = np.dtype(np.float16)
+
+
+class _Entry(NamedTuple):
+    offset: int
+    shapes: tuple[tuple[int, ...], ...]
+    units: Units
+
+
+class Spool(Generic[Key]):
+    """A nameless temporary file, which holds some half-precision arrays for each sentence."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the spool
+        weakref.finalize(self, self._file.close)
+        self._entries: dict[Key, _Entry] = {}
+
+    def __contains__(self, key: Key) -> bool:
+        return key in self._entries
+
+    def write(self, key: Key, units: Units, arrays: Iterable[np.ndarray]) -> None:
+        """units: what the arrays' rows stand for. Values must be within half precision's range."""
+        halves = [np.asarray(array, _HALF) for array in arrays]
+        try:
+            offset = self._file.seek(0, os.SEEK_END)
+            for array in halves:
+                self._file.write(array.tobytes())
+            self._file.flush()
+        except OSError as error:
+            raise AttnDepsError(
+                f"Cannot keep attention in {tempfile.gettempdir()}: {error.strerror}. Set "
+                "TMPDIR to a folder with more room."
+            ) from error
+        self._entries[key] = _Entry(offset, tuple(array.shape for array in halves), units)
+
+    def units(self, key: Key) -> Units:
+        return self._entries[key].units
+
+    def read(self, key: Key, *, skip: int = 0) -> list[np.ndarray]:
+        """The arrays that were written under this key, but for the first `skip` of them."""
+        offset, shapes, _ = self._entries[key]
+        self._file.seek(offset + _HALF.itemsize * sum(map(math.prod, shapes[:skip])))
+        arrays = [np.empty(shape, _HALF) for shape in shapes[skip:]]
+        for array in arrays:
+            self._file.readinto(array.reshape(-1).view(np.uint8).data)
+        return arrays
