@@ -1,14 +1,17 @@
 """One tree from several heads: a weighted sum of the fourth roots of their attention."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import AttnDepsError
+from .argmax import decode_max
 from .decoding import WordAttention
 from .heads import Head, parse_heads
 from .mst import decode_mst
+from .pooling import Units
 from .trees import ATTENDERS, Attender, orient
 
 
@@ -40,6 +43,38 @@ def features_of(attention: WordAttention) -> np.ndarray:
     """
     roots = np.sqrt(np.tril(attention.weights) if attention.causal else attention.weights)
     return np.sqrt(roots, out=roots).astype(np.float16)
+
+
+@dataclass(frozen=True)
+class EnsembleArcs:
+    """What an ensemble makes of one sentence.
+
+    scores: (..., dependent unit, governor unit), with each unit's score as root on the diagonal.
+    """
+
+    units: Units
+    scores: np.ndarray
+
+    @classmethod
+    def of(
+        cls, attention: WordAttention, heads: Sequence[Head], members: Sequence[Member]
+    ) -> "EnsembleArcs":
+        """heads: those whose weights `attention` holds, in its order."""
+        rows = [heads.index(member.head) for member in members]
+        return cls(attention.units, combine(features_of(attention)[rows], members))
+
+    def chances(self) -> np.ndarray:
+        """(..., dependent word, governor word): how likely each word's governors are."""
+        odds = np.exp(self.scores - self.scores.max(-1, keepdims=True))
+        return self.units.word_matrix(odds / odds.sum(-1, keepdims=True))
+
+    def max_links(self) -> np.ndarray:
+        """(..., words): each word's likeliest governor."""
+        return self.units.word_links(decode_max(self.scores))
+
+    def tree(self) -> np.ndarray:
+        """(..., words) governors."""
+        return self.units.word_links(decode_scores(self.scores))
 
 
 def combine(features: np.ndarray, members: Sequence[Member]) -> np.ndarray:

@@ -10,7 +10,7 @@ from ..core.gold import Gold
 from ..core.pooling import POOLINGS, Pooling
 from ..core.trees import ATTENDERS
 from ..corpus.sentence import Sentence
-from .ensembles import SHIPPED_SIZE, Spool, choose_members, draw_sample
+from .ensembles import SHIPPED_SIZE, KeptFeatures, choose_members, draw_sample
 from .hits import Hits
 from .protocols import HELDOUT, Protocol
 from .tally import read_all_heads, tally_stream
@@ -41,6 +41,6 @@ def best_heads(
 def best_ensemble(encoder: "Encoder", sentences: Sequence[Sentence]) -> list[Member]:
     """The one that `evaluate` chooses with these sentences as its dev data."""
     sample = [sentences[index] for index in draw_sample(sentences, encoder.grid)]
-    spool = Spool(sample, encoder.grid)
-    deque(spool.keep(read_all_heads(encoder, sample, [HELDOUT], SHARD_SENTENCES)), maxlen=0)
-    return choose_members(spool, min(SHIPPED_SIZE, len(ATTENDERS) * encoder.grid.size))
+    kept = KeptFeatures(sample, encoder.grid)
+    deque(kept.keep(read_all_heads(encoder, sample, [HELDOUT], SHARD_SENTENCES)), maxlen=0)
+    return choose_members(kept, min(SHIPPED_SIZE, len(ATTENDERS) * encoder.grid.size))

@@ -1,15 +1,14 @@
 """Ensembles that are chosen on some sentences, and decoded on others."""
 
-import tempfile
-import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.ensemble import Member, combine, decode_scores, features_of
+from ..core.ensemble import EnsembleArcs, Member, combine, features_of
 from ..core.heads import Grid
 from ..core.pooling import Units
+from ..core.spool import Spool
 from ..core.trees import ATTENDERS
 from ..corpus.sentence import Sentence
 from ..errors import AttnDepsError
@@ -37,14 +36,12 @@ class Ensembled:
     sampled: int
 
 
-class Spool:
+class KeptFeatures:
     """Every head's features, in a nameless temporary file."""
 
     def __init__(self, sentences: Sequence[Sentence], grid: Grid) -> None:
         self.sentences, self.grid = sentences, grid
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the spool
-        weakref.finalize(self, self._file.close)
-        self._index: dict[int, tuple[int, Units]] = {}
+        self._spool = Spool[int]()
 
     def keep(self, stream: Stream) -> Stream:
         """Pass the stream on."""
@@ -55,22 +52,12 @@ class Spool:
                     f"{self.sentences[index].origin}: an ensemble takes the fourth roots of "
                     "weights, and one is negative. Give weights of zero or more."
                 )
-            self._index[index] = self._file.tell(), attention.units
-            try:
-                self._file.write(features_of(attention).tobytes())
-            except OSError as error:
-                raise AttnDepsError(
-                    f"Cannot keep attention in {tempfile.gettempdir()}: {error.strerror}. Set "
-                    "TMPDIR to a folder with more room."
-                ) from error
+            self._spool.write(index, attention.units, [features_of(attention)])
             yield index, pooled
 
     def read(self, index: int) -> tuple[Units, np.ndarray]:
-        offset, units = self._index[index]
-        features = np.empty((self.grid.size, len(units), len(units)), np.float16)
-        self._file.seek(offset)
-        self._file.readinto(features.reshape(-1).view(np.uint8).data)
-        return units, features
+        (features,) = self._spool.read(index)
+        return self._spool.units(index), features
 
     def pairs(self, sample: Sequence[int]) -> Pairs:
         features = (units.word_matrix(found) for units, found in map(self.read, sample))
@@ -94,12 +81,12 @@ def draw_sample(sentences: Sequence[Sentence], grid: Grid) -> list[int]:
     return sorted(drawn[: max((weights <= _SAMPLE_WEIGHTS).sum(), 1)].tolist())
 
 
-def choose_members(spool: Spool, size: int) -> list[Member]:
-    pairs = spool.pairs(draw_sample(spool.sentences, spool.grid))
-    return _path(pairs, np.ones(len(pairs.gold), bool), size, spool.grid)[-1]
+def choose_members(kept: KeptFeatures, size: int) -> list[Member]:
+    pairs = kept.pairs(draw_sample(kept.sentences, kept.grid))
+    return _path(pairs, np.ones(len(pairs.gold), bool), size, kept.grid)[-1]
 
 
-def hold_out(scored: Spool, dev: Spool | None, size: int) -> Ensembled:
+def hold_out(scored: KeptFeatures, dev: KeptFeatures | None, size: int) -> Ensembled:
     """Choose on `dev`, or else for each fold on the other folds, and decode all of `scored`."""
     source = dev or scored
     sample = draw_sample(source.sentences, source.grid)
@@ -122,9 +109,9 @@ def _path(pairs: Pairs, used: np.ndarray, size: int, grid: Grid) -> Path:
     ]
 
 
-def _decode(spool: Spool, paths: Sequence[Path]) -> Iterator[np.ndarray]:
-    for index in range(len(spool.sentences)):
-        (units, features), path = spool.read(index), paths[index % FOLDS]
-        own = features[[spool.grid.position(member.head) for member in path[-1]]].astype(np.float32)
+def _decode(kept: KeptFeatures, paths: Sequence[Path]) -> Iterator[np.ndarray]:
+    for index in range(len(kept.sentences)):
+        (units, features), path = kept.read(index), paths[index % FOLDS]
+        own = features[[kept.grid.position(member.head) for member in path[-1]]].astype(np.float32)
         scores = np.stack([combine(own[: len(members)], members) for members in path])
-        yield units.word_links(decode_scores(scores)).T.astype(np.int16)
+        yield EnsembleArcs(units, scores).tree().T.astype(np.int16)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ..core.heads import Grid
 from ..corpus.sentence import Sentence
 from ..progress import Advance
-from .ensembles import Spool, check_size, hold_out
+from .ensembles import KeptFeatures, check_size, hold_out
 from .plan import Plan
 from .protocols import PROTOCOLS, Protocol, Stream, with_heldout
 from .tally import Tally, tally_stream
@@ -37,12 +37,12 @@ def run_passes(
     """sources: the scored sentences, and perhaps the dev ones. streams: their attention."""
     if plan.ensemble is not None:
         check_size(plan.ensemble, grid)
-    tallies, spools = [], []
+    tallies, kept = [], []
     for number, sentences in enumerate(sources):
         stream = _leftward(streams[number]) if plan.leftward else streams[number]
         if plan.ensemble:
-            spools.append(Spool(sentences, grid))
-            stream = spools[-1].keep(stream)
+            kept.append(KeptFeatures(sentences, grid))
+            stream = kept[-1].keep(stream)
         keep = keep_links and not number
         tallies.append(
             tally_stream(
@@ -56,7 +56,7 @@ def run_passes(
             )
         )
     if plan.ensemble:
-        ensembled = hold_out(spools[0], spools[1] if len(spools) > 1 else None, plan.ensemble)
+        ensembled = hold_out(kept[0], kept[1] if len(kept) > 1 else None, plan.ensemble)
         tallies[0] = replace(tallies[0], ensemble=ensembled)
     return Passes(tallies[:1], tallies[1:])
 

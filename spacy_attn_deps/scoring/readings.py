@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.argmax import decode_max
 from ..core.decoding import WordAttention
-from ..core.ensemble import Member, combine, decode_scores, features_of
+from ..core.ensemble import EnsembleArcs, Member
 from ..core.heads import Grid, Head
 from ..core.trees import ATTENDERS, Attender, match_arcs
 from ..corpus.sentence import Sentence
@@ -86,17 +85,19 @@ def decode_reading(
     """attention: of `subject.heads`."""
     row_of, units = {head: row for row, head in enumerate(subject.heads)}, attention.units
     shown = [row_of[head] for head in subject.grid.all()]
-    links, weights = {MAX: attention.max_links()[shown]}, attention.weights[shown]
+    links, weights = (
+        {MAX: attention.max_links()[shown]},
+        units.word_matrix(attention.weights[shown]),
+    )
     for attender in ATTENDERS:
         links[attender] = attention.trees(attender)[shown]
     outside = np.zeros((len(shown) + bool(subject.members), len(sentence)), np.float32)
     outside[: len(shown), units.first] = attention.outside[shown].clip(0)
     if subject.members:
-        features = features_of(attention)[[row_of[member.head] for member in subject.members]]
-        scores = combine(features, subject.members)
-        odds = np.exp(scores - scores.max(1, keepdims=True))
-        weights = np.concatenate([weights, [odds / odds.sum(1, keepdims=True)]])
+        together = EnsembleArcs.of(attention, subject.heads, subject.members)
+        weights = np.concatenate([weights, [together.chances()]])
         for name, rows in links.items():
-            together = decode_max(scores) if name == MAX else decode_scores(scores)
-            links[name] = np.vstack([rows, units.word_links(together)])
-    return Reading(sentence, units.word_matrix(weights), outside, links, references)
+            links[name] = np.vstack(
+                [rows, together.max_links() if name == MAX else together.tree()]
+            )
+    return Reading(sentence, weights, outside, links, references)
