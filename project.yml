@@ -20,9 +20,12 @@ vars:
   port: 8765
   # For paper. Lists are separated by spaces; the first model also gives the random baseline.
   paper_models: "google-bert/bert-large-uncased google-bert/bert-large-cased"
-  cola_base: "google-bert/bert-base-uncased"
-  mnli_base: "FacebookAI/roberta-large"
-  mnli_model: "FacebookAI/roberta-large-mnli"
+  cola_base: "google-bert/bert-large-uncased"
+  # GLUE's folder, to tune that model on MNLI too. Without it, a published MNLI model stands in:
+  # RoBERTa-large's, or mnli_model beside the mnli_base that it was tuned from.
+  mnli: ""
+  mnli_base: ""
+  mnli_model: ""
   paper_treebank: "en_pud"
   cola_train: "cola_train"
   cola_dev: "cola_dev"
@@ -81,7 +84,7 @@ commands:
   - name: "paper"
     help: "Run the paper's whole comparison, and judge its claims"
     script:
-      - 'python -m spacy_attn_deps "paper" --model ${vars.paper_models} --cola-base "${vars.cola_base}" --mnli-base "${vars.mnli_base}" --mnli-model "${vars.mnli_model}" --treebank "${vars.paper_treebank}" --cola-train "${vars.cola_train}" --cola-dev "${vars.cola_dev}" --output "${vars.runs}/paper" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "paper" --model ${vars.paper_models} --cola-base "${vars.cola_base}" --mnli "${vars.mnli}" --mnli-base "${vars.mnli_base}" --mnli-model "${vars.mnli_model}" --treebank "${vars.paper_treebank}" --cola-train "${vars.cola_train}" --cola-dev "${vars.cola_dev}" --output "${vars.runs}/paper" --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs: ["${vars.runs}/paper/report.html"]
     no_skip: true
@@ -122,9 +125,9 @@ commands:
     no_skip: true
 
   - name: "trace"
-    help: "Tune BERT-base on CoLA, and follow its heads step by step"
+    help: "Tune vars.model on CoLA, and follow its heads step by step"
     script:
-      - 'python -m spacy_attn_deps "finetune" "${vars.cola_train}" --dev "${vars.cola_dev}" --model "${vars.cola_base}" --checkpoints 6 --output "${vars.runs}/cola" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "finetune" "${vars.cola_train}" --dev "${vars.cola_dev}" --model "${vars.model}" --checkpoints 6 --output "${vars.runs}/cola" --gpu-id=${vars.gpu_id}'
       - 'python -m spacy_attn_deps "trace" "${vars.paper_treebank}" --limit ${vars.trace_sentences} --checkpoints "${vars.runs}/cola" --output "${vars.runs}/trace" --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs: ["${vars.runs}/trace/trace.json"]

@@ -15,6 +15,7 @@ from typer.core import TyperCommand, TyperGroup
 from ..corpus.named import is_name
 from ..corpus.reader import STDIN
 from ..errors import AttnDepsError, AttnDepsWarning, user_errors
+from ..verbs.options import several
 from ..verbs.signature import Flag, described
 from .printing import Call, Printer, say, tell
 
@@ -70,7 +71,7 @@ def _for_typer(parameter: Parameter, flag: Flag, text: str) -> Parameter:
     if flag.required:
         default = Parameter.empty
     elif flag.several and default not in (None, Parameter.empty):
-        default = [default]
+        default = several(default)
     settings: dict[str, Any] = {"help": text.replace("`", ""), "min": flag.least, "max": flag.most}
     if parameter.kind is not Parameter.KEYWORD_ONLY and not flag.option:
         info = typer.Argument(**settings)

@@ -7,6 +7,7 @@ import typer
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.cli import app
+from spacy_attn_deps.verbs.options import several
 from spacy_attn_deps.verbs.signature import described
 
 from ..helpers import cli
@@ -22,7 +23,7 @@ def test_a_command_has_its_verbs_parameters_and_defaults(name):
     assert flags.keys() == parameters.keys() - PYTHON_ONLY
     for key, flag in flags.items():
         if not flag.required:
-            assert flag.default in (parameters[key].default, [parameters[key].default])
+            assert flag.default in (parameters[key].default, several(parameters[key].default))
 
 
 @pytest.mark.parametrize("name", [*COMMANDS, "read_attention", "score_matrices"])

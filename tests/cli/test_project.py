@@ -9,7 +9,7 @@ from weasel.util import load_project_config
 from spacy_attn_deps import read_run
 
 from ..examples import COLA
-from ..helpers import REPOSITORY, cli, python
+from ..helpers import REPOSITORY, cli, error_of, python
 
 
 @pytest.fixture
@@ -86,6 +86,29 @@ def test_paper_runs_and_then_skips_what_is_done(project, tiny, tmp_path):
     assert outcomes == ["Does not hold", "Not supported", "Not supported", "Holds"]
     again = project("paper", **variables)
     assert "Fine-tuning" not in again and again.count("already done") == 5
+
+
+def test_one_variable_tunes_on_glues_mnli_too(project, tiny, tmp_path):
+    (tmp_path / "cola.tsv").write_text(COLA)
+    (tmp_path / "glue" / "MNLI").mkdir(parents=True)
+    header = "index\tgenre\tsentence1_parse\tsentence1\tsentence2\tlabel1\tgold_label\n"
+    for name, word in (("train.tsv", "dog"), ("dev_matched.tsv", "cat")):
+        rows = (
+            f'{n}\tfiction\t(S x)\t"A {word} ran.\tIt {verb}.\t{label}\t{label}\n'
+            for n, (verb, label) in enumerate([("ran", "entailment"), ("sat", "contradiction")] * 2)
+        )
+        (tmp_path / "glue" / "MNLI" / name).write_text(header + "".join(rows))
+    data = {"paper_treebank": "sample", "cola_train": "cola.tsv", "cola_dev": "cola.tsv"}
+    project("paper", paper_models=tiny(), cola_base=tiny(), mnli="glue", **data)
+    record = json.loads((tmp_path / "runs" / "paper" / "comparison.json").read_text())
+    base = os.path.basename(tiny())
+    assert [(pair["first"], pair["second"]) for pair in record["comparisons"]] == [
+        (base, f"{base}-cola"),
+        (base, f"{base}-mnli"),
+    ]
+    assert record["finetune_mnli"]["labels"] == ["contradiction", "entailment"]
+    assert record["finetune_mnli"]["dev"]["examples"] == 4
+    assert "dev_matched.tsv" in error_of("paper", "--treebank", "sample", "--mnli", ".", "-o", "x")
 
 
 def test_heads_finds_the_best(tiny, run_folders, tmp_path):
