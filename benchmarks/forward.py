@@ -14,6 +14,7 @@ from .cpu import precisions
 from .timing import race
 
 Work = Callable[[], Any]
+PEER = {"name": DEFAULT_MODEL, "transformer_config": {"output_attentions": True}}
 _WITH_TORCH = "float32, with the peer's matrix library"
 
 
@@ -39,31 +40,47 @@ def _variants(work_in: Callable[..., Work]) -> dict[str, Work]:
     return {**found, "int8": work_in(precision="int8")} if "int8" in precisions() else found
 
 
-def _piping(factory: str, texts: Sequence[str], **config: Any) -> Work:
+def piping(
+    factory: str, texts: Sequence[str], *, singly: bool = False, device: Any = None, **config: Any
+) -> Work:
+    """singly: one call for each text, as in a web service."""
     import spacy
 
     nlp = spacy.blank("en")
-    nlp.add_pipe(factory, config=config)
+    pipe: Any = nlp.add_pipe(factory, config=config)
+    if device is not None:
+        pipe.source.move_to(device)
     nlp.initialize()
     list(nlp.pipe(texts[:20]))
-    return lambda: sum(1 for _ in nlp.pipe(texts))
+    return lambda: sum(1 for _ in (map(nlp, texts) if singly else nlp.pipe(texts)))
 
 
 def components(repeats: int) -> Iterator[str]:
     texts, ours = pud_texts()[::4], dict[str, Work]()
     for factory in ("attn_deps", "attn_parser"):
-        variants = _variants(partial(_piping, factory, texts))
+        variants = _variants(partial(piping, factory, texts))
         ours |= {f"{factory}, {name}": work for name, work in variants.items()}
-    peer = {"name": DEFAULT_MODEL, "transformer_config": {"output_attentions": True}}
-    times = race({"peer": _piping("transformer", texts, model=peer), **ours}, repeats)
+    times = race({"peer": piping("transformer", texts, model=PEER), **ours}, repeats)
     yield f"spacy-transformers, {len(texts)} sentences: {times['peer']:.2f} s"
     for name in ours:
         yield f"{name}: {times[name]:.2f} s, {times['peer'] / times[name]:.2f} times as fast"
 
 
+def one_at_a_time(repeats: int) -> Iterator[str]:
+    texts = pud_texts()[::10]
+    variants = _variants(partial(piping, "attn_deps", texts, singly=True))
+    times = race(
+        {"peer": piping("transformer", texts, singly=True, model=PEER), **variants}, repeats
+    )
+    yield f"spacy-transformers: {1000 * times['peer'] / len(texts):.1f} ms a sentence"
+    for name in variants:
+        taken, ratio = 1000 * times[name] / len(texts), times["peer"] / times[name]
+        yield f"attn_deps, {name}: {taken:.1f} ms a sentence, {ratio:.2f} times as fast"
+
+
 def precision(repeats: int) -> Iterator[str]:
     texts, names = pud_texts()[::4], precisions()
-    times = race({name: _piping("attn_deps", texts, precision=name) for name in names}, repeats)
+    times = race({name: piping("attn_deps", texts, precision=name) for name in names}, repeats)
     for name, taken in times.items():
         yield f"attn_deps, {name}: {taken:.2f} s, {times['float32'] / taken:.2f} times as fast"
 
@@ -71,26 +88,26 @@ def precision(repeats: int) -> Iterator[str]:
 def libraries(repeats: int) -> Iterator[str]:
     from spacy_attn_deps.models.fast.linear import LIBRARIES, float32_library
 
-    work, chosen = _piping("attn_deps", pud_texts()[::8]), float32_library()
+    work, chosen = piping("attn_deps", pud_texts()[::8]), float32_library()
     times = race({name: with_library(name, work) for name in LIBRARIES}, repeats)
     for name, taken in times.items():
         ratio = f"{times[chosen] / taken:.2f} times as fast"
         yield f"attn_deps with {name}: {taken:.2f} s, {'in use here' if name == chosen else ratio}"
 
 
-def bare_forward(model: Any, tokenizer: Any, texts: Sequence[str]) -> None:
-    """transformers alone: sorted by length, 1,024 pieces a batch."""
+def bare_forward(model: Any, tokenizer: Any, texts: Sequence[str], pieces: int = 1024) -> None:
+    """transformers alone: sorted by length, with so many pieces a batch."""
     import torch
 
     batches: list[list[list[int]]] = [[]]
     for ids in sorted(tokenizer(list(texts))["input_ids"], key=len):
-        if (len(batches[-1]) + 1) * len(ids) > 1024:
+        if (len(batches[-1]) + 1) * len(ids) > pieces:
             batches.append([])
         batches[-1].append(ids)
     with torch.inference_mode():
         for batch in batches:
             inputs = tokenizer.pad({"input_ids": batch}, return_tensors="pt")
-            model(**inputs, output_attentions=True)
+            model(**inputs.to(model.device), output_attentions=True)
 
 
 def evaluation(repeats: int) -> Iterator[str]:
