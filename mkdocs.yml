@@ -5,6 +5,7 @@ nav:
   - Guides:
       - guides/exploring.md
       - guides/own-model.md
+      - guides/large-models.md
       - guides/ensembles.md
       - guides/comparing.md
       - guides/use-and-learning.md
@@ -12,6 +13,7 @@ nav:
       - guides/sweeps.md
   - Reference:
       - python.md
+      - reference.md
       - commands.md
       - component.md
       - parser.md
@@ -23,6 +25,7 @@ nav:
   - Results:
       - models.md
       - paper.md
+      - parser-studies.md
       - performance.md
   - development.md
 plugins:
@@ -34,5 +37,6 @@ plugins:
             show_root_heading: true
             show_root_full_path: false
             show_source: false
+            extensions: [unpack_typeddict]
             heading_level: 3
             docstring_options: { warn_unknown_params: true, warn_missing_types: false }

@@ -64,6 +64,15 @@ def shrink(tiny, tmp_path, monkeypatch):
     return shrunk
 
 
+def correct_in_place(folder):
+    """The guide's reader approves one draft, corrects another and adds some trees."""
+    for file in folder.glob("*.conllu"):
+        text = re.sub("# draft = .*", "# draft = checked", file.read_text(), count=1)
+        file.write_text(
+            re.sub(r"\t(?!root)[a-z]+(\t_\t\S+\n\n)$", r"\tobl\1", text) + conllu(*TREES)
+        )
+
+
 @pytest.mark.parametrize("guide", GUIDES, ids=lambda path: path.stem)
 def test_a_guides_code_runs(guide, shrink, short_training, capsys, monkeypatch):
     if "--start shipped" in guide.read_text():
@@ -86,6 +95,8 @@ def test_a_guides_code_runs(guide, shrink, short_training, capsys, monkeypatch):
                 continue
             program, *arguments = (variables.get(word, word) for word in shlex.split(line))
             uses_default = arguments[0] in ("evaluate", "finetune") and "--model" not in arguments
+            if arguments[0] == "fit":
+                correct_in_place(Path(arguments[1]))
             cli(*arguments, *(["--model", shrink(BERT_BASE)] if uses_default else []))
             assert (
                 program == "attn-deps" and Path(arguments[arguments.index("--output") + 1]).exists()
@@ -101,7 +112,5 @@ def test_the_notebook_runs_and_shows_a_summary_a_table_and_a_tree(shrink):
 
 
 def test_the_reference_has_every_public_name():
-    listed = re.findall(
-        r"^::: spacy_attn_deps\.(\w+)$", (REPOSITORY / "docs/python.md").read_text(), re.M
-    )
-    assert set(listed) == set(ad.__all__) - {"__version__"}
+    page = (REPOSITORY / "docs/python.md").read_text()
+    assert set(re.findall(r"^\| `(\w+)", page, re.M)) >= set(ad.__all__) - {"__version__"}
