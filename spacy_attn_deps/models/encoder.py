@@ -30,7 +30,7 @@ from .hooked import forward_hooked, pads_safely
 from .hub import cached_revision
 from .pieces import Pieces, cut_pieces
 from .probe import probe
-from .reference import is_named, tokenizer_name
+from .reference import bytes_in, is_named, tokenizer_name
 from .request import Passage, Pooled, Request
 from .soundness import check_ids
 from .start_token import start_ids
@@ -74,8 +74,10 @@ class Encoder:
         tokenizer_options: Mapping[str, Any] | None = None,
         model_options: Mapping[str, Any] | None = None,
         tokenizer: Any = None,
+        max_memory: int | str | None = None,
     ) -> "Encoder":
         name, options = os.fspath(name), dict(model_options or {})
+        bytes_in(max_memory)
         module = checkpoint.load_module(name, options)
         module = module if device is None else module.to(device)
         chosen = open_tokenizer(name, tokenizer, options, tokenizer_options or {})

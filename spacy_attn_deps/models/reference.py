@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from ..about import DEFAULT_MODEL
+from ..errors import AttnDepsError
 
 if TYPE_CHECKING:
     from torch.nn import Module
@@ -26,6 +29,7 @@ class ModelRef:
 
     source: a hub name, a folder, an adapter's folder or a live model.
     tokenizer: a name, a folder or a live tokenizer, where the source has none or another.
+    max_memory: the most that its weights may take at once, as in `4GB`, or in bytes.
     label: the name to go by, where its own is taken.
     """
 
@@ -35,6 +39,10 @@ class ModelRef:
     trust_remote_code: bool = False
     gpu_id: int = -1
     label: str | None = None
+    max_memory: int | str | None = None
+
+    def __post_init__(self) -> None:
+        bytes_in(self.max_memory)
 
     @property
     def is_live(self) -> bool:
@@ -79,6 +87,21 @@ def by_name(models: Iterable[ModelRef]) -> tuple[dict[str, ModelRef], list[str]]
         refs.setdefault(name, replace(ref, label=name))
         names.append(name)
     return refs, names
+
+
+def bytes_in(max_memory: int | str | None) -> int | None:
+    """The number of bytes that a user's `max_memory` stands for."""
+    if max_memory is None:
+        return None
+    from pydantic import ByteSize, TypeAdapter  # slow to import
+
+    with suppress(ValueError):
+        size = TypeAdapter(ByteSize).validate_python(max_memory)
+        if size > 0 and re.fullmatch(r"[0-9.]+ *([kmgt]i?)?b?", str(max_memory), re.I):
+            return int(size)
+    raise AttnDepsError(
+        f"max_memory is {max_memory!r}. Give a size such as 4GB or 500MiB, or a number of bytes."
+    )
 
 
 def is_named(item: object) -> bool:

@@ -40,10 +40,13 @@ class LoadOptions(TypedDict, total=False):
     Attributes:
         trust_remote_code: Run code that comes with the model.
         gpu_id: The GPU to load a named model on, or -1 for the CPU.
+        max_memory: The most that a named model's weights may take at once, as in `4GB`. A larger
+            model is read from disk layer by layer. By default it follows from the free memory.
     """
 
     trust_remote_code: bool
     gpu_id: Annotated[int, Flag(least=-1)]
+    max_memory: Annotated[int | str | None, Flag(kind=str)]
 
 
 @fills(ModelRef)
