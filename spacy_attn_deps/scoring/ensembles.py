@@ -12,9 +12,9 @@ from ..core.spool import Spool
 from ..core.trees import ATTENDERS
 from ..corpus.sentence import Sentence
 from ..errors import AttnDepsError
-from .folds import FOLDS, fold_of
+from .folds import FOLDS
 from .protocols import HELDOUT, Stream
-from .weighting import Pairs, grow
+from .weighting import Sample, grow
 
 SHIPPED_SIZE, LARGEST = 16, 64
 _SAMPLE_WEIGHTS = 80_000_000  # 320 MB: all of English PUD, for 144 heads
@@ -59,9 +59,9 @@ class KeptFeatures:
         (features,) = self._spool.read(index)
         return self._spool.units(index), features
 
-    def pairs(self, sample: Sequence[int]) -> Pairs:
-        features = (units.word_matrix(found) for units, found in map(self.read, sample))
-        return Pairs.of(features, [self.sentences[index].governors for index in sample], sample)
+    def sample(self, drawn: Sequence[int]) -> Sample:
+        features = (units.word_matrix(found) for units, found in map(self.read, drawn))
+        return Sample.of(features, [self.sentences[index].governors for index in drawn], drawn)
 
 
 def check_size(size: int, grid: Grid | None = None) -> None:
@@ -82,30 +82,28 @@ def draw_sample(sentences: Sequence[Sentence], grid: Grid) -> list[int]:
 
 
 def choose_members(kept: KeptFeatures, size: int) -> list[Member]:
-    pairs = kept.pairs(draw_sample(kept.sentences, kept.grid))
-    return _path(pairs, np.ones(len(pairs.gold), bool), size, kept.grid)[-1]
+    return _path(kept.sample(draw_sample(kept.sentences, kept.grid)), size, kept.grid)[-1]
 
 
 def hold_out(scored: KeptFeatures, dev: KeptFeatures | None, size: int) -> Ensembled:
     """Choose on `dev`, or else for each fold on the other folds, and decode all of `scored`."""
     source = dev or scored
-    sample = draw_sample(source.sentences, source.grid)
-    pairs = source.pairs(sample)
-    whole = _path(pairs, np.ones(len(pairs.gold), bool), size, source.grid)
-    others = (fold_of(pairs.sentence) != fold for fold in range(FOLDS))
-    paths = [whole if dev else _path(pairs, used, size, source.grid) for used in others]
+    drawn = draw_sample(source.sentences, source.grid)
+    sample = source.sample(drawn)
+    whole = _path(sample, size, source.grid)
+    paths = [whole if dev else _path(sample, size, source.grid, fold) for fold in range(FOLDS)]
     trees = np.concatenate(list(_decode(scored, paths)))
-    return Ensembled(whole[-1], [path[-1] for path in paths], trees, len(sample))
+    return Ensembled(whole[-1], [path[-1] for path in paths], trees, len(drawn))
 
 
-def _path(pairs: Pairs, used: np.ndarray, size: int, grid: Grid) -> Path:
+def _path(sample: Sample, size: int, grid: Grid, without_fold: int | None = None) -> Path:
     """Weights are rounded, so that a stored ensemble is exactly the one that was scored."""
     return [
         [
             Member(grid.head(c % grid.size), ATTENDERS[c // grid.size], round(float(weight), 4))
             for c, weight in zip(candidates, weights, strict=True)
         ]
-        for candidates, weights in grow(pairs, used, size)
+        for candidates, weights in grow(sample, size, without_fold=without_fold)
     ]
 
 

@@ -1,4 +1,6 @@
 import json
+import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ import spacy
 import spacy_attn_deps as ad
 from spacy_attn_deps.core.heads import Grid
 from spacy_attn_deps.pipeline.training_data import ConlluCorpus
-from spacy_attn_deps.scoring import ensembles
+from spacy_attn_deps.scoring import ensembles, weighting
 from spacy_attn_deps.stats.study import Study
 from spacy_attn_deps.views.findings import comparison_text, headline
 
@@ -46,7 +48,9 @@ def test_an_ensemble_is_never_scored_on_what_chose_it(sample):
         for index, gold in enumerate(gold_matrices(sample))
     ]
     assert ad.score_matrices(sample, stacks, ensemble=4).heldout.ensemble.uuas < 0.25
-    leaked = ad.score_matrices(sample, stacks, ensemble=5, dev=sample, dev_matrices=stacks)
+    reworded = [replace(s, words=("other", *s.words[1:])) for s in sample.sentences]
+    dev = ad.Treebank("the same trees", reworded)
+    leaked = ad.score_matrices(sample, stacks, ensemble=5, dev=dev, dev_matrices=stacks)
     assert leaked.heldout.ensemble.uuas > 0.9
 
 
@@ -56,6 +60,31 @@ def test_the_sample_to_choose_on_is_bounded(sample, monkeypatch):
     assert 15_000 < sum(4 * len(sample.sentences[index]) ** 2 for index in drawn) <= 20_000
     found = ad.score_matrices(sample, halves(sample), ensemble=2).heldout.ensemble
     assert found.chosen_on == len(drawn) and found.uuas > 0.99
+
+
+def test_a_sample_in_blocks_gives_the_ensemble_of_the_whole(sample, monkeypatch):
+    whole = ad.score_matrices(sample, halves(sample), ensemble=4).heldout.ensemble
+    monkeypatch.setattr(weighting, "_PAIRS_AT_ONCE", 0)
+    monkeypatch.setattr(weighting, "_PAIRS_A_BLOCK", 3000)
+    found = ad.score_matrices(sample, halves(sample), ensemble=4).heldout.ensemble
+    assert found.by_size == whole.by_size
+    for ours, theirs in zip([found.heads, *found.folds], [whole.heads, *whole.folds], strict=True):
+        assert [(m.name, m.attender) for m in ours] == [(m.name, m.attender) for m in theirs]
+        assert [m.weight for m in ours] == pytest.approx([m.weight for m in theirs], abs=1e-3)
+
+
+def test_choosing_on_a_large_sample_takes_little_beyond_its_features():
+    generator, sentences, words = np.random.default_rng(0), 1000, 30
+    features = (generator.random((4, words, words)) for _ in range(sentences))
+    trees = [np.arange(-1, words - 1)] * sentences
+    large = weighting.Sample.of(features, trees, range(sentences))
+    tracemalloc.start()
+    try:
+        weighting.grow(large, 2)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 16 * sentences * words**2  # the eight candidates' columns alone would take 32
 
 
 @pytest.mark.parametrize("family", ["bert", "gpt2"])
