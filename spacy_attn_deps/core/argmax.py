@@ -6,6 +6,8 @@ from ..errors import AttnDepsError
 from .compiled import kernel
 from .trees import ROOT
 
+HAS_NAN = "The attention holds NaN. Check the model's weights, and run it in float32."
+
 
 def decode_max(attention: np.ndarray) -> np.ndarray:
     """Turn (..., attending, attended) weights into (..., words) links.
@@ -16,16 +18,17 @@ def decode_max(attention: np.ndarray) -> np.ndarray:
     dtype = np.float32 if attention.dtype == np.float32 else np.float64
     links = np.empty(attention.shape[:-1], np.intp)
     stack = np.ascontiguousarray(attention.reshape(-1, words, words), dtype)
-    if not _decode(stack, links.reshape(-1, words)):
-        raise AttnDepsError(
-            "The attention holds NaN. Check the model's weights, and run it in float32."
-        )
+    if not fill_max_links(stack, links.reshape(-1, words)):
+        raise AttnDepsError(HAS_NAN)
     return links
 
 
 @kernel
-def _decode(attention: np.ndarray, links: np.ndarray) -> bool:
-    """The greatest weight first and then its place: neither loop has a branch to mispredict."""
+def fill_max_links(attention: np.ndarray, links: np.ndarray) -> bool:
+    """`decode_max` for kernels. Returns whether the weights were free of NaN.
+
+    The greatest weight comes first and then its place: neither loop has a branch to mispredict.
+    """
     words, has_nan = attention.shape[1], False
     for matrix in range(len(attention)):
         for word in range(words):

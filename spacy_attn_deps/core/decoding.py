@@ -1,16 +1,20 @@
 """From pooled attention to links between words. The component and `evaluate` both come here."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from .argmax import decode_max
-from .mst import decode_mst
+from ..errors import AttnDepsError
+from .argmax import HAS_NAN, fill_max_links
+from .compiled import kernel
+from .mst import NOT_FINITE, check_words, fill_trees
 from .pooling import Units, mirror_causal
-from .trees import ROOT, Attender, orient
+from .trees import ATTENDERS, ROOT, Attender
 
-_CELLS_AT_ONCE = 2**22
+MAX = "max"
+_DECODINGS = (MAX, *ATTENDERS)  # the kernels know them by position
+_MAX, _DEPENDENT, _GOVERNOR = range(len(_DECODINGS))
 
 
 @dataclass(frozen=True)
@@ -70,29 +74,66 @@ class WordAttention:
     @property
     def arc_weights(self) -> np.ndarray:
         """What trees are decoded from. In a causal model, one weight serves both directions."""
-        return self._both_ways(self.weights)
+        return mirror_causal(self.weights) if self.causal else self.weights
 
     def max_links(self) -> np.ndarray:
         """(heads, words)."""
-        return self._decode(_decode_leftward if self.causal else decode_max)
+        return self.links([MAX])[0]
 
     def trees(self, attender: Attender, root: int | None = None) -> np.ndarray:
-        """(heads, words). `root` is a word; its unit becomes the root."""
-        unit = None if root is None else int(self.units.of_word[root])
-        return self._decode(lambda w: decode_mst(orient(self._both_ways(w), attender), root=unit))
+        """(heads, words)."""
+        return self.links([attender], root)[0]
 
-    def _both_ways(self, weights: np.ndarray) -> np.ndarray:
-        return mirror_causal(weights) if self.causal else weights
+    def links(self, decodings: Sequence[str], root: int | None = None) -> np.ndarray:
+        """(decodings, heads, words). One kernel does it all, so threads gain from calling this.
 
-    def _decode(self, decode: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """Decoders copy their input, so a long sentence goes a few heads at a time."""
-        step = max(_CELLS_AT_ONCE // len(self.units) ** 2, 1)
-        parts = [decode(self.weights[i : i + step]) for i in range(0, len(self.weights), step)]
-        return self.units.word_links(np.concatenate(parts))
+        decodings: each is MAX, or the attender of a tree. root: a word, whose unit roots the trees.
+        """
+        if set(decodings) != {MAX}:
+            check_words(len(self.units))
+        dtype = np.float32 if self.weights.dtype == np.float32 else np.float64
+        weights = np.ascontiguousarray(self.weights, dtype)
+        kinds = np.array([_DECODINGS.index(decoding) for decoding in decodings])
+        unit = ROOT if root is None else int(self.units.of_word[root])
+        links = np.empty((len(kinds), *weights.shape[:2]), np.int32)
+        done = _fill_links(weights, bool(self.causal), kinds, unit, links)
+        if done < len(decodings):
+            raise AttnDepsError(HAS_NAN if decodings[done] == MAX else NOT_FINITE)
+        return self.units.word_links(links)
 
 
-def _decode_leftward(weights: np.ndarray) -> np.ndarray:
-    """The first word sees no other, so it links to none."""
-    links = decode_max(np.tril(weights))
-    links[..., 0] = ROOT
-    return links
+@kernel
+def _fill_links(
+    weights: np.ndarray, causal: bool, kinds: np.ndarray, root: int, links: np.ndarray
+) -> int:
+    """Returns how many decodings were done before one met a weight that it cannot use."""
+    heads, units, _ = weights.shape
+    scratch, root_scores = np.empty((1, units, units), weights.dtype), np.zeros((1, units))
+    for number, kind in enumerate(kinds):
+        for head in range(heads):
+            scores, found = weights[head : head + 1], links[number, head : head + 1]
+            if causal or kind == _GOVERNOR:
+                _rearrange(weights[head], causal, kind, scratch[0])
+                scores = scratch
+            if kind == _MAX:
+                is_sound = fill_max_links(scores, found)
+                if causal:  # the first word sees no other, so it links to none
+                    found[0, 0] = ROOT
+            else:
+                is_sound = fill_trees(scores, root_scores, root, found)
+            if not is_sound:
+                return number
+    return len(kinds)
+
+
+@kernel
+def _rearrange(weights: np.ndarray, causal: bool, kind: int, scores: np.ndarray) -> None:
+    """Transpose the weights, or mirror causal ones for a tree and mask them for MAX."""
+    for row in range(len(weights)):
+        for column in range(len(weights)):
+            if causal and column <= row:
+                scores[row, column] = weights[row, column]
+            elif kind == _MAX:
+                scores[row, column] = 0
+            else:
+                scores[row, column] = weights[column, row]

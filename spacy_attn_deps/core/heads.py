@@ -1,9 +1,9 @@
 """Names of attention heads: `7-10` is head 10 of layer 7, both counted from zero."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, SupportsInt
 
 from ..errors import AttnDepsError
 
@@ -30,19 +30,6 @@ class Grid:
     def __post_init__(self) -> None:
         object.__setattr__(self, "numbers", tuple(self.numbers or range(self.layers)))
 
-    def __iter__(self) -> Iterator[int]:
-        return iter(self.shape)
-
-    def __eq__(self, other: object) -> bool:
-        return (
-            self.shape == other
-            if isinstance(other, tuple)
-            else vars(self) == getattr(other, "__dict__", None)
-        )
-
-    def __hash__(self) -> int:
-        return hash(self.shape)
-
     @property
     def shape(self) -> tuple[int, int]:
         return self.layers, self.heads
@@ -55,7 +42,7 @@ class Grid:
     def is_hybrid(self) -> bool:
         return self.numbers != tuple(range(self.layers))
 
-    def head(self, position: int | float) -> Head:
+    def head(self, position: SupportsInt) -> Head:
         row, head = divmod(int(position), self.heads)
         return Head(self.numbers[row], head)
 

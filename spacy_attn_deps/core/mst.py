@@ -1,4 +1,4 @@
-"""Chu-Liu-Edmonds for dense graphs: compiled, without recursion, quadratic in the words.
+"""MST decoding, by a compiled Chu-Liu-Edmonds that is quadratic in the words.
 
 The graph is contracted to a single node with no root in it. The record of contractions holds
 the best tree for every root at once, so a single root, given or free, is exact.
@@ -17,6 +17,15 @@ from .trees import ROOT
 
 _INSIDE = -(2**62)  # an arc from a node to itself
 _LONGEST = 2**15  # beyond this the two ends leave too few bits for the score
+NOT_FINITE = (
+    "The arc scores hold NaN or infinity, so no tree is the best. "
+    "Check the model's weights, and run it in float32."
+)
+
+
+def check_words(words: int) -> None:
+    if not 0 < words <= _LONGEST:
+        raise AttnDepsError(f"A tree needs 1 to {_LONGEST} words, and there are {words}.")
 
 
 def decode_mst(
@@ -36,8 +45,7 @@ def decode_mst(
     if scores.ndim < 2 or scores.shape[-1] != scores.shape[-2]:
         raise AttnDepsError(f"Scores have shape {scores.shape}. Give square matrices.")
     words = scores.shape[-1]
-    if not 0 < words <= _LONGEST:
-        raise AttnDepsError(f"A tree needs 1 to {_LONGEST} words, and there are {words}.")
+    check_words(words)
     if root is not None and not 0 <= root < words:
         raise AttnDepsError(f"Root {root} is not a word. Choose from 0 to {words - 1}.")
     dtype = np.float32 if scores.dtype == np.float32 else np.float64
@@ -46,16 +54,14 @@ def decode_mst(
     if root_scores is not None:
         bonus += root_scores
     trees = np.empty((len(stack), words), np.int32)
-    if not _decode(stack, bonus.reshape(-1, words), -1 if root is None else int(root), trees):
-        raise AttnDepsError(
-            "The arc scores hold NaN or infinity, so no tree is the best. "
-            "Check the model's weights, and run it in float32."
-        )
+    if not fill_trees(stack, bonus.reshape(-1, words), ROOT if root is None else int(root), trees):
+        raise AttnDepsError(NOT_FINITE)
     return trees.reshape(scores.shape[:-1])
 
 
 @kernel
-def _decode(scores: np.ndarray, root_scores: np.ndarray, root: int, trees: np.ndarray) -> bool:
+def fill_trees(scores: np.ndarray, root_scores: np.ndarray, root: int, trees: np.ndarray) -> bool:
+    """`decode_mst` for kernels, with ROOT for a free root. Returns whether all was finite."""
     words = scores.shape[1]
     bits = 1
     while 1 << bits < words:

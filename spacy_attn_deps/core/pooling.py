@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from .trees import ROOT
 
 Pooling = Literal["mean", "merge"]
 POOLINGS: tuple[Pooling, ...] = ("mean", "merge")
+_Cells = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Projection:
         rows, columns = (self._cells(matrix) for matrix in (self.rows, self.columns))
         _add_pooled(np.ascontiguousarray(attention), rows, columns, pooled)
 
-    def _cells(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _cells(self, matrix: np.ndarray) -> _Cells:
         """The few that are not zero: their units, their pieces and their shares."""
         units, pieces = matrix.nonzero()
         places = (units + self.units.start, pieces + self.pieces.start)
@@ -72,7 +73,7 @@ class Projection:
 
 
 @kernel
-def _add_pooled(attention: np.ndarray, rows: Any, columns: Any, pooled: np.ndarray) -> None:
+def _add_pooled(attention: np.ndarray, rows: _Cells, columns: _Cells, pooled: np.ndarray) -> None:
     (row_units, row_pieces, row_shares), (units, pieces, shares) = rows, columns
     for head in range(len(attention)):
         for row in range(len(row_units)):

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from ..core.decoding import MAX
 from ..core.trees import ATTENDERS, ROOT, UNANNOTATED
 from ..corpus.sentence import UPOS
 from ..errors import AttnDepsError, check_choice
 from ..scoring.outcome import Outcome
-from ..scoring.protocols import MAX
 from ..scoring.record import Record
 
 ALL_ARCS = "all"

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ..core.decoding import MAX
 from ..core.gold import Gold
 from ..core.heads import Grid
 from ..scoring.folds import Choices
 from ..scoring.hits import EITHER, REVERSED, SAME, Hits
 from ..scoring.outcome import Outcome
-from ..scoring.protocols import HELDOUT, MAX, PAPER
+from ..scoring.protocols import HELDOUT, PAPER
 from ..scoring.record import Shown
 
 # What each bit of the flags says, from the lowest up.

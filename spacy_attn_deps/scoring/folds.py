@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.decoding import MAX
 from ..core.trees import ATTENDERS
 from .hits import REVERSED, SAME, Hits
-from .protocols import MAX
 
 FOLDS = 5
 

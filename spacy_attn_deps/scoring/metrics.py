@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..core.bootstrap import ratio_interval
+from ..core.decoding import MAX
 from ..core.ensemble import Member
 from ..core.gold import Gold
 from ..core.heads import Grid
@@ -13,7 +14,6 @@ from .baselines import share
 from .ensembles import Ensembled
 from .folds import Choices, fold_of, most_chosen
 from .hits import REVERSED, SAME, Hits
-from .protocols import MAX
 from .results import (
     BestHead,
     BestScores,

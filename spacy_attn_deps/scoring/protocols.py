@@ -2,20 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..core.decoding import WordAttention
+from ..core.decoding import MAX, WordAttention
 from ..core.pooling import POOLINGS, Pooling
 from ..core.trees import ATTENDERS, Attender, find_root
 from ..errors import AttnDepsError, check_choice
 from ..models.request import Pooled
 
-if TYPE_CHECKING:
-    pass
-
-MAX = "max"
 _OTHER_KEYS = ("schema", "manifest", "counts", "unscored", "notes", "baselines")
 Stream = Iterable[tuple[int, Pooled]]
 
@@ -55,9 +50,7 @@ class Protocol:
 
     def decode(self, attention: WordAttention, gold: np.ndarray) -> np.ndarray:
         """Turn one sentence into (decodings, heads, words) links, with -1 for a root."""
-        root = find_root(gold) if self.gold_root else None
-        trees = [attention.trees(attender, root) for attender in self.attenders]
-        return np.stack([attention.max_links(), *trees])
+        return attention.links(self.decodings, find_root(gold) if self.gold_root else None)
 
 
 PAPER = Protocol("paper", "merge", ("governor",), gold_root=True, held_out=False)

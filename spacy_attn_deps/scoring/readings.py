@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.decoding import WordAttention
+from ..core.decoding import MAX, WordAttention
 from ..core.ensemble import EnsembleArcs, Member
 from ..core.heads import Grid, Head
 from ..core.trees import ATTENDERS, Attender, match_arcs
 from ..corpus.sentence import Sentence
-from .protocols import MAX
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,7 @@ from .protocols import PROTOCOLS, Protocol, Stream
 if TYPE_CHECKING:
     from ..models.encoder import Encoder
 
-_CELLS_AT_ONCE = 2**22
-_MOST_THREADS = 4  # more would only wait for the interpreter
+_CELLS_A_THREAD = 2**20  # several sentences, so that threads seldom wait for the slowest
 
 
 @dataclass(frozen=True)
@@ -83,11 +82,12 @@ def tally_stream(
         return pooled[protocols[0].pooling].unknown
 
     # A user's own decoding may not be safe on threads.
-    threads = min(threads, _MOST_THREADS) if all(type(p) is Protocol for p in protocols) else 1
+    if any(type(protocol) is not Protocol for protocol in protocols):
+        threads = 1
     unknown = 0
     with ThreadPoolExecutor(threads) as pool:
         # The model waits meanwhile, since its own threads need every core.
-        for group in _groups(stream, _CELLS_AT_ONCE if threads > 1 else 0):
+        for group in _groups(stream, _CELLS_A_THREAD * threads if threads > 1 else 0):
             unknown += sum((pool.map if len(group) > 1 else map)(record, group))
             if advance:
                 advance(len(group))

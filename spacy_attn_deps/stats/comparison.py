@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from ..core.decoding import MAX
 from ..errors import DataError
 from ..scoring.folds import FOLDS
 from ..scoring.metrics import describe_candidate
 from ..scoring.outcome import Outcome
-from ..scoring.protocols import HELDOUT, MAX, PAPER
+from ..scoring.protocols import HELDOUT, PAPER
 from ..scoring.record import Record
 from .significance import Contender, holm, max_statistic_p, paired_difference
 from .study import Comparison, Study, differing_settings

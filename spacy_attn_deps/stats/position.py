@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.bootstrap import LEVEL
+from ..core.decoding import MAX
 from ..scoring.baselines import distance_hits
 from ..scoring.folds import fold_of
-from ..scoring.protocols import HELDOUT, MAX
+from ..scoring.protocols import HELDOUT
 from ..scoring.record import Record
 from .significance import holm, sign_flip_p
 

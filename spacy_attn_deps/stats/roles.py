@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ..core.bootstrap import ratio_interval
+from ..core.decoding import MAX
 from ..output.records import Manifest
 from ..scoring.folds import fold_of
-from ..scoring.protocols import HELDOUT, MAX
+from ..scoring.protocols import HELDOUT
 from ..scoring.record import Record
 from ..scoring.results import Candidate
 from ..scoring.tracing import SETTLED, Estimate, Point, Role, Trace
