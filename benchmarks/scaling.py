@@ -94,13 +94,14 @@ def tenfold(repeats: int) -> Iterator[str]:
     yield f"evaluate, from PUD to ten times PUD: {growth}"
 
 
-def ensemble(repeats: int, copies: int = 1) -> Iterator[str]:
-    growth = _growth(*(in_new_process(evaluate_copies, copies, size) for size in (None, 16)))
-    yield f"evaluate on {copies} times PUD, from a plain run to --ensemble 16: {growth}"
+def ensemble(repeats: int) -> Iterator[str]:
+    growth = _growth(*(in_new_process(evaluate_copies, 1, size) for size in (None, 16)))
+    yield f"evaluate on PUD, from a plain run to --ensemble 16: {growth}"
 
 
 def ensemble_tenfold(repeats: int) -> Iterator[str]:
-    return ensemble(repeats, 10)
+    growth = _growth(*(in_new_process(evaluate_copies, copies, 16) for copies in (1, 10)))
+    yield f"evaluate --ensemble 16, from PUD to ten times PUD: {growth}"
 
 
 def long_sentence(repeats: int) -> Iterator[str]:

@@ -89,6 +89,9 @@ class Gold:
         }
         return {name: arcs for name, arcs in groups.items() if len(arcs)}
 
+    def words_of(self, sentence: int) -> slice:
+        return slice(self.starts[sentence], self.starts[sentence] + self.lengths[sentence])
+
     def match(self, links: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """As `match_arcs`, for the (words, ...) links of all sentences."""
         column = (slice(None), *[None] * (links.ndim - 1))

@@ -2,17 +2,17 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar, cast
 
 from ..about import __version__
 
 T = TypeVar("T")
 _LIBRARIES = ("spacy", "spacy-transformers", "transformers", "torch", "numpy", "numba")
-Manifest = dict[str, Any]
+Manifest = dict[str, object]  # its keys vary with the verb
 
 
 def seen_from(folder: Path, path: str | os.PathLike[str]) -> str:
@@ -47,15 +47,15 @@ def shareable(result: T, folder: Path) -> T:
         return text.replace(f"{home}{os.sep}", f"~{os.sep}") if home.name else text
 
     _map_strings(result, collect)
-    return _map_strings(result, rewrite)
+    return cast(T, _map_strings(result, rewrite))
 
 
-def _map_strings(value: Any, change: Any) -> Any:
+def _map_strings(value: object, change: Callable[[str], str]) -> object:
     if isinstance(value, str):
         return change(value)
     if isinstance(value, dict):
         return {_map_strings(k, change): _map_strings(v, change) for k, v in value.items()}
-    if type(value) in (list, tuple):
+    if type(value) is list or type(value) is tuple:
         return type(value)(_map_strings(item, change) for item in value)
     if is_dataclass(value) and not isinstance(value, type):
         changed = {f.name: _map_strings(getattr(value, f.name), change) for f in fields(value)}
@@ -94,10 +94,10 @@ def _describe(source: Source) -> dict[str, object]:
     return {"name": source.name, "hash": source.digest, **getattr(source, "reading", {})}
 
 
-def to_json(value: Any) -> str:
+def to_json(value: object) -> str:
     return json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
-def record_text(record: Any, output: Path) -> str:
+def record_text(record: object, output: Path) -> str:
     """A result's JSON, for a file in the folder `output`."""
     return to_json(shareable(record, output))

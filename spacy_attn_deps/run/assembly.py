@@ -1,26 +1,26 @@
 """From a model's tallies to a run: the choice of heads, the scores and the notes."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, fields
-from typing import Any
+from dataclasses import asdict
 
 from ..corpus.treebank import Treebank
 from ..models.pieces import describe_unknown
 from ..output.records import make_manifest
 from ..scoring.baselines import score_baselines
 from ..scoring.folds import FOLDS
+from ..scoring.manifest import ProtocolEntry
 from ..scoring.metrics import score_ensemble
-from ..scoring.outcome import Outcome, outcomes_of
 from ..scoring.passes import Passes
 from ..scoring.plan import Plan
 from ..scoring.protocols import HELDOUT, Protocol
+from ..scoring.record import Outcome, outcomes_of
 from ..scoring.tally import join_tallies
 from .run import Run
 from .storage import SCHEMA
 
 
 def assemble_run(
-    model: Mapping[str, Any],
+    model: Mapping[str, object],
     treebank: Treebank,
     dev: Treebank | None,
     trained: Passes,
@@ -36,7 +36,7 @@ def assemble_run(
         on_dev = (join_tallies(passes.dev), dev.gold) if dev else None
         return outcomes_of(join_tallies(passes.scored), gold, on_dev)
 
-    def score(outcomes: dict[str, Outcome], passes: Passes) -> dict[str, Any]:
+    def score(outcomes: dict[str, Outcome], passes: Passes) -> Mapping[str, object]:
         scores = {name: asdict(outcome.score(seed)) for name, outcome in outcomes.items()}
         for part in scores.values():
             part.pop("ensemble", None)
@@ -66,16 +66,23 @@ def assemble_run(
             "skipped_sentences": list(treebank.skipped),
             "skipped_dev_sentences": list(dev.skipped) if dev else [],
         },
-        "notes": list(dict.fromkeys([*notes, *_notes(treebank, dev, model["model"], unknown)])),
+        "notes": list(
+            dict.fromkeys([*notes, *_notes(treebank, dev, str(model["model"]), unknown)])
+        ),
         "baselines": {**baselines, "random": score(untrained, random) if random else None},
         **score(outcomes, trained),
     }
     return Run(metrics, outcomes, untrained, treebank, is_own=True)
 
 
-def _describe(protocol: Protocol) -> dict[str, Any]:
-    described = {field.name: getattr(protocol, field.name) for field in fields(Protocol)}
-    return {**described, "attenders": list(protocol.attenders)}
+def _describe(protocol: Protocol) -> ProtocolEntry:
+    return ProtocolEntry(
+        name=protocol.name,
+        pooling=protocol.pooling,
+        attenders=list(protocol.attenders),
+        gold_root=protocol.gold_root,
+        held_out=protocol.held_out,
+    )
 
 
 def _notes(treebank: Treebank, dev: Treebank | None, model: str, unknown: int) -> Iterator[str]:

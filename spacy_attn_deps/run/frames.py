@@ -7,8 +7,7 @@ from ..core.decoding import MAX
 from ..core.trees import ATTENDERS, ROOT, UNANNOTATED
 from ..corpus.sentence import UPOS
 from ..errors import AttnDepsError, check_choice
-from ..scoring.outcome import Outcome
-from ..scoring.record import Record
+from ..scoring.record import Outcome, Record
 
 ALL_ARCS = "all"
 
@@ -119,6 +118,6 @@ def _links(
     position, arcs = grid.position(named[0]), hits.gold.arcs
     if method == MAX:
         return outcome.links[:, 0, position], attender == "governor"
-    found = {a: hits.found(arcs, a)[:, position].sum() for a in hits.protocol.attenders}
+    found = {a: hits.counts(arcs, a)[position] for a in hits.protocol.attenders}
     decoding = attender or max(found, key=lambda name: found[name])
     return outcome.links[:, hits.protocol.decodings.index(decoding), position], False

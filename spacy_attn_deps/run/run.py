@@ -73,7 +73,7 @@ class Run(Record):
         if relation is not None:
             check_choice("relation", relation, self.heldout.max)
         chosen = self.heldout.mst if relation is None else self.heldout.max[relation]
-        config: dict[str, Any] = {"heads": [chosen.name], "attender": chosen.attender}
+        config: dict[str, object] = {"heads": [chosen.name], "attender": chosen.attender}
         if ensemble and relation is None and self.heldout.ensemble:
             members = self.heldout.ensemble.heads
             config = {
@@ -88,7 +88,7 @@ class Run(Record):
             keys.remove("tokenizer")
         if not self.is_own:
             keys.remove("trust_remote_code")
-        named = {key: manifest[key] for key in keys if manifest.get(key)}
+        named = {key: value for key in keys if (value := manifest.get(key))}
         if self.precision != "float32":
             config["precision"] = self.precision
         return {
@@ -100,8 +100,7 @@ class Run(Record):
 
     def save(self, folder: str | Path) -> None:
         """Write the run directory, with its report and its predictions."""
-        from ..views.contents import Contents  # matplotlib is slow to import
-        from ..views.report import render_page
+        from ..views.report import Contents, render_page  # matplotlib is slow to import
 
         output = Path(folder)
         check_folder(output, RUN, self.require_treebank().files)

@@ -8,11 +8,13 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
+from ..core.decoding import MAX
 from ..core.gold import Gold
 from ..core.heads import Grid
 from ..corpus.drafts import marked
@@ -23,18 +25,29 @@ from ..output.journal import recover
 from ..output.ledger import ARRAYS, METRICS, PREDICTIONS
 from ..output.records import found_from, shareable, to_json
 from ..scoring.folds import Choices
-from ..scoring.hits import Hits, mark_hits
-from ..scoring.outcome import Outcome
-from ..scoring.protocols import HELDOUT, Protocol
-from ..scoring.record import Record
-from . import version1
+from ..scoring.hits import EITHER, REVERSED, SAME, Hits, mark_hits
+from ..scoring.manifest import grid_of
+from ..scoring.protocols import HELDOUT, PAPER, Protocol
+from ..scoring.record import Metrics, Outcome, Record, Shown
 
 R = TypeVar("R", bound=Record)
+Arrays = Mapping[str, np.ndarray]
 SCHEMA = 2
 ENSEMBLE_PREDICTIONS = "ensemble.conllu"
 _RANDOM = "random."
 _PATH_KEYS = ("model", "source", "tokenizer", "treebank", "dev")
 _MANIFEST_KEYS = ("model", "model_hash", "architecture", "treebank", "data_hash", "dev")
+# What each bit of version 1's flags says, from the lowest up.
+_VERSION_1_BITS = (
+    (PAPER, MAX, EITHER),
+    (PAPER, "governor", EITHER),
+    (HELDOUT, MAX, SAME),
+    (HELDOUT, MAX, REVERSED),
+    (HELDOUT, "dependent", SAME),
+    (HELDOUT, "governor", SAME),
+    (HELDOUT, "dependent", EITHER),
+    (HELDOUT, "governor", EITHER),
+)
 
 
 def write_record(run: Record, folder: Path, output: Path) -> None:
@@ -42,7 +55,7 @@ def write_record(run: Record, folder: Path, output: Path) -> None:
     treebank, gold = run.require_treebank(), run.gold
     sentences = [[sentence.comments, sentence.rows] for sentence in treebank.sentences]
     text = json.dumps({"sentences": sentences, "relations": gold.relations.tolist()})
-    arrays: dict[str, Any] = {
+    arrays: dict[str, ArrayLike] = {
         "schema": SCHEMA,
         "treebank": np.frombuffer(text.encode(), np.uint8),
         "lengths": gold.lengths,
@@ -57,9 +70,10 @@ def write_record(run: Record, folder: Path, output: Path) -> None:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
                 np.save(file, array, allow_pickle=False)
-    run.manifest["arrays_sha256"] = hashlib.sha256((folder / ARRAYS).read_bytes()).hexdigest()
+    with (folder / ARRAYS).open("rb") as written:
+        run.manifest["arrays_sha256"] = hashlib.file_digest(written, "sha256").hexdigest()
     metrics = shareable(run.metrics, output)
-    if paths := [key for key in _PATH_KEYS if os.path.isabs(run.manifest.get(key) or "")]:
+    if paths := [key for key in _PATH_KEYS if os.path.isabs(str(run.manifest.get(key)))]:
         metrics["manifest"]["relative"] = paths
     (folder / METRICS).write_text(to_json(metrics), encoding="utf-8")
     heldout = run.outcomes[HELDOUT.name]
@@ -75,7 +89,7 @@ def _write_trees(run: Record, governors: np.ndarray, path: Path) -> None:
         file.writelines(marked(sentence.to_conllu(tree.tolist())) for sentence, tree in trees)
 
 
-def _arrays_of(outcome: Outcome) -> Iterator[tuple[str, Any]]:
+def _arrays_of(outcome: Outcome) -> Iterator[tuple[str, ArrayLike]]:
     if outcome.links is None:
         yield "marks", outcome.hits.marks
     else:
@@ -117,8 +131,9 @@ def read_record(folder: Path, kind: type[R]) -> R:
 def _checked(run: R) -> R:
     """Read now all that a report will, so that a damaged file fails here."""
     for key in _MANIFEST_KEYS:
-        run.manifest[key]
-    parts: list[Mapping[str, Any]] = [run.baselines.offset, run.baselines.distance]
+        if key not in run.manifest:
+            raise KeyError(key)
+    parts: list[Mapping[str, object]] = [run.baselines.offset, run.baselines.distance]
     for random in (False, True) if run.random_outcomes else (False,):
         for scores in (run.scores(name, random=random) for name in run.outcomes):
             parts += [scores.max, scores.mst.by_relation]
@@ -129,15 +144,15 @@ def _checked(run: R) -> R:
     return run
 
 
-def _read_version_1(metrics: dict[str, Any], arrays: Any, kind: type[R]) -> R:
-    trained, random = (version1.read_outcomes(arrays, prefix) for prefix in ("", "random_"))
-    return kind(metrics, trained, random, stored_examples=version1.read_examples(arrays))
+def _read_version_1(metrics: Metrics, arrays: Arrays, kind: type[R]) -> R:
+    trained, random = (_read_flags(arrays, prefix) for prefix in ("", "random_"))
+    return kind(metrics, trained, random, stored_examples=_read_examples(arrays))
 
 
-def _read(metrics: dict[str, Any], arrays: Any, kind: type[R]) -> R:
-    manifest, shape = metrics["manifest"], metrics["manifest"]["architecture"]
+def _read(metrics: Metrics, arrays: Arrays, kind: type[R]) -> R:
+    manifest = metrics["manifest"]
     treebank = _read_treebank(metrics, arrays)
-    grid = Grid(shape["layers"], shape["heads"], shape.get("attention_layers", ()))
+    grid = grid_of(manifest["architecture"])
     protocols = [Protocol(**fields) for fields in manifest["protocols"]]
 
     def outcomes(prefix: str) -> dict[str, Outcome]:
@@ -147,7 +162,7 @@ def _read(metrics: dict[str, Any], arrays: Any, kind: type[R]) -> R:
     return kind(metrics, outcomes(""), random, treebank)
 
 
-def _read_treebank(metrics: dict[str, Any], arrays: Any) -> Treebank:
+def _read_treebank(metrics: Metrics, arrays: Arrays) -> Treebank:
     """Heads and relations are those that were scored, which vetting may have changed."""
     stored, governors = json.loads(arrays["treebank"].tobytes()), arrays["governors"]
     name, sentences, start = metrics["manifest"]["treebank"], [], 0
@@ -161,7 +176,9 @@ def _read_treebank(metrics: dict[str, Any], arrays: Any) -> Treebank:
     return Treebank(name, sentences, skipped, settings.get("limit"))
 
 
-def _read_outcome(arrays: Any, prefix: str, protocol: Protocol, gold: Gold, grid: Grid) -> Outcome:
+def _read_outcome(
+    arrays: Arrays, prefix: str, protocol: Protocol, gold: Gold, grid: Grid
+) -> Outcome:
     key, choices = f"{prefix}{protocol.name}", None
     links = arrays.get(f"{key}.links")
     if links is None:
@@ -173,3 +190,28 @@ def _read_outcome(arrays: Any, prefix: str, protocol: Protocol, gold: Gold, grid
         by_relation = dict(zip(gold.by_relation, arrays[f"{key}.max_choices"], strict=True))
         choices = Choices(arrays[f"{key}.mst_choices"], by_relation)
     return Outcome(Hits(protocol, gold, grid, marks), choices, links, arrays.get(f"{key}.ensemble"))
+
+
+def _read_flags(arrays: Arrays, prefix: str) -> dict[str, Outcome]:
+    """Version 1 kept a byte of flags for each word and head.
+
+    They do not say which way an arc of `paper` was found, and no score asks.
+    """
+    if f"{prefix}flags" not in arrays:
+        return {}
+    gold = Gold(arrays["lengths"], arrays["governors"], arrays["relations"])
+    grid, flags = Grid(*arrays["grid"].tolist()), arrays[f"{prefix}flags"]
+    marks = {protocol: np.zeros_like(flags) for protocol in (PAPER, HELDOUT)}
+    for bit, (protocol, decoding, way) in enumerate(_VERSION_1_BITS):
+        found, shift = flags >> bit & 1, 2 * protocol.decodings.index(decoding)
+        if way == EITHER:
+            found &= ~(marks[protocol] >> shift)
+        marks[protocol] |= found << shift + (way != SAME)
+    by_relation = dict(zip(gold.by_relation, arrays[f"{prefix}max_choices"], strict=True))
+    choices = {HELDOUT: Choices(arrays[f"{prefix}mst_choices"], by_relation)}
+    return {p.name: Outcome(Hits(p, gold, grid, marks[p]), choices.get(p)) for p in marks}
+
+
+def _read_examples(arrays: Arrays) -> list[Shown]:
+    shown = json.loads(str(arrays["shown"]))
+    return [Shown(index, tuple(words), arrays[f"links_{index}"]) for index, words in shown]

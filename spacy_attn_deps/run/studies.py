@@ -10,8 +10,7 @@ from ..output.journal import recover
 from ..output.ledger import COMPARISON, REPORT, SWEEP, cell_folder
 from ..output.records import make_manifest, shareable
 from ..stats.study import Study, group_runs
-from ..views.contents import Contents
-from ..views.report import link_to, render_page
+from ..views.report import Contents, link_to, render_page
 from ..views.report_tables import treebank_table
 from .run import Run
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -102,11 +103,8 @@ def judge_ablation(
 ) -> Ablation:
     """whole: (pairs,) margins. changed: the same without each set of heads, the chosen first."""
     scores = {heads: score_pairs(heads, found, phenomena) for heads, found in changed.items()}
-    ablated, margins, seed = (
-        next(iter(scores.values())),
-        np.stack([*changed.values()]),
-        manifest["seed"],
-    )
+    ablated, margins = next(iter(scores.values())), np.stack([*changed.values()])
+    seed = cast(int, manifest["seed"])
     return Ablation(
         manifest=manifest,
         notes=notes,

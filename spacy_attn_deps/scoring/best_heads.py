@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..about import SHARD_SENTENCES
 from ..core.ensemble import Member
@@ -21,13 +21,13 @@ if TYPE_CHECKING:
 
 def best_heads(
     encoder: "Encoder", sentences: Sequence[Sentence], poolings: tuple[Pooling, ...] = POOLINGS
-) -> dict[str, dict[str, dict[str, Any]]]:
+) -> dict[str, dict[str, dict[str, str | float]]]:
     """By pooling and attender: the head whose free-rooted trees find most arcs, and its UUAS."""
     protocols, grid = [Protocol(pooling, pooling) for pooling in poolings], encoder.grid
     stream = read_all_heads(encoder, sentences, protocols, len(sentences))
     tally = tally_stream(stream, sentences, grid, protocols, keep_links=False)
     gold = Gold.join([s.governors for s in sentences], [s.relations for s in sentences])
-    table: dict[str, dict[str, dict[str, Any]]] = {}
+    table: dict[str, dict[str, dict[str, str | float]]] = {}
     for protocol, marks in tally.marks.items():
         hits = Hits(protocol, gold, grid, marks)
         scores = {attender: hits.found(gold.arcs, attender).mean(0) for attender in ATTENDERS}

@@ -39,6 +39,10 @@ class Hits:
         """(len(words), heads)."""
         return (self.marks[words] & self._mask(decoding, way)) != 0
 
+    def counts(self, words: np.ndarray, decoding: str) -> np.ndarray:
+        """(heads,): how many of the words' arcs each finds, in either direction."""
+        return self.found(words, decoding).sum(0)
+
     def found_by(
         self, words: np.ndarray, heads: np.ndarray, decoding: str, way: int = EITHER
     ) -> np.ndarray:

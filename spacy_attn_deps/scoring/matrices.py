@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -56,7 +56,7 @@ class SentenceAttention:
 
 
 def open_matrices(
-    matrices: Iterable[Any], sentences: Sequence[Sentence], causal: bool | None
+    matrices: Iterable[object], sentences: Sequence[Sentence], causal: bool | None
 ) -> tuple[Grid, bool, Stream]:
     """The grid of the first sentence, whether the method is causal, and all sentences in turn."""
     items = iter(matrices)
@@ -66,11 +66,11 @@ def open_matrices(
     grid = Grid(len(probed[0]), probed[0].shape[1], getattr(first[0], "layers", ()))
     if causal is None:
         causal = getattr(first[0], "causal", _looks_causal(probed))
-    stream = (
+    stream: Stream = (
         (index, {"mean": _as_attention(array.reshape(-1, *array.shape[2:]), bool(causal))})
         for index, array in enumerate(chain(probed, arrays))
     )
-    return grid, bool(causal), stream  # type: ignore[return-value]
+    return grid, bool(causal), stream
 
 
 def note_if_reversed(run: R) -> R:
@@ -90,7 +90,7 @@ def note_if_reversed(run: R) -> R:
     return replace(run, metrics={**run.metrics, "notes": [message, *run.metrics["notes"]]})
 
 
-def _checked(matrices: Iterator[Any], sentences: Sequence[Sentence]) -> Iterator[np.ndarray]:
+def _checked(matrices: Iterator[object], sentences: Sequence[Sentence]) -> Iterator[np.ndarray]:
     """(layers, heads, words, words) for each sentence. A plain stack is one layer."""
     leading = None
     for index, sentence in enumerate(sentences):
@@ -123,7 +123,7 @@ def _checked(matrices: Iterator[Any], sentences: Sequence[Sentence]) -> Iterator
         )
 
 
-def _as_array(item: Any, where: str) -> np.ndarray:
+def _as_array(item: object, where: str) -> np.ndarray:
     item = item.weights if isinstance(item, SentenceAttention) else item
     if hasattr(item, "detach"):  # a tensor, perhaps on a GPU or with a gradient
         item = item.detach().cpu().double()
@@ -143,8 +143,8 @@ def _looks_causal(arrays: Sequence[np.ndarray]) -> bool:
 
 def _as_attention(weights: np.ndarray, causal: bool) -> WordAttention:
     """Among words that attend to themselves, one with no weight at all was never seen."""
-    seen: Any = weights.any(0)
-    leads = seen.any(0) | seen.any(1)
+    seen = np.asarray(weights.any(0))
+    leads = np.asarray(seen.any(0) | seen.any(1))
     if not leads.any() or not seen.diagonal()[leads].all():
         leads[:] = True
     units, nothing = Units.led_by(leads), np.zeros((0, 0))

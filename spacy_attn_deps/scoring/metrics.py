@@ -1,6 +1,6 @@
-"""From hits to scores."""
+"""The scores of a run, counted from what each head got right."""
 
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -30,6 +30,12 @@ from .results import (
 )
 
 FREQUENT = 20  # arcs; rarer relations are too noisy to single out
+
+
+class CandidateKeys(TypedDict):
+    layer: int
+    head: int
+    attender: Attender
 
 
 def score_best(hits: Hits) -> BestScores:
@@ -137,6 +143,7 @@ def score_trees(gold: Gold, found: np.ndarray, attached: np.ndarray, seed: int) 
 
 def describe_candidate(
     candidate: int, grid: Grid, attenders: tuple[Attender, ...] = ATTENDERS
-) -> dict[str, Any]:
+) -> CandidateKeys:
     attender, position = divmod(int(candidate), grid.size)
-    return {**grid.head(position)._asdict(), "attender": attenders[attender]}
+    layer, head = grid.head(position)
+    return CandidateKeys(layer=layer, head=head, attender=attenders[attender])

@@ -8,22 +8,78 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from pydantic import TypeAdapter
 
+from ..core.decoding import MAX
 from ..core.gold import Gold
 from ..core.heads import Grid
 from ..corpus.treebank import Treebank
 from ..errors import AttnDepsError, DataError, check_choice
 from ..output.records import shareable
 from .baselines import score_distances
-from .outcome import Outcome
+from .folds import Choices, choose_heads, fold_of
+from .hits import Hits
+from .manifest import RunManifest
+from .metrics import score_best, score_heldout
 from .protocols import HELDOUT, PAPER, Protocol
 from .results import Baselines, BestScores, Counts, HeldoutScores, Scores
+from .tally import Tally
 
 T = TypeVar("T")
+Metrics = dict[str, Any]  # as in metrics.json, where each protocol adds a key of its own
 _SHOWN_SENTENCES = 10
 LACKS = (
     "This run is of format version 1, which kept the scores but the words and predictions of "
     "only ten sentences. Evaluate again to list a head's errors or to save a copy."
 )
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one model did under one protocol.
+
+    choices: where the protocol is held out. links: (words, decodings, heads), where kept.
+    ensemble: (words,) held-out governors, where one was scored.
+    """
+
+    hits: Hits
+    choices: Choices | None = None
+    links: np.ndarray | None = None
+    ensemble: np.ndarray | None = None
+
+    @property
+    def chosen(self) -> Choices:
+        assert self.choices is not None, "only a held-out protocol chooses heads"
+        return self.choices
+
+    def score(self, seed: int) -> Scores:
+        if self.choices is None:
+            return score_best(self.hits)
+        return score_heldout(self.hits, self.choices, seed=seed)
+
+    def max_found(self, relation: str) -> np.ndarray:
+        """(arcs of the relation,): whether the held-out MAX head finds each."""
+        gold = self.hits.gold
+        arcs = gold.by_relation[relation]
+        heads = self.chosen.max[relation][fold_of(gold.sentence[arcs])] % self.hits.grid.size
+        return self.hits.found_by(arcs, heads, MAX)
+
+    def heldout_trees(self) -> np.ndarray:
+        """(words,) governors, each from the head of its sentence's fold."""
+        assert self.links is not None
+        folds = fold_of(self.hits.gold.sentence)
+        attender, head = np.divmod(self.chosen.mst[folds], self.hits.grid.size)
+        return self.links[np.arange(len(folds)), 1 + attender, head]
+
+
+def outcomes_of(tally: Tally, gold: Gold, dev: tuple[Tally, Gold] | None) -> dict[str, Outcome]:
+    outcomes = {}
+    for protocol, marks in tally.marks.items():
+        hits, choices = Hits(protocol, gold, tally.grid, marks), None
+        if protocol.held_out:
+            on_dev = Hits(protocol, dev[1], tally.grid, dev[0].marks[protocol]) if dev else None
+            choices = choose_heads(hits, on_dev)
+        trees = tally.ensemble.trees[:, -1] if tally.ensemble and protocol == HELDOUT else None
+        outcomes[protocol.name] = Outcome(hits, choices, tally.links.get(protocol), trees)
+    return outcomes
 
 
 @dataclass(frozen=True)
@@ -45,7 +101,7 @@ class Record:
         is_own: Whether this process made it, so that its consent to a model's code is the caller's.
     """
 
-    metrics: dict[str, Any]
+    metrics: Metrics
     outcomes: dict[str, Outcome]
     random_outcomes: dict[str, Outcome] = field(default_factory=dict)
     treebank: Treebank | None = None
@@ -54,7 +110,7 @@ class Record:
     _scores: dict[tuple[str, bool], Scores] = field(default_factory=dict, init=False)
 
     @property
-    def manifest(self) -> dict[str, Any]:
+    def manifest(self) -> RunManifest:
         """The model, the data, the settings and the versions that made the run."""
         return self.metrics["manifest"]
 
@@ -109,7 +165,7 @@ class Record:
             raise AttnDepsError("This run has no random weights. Evaluate with random=True.")
         if (protocol, random) not in self._scores:
             stored = (self.metrics["baselines"]["random"] if random else self.metrics)[protocol]
-            kind: Any = HeldoutScores if self.outcomes[protocol].choices else BestScores
+            kind: type[Scores] = HeldoutScores if self.outcomes[protocol].choices else BestScores
             self._scores[protocol, random] = _typed(kind, stored)
         return self._scores[protocol, random]
 
@@ -154,13 +210,13 @@ class Record:
         """The sentences that reports draw."""
         if self.treebank is None:
             return self.stored_examples or []
+        return [self.show(index) for index in sentences_to_show(self.treebank)]
+
+    def show(self, sentence: int) -> Shown:
         kept = [outcome.links for outcome in self.outcomes.values() if outcome.links is not None]
-        examples = []
-        for index in sentences_to_show(self.treebank):
-            words, start = self.treebank.sentences[index].words, self.gold.starts[index]
-            links = np.hstack([part[start : start + len(words)] for part in kept])
-            examples.append(Shown(index, words, links.transpose(1, 2, 0)))
-        return examples
+        links = np.hstack([part[self.gold.words_of(sentence)] for part in kept])
+        words = self.require_treebank().sentences[sentence].words
+        return Shown(sentence, words, links.transpose(1, 2, 0))
 
     def __repr__(self) -> str:
         model, treebank, trees = self.manifest["model"], self.manifest["treebank"], self.heldout.mst
@@ -176,7 +232,7 @@ def sentences_to_show(treebank: Treebank) -> list[int]:
     return pool[:: max(len(pool) // _SHOWN_SENTENCES, 1)][:_SHOWN_SENTENCES]
 
 
-def _typed(kind: type[T], stored: Any) -> T:
+def _typed(kind: type[T], stored: object) -> T:
     return _adapter(kind).validate_python(stored)  # type: ignore[arg-type]
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from enum import Enum, auto
 from itertools import combinations
-from typing import Any
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -11,15 +12,21 @@ from ..core.decoding import MAX
 from ..errors import DataError
 from ..scoring.folds import FOLDS
 from ..scoring.metrics import describe_candidate
-from ..scoring.outcome import Outcome
 from ..scoring.protocols import HELDOUT, PAPER
-from ..scoring.record import Record
+from ..scoring.record import Outcome, Record
 from .significance import Contender, holm, max_statistic_p, paired_difference
-from .study import Comparison, Study, differing_settings
+from .study import Comparison, Differences, HeadChange, Study, Tested, differing_settings
 
 _RESAMPLES = 5000
-_ENSEMBLE = object()  # a key that no relation can have
+Name = TypeVar("Name")
 Contest = tuple[Contender, Contender, np.ndarray]
+
+
+class _Trees(Enum):
+    """What is tested beside the relations, whose names may be any."""
+
+    HEAD = auto()
+    ENSEMBLE = auto()
 
 
 def check_same_data(runs: Sequence[Record], names: Sequence[str]) -> None:
@@ -45,7 +52,7 @@ def check_same_start(runs: Sequence[Record], names: Sequence[str]) -> None:
 
 
 def _describe_data(run: Record) -> str:
-    sentences, digest = run.metrics["counts"]["sentences"], run.manifest["data_hash"]
+    sentences, digest = run.counts.sentences, run.manifest["data_hash"]
     return f"{run.manifest['treebank']} ({sentences} sentences, hash {digest[:8]})"
 
 
@@ -74,8 +81,8 @@ def _ensemble(run: Record) -> Contender:
 
 
 def judge_family(
-    names: Sequence[Any], contest: Callable[[Any], Contest], seed: int = 0
-) -> dict[Any, dict[str, Any]]:
+    names: Sequence[Name], contest: Callable[[Name], Contest], seed: int = 0
+) -> dict[Name, Tested]:
     """Test each contest, and correct for their number."""
     least = 0.01 / len(names)  # so that a corrected p can reach 0.01
     results = [
@@ -84,19 +91,19 @@ def judge_family(
     ]
     adjusted = holm([result.p for result in results])
     return {
-        key: {**asdict(result), "p_holm": p}
+        key: cast(Tested, {**asdict(result), "p_holm": p})
         for key, result, p in zip(names, results, adjusted, strict=True)
     }
 
 
-def compare_runs(first: Record, second: Record, *, seed: int = 0) -> dict[str, Any]:
+def compare_runs(first: Record, second: Record, *, seed: int = 0) -> Differences:
     """Held-out UUAS and each relation's MAX accuracy are one family; the arc lengths another."""
     gold = first.gold
 
-    def by_relation(relation: Any) -> Contest:
-        if relation is _ENSEMBLE:
+    def by_relation(relation: str | _Trees) -> Contest:
+        if relation is _Trees.ENSEMBLE:
             return _ensemble(first), _ensemble(second), gold.per_sentence(gold.arcs)
-        if relation is None:
+        if relation is _Trees.HEAD:
             return mst_contender(first), mst_contender(second), gold.per_sentence(gold.arcs)
         totals = gold.per_sentence(gold.by_relation[relation])
         return max_contender(first, relation), max_contender(second, relation), totals
@@ -109,20 +116,21 @@ def compare_runs(first: Record, second: Record, *, seed: int = 0) -> dict[str, A
         )
         return before, after, gold.per_sentence(arcs)
 
-    both = [_ENSEMBLE] if first.heldout.ensemble and second.heldout.ensemble else []
-    results = judge_family([None, *both, *gold.by_relation], by_relation, seed)
+    both = [_Trees.ENSEMBLE] if first.heldout.ensemble and second.heldout.ensemble else []
+    family: list[str | _Trees] = [_Trees.HEAD, *both, *gold.by_relation]
+    results = judge_family(family, by_relation, seed)
     return {
         "differing_settings": list(differing_settings({"first": first, "second": second})),
-        "uuas": results.pop(None),
-        "ensemble": results.pop(_ENSEMBLE, None),
-        "relations": results,
+        "uuas": results[_Trees.HEAD],
+        "ensemble": results.get(_Trees.ENSEMBLE),
+        "relations": {relation: results[relation] for relation in gold.by_relation},
         "by_length": judge_family(list(gold.by_length), by_length, seed),
         "difference_map": _difference_map(first, second),
         "heads": changed_heads(first, second, seed=seed),
     }
 
 
-def _difference_map(first: Record, second: Record) -> dict[str, Any] | None:
+def _difference_map(first: Record, second: Record) -> dict[str, list[list[float]]] | None:
     if first.manifest["architecture"] != second.manifest["architecture"]:
         return None
     before, after = (
@@ -134,7 +142,7 @@ def _difference_map(first: Record, second: Record) -> dict[str, Any] | None:
     }
 
 
-def changed_heads(first: Record, second: Record, *, seed: int = 0) -> list[dict[str, Any]] | None:
+def changed_heads(first: Record, second: Record, *, seed: int = 0) -> list[HeadChange] | None:
     """Every head with each attender: the change in its trees' UUAS, and the corrected p."""
     if first.manifest["architecture"] != second.manifest["architecture"]:
         return None

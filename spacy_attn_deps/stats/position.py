@@ -6,9 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.bootstrap import LEVEL
-from ..core.decoding import MAX
 from ..scoring.baselines import distance_hits
-from ..scoring.folds import fold_of
 from ..scoring.protocols import HELDOUT
 from ..scoring.record import Record
 from .significance import holm, sign_flip_p
@@ -45,10 +43,8 @@ def leads_over_distance(
 
 
 def _test(run: Record, relation: str) -> Lead:
-    gold, outcome = run.gold, run.outcomes[HELDOUT.name]
-    arcs = gold.by_relation[relation]
-    heads = outcome.chosen.max[relation][fold_of(gold.sentence[arcs])] % run.grid.size
-    found, guessed = outcome.hits.found_by(arcs, heads, MAX), distance_hits(gold, arcs)
+    gold, arcs = run.gold, run.gold.by_relation[relation]
+    found, guessed = run.outcomes[HELDOUT.name].max_found(relation), distance_hits(gold, arcs)
     ends = np.stack([gold.position[arcs], gold.governors[arcs]])
     inside = (ends.min(0) > 0) & (ends.max(0) < gold.lengths[gold.sentence[arcs]] - 1)
     inner = found[inside].mean() - distance_hits(gold, arcs[inside]).mean() if inside.any() else 0

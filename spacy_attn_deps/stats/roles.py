@@ -7,7 +7,6 @@ import numpy as np
 from ..core.bootstrap import ratio_interval
 from ..core.decoding import MAX
 from ..output.records import Manifest
-from ..scoring.folds import fold_of
 from ..scoring.protocols import HELDOUT
 from ..scoring.record import Record
 from ..scoring.results import Candidate
@@ -29,7 +28,8 @@ def follow(
     return Trace(
         manifest={
             **manifest,
-            **{key: last.manifest[key] for key in ("architecture", "data_hash")},
+            "architecture": last.manifest["architecture"],
+            "data_hash": last.manifest["data_hash"],
             "sentences": last.counts.sentences,
         },
         notes=list(dict.fromkeys(message for run in series for message in run.notes)),
@@ -59,8 +59,7 @@ def followed_relations(run: Record) -> list[str]:
 
 def relation_estimate(run: Record, relation: str) -> Estimate:
     gold, outcome, arcs = run.gold, run.outcomes[HELDOUT.name], run.gold.by_relation[relation]
-    heads = outcome.chosen.max[relation][fold_of(gold.sentence[arcs])] % run.grid.size
-    found = gold.per_sentence(arcs, outcome.hits.found_by(arcs, heads, MAX))
+    found = gold.per_sentence(arcs, outcome.max_found(relation))
     return Estimate(
         run.heldout.max[relation].accuracy, ratio_interval(found, gold.per_sentence(arcs))
     )

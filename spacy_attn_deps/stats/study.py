@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path, PurePath
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
+from ..scoring.metrics import FREQUENT, CandidateKeys
 from ..scoring.protocols import Protocol
 from ..scoring.record import Record
 from ..scoring.results import HeldoutScores, Scores
+from .position import Lead, leads_over_distance
 
 # The relations of Table 1 in Htut et al. (2019).
 PAPER_RELATIONS = (
@@ -26,11 +29,6 @@ class System(NamedTuple):
     random: bool
 
     @property
-    def scores(self) -> dict[str, Any]:
-        """Its part of metrics.json."""
-        return self.run.metrics["baselines"]["random"] if self.random else self.run.metrics
-
-    @property
     def heldout(self) -> HeldoutScores:
         scores = self.run.scores(random=self.random)
         assert isinstance(scores, HeldoutScores)
@@ -40,10 +38,44 @@ class System(NamedTuple):
         return self.run.scores(protocol, random=self.random)
 
 
+class Tested(TypedDict):
+    """A `Difference`, with its p after Holm's correction over its family."""
+
+    count: int
+    first: float
+    score: float
+    difference: float
+    ci: list[float]
+    p: float
+    p_holm: float
+
+
+class HeadChange(CandidateKeys):
+    """The change in one head's UUAS. `p` is corrected over all heads."""
+
+    difference: float
+    p: float
+
+
+class Differences(TypedDict):
+    """Two runs' entry in `comparison.json`.
+
+    ensemble: where both have one. difference_map, heads: where both have one architecture.
+    """
+
+    differing_settings: list[str]
+    uuas: Tested
+    ensemble: Tested | None
+    relations: dict[str, Tested]
+    by_length: dict[str, Tested]
+    difference_map: dict[str, list[list[float]]] | None
+    heads: list[HeadChange] | None
+
+
 class Comparison(NamedTuple):
     first: str
     second: str
-    results: dict[str, Any]
+    results: Differences
 
 
 class Verdict(NamedTuple):
@@ -65,12 +97,21 @@ class Study:
         return next(iter(self.runs.values()))
 
     @property
-    def treebank(self) -> str:
-        return str(self.first.manifest["treebank"])
+    def best(self) -> tuple[str, Record]:
+        """The run whose single head has the best held-out trees, with its label."""
+        return max(self.runs.items(), key=lambda item: item[1].heldout.mst.uuas)
+
+    @cached_property
+    def leads(self) -> dict[str, Lead]:
+        """The best run against the distance baseline, on each relation that is frequent."""
+        label, run = self.best
+        frequent = [relation for relation, e in run.heldout.max.items() if e.count >= FREQUENT]
+        tested = leads_over_distance({label: run}, frequent) if frequent else {}
+        return {relation: lead for (_, relation), lead in tested.items()}
 
     @property
-    def baselines(self) -> dict[str, Any]:
-        return self.first.metrics["baselines"]
+    def treebank(self) -> str:
+        return self.first.manifest["treebank"]
 
     @property
     def systems(self) -> list[System]:
@@ -134,12 +175,13 @@ def short_names(names: Sequence[str]) -> list[str]:
 def settings_of(run: Record) -> dict[str, str]:
     """Each setting that changes a score, in words. One that does not apply is left out."""
     manifest, settings = run.manifest, run.manifest["settings"]
+    size, dev_hash = settings.get("ensemble"), manifest.get("dev_hash") or ""
     dev = manifest["dev"] and f"dev {PurePath(manifest['dev']).name}"
     found = {
-        "--dev": f"{dev} {manifest.get('dev_hash', '')[:6]}".strip() if dev else "cross-validated",
+        "--dev": f"{dev} {dev_hash[:6]}".strip() if dev else "cross-validated",
         "precision": run.precision,
         "--leftward": "leftward" if settings.get("leftward") else "both ways",
-        "--ensemble": settings.get("ensemble") and f"ensemble of {settings['ensemble']}",
+        "--ensemble": f"ensemble of {size}" if size else None,
     }
     return {name: value for name, value in found.items() if value}
 

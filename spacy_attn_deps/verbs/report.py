@@ -39,8 +39,7 @@ def report(
     from ..scoring.record import Record
     from ..stats.comparison import against_first
     from ..stats.study import group_runs
-    from ..views.contents import EXPORT_FOLDERS, Contents
-    from ..views.report import link_to, render_page
+    from ..views.report import EXPORT_FOLDERS, Contents, link_to, render_page
 
     given = [
         run for item in given for run in (runs_of_sweep(item) if isinstance(item, Path) else [item])

@@ -10,6 +10,7 @@ from ..output.folders import check_folder
 from ..output.ledger import RUN
 from ..run.assembly import assemble_run
 from ..run.run import Run
+from ..scoring.manifest import Architecture
 from ..scoring.matrices import note_if_reversed, open_matrices
 from ..scoring.passes import run_passes
 from ..scoring.plan import Plan
@@ -70,14 +71,15 @@ def score_matrices(
         parts.append(on_dev.sentences)
     plan = Plan(random=False, ensemble=ensemble, seed=seed, protocols=())
     passes = run_passes(streams, parts, grid, plan)
-    architecture = {
+    architecture: Architecture = {
         "type": "matrices",
         "layers": grid.layers,
         "heads": grid.heads,
         "width": None,
         "causal": causal,
-        **({"attention_layers": list(grid.numbers)} if grid.is_hybrid else {}),
     }
+    if grid.is_hybrid:
+        architecture["attention_layers"] = list(grid.numbers)
     method = {"model": name, "revision": None, "model_hash": None, "architecture": architecture}
     run = note_if_reversed(
         assemble_run(method, scored, on_dev, passes, None, plan, {"device": "cpu"})

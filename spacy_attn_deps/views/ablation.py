@@ -10,7 +10,7 @@ from ..scoring.metrics import FREQUENT
 from ..wording import interval_text, listing
 from .chart import COLOURS, Chart, add_legend
 from .escape import for_matplotlib
-from .plain_page import Page
+from .report import PlainReport
 from .table import Cell, Number, Table, percent
 
 _ALL = "all pairs"
@@ -24,10 +24,10 @@ _METHOD = (
 )
 
 
-def ablation_page(result: Ablation) -> Page:
+def ablation_page(result: Ablation) -> PlainReport:
     title = f"{result.manifest['model']} without {len(result.ablated.heads)} of its heads"
     items: list[Table | Chart] = [ablation_table(result), _chart(result), _margin_table(result)]
-    return Page(
+    return PlainReport(
         title, result.notes, list(ablation_findings(result)), items, _METHOD, result.manifest
     )
 

@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from ..core.trees import ROOT, UNANNOTATED
 from .escape import for_markup
@@ -89,9 +88,10 @@ def direction_of(words: Sequence[str]) -> str:
     return "rtl" if kinds.count("R") + kinds.count("AL") > kinds.count("L") else "ltr"
 
 
-def displacy_arcs(arcs: Sequence[Arc]) -> list[dict[str, Any]]:
+def displacy_arcs(arcs: Sequence[Arc]) -> list[dict[str, int | str]]:
     """displaCy leaves labels unescaped, and stacks two arcs only if their labels differ."""
-    drawn, seen = [], set()
+    drawn: list[dict[str, int | str]] = []
+    seen = set()
     for arc in arcs:
         start, end = sorted((arc.governor, arc.dependent))
         label = for_markup(arc.label)

@@ -2,19 +2,22 @@
 
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, cast
 
 import matplotlib
 from matplotlib import font_manager
+from matplotlib.artist import Artist
+from matplotlib.container import Container
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
 from .escape import for_matplotlib
 
+Handle = Artist | Container  # what a legend has an entry for
 # Okabe and Ito's colours. Markers and hatching carry the same information.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
 MARKERS = "osD^vP*"
@@ -87,6 +90,7 @@ def _font_with(letter: str) -> str | None:
     return next((f.name for f in usable if FT2Font(f.fname).get_char_index(ord(letter))), None)
 
 
-def add_legend(figure: Figure, handles: list[Any], labels: list[str]) -> None:
+def add_legend(figure: Figure, handles: Sequence[Handle], labels: list[str]) -> None:
     names = [" " + for_matplotlib(label) for label in labels]  # a leading _ would hide the entry
-    figure.legend(handles, names, loc="outside upper center", ncols=min(len(names), 4))
+    artists = cast(Sequence[Artist], handles)  # matplotlib takes containers too
+    figure.legend(artists, names, loc="outside upper center", ncols=min(len(names), 4))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any
+from typing import Literal, NotRequired, TypedDict
 
 from matplotlib.figure import Figure
 
@@ -19,17 +19,40 @@ _NAMES = {
     "raw": "attn_parser, self-trained",
     "spacy": "spaCy's parser",
 }
-Fits = Sequence[dict[str, Any]]
+_Measure = Literal["uas", "las", "calibration_error"]
+_DRAWN: tuple[_Measure, ...] = ("uas", "las")
+_TABLED: tuple[_Measure, ...] = (*_DRAWN, "calibration_error")
 
 
-def _grouped(fits: Fits) -> dict[tuple[str, str], dict[int, list[dict[str, Any]]]]:
-    groups: Any = defaultdict(lambda: defaultdict(list))
+class Fit(TypedDict):
+    """One row of `curve.json`. A system that gives no confidence lacks the keys that need it."""
+
+    treebank: str
+    system: str
+    sentences: int
+    seed: int
+    scored: int
+    overlap: int
+    uas: float
+    las: float
+    confidence: NotRequired[float]
+    calibration_error: NotRequired[float]
+    labelled_calibration_error: NotRequired[float]
+    file: str | None
+
+
+Fits = Sequence[Fit]
+
+
+def _grouped(fits: Fits) -> dict[tuple[str, str], dict[int, list[Fit]]]:
+    """By treebank and system, and then by the number of sentences."""
+    groups: dict[tuple[str, str], dict[int, list[Fit]]] = defaultdict(lambda: defaultdict(list))
     for fit in sorted(fits, key=lambda fit: fit["sentences"]):
         groups[fit["treebank"], _NAMES[fit["system"]]][fit["sentences"]].append(fit)
     return groups
 
 
-def _mean(fits: Fits, key: str) -> float | None:
+def _mean(fits: Fits, key: _Measure) -> float | None:
     return fmean(fit[key] for fit in fits) if key in fits[0] else None
 
 
@@ -38,7 +61,7 @@ def curve_table(fits: Fits) -> Table:
     for names, sizes in _grouped(fits).items():
         for size, seeds in sizes.items():
             uas = [fit["uas"] for fit in seeds]
-            means = [percent(_mean(seeds, key)) for key in ("uas", "las", "calibration_error")]
+            means = [percent(_mean(seeds, key)) for key in _TABLED]
             spread = percent(max(uas) - min(uas) if len(uas) > 1 else None)
             rows.append([*names, Number(str(size)), Number(str(len(seeds))), *means, spread])
     return Table(
@@ -56,7 +79,7 @@ def curve_chart(fits: Fits) -> Chart:
     ticks = sorted({fit["sentences"] for fit in fits})
 
     def draw(figure: Figure) -> None:
-        for axes, key in zip(figure.subplots(1, 2, sharey=True), ("uas", "las"), strict=True):
+        for axes, key in zip(figure.subplots(1, 2, sharey=True), _DRAWN, strict=True):
             handles = [
                 axes.plot(
                     list(sizes),

@@ -2,8 +2,8 @@
 
 import base64
 import html
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TypedDict
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ..errors import AttnDepsError
 from ..scoring.readings import Parsed, Reading, Reference, Subject
 from ..wording import printable
 from .arcs import legend_of
-from .scripted import links_data, shared_data, tree_data, words_data
+from .scripted import PageData, TreeData, WordsData, links_data, shared_data, tree_data, words_data
 from .templating import render_template
 
 MAX_MEGABYTES = 20
@@ -28,6 +28,28 @@ _LEGEND = {
     "plain": "nothing to compare with",
     "gold": "the tree compared with, below the words",
 }
+
+
+class _ReferenceData(TreeData):
+    name: str
+    arcs: int
+    found: dict[str, list[int]]
+
+
+class _SentenceData(WordsData):
+    weights: str
+    step: float
+    links: dict[str, str]
+    references: dict[str, _ReferenceData]
+    parse: PageData | None
+    conllu: str
+
+
+class Content(TypedDict):
+    """The sentences that a page shows, as its scripts read them."""
+
+    sentences: list[_SentenceData]
+    notes: list[str]
 
 
 class Page(str):
@@ -66,9 +88,9 @@ def check_size(sentences: Sequence[Sentence], grid: Grid) -> None:
 
 
 def explorer_page(
-    subject: Subject, content: dict[str, Any], server: dict[str, Any] | None = None
+    subject: Subject, content: Content, server: Mapping[str, object] | None = None
 ) -> Page:
-    """content: from `content_data`. server: what the text box needs, where there is one."""
+    """server: what the text box needs, where there is one."""
     head, attender = subject.first
     data = {
         **shared_data(),
@@ -91,11 +113,11 @@ def explorer_page(
     return Page(render_template("explore.html", title=subject.name, data=data, **legends))
 
 
-def content_data(readings: Sequence[Reading], notes: Sequence[str]) -> dict[str, Any]:
+def content_data(readings: Sequence[Reading], notes: Sequence[str]) -> Content:
     return {"sentences": list(map(_reading_data, readings)), "notes": list(map(printable, notes))}
 
 
-def _reading_data(reading: Reading) -> dict[str, Any]:
+def _reading_data(reading: Reading) -> _SentenceData:
     sentence, references = reading.sentence, reading.references
     weights = np.concatenate([reading.weights, reading.outside[..., None]], -1)
     step = max(float(weights.max()), 1) / _LEVELS
@@ -117,7 +139,7 @@ def _reading_data(reading: Reading) -> dict[str, Any]:
     }
 
 
-def _reference_data(reading: Reading, reference: Reference) -> dict[str, Any]:
+def _reference_data(reading: Reading, reference: Reference) -> _ReferenceData:
     return {
         "name": printable(reference.name),
         **tree_data(reference.tree.governors, reference.tree.relations),
@@ -126,7 +148,7 @@ def _reference_data(reading: Reading, reference: Reference) -> dict[str, Any]:
     }
 
 
-def _parse_data(parse: Parsed) -> dict[str, Any]:
+def _parse_data(parse: Parsed) -> PageData:
     tree = parse.tree
     return {
         "name": printable(parse.name),

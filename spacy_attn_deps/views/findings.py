@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 from ..core.bootstrap import LEVEL
 from ..scoring.metrics import FREQUENT
 from ..scoring.protocols import HELDOUT, PAPER
 from ..scoring.record import Record
-from ..stats.position import leads_over_distance
-from ..stats.study import Comparison, Study, System
+from ..stats.study import Comparison, HeadChange, Study, System
 from ..wording import listing, points
 from .report_tables import folds_differ
 from .table import interval_remark, p_value, percent
@@ -21,13 +20,16 @@ _UNDERSTATES = (
 _ASK = "Heads together can, so add --ensemble 16."
 
 
-def best_run(study: Study) -> tuple[str, Record]:
-    return max(study.runs.items(), key=lambda item: item[1].heldout.mst.uuas)
+class _Measure(NamedTuple):
+    where: str
+    before: float
+    after: float
+    test: str = "not tested"
 
 
 def headline(study: Study) -> str:
     """One head understates a causal model, so its ensemble comes first."""
-    label, run = best_run(study)
+    label, run = study.best
     single, together = _single_head(study), _ensemble(study.treebank, label, run)
     if not run.is_causal:
         return f"{single} {together}".strip()
@@ -51,7 +53,7 @@ def _ensemble(treebank: str, label: str, run: Record) -> str:
 
 
 def _single_head(study: Study) -> str:
-    label, run = best_run(study)
+    label, run = study.best
     held, chain = run.heldout.mst, run.baselines.right_branching.uuas
     rank = f", the highest of {len(study.runs)} models" if len(study.runs) > 1 else ""
     remark = interval_remark(held.uuas_ci, run.counts.arcs)
@@ -70,7 +72,7 @@ def _single_head(study: Study) -> str:
 
 
 def findings(study: Study) -> Iterator[str]:
-    label, run = best_run(study)
+    label, run = study.best
     yield from (comparison_text(comparison, study) for comparison in study.comparisons)
     yield headline(study)
     if run.paper:
@@ -82,24 +84,23 @@ def findings(study: Study) -> Iterator[str]:
         )
     others = (_ensemble(study.treebank, n, other) for n, other in study.runs.items() if n != label)
     yield from filter(None, others)
-    yield from _against_position(label, run)
+    yield from _against_position(study)
     if run.random_outcomes:
         uuas = percent(System(label, run, True).heldout.mst.uuas)
         yield f"With random weights, the same architecture finds {uuas}%."
 
 
-def _against_position(label: str, run: Record) -> Iterator[str]:
-    frequent = [relation for relation, e in run.heldout.max.items() if e.count >= FREQUENT]
-    if not frequent:
+def _against_position(study: Study) -> Iterator[str]:
+    (_, run), leads = study.best, study.leads
+    if not leads:
         return
-    leads = leads_over_distance({label: run}, frequent)
-    gains = {r: lead.score - lead.baseline for (_, r), lead in leads.items() if lead.wins}
+    gains = {r: lead.score - lead.baseline for r, lead in leads.items() if lead.wins}
     leaders = [
         f"{r} ({percent(run.heldout.max[r].accuracy)}%, {percent(gains[r], signed=True)} points)"
         for r in sorted(gains, key=lambda relation: -gains[relation])[:3]
     ]
     yield (
-        f"Held-out heads beat the best distance baseline on {len(gains)} of the {len(frequent)} "
+        f"Held-out heads beat the best distance baseline on {len(gains)} of the {len(leads)} "
         f"relations that have {FREQUENT} arcs or more, by a paired test with Holm's correction "
         "and also away from the sentence's ends"
         + (f". They lead most on {listing(leaders)}." if leaders else ".")
@@ -142,32 +143,35 @@ def comparison_text(comparison: Comparison, study: Study | None = None) -> str:
 
 def _reversals(comparison: Comparison, study: Study | None) -> Iterator[str]:
     """Each other measure of whole trees on which the model that is behind leads."""
-    results, lead = comparison.results, comparison.results["uuas"]["difference"]
-    rows: dict[str, dict[str, Any]] = {}
-    if study:
-        runs = study.runs[comparison.first], study.runs[comparison.second]
-        for protocol in study.protocols:
+    lead = comparison.results["uuas"]["difference"]
+    untested = _untested_measures(comparison, study) if study else ()
+    for where, before, after, test in (*untested, *_tested_measures(comparison)):
+        low, high = map(percent, sorted((before, after)))
+        if lead * (after - before) < 0 and low != high:
+            yield f"{where} ({high}% against {low}%, {test})"
+
+
+def _untested_measures(comparison: Comparison, study: Study) -> Iterator[_Measure]:
+    runs = study.runs[comparison.first], study.runs[comparison.second]
+    for protocol in study.protocols:
+        if protocol != HELDOUT:
             before, after = (run.scores(protocol.name).mst.uuas for run in runs)
             name = "the paper's protocol" if protocol == PAPER else f"the {protocol.name} protocol"
-            rows |= (
-                {} if protocol == HELDOUT else {f"under {name}": {"first": before, "score": after}}
-            )
-        for name, key in (("without punctuation", "uuas_no_punct"), ("in UAS", "uas")):
-            before, after = (getattr(run.heldout.mst, key) or 0 for run in runs)
-            rows[name] = {"first": before, "score": after}
-    rows |= {"for the ensembles": results["ensemble"]} if results["ensemble"] else {}
+            yield _Measure(f"under {name}", before, after)
+    first, second = (run.heldout.mst for run in runs)
+    yield _Measure("without punctuation", first.uuas_no_punct or 0, second.uuas_no_punct or 0)
+    yield _Measure("in UAS", first.uas, second.uas)
+
+
+def _tested_measures(comparison: Comparison) -> Iterator[_Measure]:
+    results = comparison.results
+    rows = {"for the ensembles": results["ensemble"]} if results["ensemble"] else {}
     for length, row in results["by_length"].items():
-        rows |= {f"on arcs of length {length}": row} if row["count"] >= FREQUENT else {}
+        if row["count"] >= FREQUENT:
+            rows[f"on arcs of length {length}"] = row
     for where, row in rows.items():
-        scores = sorted((row["first"], row["score"]))
-        low, high = map(percent, scores)
-        if lead * (row["score"] - row["first"]) < 0 and low != high:
-            test = (
-                "not tested"
-                if "p_holm" not in row
-                else "not " * (row["p_holm"] >= LEVEL) + "significant"
-            )
-            yield f"{where} ({high}% against {low}%, {test})"
+        test = "significant" if row["p_holm"] < LEVEL else "not significant"
+        yield _Measure(where, row["first"], row["score"], test)
 
 
 def _ensembles_text(comparison: Comparison) -> str:
@@ -179,7 +183,7 @@ def _ensembles_text(comparison: Comparison) -> str:
     )
 
 
-def _changed_heads_text(rows: list[dict[str, Any]] | None) -> str:
+def _changed_heads_text(rows: list[HeadChange] | None) -> str:
     if rows is None:
         return ""
     changed = [row for row in rows if row["p"] < LEVEL]

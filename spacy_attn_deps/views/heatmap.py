@@ -1,6 +1,6 @@
-"""The data behind the report's heat map."""
+"""The data behind the report's heat map, and its example sentences, none chosen by its score."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,13 +8,16 @@ from ..scoring.metrics import FREQUENT
 from ..scoring.protocols import Protocol
 from ..scoring.record import Record, Shown
 from ..wording import printable
-from .examples import examples_of, words_at
-from .scripted import links_data, shared_data, tree_data, words_data
+from .scripted import PageData, links_data, shared_data, tree_data, words_data
+
+_FOR_A_RELATION = 3
+_BEST_LENGTH, _LONGEST = 11, 150
+_LINKS_A_PAGE = 3_000_000  # a byte each
 
 
-def heatmap_data(runs: dict[str, Record], models: list[str]) -> dict[str, Any]:
+def heatmap_data(runs: dict[str, Record], models: list[str]) -> PageData:
     """runs: by their entry in the menu. models: each one's short name."""
-    parts = zip(runs.items(), models, examples_of(list(runs.values())), strict=True)
+    parts = zip(runs.items(), models, _examples_of(list(runs.values())), strict=True)
     return {
         **shared_data(),
         "fewestArcs": FREQUENT,
@@ -25,7 +28,29 @@ def heatmap_data(runs: dict[str, Record], models: list[str]) -> dict[str, Any]:
     }
 
 
-def _describe(protocol: Protocol) -> dict[str, Any]:
+def _examples_of(runs: Sequence[Record]) -> list[list[Shown]]:
+    """Each run's sentences: several for every relation, or one where the page would be large."""
+    examples = [_covering(run, _FOR_A_RELATION) for run in runs]
+    if sum(shown.links.size for some in examples for shown in some) <= _LINKS_A_PAGE:
+        return examples
+    return [_covering(run, 1) for run in runs]
+
+
+def _covering(run: Record, least: int) -> list[Shown]:
+    """The run's own examples, and for the relations that they lack, the easiest to read."""
+    if run.treebank is None:
+        return run.shown
+    gold, chosen = run.gold, [shown.index for shown in run.shown]
+    for arcs in reversed(gold.by_relation.values()):  # a rare one's sentences hold common ones too
+        having = np.unique(gold.sentence[arcs])
+        lacking = least - np.isin(having, chosen).sum()
+        others = having[~np.isin(having, chosen) & (gold.lengths[having] <= _LONGEST)]
+        order = np.argsort(abs(gold.lengths[others] - _BEST_LENGTH), kind="stable")
+        chosen += others[order][: max(lacking, 0)].tolist()
+    return [*run.shown, *map(run.show, chosen[len(run.shown) :])]
+
+
+def _describe(protocol: Protocol) -> PageData:
     """By how it decodes, since the map holds nothing out."""
     root = "gold" if protocol.gold_root else "free"
     own = "" if protocol.held_out else f"{protocol.name}: "
@@ -33,15 +58,15 @@ def _describe(protocol: Protocol) -> dict[str, Any]:
     return {"name": protocol.name, "label": label, "attenders": protocol.attenders}
 
 
-def _run_data(run: Record, examples: list[Shown]) -> dict[str, Any]:
+def _run_data(run: Record, examples: list[Shown]) -> PageData:
     gold, baselines = run.gold, run.baselines
     decodings = {
         f"{protocol}_{decoding}": (protocol, decoding) for protocol, decoding in run.decodings
     }
 
-    def measure(name: str, arcs: np.ndarray, baseline: tuple[str, float]) -> dict[str, Any]:
+    def measure(name: str, arcs: np.ndarray, baseline: tuple[str, float]) -> PageData:
         found = {
-            key: run.outcomes[protocol].hits.found(arcs, decoding).sum(0).tolist()
+            key: run.outcomes[protocol].hits.counts(arcs, decoding).tolist()
             for key, (protocol, decoding) in decodings.items()
         }
         return {"name": name, "arcs": len(arcs), "found": found, "baseline": baseline}
@@ -52,8 +77,8 @@ def _run_data(run: Record, examples: list[Shown]) -> dict[str, Any]:
         for r, arcs in gold.by_relation.items()
     ]
 
-    def sentence(shown: Shown) -> dict[str, Any]:
-        words = words_at(run, shown.index)
+    def sentence(shown: Shown) -> PageData:
+        words = gold.words_of(shown.index)
         return {
             "number": shown.index + 1,
             **words_data(shown.words),

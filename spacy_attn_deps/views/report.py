@@ -1,21 +1,70 @@
-"""report.html: one file that needs no network."""
+"""A report: which tables and figures it has, as one page that needs no network and as files."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
+from ..core.heads import Head
 from ..core.trees import UNANNOTATED
 from ..output.ledger import REPORT
+from ..scoring.protocols import HELDOUT
 from ..scoring.record import Record
 from ..stats.study import Study, group_runs
-from .arcs import legend_of
-from .contents import Contents
-from .examples import fixed_trees
-from .findings import best_run, findings, headline
+from . import report_tables as tables
+from .arcs import arcs_of, gold_arcs, legend_of
+from .chart import Chart
+from .drawings import Drawing, Drawings
+from .findings import findings, headline
 from .heatmap import heatmap_data
-from .report_tables import summary_table
+from .report_figures import difference_chart, size_chart, study_charts
+from .table import Table
 from .templating import render_template
+
+EXPORT_FOLDERS = ("tables", "figures")
+
+
+@dataclass(frozen=True)
+class Section:
+    """details: long tables, which the page folds away."""
+
+    title: str
+    items: list[Table | Chart]
+    details: list[Table]
+
+
+@dataclass(frozen=True)
+class Contents:
+    studies: Sequence[Study]
+    summary: Table
+    sections: list[Section]
+
+    @classmethod
+    def of(cls, studies: Sequence[Study]) -> "Contents":
+        if len(studies) == 1:
+            return cls(studies, tables.summary_table(studies[0]), list(_sections(studies[0])))
+        sections = [_brief_section(study, f"{n}-") for n, study in enumerate(studies, 1)]
+        return cls(studies, tables.treebank_table(studies), sections)
+
+    def files(self) -> dict[str, bytes]:
+        parts = [item for section in self.sections for item in [*section.items, *section.details]]
+        return _exported([self.summary, *parts])
+
+
+@dataclass(frozen=True)
+class PlainReport:
+    """A page of findings, tables and figures, for results that have no heat map."""
+
+    title: str
+    notes: Sequence[str]
+    findings: Sequence[str]
+    items: Sequence[Table | Chart]
+    method: str
+    manifest: Mapping[str, object]
+
+    def files(self) -> dict[str, str | bytes]:
+        return {REPORT: render_template("plain.html", **vars(self)), **_exported(self.items)}
 
 
 def render_page(
@@ -40,7 +89,7 @@ def render_page(
         listed=listed,
         links=links or {},
         legend=legend_of(gaps=any(UNANNOTATED in run.gold.governors for _, run in listed)),
-        examples=[fixed_trees(*best_run(study), 3 if single else 1) for study in studies],
+        examples=[_fixed_trees(*study.best, 3 if single else 1) for study in studies],
         data=heatmap_data(runs, [label for label, _ in listed]),
     )
 
@@ -70,5 +119,81 @@ def summary_html(run: Record) -> str:
     """What a notebook shows of a run."""
     (study,) = group_runs([run])
     return render_template(
-        "summary.html", headline=headline(study), table=summary_table(study), notes=run.notes
+        "summary.html", headline=headline(study), table=tables.summary_table(study), notes=run.notes
     )
+
+
+def _exported(items: Sequence[Table | Chart]) -> dict[str, bytes]:
+    """The files of EXPORT_FOLDERS: tables as CSV and LaTeX, and figures as SVG and PDF."""
+    files = {}
+    for item in items:
+        if isinstance(item, Table):
+            files[f"tables/{item.name}.csv"] = item.to_csv().encode()
+            files[f"tables/{item.name}.tex"] = item.to_latex().encode()
+        else:
+            files[f"figures/{item.name}.svg"] = item.svg.encode()
+            files[f"figures/{item.name}.pdf"] = item.to_bytes("pdf")
+    return files
+
+
+def _sections(study: Study) -> Iterator[Section]:
+    *by_relation, by_layer = study_charts(study)
+    main, every = study.main_relations, list(study.first.gold.by_relation)
+    if members := _members(study):
+        yield Section("Heads together", [size_chart(study, "ensemble-by-size"), *members], [])
+    names = [protocol.name for protocol in study.protocols]
+    yield Section(
+        "Relations",
+        [tables.relation_table(study, names[0], main, "table-1-max-by-relation"), *by_relation],
+        [tables.relation_table(study, p, every, f"all-relations-{p}") for p in reversed(names)],
+    )
+    yield Section("Layers and arc lengths", [by_layer, tables.length_table(study)], [])
+    for number, comparison in enumerate(study.comparisons, 1):
+        name = f"comparison-{number}"
+        items: list[Table | Chart] = [tables.comparison_table(comparison, f"{name}-main", main)]
+        if comparison.results["difference_map"]:
+            items.append(
+                difference_chart(comparison, f"{name}-heads", study.runs[comparison.first].grid)
+            )
+        items.append(tables.length_comparison_table(comparison, f"{name}-by-length"))
+        title = f"From {comparison.first} to {comparison.second}"
+        yield Section(title, items, [tables.comparison_table(comparison, name)])
+
+
+def _members(study: Study, prefix: str = "") -> list[Table]:
+    return [
+        tables.members_table(label, run.heldout.ensemble, f"{prefix}ensemble-{number}")
+        for number, (label, run) in enumerate(study.runs.items(), 1)
+        if run.heldout.ensemble
+    ]
+
+
+def _brief_section(study: Study, prefix: str) -> Section:
+    summary = replace(tables.summary_table(study), name=f"{prefix}summary")
+    every = list(study.first.gold.by_relation)
+    relations = tables.relation_table(study, "heldout", every, f"{prefix}all-relations-heldout")
+    return Section(
+        study.treebank,
+        [summary, study_charts(study, prefix)[-1], *_members(study, prefix)],
+        [relations],
+    )
+
+
+def _fixed_trees(label: str, run: Record, most: int) -> Drawings:
+    """Trees that need no script, from the head that was chosen most often."""
+    held, gold, trees = run.heldout.mst, run.gold, {}
+    decoding = run.decodings.index((HELDOUT.name, held.attender))
+    for shown in run.shown[:most]:
+        words = gold.words_of(shown.index)
+        governors = gold.governors[words].tolist()
+        links = shown.links[decoding, run.grid.position(Head(held.layer, held.head))].tolist()
+        trees[shown.index + 1] = Drawing.of(
+            shown.words,
+            arcs_of(links, None, governors, root=True),
+            gold_arcs(governors, gold.relations[words].tolist()),
+        )
+    caption = (
+        f"MST trees of head {held.name} of {label} on {run.manifest['treebank']}, with the "
+        f"{held.attender} attending."
+    )
+    return Drawings(trees, caption, legend_of(gaps=UNANNOTATED in gold.governors))

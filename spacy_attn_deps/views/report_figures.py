@@ -1,7 +1,6 @@
 """The figures of a report, drawn with matplotlib."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,9 +9,9 @@ from matplotlib.ticker import MaxNLocator
 from ..core.bootstrap import LEVEL
 from ..core.heads import Grid
 from ..scoring.protocols import PAPER
-from ..scoring.results import Scores
-from ..stats.study import Comparison, Study, System
-from .chart import COLOURS, MARKERS, Chart, add_legend
+from ..scoring.results import Scores, Share
+from ..stats.study import Comparison, Differences, Study, System
+from .chart import COLOURS, MARKERS, Chart, Handle, add_legend
 from .escape import for_matplotlib
 
 _HATCHES, _DASHES = (None, "....", "xxxx"), ("-", ":", "-.")  # for when the colours run out
@@ -30,7 +29,9 @@ def study_charts(study: Study, prefix: str = "") -> list[Chart]:
     )
     line = "The black line is the distance baseline."
 
-    def bars(names: list[str], label: str, part: Callable[[Scores], Any]) -> Any:
+    def bars(
+        names: list[str], label: str, part: Callable[[Scores], Mapping[str, Share]]
+    ) -> Callable[[Figure], None]:
         def accuracies(system: System) -> list[float]:
             return [part(system.under(protocol.name))[name].accuracy for name in names]
 
@@ -74,7 +75,36 @@ def difference_chart(comparison: Comparison, name: str, grid: Grid) -> Chart:
     )
 
 
-def colour_of(position: int, system: System) -> str:
+def size_chart(study: Study, name: str) -> Chart:
+    curves = {s.label: (n, s, s.heldout.ensemble) for n, s in enumerate(study.systems)}
+
+    def draw(figure: Figure) -> None:
+        axes, handles = figure.subplots(), {}
+        for label, (position, system, ensemble) in curves.items():
+            if ensemble:
+                sizes, uuas = range(1, len(ensemble.by_size) + 1), 100 * np.array(ensemble.by_size)
+                marker, colour = MARKERS[position % len(MARKERS)], _colour_of(position, system)
+                (handles[label],) = axes.plot(
+                    sizes, uuas, color=colour, marker=marker, markersize=3.5
+                )
+        chain = 100 * study.first.baselines.right_branching.uuas
+        handles["right-branching chain"] = axes.axhline(chain, color="black", linestyle="--")
+        axes.set(xlabel="Members", ylabel="Held-out UUAS (%)", ylim=(0, None))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axes.grid(axis="y")
+        add_legend(figure, list(handles.values()), list(handles))
+
+    return Chart(
+        name,
+        "Held-out UUAS by the size of the ensemble",
+        "Members are chosen for the likelihood of the gold governors, so the first need not be "
+        "the best single head.",
+        (9.5, 3.8),
+        draw,
+    )
+
+
+def _colour_of(position: int, system: System) -> str:
     return "#9a9a9a" if system.random else COLOURS[position % len(COLOURS)]
 
 
@@ -84,15 +114,15 @@ def _draw_bars(
     relations: Sequence[str],
     baseline: dict[str, float],
     label: str,
-    part: Callable[[System], Any],
+    part: Callable[[System], list[float]],
 ) -> None:
     axes, x, width = figure.subplots(), np.arange(len(relations)), 0.8 / len(systems)
-    handles: list[Any] = [
+    handles: list[Handle] = [
         axes.bar(
             x - 0.4 + width * (position + 0.5),
             100 * np.array(part(system)),
             width,
-            color=colour_of(position, system),
+            color=_colour_of(position, system),
             edgecolor="white",
             linewidth=0.3,
             hatch="/////" if system.random else _HATCHES[position // len(COLOURS) % len(_HATCHES)],
@@ -117,7 +147,7 @@ def _draw_layers(figure: Figure, study: Study) -> None:
             axes.plot(
                 system.run.grid.numbers,
                 100 * np.array(system.under(protocol.name).mst.by_layer),
-                color=colour_of(position, system),
+                color=_colour_of(position, system),
                 marker=MARKERS[position % len(MARKERS)],
                 linestyle=_DASHES[position // len(COLOURS) % len(_DASHES)],
                 markersize=3.5,
@@ -134,8 +164,9 @@ def _draw_layers(figure: Figure, study: Study) -> None:
     add_legend(figure, handles, [*(s.label for s in study.systems), "right-branching chain"])
 
 
-def _draw_differences(figure: Figure, results: dict[str, Any], grid: Grid) -> None:
-    maps, changed = results["difference_map"], [h for h in results["heads"] if h["p"] < LEVEL]
+def _draw_differences(figure: Figure, results: Differences, grid: Grid) -> None:
+    maps = results["difference_map"] or {}
+    changed = [head for head in results["heads"] or () if head["p"] < LEVEL]
     titles = {
         "paper": "Paper protocol",
         "dependent": "Dependent attends, free root",

@@ -1,14 +1,13 @@
 """The tables of a report."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from ..core.bootstrap import LEVEL
 from ..scoring.metrics import FREQUENT
 from ..scoring.protocols import HELDOUT, PAPER, Protocol
 from ..scoring.record import Record
-from ..scoring.results import ChosenHead, HeldoutTrees
-from ..stats.study import Comparison, Study, System, short_names
+from ..scoring.results import ChosenHead, EnsembleScores, HeldoutTrees
+from ..stats.study import Comparison, Study, System, Tested, short_names
 from .table import TOO_FEW, Cell, Number, Table, interval, p_value, percent
 
 _PAPER = "the paper, Htut et al. (2019)"
@@ -158,6 +157,27 @@ def _head_for(run: Record, protocol: str, relation: str) -> str:
     return entry.name + "*" * bool(choices and len(set(choices.max[relation] % run.grid.size)) > 1)
 
 
+def members_table(label: str, ensemble: EnsembleScores, name: str) -> Table:
+    return Table(
+        name,
+        f"The ensemble of {label}",
+        f"In the order of choice, on {ensemble.chosen_on} sentences. Under cross-validation each "
+        "fold had an ensemble of its own. A negative weight counts against an arc. A member is "
+        "good at the relations whose arcs it finds most often alone, by MAX and in its direction; "
+        "those percentages are not held out.",
+        ["Head", "Attending word", "Weight", "Good at"],
+        [
+            [
+                member.name,
+                member.attender,
+                Number(f"{member.weight:.2f}"),
+                ", ".join(f"{r} ({percent(share)})" for r, share in member.good_at.items()),
+            ]
+            for member in ensemble.heads
+        ],
+    )
+
+
 def length_table(study: Study) -> Table:
     return Table(
         "by-length",
@@ -207,7 +227,7 @@ def length_comparison_table(comparison: Comparison, name: str) -> Table:
 
 
 def _difference_table(
-    comparison: Comparison, name: str, suffix: str, caption: str, rows: dict[str, Any]
+    comparison: Comparison, name: str, suffix: str, caption: str, rows: dict[str, Tested]
 ) -> Table:
     first, second, _ = comparison
     return Table(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from matplotlib import colormaps
@@ -11,11 +11,22 @@ from matplotlib.colors import to_hex
 from ..wording import printable
 from .arcs import STYLES, direction_of
 
+PageData = dict[str, object]  # JSON that only the scripts read
 _FIRST_CODE = 94  # past the characters that JSON in a page must escape
 
 
+class WordsData(TypedDict):
+    words: list[str]
+    direction: str
+
+
+class TreeData(TypedDict):
+    governors: list[int]
+    relations: list[str]
+
+
 @cache
-def shared_data() -> dict[str, Any]:
+def shared_data() -> PageData:
     def ramp(name: str) -> list[str]:
         return [to_hex(colour) for colour in colormaps[name](np.linspace(0, 1, 64))]
 
@@ -23,11 +34,11 @@ def shared_data() -> dict[str, Any]:
     return {**colours, "styles": STYLES, "firstCode": _FIRST_CODE}
 
 
-def words_data(words: Sequence[str]) -> dict[str, Any]:
+def words_data(words: Sequence[str]) -> WordsData:
     return {"words": list(map(printable, words)), "direction": direction_of(words)}
 
 
-def tree_data(governors: np.ndarray, relations: Sequence[str]) -> dict[str, Any]:
+def tree_data(governors: np.ndarray, relations: Sequence[str]) -> TreeData:
     return {"governors": governors.tolist(), "relations": list(map(printable, relations))}
 
 

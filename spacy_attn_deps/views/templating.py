@@ -2,7 +2,6 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -13,7 +12,7 @@ from .arcs import STYLES
 from .table import Table, is_strong
 
 
-def render_template(name: str, /, **values: Any) -> str:
+def render_template(name: str, /, **values: object) -> str:
     return _environment().get_template(name).render(**values)
 
 

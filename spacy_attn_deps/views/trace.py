@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from ..scoring.tracing import SETTLED, Estimate, Role, Trace
 from ..wording import interval_text
 from .chart import COLOURS, Chart, add_legend
 from .escape import for_matplotlib
-from .plain_page import Page
+from .report import PlainReport
 from .table import Cell, Number, Table, percent
 
 _METHOD = (
@@ -22,11 +23,13 @@ _METHOD = (
 )
 
 
-def trace_page(trace: Trace) -> Page:
+def trace_page(trace: Trace) -> PlainReport:
     count = len(trace.points)
     title = f"{count} checkpoint{'s' * (count != 1)} on {trace.manifest['treebank']}"
     items: list[Table | Chart] = [_chart(trace), trace_table(trace), _roles_table(trace)]
-    return Page(title, trace.notes, list(trace_findings(trace)), items, _METHOD, trace.manifest)
+    return PlainReport(
+        title, trace.notes, list(trace_findings(trace)), items, _METHOD, trace.manifest
+    )
 
 
 def trace_findings(trace: Trace) -> Iterator[str]:
@@ -142,13 +145,13 @@ def _chart(trace: Trace) -> Chart:
 
 
 def _draw_panel(
-    axes: Any,
+    axes: Axes,
     steps: list[int],
     title: str,
     estimates: Sequence[Estimate],
     baseline: float | None,
     role: Role | None,
-) -> list[Any]:
+) -> list[Line2D]:
     axes.fill_between(
         steps,
         *(100 * np.array([e.ci for e in estimates])).T,

@@ -15,10 +15,8 @@ from spacy.displacy.render import DependencyRenderer
 
 from ..core.trees import ROOT
 from ..wording import printable
-from .arcs import STYLES, Arc, arcs_of, direction_of, displacy_arcs, gold_arcs
+from .arcs import STYLES, Arc, arcs_of, direction_of, displacy_arcs  # noqa: F401
 from .escape import for_markup
-
-__all__ = ["Arc", "TreeRenderer", "arcs_of", "displacy_arcs", "gold_arcs", "text_width"]
 
 _LEVEL, _MARGIN, _WORD_ROW, _TAG_ROW = 22, 18, 30, 14
 _LEAST_GAP, _CLEARANCE, _WORD_SIZE, _LABEL_SIZE = 58, 4, 16, 11

@@ -1,5 +1,6 @@
 import errno
 import json
+import re
 import shutil
 import zipfile
 
@@ -39,7 +40,8 @@ def test_predictions_carry_the_input_through(tiny, tmp_path):
         return [row[:6] + row[8:] for row in (line.split("\t") for line in text.split("\n"))]
 
     written = (tmp_path / "out" / "predictions.conllu").read_text()
-    assert unpredicted(written) == unpredicted(WITHOUT_GRAPH * 2)
+    unmarked, marks = re.subn(r"# draft = \w{8}-\w{8}\n", "", written)
+    assert marks == 2 and unpredicted(unmarked) == unpredicted(WITHOUT_GRAPH * 2)
 
 
 def test_unannotated_and_skipped_sentences_are_reported(tiny, tmp_path):

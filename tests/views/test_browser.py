@@ -10,8 +10,7 @@ import pytest
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.stats.study import group_runs
-from spacy_attn_deps.views.contents import Contents
-from spacy_attn_deps.views.report import link_to, render_page
+from spacy_attn_deps.views.report import Contents, link_to, render_page
 
 from ..helpers import REPOSITORY, SAMPLE, conllu
 from .browsing import (
