@@ -61,7 +61,7 @@ def describe(spec: ModelSpec, precision: str) -> Description:
     with _lock:
         model = _load(spec)
         encoder = model.encoder
-        device, (used, notes) = encoder.module.device.type, encoder.precision_for(precision)
+        device, (used, notes) = encoder.device.type, encoder.precision_for(precision)
         return Description(describe_model(encoder), model.identity, device, used, notes)
 
 

@@ -7,14 +7,21 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
+from accelerate.hooks import ModelHook, remove_hook_from_module
+from transformers import PreTrainedConfig, PreTrainedModel
 
 from ..errors import ModelError, cause_of
+from .devices import real_weights
 from .hub import weight_files
+from .memory import scratch_copy, widen_into_scratch
 from .reference import ADAPTER_CONFIG, adapter_settings
-from .soundness import encoder_keys
+from .soundness import encoder_keys, without_head
+
+if TYPE_CHECKING:
+    from peft import PeftConfig
 
 _SAVED_PREFIX = "base_model.model."
 _MORE_THAN_WEIGHTS = ("ADAPTION_PROMPT", "POLY", "SHADOW", "XLORA")
@@ -50,7 +57,7 @@ def check_adapter(folder: str, name: str) -> None:
         )
 
 
-def check_changes_weights(config: Any, name: str) -> None:
+def check_changes_weights(config: "PeftConfig", name: str) -> None:
     if config.is_prompt_learning:
         raise ModelError(
             f"{name} is a prompt-tuning adapter, which adds positions that are no words. {_FIX}"
@@ -67,7 +74,7 @@ def check_changes_weights(config: Any, name: str) -> None:
 class _UnderPrefix(torch.nn.Module):
     """Gives a model's parts the names that they have under a task head."""
 
-    def __init__(self, module: Any) -> None:
+    def __init__(self, module: PreTrainedModel) -> None:
         super().__init__()
         self._modules[module.base_model_prefix] = module
 
@@ -76,7 +83,7 @@ class _UnderPrefix(torch.nn.Module):
         return module if name == prefix else getattr(module, name)
 
 
-def apply_adapter(whole: Any, folder: str, name: str, *, with_head: bool) -> None:
+def apply_adapter(whole: PreTrainedModel, folder: str, name: str, *, with_head: bool) -> None:
     """Change a base model into the one that peft would compute. with_head: its head counts too."""
     import peft
 
@@ -114,12 +121,12 @@ def apply_adapter(whole: Any, folder: str, name: str, *, with_head: bool) -> Non
     merge_adapters(whole.eval(), name)
 
 
-def _as_trained(module: Any, keys: Collection[str]) -> tuple[Any, Any]:
+def _as_trained(module: PreTrainedModel, keys: Collection[str]) -> tuple[PreTrainedModel, Any]:
     """The model that an adapter changes, and the same with its parts named as in training.
 
     The adapter's patterns, as for its ranks and scales, match those names only.
     """
-    base, prefix = module.base_model, f"{module.base_model_prefix}."
+    base, prefix = without_head(module), f"{module.base_model_prefix}."
     is_multimodal = base.config.get_text_config() is not base.config
     if is_multimodal and module is base and not encoder_keys(module, keys):
         module = base = base.get_decoder()  # it was trained on the text model alone
@@ -129,35 +136,52 @@ def _as_trained(module: Any, keys: Collection[str]) -> tuple[Any, Any]:
     return module, _UnderPrefix(module) if module is base else module
 
 
-def _resize_embeddings(module: Any, host: Any, shapes: Mapping[str, torch.Size]) -> None:
-    """An adapter that was trained with added tokens brings a whole table of embeddings."""
+def _resize_embeddings(
+    module: PreTrainedModel, host: torch.nn.Module, shapes: Mapping[str, torch.Size]
+) -> None:
+    """Make room for the whole table of embeddings that an adapter with added tokens brings."""
     table = module.get_input_embeddings()
     name = next((name for name, part in host.named_modules() if part is table), None)
     shape = shapes.get(f"{name}.weight") or shapes.get(f"{name}.base_layer.weight")
-    if shape and shape[0] != len(table.weight):
+    if shape and shape[0] != len(table.get_parameter("weight")):
         module.resize_token_embeddings(shape[0], mean_resizing=False)
 
 
-def _replicate_layer_types(config: Any, ranges: list[tuple[int, int]]) -> None:
-    """peft updates the number of layers in the config, and not the list of their types."""
+def _replicate_layer_types(config: PreTrainedConfig, ranges: list[tuple[int, int]]) -> None:
+    """Update the config's list of layer types, since peft updates only their number."""
     types = getattr(config, "layer_types", None)
     if types and len(types) != config.num_hidden_layers:
         config.layer_types = [kind for start, stop in ranges for kind in types[start:stop]]
 
 
-def has_adapters(module: Any) -> bool:
+def has_adapters(module: PreTrainedModel) -> bool:
     return any(type(part).__module__.startswith("peft.") for part in module.modules())
 
 
-def merged_copy(module: Any) -> Any:
-    module = copy.deepcopy(module)
+def merged_copy(module: PreTrainedModel) -> PreTrainedModel:
+    """A plain model that computes the same, and that no one else changes."""
+    # What deepcopy finds here it takes as copied. So large weights go to files, and not to memory.
+    copies: dict[int, object] = {
+        id(weights): torch.nn.Parameter(scratch_copy(values), weights.requires_grad)
+        for _, weights, values in real_weights(module)
+        if type(weights) is torch.nn.Parameter and not (weights.is_cuda or weights.is_mps)
+    }
+    hooks = [part._hf_hook for part in module.modules() if "_hf_hook" in vars(part)]
+    copies |= {id(hook): ModelHook() for hook in hooks}
+    module = copy.deepcopy(module, copies)
+    if hooks:
+        remove_hook_from_module(module, recurse=True)
+        vars(module).pop("hf_device_map", None)
+        if len({weights.device for weights in module.parameters()}) > 1:
+            torch.nn.Module.cpu(module)
     if has_adapters(module):
         # In half precision, merging would round away much of a small update.
+        widen_into_scratch(module)
         merge_adapters(module.float().eval(), module.name_or_path or type(module).__name__)
     return module
 
 
-def merge_adapters(module: Any, name: str) -> None:
+def merge_adapters(module: PreTrainedModel, name: str) -> None:
     """Make it a plain model that computes the same, and that saves and loads without peft."""
     problem = f"The adapter of {name} cannot be merged into its base model"
     expected = _sample_states(module)
@@ -176,15 +200,15 @@ def merge_adapters(module: Any, name: str) -> None:
 
 
 @torch.no_grad()
-def _sample_states(module: Any) -> torch.Tensor:
-    base = module.base_model
+def _sample_states(module: PreTrainedModel) -> torch.Tensor:
+    base = without_head(module)
     encoder = base.get_encoder() if base.config.is_encoder_decoder else base
     ids = torch.arange(4, 12, device=module.device)[None]
     return encoder(input_ids=ids, attention_mask=torch.ones_like(ids), return_dict=True)[0]
 
 
-def _part_shared_weights(module: Any) -> None:
-    """Replicated layers and tied embeddings share weights, and each may have its own update."""
+def _part_shared_weights(module: PreTrainedModel) -> None:
+    """Give replicated layers and tied embeddings their own weights, for their own updates."""
     from peft.tuners.tuners_utils import BaseTunerLayer
 
     parts = list(module.modules())
@@ -198,7 +222,7 @@ def _part_shared_weights(module: Any) -> None:
             setattr(part, key, torch.nn.Parameter(weights.detach().clone(), weights.requires_grad))
 
 
-def _merge_parts(module: Any) -> None:
+def _merge_parts(module: torch.nn.Module) -> None:
     from peft.tuners.tuners_utils import BaseTunerLayer
     from peft.utils.other import AuxiliaryTrainingWrapper
 

@@ -1,4 +1,4 @@
-"""Adds up a sentence's windows into word-level attention, on the device that holds them."""
+"""Adds up a sentence's windows into word-level attention."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from .request import Pooled, Request
 
 
 class PieceOutput(NamedTuple):
-    """For one window. attention: (heads, pieces, pieces). hidden: (pieces, layers * width)."""
+    """One window's attention (heads, pieces, pieces) and states (pieces, layers * width)."""
 
     attention: torch.Tensor
     hidden: torch.Tensor | None = None
@@ -25,20 +25,25 @@ def is_causal(attention: torch.Tensor) -> bool:
     return attention.shape[-1] > 1 and not bool(attention.triu(1).any())
 
 
-def _matrices(part: Projection, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
-    return torch.from_numpy(part.rows).to(device), torch.from_numpy(part.columns).to(device)
+def to_cpu(outputs: Sequence[PieceOutput]) -> list[PieceOutput]:
+    """A batch's outputs in float32 on the CPU. From a GPU they come in one copy."""
+    tensors = [tensor.float() for output in outputs for tensor in output if tensor is not None]
+    arrived = iter(tensors if all(tensor.is_cpu for tensor in tensors) else copy_at_once(tensors))
+    return [
+        PieceOutput(next(arrived), None if output.hidden is None else next(arrived))
+        for output in outputs
+    ]
 
 
-def _add_window(weights: torch.Tensor, part: Projection, attention: torch.Tensor) -> None:
-    if attention.is_cpu:
-        part.add_to(weights.numpy(), attention.detach().numpy())
-    else:
-        rows, columns = _matrices(part, attention.device)
-        pooled = rows @ (attention[:, part.pieces, part.pieces] @ columns.T)
-        weights[:, part.units, part.units] += pooled
+def copy_at_once(tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+    joined = torch.cat([tensor.flatten() for tensor in tensors]).cpu()
+    parts = joined.split([tensor.numel() for tensor in tensors])
+    return [part.view(tensor.shape) for part, tensor in zip(parts, tensors, strict=True)]
 
 
 class SentenceBuilder:
+    """Pools one sentence's attention as its windows come, each in float32 on the CPU."""
+
     def __init__(self, windows: Sequence[Window], n_words: int, request: Request) -> None:
         self.request = request
         self.waiting = len(windows)
@@ -49,7 +54,7 @@ class SentenceBuilder:
         self._hidden: dict[Pooling, torch.Tensor] = {}
 
     def add(self, window: int, output: PieceOutput) -> None:
-        attention = output.attention.float()
+        attention = output.attention.detach()
         if self.request.average:
             attention = attention.mean(0, keepdim=True)
         for name, (units, projections) in self._plans.items():
@@ -59,25 +64,25 @@ class SentenceBuilder:
             else:
                 if name not in self._weights:
                     self._weights[name] = attention.new_zeros(len(attention), *[len(units)] * 2)
-                _add_window(self._weights[name], part, attention)
+                part.add_to(self._weights[name].numpy(), attention.numpy())
             if output.hidden is not None:
                 if name not in self._hidden:
                     self._hidden[name] = attention.new_zeros(len(units), output.hidden.shape[1])
-                rows = torch.from_numpy(part.rows).to(attention.device)
-                self._hidden[name][part.units] += rows @ output.hidden[part.pieces].float()
+                rows = torch.from_numpy(part.rows)
+                self._hidden[name][part.units] += rows @ output.hidden[part.pieces]
         self.waiting -= 1
 
     def _add_block(
         self, name: Pooling, size: int, part: Projection, attention: torch.Tensor
     ) -> None:
-        """Only the middle of a window attends, and one head at a time needs little scratch."""
-        rows, columns = _matrices(part, attention.device)
+        """Keep the rows of the window's middle, which alone attends, one head at a time."""
+        rows, columns = torch.from_numpy(part.rows), torch.from_numpy(part.columns)
         attending = np.flatnonzero(part.rows.any(1))
         if len(attending):
             first, stop = int(attending[0]), int(attending[-1]) + 1
             block = np.empty((len(attention), stop - first, len(columns)), np.float32)
             for pooled, head in zip(block, attention, strict=True):
-                pooled[:] = (rows[first:stop] @ head[part.pieces, part.pieces] @ columns.T).cpu()
+                pooled[:] = rows[first:stop] @ head[part.pieces, part.pieces] @ columns.T
             where = slice(part.units.start + first, part.units.start + stop)
             blocks = self._blocks.setdefault(name, Blocks(len(attention), size, []))
             blocks.parts.append((where, part.units, block))
@@ -89,11 +94,11 @@ class SentenceBuilder:
             if blocks:
                 weights = np.zeros((blocks.heads, 0, 0), np.float32)
             elif name in self._weights:
-                weights = self._weights.pop(name).cpu().numpy()
+                weights = self._weights.pop(name).numpy()
             else:  # no word has a piece, so there is one unit and nothing to decide
                 heads = 1 if self.request.average else len(self.request.heads)
                 weights = np.zeros((heads, 1, 1), np.float32)
-            hidden = self._hidden.pop(name, torch.zeros(len(units), 0)).cpu().numpy()
+            hidden = self._hidden.pop(name, torch.zeros(len(units), 0)).numpy()
             outside = 1 - (blocks.row_sums() if blocks else weights.sum(-1))
             if not (np.isfinite(outside).all() and np.isfinite(hidden).all()):
                 raise ModelError(

@@ -5,28 +5,38 @@ import logging
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 import transformers
 from huggingface_hub import hf_hub_download, snapshot_download
 from huggingface_hub.errors import EntryNotFoundError
-from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForTextEncoding,
+    AutoTokenizer,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
+from transformers.models.auto.auto_factory import _BaseAutoModelClass
 
 from ..errors import AttnDepsError, ModelError, cause_of, note
 from . import adapters
 from .borrowing import gives_weights, keeping_configs
+from .devices import is_dispatched
 from .hub import cached_folder, cached_revision, locate
+from .memory import HALF_FLOATS, Budget, MadeInScratch, keeping_weights_as_saved, widen_into_scratch
 from .reference import ADAPTER_CONFIG
-from .soundness import check_config, check_weights, no_head
+from .runner import Runner
+from .soundness import check_architecture, check_config, check_weights, no_head
 
-# A forked child inherits OpenMP's pool without its threads, and would wait for them for ever.
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
-
+AutoClass: TypeAlias = type[_BaseAutoModelClass]
 
 # Warnings of transformers that bear on no result of ours. Any other is shown.
 _HARMLESS = re.compile(
@@ -89,8 +99,8 @@ def _explain(name: str, error: Exception) -> str:
     )
 
 
-def load_tokenizer(name: str, options: Mapping[str, Any]) -> Any:
-    """An adapter that has no tokenizer uses its base model's."""
+def load_tokenizer(name: str, options: Mapping[str, Any]) -> PreTrainedTokenizerBase:
+    """A model's tokenizer. An adapter that has none uses its base model's."""
     with loading(name):
         place, where = locate(name, options)
         adapter = _adapter_folder(place, where)
@@ -106,12 +116,12 @@ def load_tokenizer(name: str, options: Mapping[str, Any]) -> Any:
         return checked_tokenizer(tokenizer, name)
 
 
-def _has_suspect_regex(tokenizer: Any) -> bool:
+def _has_suspect_regex(tokenizer: PreTrainedTokenizerBase) -> bool:
     backend = getattr(tokenizer, "backend_tokenizer", None)
     return getattr(backend, "fix_mistral_regex", None) is False
 
 
-def checked_tokenizer(tokenizer: Any, name: str) -> Any:
+def checked_tokenizer(tokenizer: PreTrainedTokenizerBase, name: str) -> PreTrainedTokenizerBase:
     if not getattr(tokenizer, "is_fast", False):
         raise ModelError(
             f"The tokenizer of {name} gives no character offsets, so pieces cannot be aligned to "
@@ -129,40 +139,67 @@ def checked_tokenizer(tokenizer: Any, name: str) -> Any:
     return tokenizer
 
 
-def load_config(source: str | os.PathLike[str], options: Mapping[str, Any]) -> Any:
-    """An adapter's is that of its base model."""
+def load_config(source: str | os.PathLike[str], options: Mapping[str, Any]) -> PreTrainedConfig:
+    """A model's config, or for an adapter that of its base model."""
     with loading(name := os.fspath(source)):
         place, where = locate(name, options)
         adapter = _adapter_folder(place, where)
         if adapter and (base := _base(adapter)):
             return load_config(base, adapters.base_options(adapter, options))
-        return AutoConfig.from_pretrained(place, **{**options, "revision": None, **where})
+        settings = {"trust_remote_code": False, **options, "revision": None, **where}
+        return AutoConfig.from_pretrained(place, **settings)
 
 
-def load_module(
-    name: str, options: Mapping[str, Any], auto_class: Any = None, *, with_head: bool = False
-) -> Any:
-    """The model in float32, with any adapter merged in. By default it has no task head.
+def load_runner(
+    name: str,
+    options: Mapping[str, Any],
+    budget: Budget,
+    auto_class: AutoClass | None = None,
+    *,
+    with_head: bool = False,
+) -> Runner:
+    """A model to read, with any adapter merged in. By default it has no task head.
 
     with_head: the head of `auto_class` must be in the checkpoint too.
     """
+    module, is_merged = _map_module(name, options, budget, auto_class, with_head)
+    return Runner.placing(name, module, budget, from_checkpoint=not is_merged)
+
+
+def load_trainable(name: str, options: Mapping[str, Any], auto_class: AutoClass) -> PreTrainedModel:
+    """A model to train: all of it in memory, in float32."""
+    module, _ = _map_module(name, options, None, auto_class, False)
+    for weights in (*module.parameters(), *module.buffers()):
+        wider = torch.float32 if weights.dtype in HALF_FLOATS else weights.dtype
+        weights.data = weights.data.to(wider, copy=True)
+    return module.requires_grad_()
+
+
+def _map_module(
+    name: str,
+    options: Mapping[str, Any],
+    budget: Budget | None,
+    auto_class: AutoClass | None,
+    with_head: bool,
+) -> tuple[PreTrainedModel, bool]:
+    """The model with its weights still in files, and whether an adapter was merged into them."""
     options = {key: value for key, value in options.items() if not key.startswith("output_")}
     with loading(name):
         place, where = locate(name, options)
         adapter = _adapter_folder(place, where)
         if adapter is None:
-            return _load_plain(
-                name, place, {**options, "revision": None, **where}, auto_class, with_head
-            )
+            options = {**options, "revision": None, **where}
+            return _load_plain(name, place, options, budget, auto_class, with_head), False
         adapters.check_adapter(adapter, name)
         for_base = adapters.base_options(adapter, options)
         if base := _base(adapter):
-            module = load_module(base, for_base, auto_class, with_head=with_head)
+            module, _ = _map_module(base, for_base, budget, auto_class, with_head)
         else:
             with _without_adapter(adapter) as plain:
-                module = _load_plain(name, plain, for_base, auto_class, with_head)
+                module = _load_plain(name, plain, for_base, budget, auto_class, with_head)
+        widen_into_scratch(module)
         adapters.apply_adapter(module, adapter, name, with_head=with_head)
-        return module.eval()
+        return module.eval(), True
 
 
 def base_record(name: str, options: Mapping[str, Any]) -> dict[str, str]:
@@ -181,8 +218,13 @@ def _base(adapter: str) -> str | None:
 
 
 def _load_plain(
-    name: str, place: str, options: dict[str, Any], auto_class: Any, with_head: bool
-) -> Any:
+    name: str,
+    place: str,
+    options: dict[str, Any],
+    budget: Budget | None,
+    auto_class: AutoClass | None,
+    with_head: bool,
+) -> PreTrainedModel:
     options = {"trust_remote_code": False, **options}
     config = AutoConfig.from_pretrained(place, **options)
     check_config(name, config)
@@ -190,24 +232,44 @@ def _load_plain(
         options["attn_implementation"] = "eager"
     if getattr(config, "attention_type", None) == "block_sparse":
         options["attention_type"] = "original_full"  # BigBird's own choice for 512 pieces
-    module, report = (auto_class or _auto_class(config)).from_pretrained(
-        place,
-        **{**options, "dtype": torch.float32},
-        ignore_mismatched_sizes=True,  # a task head may differ, and the rest is checked below
-        output_loading_info=True,
-    )
+    auto_class = auto_class or _auto_class(config)
+    # A model's own code is fetched with its weights, so that model is checked once they are mapped.
+    has_own_code = options["trust_remote_code"] and getattr(config, "auto_map", None)
+    outline = None if has_own_code else _outline(config, auto_class)
+    if outline is not None:
+        _check_outline(name, outline, budget)
+    spill = bool(budget and (outline is None or not budget.holds(outline)))
+    is_quantised = getattr(config, "quantization_config", None) is not None
+    with nullcontext() if is_quantised else keeping_weights_as_saved(spill=spill):
+        module, report = auto_class.from_pretrained(
+            place,
+            **{**options, "dtype": torch.float32},
+            ignore_mismatched_sizes=True,  # a task head may differ, and the rest is checked below
+            output_loading_info=True,
+        )
+    if outline is None:
+        _check_outline(name, module, budget)
     check_weights(name, module, report, cut=any("layer" in key for key in options))
     if with_head and (report["missing_keys"] or report["mismatched_keys"]):
         raise no_head(name)
-    detach_from_files(module)
     return module.eval()
 
 
-def detach_from_files(module: Any) -> None:
-    """Loaded weights are mapped from their file, and would change if it were overwritten."""
-    for tensor in (*module.parameters(), *module.buffers()):
-        if tensor.is_cpu:
-            tensor.data = tensor.data.clone()
+def _outline(config: PreTrainedConfig, auto_class: AutoClass) -> PreTrainedModel:
+    """The model that a config describes, in float32 and without any values."""
+    with torch.device("meta"):
+        return auto_class.from_config(
+            copy.deepcopy(config),
+            attn_implementation="eager",
+            dtype=torch.float32,
+            trust_remote_code=False,
+        )
+
+
+def _check_outline(name: str, module: PreTrainedModel, budget: Budget | None) -> None:
+    check_architecture(name, module)
+    if budget:
+        budget.check_one_layer_fits(name, module)
 
 
 def _adapter_folder(place: str, where: Mapping[str, Any]) -> str | None:
@@ -224,7 +286,7 @@ def _adapter_folder(place: str, where: Mapping[str, Any]) -> str | None:
 
 @contextmanager
 def _without_adapter(folder: str) -> Iterator[str]:
-    """Given both, transformers reports only on the adapter's weights."""
+    """A view of a folder without its adapter, so that transformers reports on the model."""
     with tempfile.TemporaryDirectory() as view:
         for file in Path(folder).resolve().iterdir():
             if not file.name.startswith("adapter_"):
@@ -232,10 +294,15 @@ def _without_adapter(folder: str) -> Iterator[str]:
         yield view
 
 
-def save_checkpoint(module: Any, tokenizer: Any, folder: Path) -> None:
-    module = adapters.merged_copy(module) if adapters.has_adapters(module) else module
+def save_checkpoint(
+    module: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, folder: Path
+) -> None:
+    """Write a plain model that loads without peft, however this one is adapted or offloaded."""
+    if adapters.has_adapters(module) or is_dispatched(module):
+        module = adapters.merged_copy(module)
     try:
-        with quiet(), keeping_configs(module):
+        # Saving undoes what loading joined, in new tensors that may be as large as the model.
+        with quiet(), keeping_configs(module), MadeInScratch():
             module.save_pretrained(folder)
             tokenizer.save_pretrained(folder)
     except Exception as error:  # safetensors and tokenizers report a full disk in their own classes
@@ -244,19 +311,28 @@ def save_checkpoint(module: Any, tokenizer: Any, folder: Path) -> None:
         raise OSError(str(error)) from error
 
 
-def random_module(module: Any, seed: int) -> Any:
-    config = copy.deepcopy(module.config)  # building changes the config that it is given
+def random_builder(module: PreTrainedModel, seed: int) -> Callable[[], PreTrainedModel]:
+    """What builds the same architecture with untrained weights, in temporary files."""
     is_built_in = type(module).__module__.startswith("transformers.")
-    build = _auto_class(config).from_config if is_built_in else type(module)._from_config
-    with torch.random.fork_rng(devices=[]), quiet():
+    return partial(_random_module, None if is_built_in else type(module), module.config, seed)
+
+
+def _random_module(
+    own_class: type[PreTrainedModel] | None, config: PreTrainedConfig, seed: int
+) -> PreTrainedModel:
+    config = copy.deepcopy(config)  # building changes the config that it is given
+    vars(config).pop("quantization_config", None)
+    build = own_class._from_config if own_class else _auto_class(config).from_config
+    with torch.random.fork_rng(devices=[]), quiet(), MadeInScratch():
         torch.default_generator.manual_seed(seed)
         return build(config, attn_implementation="eager", dtype=torch.float32).eval()
 
 
-def _auto_class(config: Any) -> Any:
-    """T5's encoder is a model of its own, which spares loading the decoder."""
+def _auto_class(config: PreTrainedConfig) -> AutoClass:
+    """The class that loads no more than is read. T5's encoder is a model of its own."""
     return AutoModelForTextEncoding if config.model_type in ("t5", "mt5", "umt5") else AutoModel
 
 
-def text_encoder(module: Any) -> Any:
+def text_encoder(module: PreTrainedModel) -> PreTrainedModel:
+    """The part of a model whose attention is read."""
     return module.get_encoder() if module.config.is_encoder_decoder else module

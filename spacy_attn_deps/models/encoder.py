@@ -4,20 +4,24 @@ import hashlib
 import json
 import os
 import pickle
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ..core.alignment import Window, cut_windows
 from ..errors import ModelError, note
 from . import checkpoint, identity
-from .borrowing import borrowed, lock_of, restore_capture
-from .builder import PieceOutput, SentenceBuilder
-from .fast.anatomy import FAMILIES, can_pack, first_position
+from .borrowing import lock_of, restore_capture
+from .builder import PieceOutput, SentenceBuilder, to_cpu
+from .devices import use_one_thread_after_fork
+from .fast.anatomy import can_pack, first_position
+from .fast.linear import multiply_bfloat16
 from .fast.precision import (
     TYPICAL_TEXT,
     Copies,
@@ -26,17 +30,19 @@ from .fast.precision import (
     forward_in,
     why_not_int8,
 )
-from .hooked import forward_hooked, pads_safely
+from .hooked import forward_hooked, keeps_every_layer, pads_safely
 from .hub import cached_revision
-from .pieces import Pieces, cut_pieces
+from .memory import Budget, check_scratch_room, float32_bytes
+from .pieces import Pieces, cut_pieces, start_ids
 from .probe import probe
-from .reference import bytes_in, is_named, tokenizer_name
+from .reference import Tokenizer, bytes_in, is_named, tokenizer_name
 from .request import Passage, Pooled, Request
+from .runner import Runner
 from .soundness import check_ids
-from .start_token import start_ids
 
 BATCH_PIECES = 1024
 WINDOW_PIECES = 512
+_STATES_BETWEEN_LAYERS = 3  # the embeddings, a layer's input, and its positions
 
 
 class _Input(NamedTuple):
@@ -51,18 +57,25 @@ class Encoder:
     `Encoder.load(name)` makes one. `origin` is what a manifest records of where it came from.
     """
 
-    def __init__(self, name: str, module: Any, tokenizer: Any, revision: str | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        runner: Runner,
+        tokenizer: PreTrainedTokenizerBase,
+        revision: str | None = None,
+    ) -> None:
         self.name = name
         self.revision = revision
-        self.module = module
+        self.runner = runner
         self.tokenizer = tokenizer
         self.batch_pieces = BATCH_PIECES
+        self.max_memory: int | None = None
         self.origin: dict[str, Any] = {"tokenizer": None, "trust_remote_code": False, "live": False}
         self._copies, self._hashes = KeptCopies(), identity.HashCache()
         self._told: set[str] = set()
-        with borrowed(module), checkpoint.quiet():
-            shape = probe(name, checkpoint.text_encoder(module), tokenizer)
-            self.grid, self.causal, self.width = shape
+        self._reopen: Callable[[Budget], Runner] | None = None
+        with lock_of(self.module):
+            self.grid, self.causal, self.width, self._reads_alone = probe(name, runner, tokenizer)
             self.special_ids = self._find_special_ids()
 
     @classmethod
@@ -73,34 +86,86 @@ class Encoder:
         device: torch.device | None = None,
         tokenizer_options: Mapping[str, Any] | None = None,
         model_options: Mapping[str, Any] | None = None,
-        tokenizer: Any = None,
+        tokenizer: Tokenizer | None = None,
         max_memory: int | str | None = None,
     ) -> "Encoder":
-        name, options = os.fspath(name), dict(model_options or {})
-        bytes_in(max_memory)
-        module = checkpoint.load_module(name, options)
-        module = module if device is None else module.to(device)
-        chosen = open_tokenizer(name, tokenizer, options, tokenizer_options or {})
-        encoder = cls(name, module, chosen, cached_revision(name, options))
+        """Load a model of the hub, a folder or an adapter.
+
+        max_memory: the most that its weights may take at once, as in `4GB`. A larger model is
+        read from disk layer by layer. By default it follows from the free memory.
+        """
+        name, options, limit = os.fspath(name), dict(model_options or {}), bytes_in(max_memory)
+        chosen = open_tokenizer_first(name, tokenizer, options, tokenizer_options or {})
+        budget = Budget.on(device, limit)
+        runner = checkpoint.load_runner(name, options, budget)
+        encoder = cls(name, runner, chosen, cached_revision(name, options))
         encoder.origin.update(
             tokenizer=tokenizer_name(tokenizer),
             trust_remote_code=bool(options.get("trust_remote_code")),
             **checkpoint.base_record(name, options),
         )
+        encoder.max_memory = limit
+        place = os.path.abspath(name) if os.path.exists(name) else name
+        pinned = {**options, "revision": encoder.revision}
+        encoder._reopen = partial(checkpoint.load_runner, place, pinned)
         return encoder
 
     def __getstate__(self) -> bytes:
+        state = dict(self.__dict__)
+        if (stream := self.runner.stream) and self._reopen:  # the weights would not fit
+            absent = stream.budget, self.hashes
+            state.update(runner=None, _hashes=identity.HashCache(), _absent=absent)
         # Left to multiprocessing, torch would move the weights to /dev/shm, which is often small.
-        return pickle.dumps(self.__dict__)
+        return pickle.dumps(state)
 
     def __setstate__(self, state: bytes) -> None:
         self.__dict__.update(pickle.loads(state))
+        use_one_thread_after_fork()
+        if (absent := self.__dict__.pop("_absent", None)) and self._reopen:
+            budget, expected = absent
+            self.runner = self._reopen(budget)
+            if self.hashes != expected:
+                raise ModelError(
+                    f"The files of {self.name} have changed since it was pickled, and a model "
+                    "that is read from disk is pickled without its weights. Load it again."
+                )
         restore_capture(self.module)
+
+    @property
+    def module(self) -> PreTrainedModel:
+        """The model, with each weight in the type in which it was saved."""
+        return self.runner.module
+
+    @property
+    def device(self) -> torch.device:
+        """Where it computes, which for an offloaded or streamed model is not where it is kept."""
+        return self.runner.device
+
+    def move_to(self, device: torch.device) -> None:
+        """Compute on another device from now on. A live model stays where its owner put it."""
+        if device != self.device and not self.origin["live"]:
+            with lock_of(self.module):
+                budget = Budget.on(device, self.max_memory)
+                is_mapped = self.runner.stream is not None
+                self.runner = Runner.placing(
+                    self.name, self.module, budget, from_checkpoint=is_mapped
+                )
 
     def randomised(self, seed: int) -> "Encoder":
         """The same architecture and tokenizer, untrained."""
-        module = checkpoint.random_module(self.module, seed).to(self.module.device)
-        return Encoder(f"{self.name} (random weights)", module, self.tokenizer)
+        name, budget = f"{self.name} (random weights)", Budget.on(self.device, self.max_memory)
+        if budget.is_given and budget.device.type != "cpu" and not self.runner.stream:
+            taken = sum(weights.nbytes for weights in self.module.parameters())  # on the same GPU
+            budget = replace(budget, limit=budget.limit - taken)
+        self.check_room_for_random()
+        reopen = partial(_place_random, name, checkpoint.random_builder(self.module, seed))
+        encoder = Encoder(name, reopen(budget), self.tokenizer)
+        encoder.max_memory, encoder._reopen = self.max_memory, reopen
+        return encoder
+
+    def check_room_for_random(self) -> None:
+        """Refuse now what `randomised` could not do, since its weights go to temporary files."""
+        check_scratch_room(float32_bytes(self.module.parameters()))
 
     def save(self, folder: Path) -> None:
         with lock_of(self.module):
@@ -113,7 +178,13 @@ class Encoder:
 
     @property
     def hashes(self) -> identity.Hashes:
-        return self._hashes.of(self.module)
+        return self._hashes.of(self.runner.survey())
+
+    @property
+    def quantisation(self) -> str | None:
+        """The precision of a quantised model, as its method and the type that it computes in."""
+        method = self.runner.survey().quantisation
+        return method and f"{str(self.module.dtype).removeprefix('torch.')} quantised by {method}"
 
     @property
     def identity(self) -> str:
@@ -140,18 +211,23 @@ class Encoder:
         return min([WINDOW_PIECES, *(int(limit) for limit in limits if limit > 0)])
 
     def precision_for(self, asked: str) -> tuple[str, list[str]]:
-        """The precision that `read` would use now, and a note if that is not the one asked for."""
+        """The precision that `read` would use now, and a note if that is not the one asked for.
+
+        A quantised model is always read as it is, which counts here as float32.
+        """
         if asked == "float32":
             return asked, []
-        with borrowed(self.module):
-            module = checkpoint.text_encoder(self.module)
-            if asked == "bfloat16" and not can_pack(module):
-                raise ModelError(
-                    f"{self.name} cannot run in bfloat16, which is for {FAMILIES}. "
-                    'Set precision = "float32".'
-                )
-            reason = why_not_int8(module) if asked == "int8" else None
-        return ("float32", [describe_fallback(self.name, reason)]) if reason else (asked, [])
+        with self.runner.borrowed() as survey:
+            if survey.quantisation:
+                return "float32", [
+                    f"{self.name} is quantised, so it runs as it is, not in {asked}."
+                ]
+            if asked == "int8" and (reason := why_not_int8(survey) or self._why_no_copies()):
+                return "float32", [describe_fallback(self.name, reason)]
+        return asked, []
+
+    def _why_no_copies(self) -> str | None:
+        return "it is read from disk, and has no room for copies" if self.runner.stream else None
 
     def read(self, passages: Sequence[Passage], request: Request) -> Iterator[tuple[int, Pooled]]:
         """Yield each passage's position and attention as it is ready, the shortest first."""
@@ -163,9 +239,7 @@ class Encoder:
             self._told.add(message)
             note(message)
         request = replace(request, precision=precision)
-        # The owner of a live model may train it between calls, and in ways that leave no trace.
-        lasting = precision != "float32" and not self.origin["live"]
-        copies = self._copies.of(self.module) if lasting else Copies()
+        copies = self._copies_for(precision)
         builders: dict[int, SentenceBuilder] = {}
 
         def builder_for(index: int) -> SentenceBuilder:
@@ -174,15 +248,17 @@ class Encoder:
         for index in range(len(passages)):
             if not windows[index]:
                 yield index, builder_for(index).finish(causal=False)
-        for batch in self._batches(inputs):
-            finished = []
-            for item, output in zip(batch, self._forward(batch, request, copies), strict=True):
+        for group in self.runner.groups(self._batches(inputs), partial(self._waiting, request)):
+            items, finished = [item for batch in group for item in batch], []
+            ending = sum(item.window == len(windows[item.passage]) - 1 for item in items)
+            outputs = self._forward(group, request, copies, ending)
+            for item, output in zip(items, outputs, strict=True):
                 if item.passage not in builders:
                     builders[item.passage] = builder_for(item.passage)
                 builders[item.passage].add(item.window, output)
                 if not builders[item.passage].waiting:
                     finished.append(item.passage)
-            del output  # it is a view that keeps the whole batch's attention
+            del output, outputs  # they are views that keep the whole batch's attention
             for index in finished:
                 yield (
                     index,
@@ -212,24 +288,53 @@ class Encoder:
         if batch:
             yield batch
 
-    def _forward(self, batch: list[_Input], request: Request, copies: Copies) -> list[PieceOutput]:
-        with borrowed(self.module):
-            module = checkpoint.text_encoder(self.module)
-            inputs = [item.ids for item in batch]
-            if can_pack(module):
-                return forward_in(module, inputs, request, copies, self._typical_inputs)
-            if request.precision != "float32":
+    def _copies_for(self, precision: str) -> Copies:
+        if self.runner.stream:
+            return Copies(bfloat16=multiply_bfloat16)
+        # The owner of a live model may train it between calls, and in ways that leave no trace.
+        if precision == "float32" or self.origin["live"]:
+            return Copies()
+        return self._copies.of(self.runner.survey())
+
+    def _waiting(self, request: Request, batch: list[_Input]) -> int:
+        """About how many bytes a batch holds while the others pass through a layer."""
+        keeps_all = keeps_every_layer(checkpoint.text_encoder(self.module), request)
+        heads = len(request.heads) + keeps_all * self.grid.size
+        states = _STATES_BETWEEN_LAYERS + bool(request.hidden_layers) * self.grid.numbers[-1]
+        longest = len(batch[-1].ids)
+        return 4 * len(batch) * longest * (heads * longest + states * self.width)
+
+    def _forward(
+        self, group: list[list[_Input]], request: Request, copies: Copies, sentences: int
+    ) -> list[PieceOutput]:
+        """Each window's output. sentences: how many of them end in this group of batches."""
+        batches = [[item.ids for item in batch] for batch in group]
+        with self.runner.borrowed() as survey:
+            module, packs = checkpoint.text_encoder(self.module), can_pack(survey)
+            if packs:
+                typical = self._typical_inputs
+                tasks = [partial(forward_in, survey, b, request, copies, typical) for b in batches]
+            elif request.precision == "int8":
                 raise ModelError(
-                    f"{self.name} was hooked or altered while it was read in {request.precision}. "
-                    "Change it between calls."
+                    f"{self.name} was hooked or altered while it was read in int8. Change it "
+                    "between calls."
                 )
-            groups = [inputs] if pads_safely(module) else [list(g) for _, g in groupby(inputs, len)]
-            return [
-                out for ids in groups for out in forward_hooked(module, ids, request, self.grid)
-            ]
+            else:
+                parts = [part for batch in batches for part in self._passable(module, batch)]
+                tasks = [partial(forward_hooked, module, p, request, self.grid) for p in parts]
+            bfloat16 = request.precision == "bfloat16" and not packs
+            with self.runner.computing(survey, bfloat16=bfloat16):
+                outputs = self.runner.run(tasks, layers=request.depth, work=sentences)
+        return [output for batch in outputs for output in to_cpu(batch)]
+
+    def _passable(self, module: PreTrainedModel, batch: list[list[int]]) -> list[list[list[int]]]:
+        """A batch, in the parts that the model's own pass can take without a change of result."""
+        if self._reads_alone:
+            return [[ids] for ids in batch]
+        return [batch] if pads_safely(module) else [list(same) for _, same in groupby(batch, len)]
 
     def _typical_inputs(self) -> list[list[int]]:
-        """Without any piece that the model has no embedding for."""
+        """The inputs that int8 learns from, without any piece that the model does not know."""
         prefix, suffix = self.special_ids
         room, known = self.window_pieces - len(prefix) - len(suffix), self.module.config.vocab_size
         found = self.tokenizer(list(TYPICAL_TEXT), add_special_tokens=False, verbose=False)
@@ -247,18 +352,36 @@ class Encoder:
         return prefix, suffix
 
 
+def _place_random(name: str, build: Callable[[], PreTrainedModel], budget: Budget) -> Runner:
+    return Runner.placing(name, build(), budget, from_checkpoint=False)
+
+
 def _cost(pieces: int) -> int:
-    """A long window counts double, since its attention is most of a batch's memory."""
+    """A window's share of a batch. A long one counts double, for its attention's memory."""
     return pieces if 2 * pieces <= WINDOW_PIECES else 2 * pieces
 
 
 def open_tokenizer(
     model: str, given: Any, model_options: Mapping[str, Any], options: Mapping[str, Any]
-) -> Any:
-    """The one that is given, or else the model's own, from the model's revision."""
+) -> PreTrainedTokenizerBase:
+    """The tokenizer that is given, or else the model's own, from the model's revision."""
     if given is not None and not is_named(given):
         return checkpoint.checked_tokenizer(given, model)
     shared = ["cache_dir", "local_files_only", "token", "trust_remote_code"]
     shared += ["revision", "subfolder"] if given in (None, model) else []
     where = {key: model_options[key] for key in shared if key in model_options}
     return checkpoint.load_tokenizer(os.fspath(given or model), {**where, **options})
+
+
+def open_tokenizer_first(
+    model: str,
+    given: Tokenizer | None,
+    model_options: Mapping[str, Any],
+    options: Mapping[str, Any],
+) -> PreTrainedTokenizerBase:
+    """The tokenizer, before any weight is fetched. A model that is not there says so itself."""
+    try:
+        return open_tokenizer(model, given, model_options, options)
+    except ModelError:
+        checkpoint.load_config(model, model_options)
+        raise

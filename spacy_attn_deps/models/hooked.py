@@ -1,15 +1,18 @@
 """The forward pass for any transformer: the model's own, watched through temporary hooks."""
 
-import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
 
 import torch
+from torch.nn import Module
+from transformers import PreTrainedModel
 
 from ..core.heads import Grid
 from .builder import PieceOutput
+from .devices import input_device
 from .request import Request
+from .streaming import for_this_pass
 
 
 class _Enough(Exception):
@@ -17,35 +20,36 @@ class _Enough(Exception):
 
 
 def forward_hooked(
-    module: Any, inputs: Sequence[Sequence[int]], request: Request, grid: Grid
+    module: PreTrainedModel, inputs: Sequence[Sequence[int]], request: Request, grid: Grid
 ) -> list[PieceOutput]:
+    """The attention that a request needs of one batch, which is padded to one length."""
     lengths = [len(ids) for ids in inputs]
     layers: list[torch.Tensor] = []
-
-    thread, last = threading.get_ident(), grid.numbers.index(request.heads[-1].layer)
+    last, device = grid.numbers.index(request.heads[-1].layer), input_device(module)
 
     def keep(weights: torch.Tensor) -> None:
-        layers.append(weights[:, request.by_layer.get(grid.numbers[len(layers)], [])])
+        layers.append(weights[:, request.by_layer.get(grid.numbers[len(layers)], [])].to(device))
 
-    def watch(_module: Any, _inputs: Any, output: Any) -> None:
-        if threading.get_ident() == thread:  # the model's owner may be running it too
-            keep(output[index])
-            if len(layers) > last:
-                raise _Enough
+    @for_this_pass
+    def watch(_module: Module, _inputs: object, output: Sequence[torch.Tensor]) -> None:
+        keep(output[index])
+        if len(layers) > last:
+            raise _Enough
 
     watched, index = _attention_modules(module)
     hidden = None
     if watched and not request.hidden_layers:
         with ExitStack() as hooks, suppress(_Enough):
-            for part in watched.values():
+            for part in watched:
                 hooks.enter_context(part.register_forward_hook(watch))
-            module(**_pad(module, inputs))
+            module(**model_inputs(module, inputs))
     else:
         output = forward_whole(module, inputs, hidden_states=bool(request.hidden_layers))
         for weights in output.attentions:
             keep(weights)
         if request.hidden_layers:
-            hidden = torch.cat([output.hidden_states[k] for k in request.hidden_layers], -1)
+            states = [output.hidden_states[k].to(device) for k in request.hidden_layers]
+            hidden = torch.cat(states, -1)
     attention = torch.cat(layers, 1)
     return [
         PieceOutput(attention[row, :, :n, :n], None if hidden is None else hidden[row, :n])
@@ -53,41 +57,51 @@ def forward_hooked(
     ]
 
 
-def forward_whole(module: Any, inputs: Sequence[Sequence[int]], *, hidden_states: bool) -> Any:
+def keeps_every_layer(module: PreTrainedModel, request: Request) -> bool:
+    """Whether `forward_hooked` has the model return all its attention, whatever is asked for."""
+    return bool(request.hidden_layers) or not _attention_modules(module)[0]
+
+
+def forward_whole(
+    module: PreTrainedModel, inputs: Sequence[Sequence[int]], *, hidden_states: bool
+) -> Any:
     return module(
-        **_pad(module, inputs),
+        **model_inputs(module, inputs),
         output_attentions=True,
         output_hidden_states=hidden_states,
         return_dict=True,
     )
 
 
-def pads_safely(module: Any) -> bool:
-    """transformers builds no mask for an attention function that a user registered."""
+def pads_safely(module: PreTrainedModel) -> bool:
+    """Whether padding is masked, which it is not for an attention function of the user's."""
     return bool(module.config._attn_implementation == "eager")
 
 
-def _pad(module: Any, inputs: Sequence[Sequence[int]]) -> dict[str, torch.Tensor]:
-    width = max(map(len, inputs))
+def model_inputs(module: PreTrainedModel, inputs: Sequence[Sequence[int]]) -> dict[str, object]:
+    """The arguments of a forward pass. A cache of keys and values would only take memory."""
+    width, device = max(map(len, inputs)), input_device(module)
     padding = max(getattr(module.config, "pad_token_id", None) or 0, 0)
     ids = [[*ids, *[padding] * (width - len(ids))] for ids in inputs]
     mask = [[1] * len(ids) + [0] * (width - len(ids)) for ids in inputs]
+    caches = getattr(module.config.get_text_config(), "use_cache", False)
     return {
-        "input_ids": torch.tensor(ids, device=module.device),
-        "attention_mask": torch.tensor(mask, device=module.device),
+        "input_ids": torch.tensor(ids, device=device),
+        "attention_mask": torch.tensor(mask, device=device),
+        **({"use_cache": False} if caches else {}),
     }
 
 
-def _attention_modules(module: Any) -> tuple[dict[str, torch.nn.Module], int]:
+def _attention_modules(module: PreTrainedModel) -> tuple[list[Module], int]:
     """The self-attention modules that the model declares, and where their weights come out."""
     declared = (getattr(module, "_can_record_outputs", None) or {}).get("attentions")
     kind = getattr(declared, "target_class", declared)
     if not isinstance(kind, type):
-        return {}, 0
+        return [], 0
     within = "." + (getattr(declared, "layer_name", None) or "").strip(".")
-    found: dict[str, Any] = {
-        name: part
+    found: list[Any] = [
+        part
         for name, part in module.named_modules()
         if isinstance(part, kind) and (within == "." or f"{within}." in f".{name}.")
-    }
+    ]
     return found, getattr(declared, "index", 1)

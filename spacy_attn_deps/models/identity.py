@@ -1,18 +1,27 @@
-"""Hashes of a model's weights, the same under any name or folder."""
+"""Hashes of a model's weights, the same under any name or folder, and in any type of float."""
 
 import hashlib
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
+import numpy as np
 import torch
+from torch.nn import Module
+from transformers import PreTrainedModel
 
 from .checkpoint import text_encoder
+from .devices import real_weights
+from .survey import Survey
 
 _STRIDE = 61  # a prime below a head's width, so that every head is sampled
+_VALUES_AT_ONCE = 2**20  # so that no whole matrix is widened
 
 
 class Hashes(NamedTuple):
-    """fingerprint: of a sample of the weights, as version 1 stored it. weights: of them all."""
+    """A model's identity, as a run or a parser stores it.
+
+    fingerprint: of a sample of the weights, as version 1 stored it. weights: of them all.
+    """
 
     fingerprint: str
     weights: str
@@ -25,33 +34,42 @@ class HashCache:
     """Hashes again once an optimizer, or a move to another device, has touched the weights."""
 
     def __init__(self) -> None:
-        self._known: tuple[Any, Hashes] | None = None
+        self._known: tuple[object, Hashes] | None = None
 
-    def of(self, module: Any) -> Hashes:
-        stamp = [(weights.data_ptr(), weights._version) for weights in module.parameters()]
+    def of(self, survey: Survey) -> Hashes:
+        stamp, module = survey.stamp(), survey.module
         if self._known is None or self._known[0] != stamp:
             self._known = stamp, Hashes(fingerprint(module), weights_hash(module))
         return self._known[1]
 
 
-def fingerprint(module: Any, stride: int = _STRIDE) -> str:
-    samples = (weights.flatten()[::stride].float().cpu() for weights in _weights(module))
-    digests = sorted(hashlib.sha256(sample.numpy().tobytes()).digest() for sample in samples)
-    return hashlib.sha256(b"".join(digests)).hexdigest()[:32]
+def fingerprint(module: Module, stride: int = _STRIDE) -> str:
+    """A hash of every so many values of each weight."""
+    digests = []
+    for weights in _weights(module):
+        digest = hashlib.sha256()
+        for part in weights.flatten()[::stride].split(_VALUES_AT_ONCE):
+            digest.update(part.float().cpu().numpy().tobytes())
+        digests.append(digest.digest())
+    return hashlib.sha256(b"".join(sorted(digests))).hexdigest()[:32]
 
 
-def weights_hash(module: Any) -> str:
+def weights_hash(module: Module) -> str:
     """Exact sums of the bits of every row and column: any weight counts, at a tenth of the time."""
     digest = hashlib.sha256()
     for weights in _weights(module):
-        bits = weights.float().cpu().contiguous().view(torch.int32).numpy().view("uint32")
-        table = bits.reshape(len(bits), -1) if bits.ndim else bits.reshape(1, 1)
-        for axis in (0, 1):
-            digest.update(table.sum(axis, dtype="uint32").tobytes())
+        table = weights.reshape(len(weights), -1) if weights.ndim else weights.reshape(1, 1)
+        columns, rows = np.zeros(table.shape[1], np.uint32), []
+        for part in table.split(max(_VALUES_AT_ONCE // table.shape[1], 1)):
+            bits = part.float().cpu().contiguous().view(torch.int32).numpy().view("uint32")
+            columns += bits.sum(0, dtype="uint32")
+            rows.append(bits.sum(1, dtype="uint32"))
+        digest.update(columns.tobytes())
+        digest.update(np.concatenate(rows).tobytes())
     return digest.hexdigest()[:32]
 
 
-def _weights(module: Any) -> Iterator[torch.Tensor]:
-    for name, weights in text_encoder(module).named_parameters():
+def _weights(module: Module) -> Iterator[torch.Tensor]:
+    for name, _, values in real_weights(text_encoder(cast(PreTrainedModel, module))):
         if not name.startswith("pooler."):  # random where the checkpoint has none
-            yield weights.detach()
+            yield values

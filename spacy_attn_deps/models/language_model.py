@@ -1,7 +1,9 @@
 """A model with its language-model head, and the log-probabilities that it gives to pieces."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,29 +11,89 @@ import torch
 import transformers as hf
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
+from ..core.heads import Grid
 from ..corpus.pairs import Pair
 from ..errors import DataError, ModelError
 from . import checkpoint
-from .borrowing import borrowed, unwrap
+from .borrowing import unwrap
 from .devices import choose_device
 from .encoder import Encoder, open_tokenizer
 from .hub import cached_revision
+from .memory import Budget
 from .pieces import cut_pieces
-from .reference import ModelRef
+from .reference import ModelRef, adapter_settings, bytes_in
 from .request import Passage
 from .resolve import open_encoder, options_of
-from .rows import Ids, Row, causal_row, masked_rows
-from .soundness import check_ids, no_head
+from .runner import Runner
+from .soundness import check_ids, no_head, without_head
+from .streaming import for_this_pass
 
 _OTHER_TASKS = ("Classification", "QuestionAnswering", "MultipleChoice", "NextSentencePrediction")
 _PAIRS_AT_ONCE = 2000
+_BATCH_PIECES = 640
+
+Ids = tuple[int, ...]
+
+
+@dataclass
+class Row:
+    """One input. It is a tree where sentences share their first pieces.
+
+    parents: the position of the piece before each, or -1. counts: the sentences through each.
+    reads: each a position, the piece whose log-probability is read there, and its sentence.
+    """
+
+    ids: list[int] = field(default_factory=list)
+    parents: list[int] = field(default_factory=list)
+    counts: list[int] = field(default_factory=list)
+    reads: list[tuple[int, int, int]] = field(default_factory=list)
+
+
+def causal_row(sentences: Sequence[tuple[int, Ids]], *, to_the_end: bool) -> Row:
+    """One input for numbered sentences with their start tokens. The last piece is not read."""
+    row, nodes = Row(), dict[tuple[int, int], int]()
+    for number, ids in sentences:
+        node = -1
+        for position, piece in enumerate(ids if to_the_end else ids[:-1]):
+            if (node, piece) not in nodes:
+                nodes[node, piece] = len(row.ids)
+                row.ids.append(piece)
+                row.parents.append(node)
+                row.counts.append(0)
+            node = nodes[node, piece]
+            row.counts[node] += 1
+            if position + 1 < len(ids):
+                row.reads.append((node, ids[position + 1], number))
+    return row
+
+
+def masked_rows(number: int, ids: Ids, own: range, mask: int) -> Iterator[Row]:
+    """One copy of the sentence for each of its `own` positions, with that one masked."""
+    for position in own:
+        masked = [*ids[:position], mask, *ids[position + 1 :]]
+        yield Row(masked, [], [1] * len(ids), [(position, ids[position], number)])
+
+
+def batches(rows: Sequence[Row]) -> Iterator[list[Row]]:
+    batch: list[Row] = []
+    for row in sorted(rows, key=lambda row: len(row.ids)):
+        if batch and (len(batch) + 1) * len(row.ids) > _BATCH_PIECES:
+            yield batch
+            batch = []
+        batch.append(row)
+    if batch:
+        yield batch
 
 
 class LanguageModel:
-    """A causal one scores a sentence after a start token, and a masked one piece by piece."""
+    """Scores sentences: a causal model after a start token, and a masked one piece by piece.
 
-    def __init__(self, ref: ModelRef) -> None:
-        self.module, self.encoder = _open(ref)
+    heads: those that will be switched off, which are refused before loading if there are none such.
+    """
+
+    def __init__(self, ref: ModelRef, heads: Sequence[str] = ()) -> None:
+        self.runner, self.encoder = _open(ref, heads)
+        self.module = self.runner.module
         if not self.encoder.causal and self.encoder.tokenizer.mask_token_id is None:
             raise ModelError(f"The tokenizer of {ref.name} has no mask token. Set its mask_token.")
         self._shares = self.encoder.causal and self._reads_trees()
@@ -62,7 +124,7 @@ class LanguageModel:
     def rows(
         self, sentences: Sequence[Ids], pairs: np.ndarray, *, to_the_end: bool = False
     ) -> list[Row]:
-        """to_the_end: also run the pieces at which nothing is read."""
+        """The inputs for these pairs. to_the_end: also run the pieces at which nothing is read."""
         if not self.encoder.causal:
             before, after = map(len, self.encoder.special_ids)
             mask = self.encoder.tokenizer.mask_token_id
@@ -93,7 +155,7 @@ class LanguageModel:
                     visible[node] |= visible[parent]
             hidden = torch.from_numpy(~sees)[:, None] * torch.finfo(torch.float32).min
             found |= {"attention_mask": hidden, "position_ids": torch.from_numpy(sees.sum(-1) - 1)}
-        found = {key: value.to(self.module.device) for key, value in found.items()}
+        found = {key: value.to(self.runner.device) for key, value in found.items()}
         return {**found, "use_cache": False} if self.encoder.causal else found
 
     def counts(self, batch: Sequence[Row]) -> torch.Tensor:
@@ -102,12 +164,13 @@ class LanguageModel:
         return torch.tensor([row.counts + [0] * (width - len(row.counts)) for row in batch]).float()
 
     def log_probabilities(self, batch: Sequence[Row], inputs: dict[str, Any]) -> np.ndarray:
-        """One for each read. The head, a third of the work, runs only where something is read."""
+        """The log-probability of each read. The head, a third of the work, runs only there."""
         reads = np.array([(n, *read) for n, row in enumerate(batch) for read in row.reads])
         places, place_of = np.unique(reads[:, :2], axis=0, return_inverse=True)
         rows, positions, narrowed = places[:, 0], places[:, 1], []
 
-        def narrow(_module: Any, given: tuple[torch.Tensor, ...]) -> Any:
+        @for_this_pass
+        def narrow(_module: object, given: tuple[torch.Tensor, ...]) -> torch.Tensor:
             narrowed.append(True)
             return given[0][rows, positions][None]
 
@@ -131,15 +194,19 @@ class LanguageModel:
         together = [causal_row(sentences, to_the_end=False)]
         if getattr(self.module.config, "sliding_window", None):
             return False
-        with borrowed(self.module), checkpoint.quiet():
-            expected = self.log_probabilities(apart, self.inputs(apart))
+        with self.runner.borrowed() as survey, self.runner.computing(survey), checkpoint.quiet():
+            expected = self._score_alone(apart)
             with suppress(RuntimeError, ValueError, TypeError, IndexError):
-                found = self.log_probabilities(together, self.inputs(together))
+                found = self._score_alone(together)
                 return bool(np.allclose(found, expected, atol=1e-3))
         return False
 
+    def _score_alone(self, batch: Sequence[Row]) -> np.ndarray:
+        task = partial(self.log_probabilities, batch, self.inputs(batch))
+        return self.runner.run([task], layers=self.encoder.grid.layers)[0]
 
-def check_has_head(ref: ModelRef) -> Any:
+
+def check_has_head(ref: ModelRef) -> hf.PreTrainedConfig:
     """Refuse at once what its config shows to be no language model. Returns the config."""
     config = (
         unwrap(ref.source, ref.name).config
@@ -153,7 +220,16 @@ def check_has_head(ref: ModelRef) -> Any:
     return config
 
 
-def _open(ref: ModelRef) -> tuple[Any, Encoder]:
+def _check_heads(source: str, config: hf.PreTrainedConfig, heads: Sequence[str]) -> None:
+    """Refuse heads that lie outside the config's layers. An adapter may add layers to those."""
+    is_adapter = config.name_or_path != source or adapter_settings(source)
+    layers = getattr(config.get_text_config(), "num_hidden_layers", None)
+    each = getattr(config.get_text_config(), "num_attention_heads", None)
+    if heads and not is_adapter and isinstance(layers, int) and isinstance(each, int):
+        Grid(layers, each).expand(heads)
+
+
+def _open(ref: ModelRef, heads: Sequence[str]) -> tuple[Runner, Encoder]:
     if isinstance(ref.source, Encoder):
         raise no_head(ref.name)
     config = check_has_head(ref)
@@ -161,7 +237,7 @@ def _open(ref: ModelRef) -> tuple[Any, Encoder]:
         module = unwrap(ref.source, ref.name)
         if module.get_output_embeddings() is None:
             raise no_head(ref.name)
-        return module, open_encoder(ref)
+        return Runner(module), open_encoder(ref)
     is_masked = config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(
         config, "is_decoder", False
     )
@@ -170,11 +246,12 @@ def _open(ref: ModelRef) -> tuple[Any, Encoder]:
         options_of(ref),
     )
     source = str(ref.source)
-    module = checkpoint.load_module(source, options, kind, with_head=True).to(
-        choose_device(ref.gpu_id)
-    )
+    _check_heads(source, config, heads)
     tokenizer = open_tokenizer(source, ref.tokenizer, options, {})
-    encoder = Encoder(ref.name, module.base_model, tokenizer, cached_revision(source, options))
+    budget = Budget.on(choose_device(ref.gpu_id), bytes_in(ref.max_memory))
+    runner = checkpoint.load_runner(source, options, budget, kind, with_head=True)
+    base = Runner(without_head(runner.module), runner.stream)
+    encoder = Encoder(ref.name, base, tokenizer, cached_revision(source, options))
     encoder.origin |= {key: ref.record[key] for key in ("tokenizer", "trust_remote_code")}
     encoder.origin |= checkpoint.base_record(source, options)
-    return module, encoder
+    return runner, encoder

@@ -1,19 +1,31 @@
-"""A passage's word pieces, with every word read as the text that it is."""
+"""The word pieces that a model reads: a passage's own, and a causal model's start token."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..core.alignment import Window, link_offsets
+from ..errors import ModelError
 from .request import Passage
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedConfig, PreTrainedTokenizerBase
+
+# What pretraining puts before or between documents. A chat model's vocabulary still has it.
+_DOCUMENT_MARK = re.compile(
+    r"<s>|<bos>|<BOS_TOKEN>|<[|｜](begin|start|end)[_▁]?of[_▁]?(text|sentence)[|｜]>"
+)
+_TURN_MARK = re.compile(r"im_(start|end)|eo[tm]|turn|header|user|assistant|INST|\|(end|start)\|")
 
 
 @dataclass(frozen=True)
 class Pieces:
-    """unknown: how many words have a piece that the vocabulary lacks.
+    """A passage's word pieces, with every word read as the text that it is.
 
+    unknown: how many words have a piece that the vocabulary lacks.
     mended: whether these differ from what the tokenizer makes of the text by itself.
     """
 
@@ -23,7 +35,7 @@ class Pieces:
     mended: bool
 
 
-def cut_pieces(tokenizer: Any, passages: Sequence[Passage]) -> list[Pieces]:
+def cut_pieces(tokenizer: "PreTrainedTokenizerBase", passages: Sequence[Passage]) -> list[Pieces]:
     found = _encode(tokenizer, passages)
     for index, pieces in enumerate(found):
         # WordPiece gives up on a whole unspaced run if it is long, or has one unknown character.
@@ -33,7 +45,7 @@ def cut_pieces(tokenizer: Any, passages: Sequence[Passage]) -> list[Pieces]:
     return found
 
 
-def _encode(tokenizer: Any, passages: Sequence[Passage]) -> list[Pieces]:
+def _encode(tokenizer: "PreTrainedTokenizerBase", passages: Sequence[Passage]) -> list[Pieces]:
     if not passages:
         return []
     encoded = tokenizer(
@@ -58,9 +70,13 @@ def _encode(tokenizer: Any, passages: Sequence[Passage]) -> list[Pieces]:
 
 
 def _spell_out(
-    tokenizer: Any, text: str, ids: list[int], spans: list[tuple[int, int]], special: set[int]
+    tokenizer: "PreTrainedTokenizerBase",
+    text: str,
+    ids: list[int],
+    spans: list[tuple[int, int]],
+    special: set[int],
 ) -> tuple[list[int], list[tuple[int, int]]]:
-    """XLM-R's vocabulary holds `<s>` as a piece, so even split_special_tokens leaves it whole."""
+    """Cut up a special token in the text, which XLM-R's vocabulary would leave whole."""
     model, spelled = tokenizer.backend_tokenizer.model, list[tuple[int, tuple[int, int]]]()
     for piece, (start, end) in zip(ids, spans, strict=True):
         literal = text[start:end].strip()
@@ -87,3 +103,32 @@ def describe_unknown(count: int, model: str) -> str:
         f"Words that {model} reads wholly or partly as its unknown token: {count}. Their arcs "
         "rest on context alone. If they are many, use a model that knows their script."
     )
+
+
+def start_ids(
+    name: str, config: "PreTrainedConfig", tokenizer: "PreTrainedTokenizerBase", prefix: list[int]
+) -> list[int]:
+    """What a causal model reads before a sentence, the same for all of one family.
+
+    The first piece can attend only to itself, and all others pile their weight on it. Tuning for
+    chat gives the roles of `bos_token` and `eos_token` to the markers of turns, so the roles
+    cannot decide. prefix: the pieces that the tokenizer puts there itself.
+    """
+    if prefix and not any(map(_TURN_MARK.search, tokenizer.convert_ids_to_tokens(prefix))):
+        return prefix
+    special = {piece: text for text, piece in tokenizer.get_added_vocab().items()}
+    if (separator := tokenizer.backend_tokenizer.token_to_id("<|endoftext|>")) is not None:
+        special[separator] = "<|endoftext|>"
+    config = config.get_text_config()
+    begins, ends = (_listed(getattr(config, f"{role}_token_id", None)) for role in ("bos", "eos"))
+    # Tuning adds its tokens at the end, so the lowest mark is that of pretraining.
+    marks = sorted(piece for piece, text in special.items() if _DOCUMENT_MARK.fullmatch(text))
+    ranked = [*(piece for piece in begins if piece in marks), *marks, *begins, *ends]
+    ranked += [*prefix, tokenizer.bos_token_id, tokenizer.eos_token_id]
+    if not (known := [piece for piece in ranked if piece in special]):
+        raise ModelError(f"{name} is causal and has no start token. Set its tokenizer's bos_token.")
+    return [next((piece for piece in known if not _TURN_MARK.search(special[piece])), known[0])]
+
+
+def _listed(ids: int | list[int] | None) -> list[int]:
+    return [ids] if isinstance(ids, int) else list(ids or ())

@@ -1,66 +1,102 @@
 """Whether a model's attention can be trusted, and its shape, both learned from what it does."""
 
 import re
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, NamedTuple
 
 import torch
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ..core.heads import Grid
 from ..errors import AttnDepsError, ModelError, cause_of
 from .builder import is_causal
+from .checkpoint import quiet, text_encoder
+from .devices import input_device
 from .fast.anatomy import can_pack
-from .hooked import forward_whole, pads_safely
-from .soundness import check_ids
+from .hooked import forward_whole, model_inputs, pads_safely
+from .memory import layers_in
+from .runner import Runner
+from .soundness import USE_TEXT, check_ids
 
 _TEXT, _PADDING = "a b c d e", 3
-_FIX = "Use a text transformer such as BERT, RoBERTa, T5 or GPT-2."
+_TOLERANCE = 1e-3
 
 
 class Shape(NamedTuple):
+    """What a probe found. reads_alone: a sentence's attention would depend on its batch."""
+
     grid: Grid
     causal: bool
     width: int
+    reads_alone: bool
 
 
-def probe(name: str, module: Any, tokenizer: Any) -> Shape:
-    ids = tokenizer(_TEXT)["input_ids"]
+def probe(name: str, runner: Runner, tokenizer: PreTrainedTokenizerBase) -> Shape:
+    """Try a model on a short text, and refuse it if its attention cannot be read."""
+    with runner.borrowed() as survey:
+        checks_padding = pads_safely(runner.module) and not can_pack(survey)
+        with runner.computing(survey), quiet():
+            return _probe(name, runner, tokenizer, checks_padding, bool(survey.quantisation))
+
+
+def _probe(
+    name: str,
+    runner: Runner,
+    tokenizer: PreTrainedTokenizerBase,
+    checks_padding: bool,
+    is_quantised: bool,
+) -> Shape:
+    module, ids = text_encoder(runner.module), tokenizer(_TEXT)["input_ids"]
     check_ids(name, module, max(ids))
     problem = f"{name} gives no attention of each word piece to each other"
+    passes = [partial(forward_whole, module, [ids], hidden_states=False)]
+    if checks_padding:
+        passes += [partial(_forward_padded, module, ids, filler) for filler in (min(ids), max(ids))]
     try:
-        output = forward_whole(module, [ids], hidden_states=False)
+        output, *padded = runner.run(passes, layers=len(layers_in(module)) or 1)
         layers = getattr(output, "attentions", None) or []
         shapes = {tuple(getattr(layer, "shape", ())) for layer in layers}
         if len(shapes) != 1 or shapes.pop()[2:] != (len(ids), len(ids)):
             raise ModelError(f"{problem}. {_advice(module)}")
-        weights = torch.cat(layers)
-        check_probabilities(name, weights)
-        if pads_safely(module) and not can_pack(module):
-            _check_padding(name, module, ids, weights)
-    except AttnDepsError:
+        weights = _joined(layers)
+        check_probabilities(name, weights, max(_TOLERANCE, 2 * torch.finfo(layers[0].dtype).eps))
+        leaks = bool(padded) and _changes_with_padding(weights, *padded)
+    except (AttnDepsError, MemoryError):
         raise
     except Exception as error:  # what an unsuitable architecture raises is its own affair
         raise ModelError(f"{problem}: {cause_of(error)} {_advice(module)}") from error
+    if leaks and not is_quantised:  # which may scale a whole batch at once
+        raise ModelError(
+            f"The attention of {name} changes with padding, so a sentence's tree would depend on "
+            f"its batch. {USE_TEXT}"
+        )
     grid = _grid_of(name, module, ids, len(layers), layers[0].shape[1])
-    return Shape(grid, is_causal(weights.flatten(0, 1)), output.last_hidden_state.shape[-1])
+    return Shape(grid, is_causal(weights.flatten(0, 1)), output.last_hidden_state.shape[-1], leaks)
 
 
-def _grid_of(name: str, module: Any, ids: list[int], layers: int, heads: int) -> Grid:
-    """In a hybrid model only some layers attend, and they keep the text model's own numbers."""
+def _joined(layers: Sequence[torch.Tensor]) -> torch.Tensor:
+    return torch.cat([layer.float().cpu() for layer in layers])
+
+
+def _grid_of(name: str, module: PreTrainedModel, ids: list[int], layers: int, heads: int) -> Grid:
+    """The layers and heads. Those layers of a hybrid that attend keep their own numbers."""
     if layers >= (getattr(module.config.get_text_config(), "num_hidden_layers", None) or 0):
         return Grid(layers, heads)
     numbers = _attending_layers(module, ids)
     if len(set(numbers)) != layers:
-        raise ModelError(f"{name} attends in only {layers} layers, and does not say which. {_FIX}")
+        raise ModelError(
+            f"{name} attends in only {layers} layers, and does not say which. {USE_TEXT}"
+        )
     return Grid(layers, heads, tuple(numbers))
 
 
-def _attending_layers(module: Any, ids: list[int]) -> list[int]:
+def _attending_layers(module: PreTrainedModel, ids: list[int]) -> list[int]:
     """The number of the layer that each attention matrix comes out of, seen in one pass."""
     sources: dict[torch.Tensor, int] = {}
 
-    def watch(number: int, _part: Any, _inputs: Any, output: Any) -> None:
+    def watch(number: int, _part: object, _inputs: object, output: object) -> None:
         for item in output if isinstance(output, tuple) else ():
             if isinstance(item, torch.Tensor):
                 sources.setdefault(item, number)
@@ -73,8 +109,8 @@ def _attending_layers(module: Any, ids: list[int]) -> list[int]:
     return [sources[weights] for weights in attentions if weights in sources]
 
 
-def check_probabilities(name: str, weights: torch.Tensor, tolerance: float = 1e-3) -> None:
-    """A row may sum to less than one, where an attention sink takes the rest."""
+def check_probabilities(name: str, weights: torch.Tensor, tolerance: float) -> None:
+    """Refuse what is no softmax. A row may sum to less than one, where a sink takes the rest."""
     if not weights.isfinite().all():
         raise ModelError(
             f"The attention of {name} holds NaN. Check its weights: training may have diverged."
@@ -82,33 +118,26 @@ def check_probabilities(name: str, weights: torch.Tensor, tolerance: float = 1e-
     if weights.min() < 0 or weights.sum(-1).max() > 1 + tolerance:
         raise ModelError(
             f"{name} returns attention scores that are not probabilities, perhaps those from "
-            f"before the softmax. {_FIX}"
+            f"before the softmax. {USE_TEXT}"
         )
 
 
-def _check_padding(name: str, module: Any, ids: list[int], alone: torch.Tensor) -> None:
-    """Two passes of one shape round alike, so even a faint effect of what pads them shows."""
-    mask = torch.tensor([[1] * len(ids) + [0] * _PADDING], device=module.device)
-    first, second = (
-        module(
-            input_ids=torch.tensor([ids + [filler] * _PADDING], device=module.device),
-            attention_mask=mask,
-            output_attentions=True,
-            return_dict=True,
-        )
-        for filler in (min(ids), max(ids))
-    )
-    states = [output.last_hidden_state[0, : len(ids)] for output in (first, second)]
-    padded = torch.cat(first.attentions)[:, :, : len(ids), : len(ids)]
+def _forward_padded(module: PreTrainedModel, ids: list[int], filler: int) -> Any:
+    inputs = model_inputs(module, [ids + [filler] * _PADDING])
+    mask = torch.tensor([[1] * len(ids) + [0] * _PADDING], device=input_device(module))
+    return module(**inputs | {"attention_mask": mask}, output_attentions=True, return_dict=True)
+
+
+def _changes_with_padding(alone: torch.Tensor, first: Any, second: Any) -> bool:
+    """Whether what pads a text shows in it. Two passes of one shape round alike."""
+    length = alone.shape[-1]
+    states = [output.last_hidden_state[0, :length] for output in (first, second)]
+    padded = _joined(first.attentions)[:, :, :length, :length]
     leak = (states[0] - states[1]).abs().max() / states[0].abs().max().clamp_min(1e-9)
-    if not (leak < 1e-5 and (padded - alone).abs().mean() < 1e-2):
-        raise ModelError(
-            f"The attention of {name} changes with padding, so a sentence's tree would depend on "
-            f"its batch. {_FIX}"
-        )
+    return not (leak < 1e-5 and (padded - alone).abs().mean() < 1e-2)
 
 
-def _advice(module: Any) -> str:
+def _advice(module: PreTrainedModel) -> str:
     if (
         module.config.get_text_config() is not module.config
         or module.main_input_name != "input_ids"
@@ -116,4 +145,4 @@ def _advice(module: Any) -> str:
         return "It is multimodal, or reads no text. Save its text model alone, and give that."
     if module.config._attn_implementation != "eager":
         return 'Load it with attn_implementation="eager".'
-    return _FIX
+    return USE_TEXT

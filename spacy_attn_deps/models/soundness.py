@@ -1,10 +1,15 @@
 """Whether a loaded model has exactly its checkpoint's weights."""
 
+import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
+
+from torch.nn import Module
+from transformers import PreTrainedConfig, PreTrainedModel
 
 from ..errors import ModelError
 
+USE_TEXT = "Use a text transformer such as BERT, RoBERTa, T5 or GPT-2."
 # Constants that older releases of transformers saved among the weights.
 _BUFFERS = (
     *("position_ids", "token_type_ids", "inv_freq", "masked_bias", "attn.bias"),
@@ -12,16 +17,21 @@ _BUFFERS = (
 )
 
 
-def encoder_keys(module: Any, keys: Iterable[str]) -> list[str]:
-    """Those that lie in the encoder, and not in a pooler, a decoder or a task head."""
-    base = module.base_model
+def without_head(module: Module) -> PreTrainedModel:
+    """A model's `base_model`, under its real type."""
+    return cast(PreTrainedModel, module.base_model)
+
+
+def encoder_keys(module: PreTrainedModel, keys: Iterable[str]) -> list[str]:
+    """The keys that lie in the encoder, and not in a pooler, a decoder or a task head."""
+    base = without_head(module)
     aside = {"pooler", "decoder"} if base.config.is_encoder_decoder else {"pooler"}
     parts = {name for name, _ in base.named_children()} - aside
     names = (key.removeprefix(f"{module.base_model_prefix}.") for key in keys)
     return sorted(n for n in names if n.partition(".")[0] in parts and not n.endswith(_BUFFERS))
 
 
-def check_config(name: str, config: Any) -> None:
+def check_config(name: str, config: PreTrainedConfig) -> None:
     if any(dict(getattr(config, "pruned_heads", None) or {}).values()):
         raise ModelError(
             f"{name} has pruned heads, which transformers no longer loads. Use the model from "
@@ -29,8 +39,28 @@ def check_config(name: str, config: Any) -> None:
         )
 
 
-def check_weights(name: str, module: Any, report: Mapping[str, Any], *, cut: bool = False) -> None:
-    """cut: the user asked for fewer layers, so weights are left over on purpose."""
+def check_architecture(name: str, module: PreTrainedModel) -> None:
+    """Refuse what a model's parts show to be unreadable. It needs no weights."""
+    kinds = [type(part).__name__ for part in module.modules()]
+    is_built_in = type(module).__module__.startswith("transformers.")
+    if is_built_in and not any(re.search("attention|attn", kind, re.I) for kind in kinds):
+        raise ModelError(f"{name} gives no attention of each word piece to each other. {USE_TEXT}")
+    positions = str(getattr(module.config, "position_embedding_type", ""))
+    has_distances = any("distance_embedding" in key for key, _ in module.named_parameters())
+    if positions.startswith("relative_key") and not has_distances:
+        raise ModelError(
+            f"{name} has {positions} positions, which this release of transformers would leave "
+            "unused. Use a model with absolute positions."
+        )
+
+
+def check_weights(
+    name: str, module: PreTrainedModel, report: Mapping[str, Any], *, cut: bool = False
+) -> None:
+    """Refuse a model whose weights are not exactly its checkpoint's.
+
+    cut: the user asked for fewer layers, so weights are left over on purpose.
+    """
     if reshaped := encoder_keys(module, [entry[0] for entry in report["mismatched_keys"]]):
         raise ModelError(
             f"{name} has {len(reshaped)} weights whose shape is not what its config says, such as "
@@ -42,13 +72,6 @@ def check_weights(name: str, module: Any, report: Mapping[str, Any], *, cut: boo
             "Use a whole checkpoint."
         )
     unused = [] if cut else encoder_keys(module, report["unexpected_keys"])
-    positions = str(getattr(module.config, "position_embedding_type", ""))
-    has_distances = any("distance_embedding" in key for key, _ in module.named_parameters())
-    if positions.startswith("relative_key") and not has_distances:
-        raise ModelError(
-            f"{name} has {positions} positions, which this release of transformers would leave "
-            "unused. Use a model with absolute positions."
-        )
     if unused:
         raise ModelError(
             f"{name} has {len(unused)} weights that {type(module).__name__} would leave unused, "
@@ -64,7 +87,7 @@ def no_head(name: str) -> ModelError:
     )
 
 
-def check_ids(name: str, module: Any, largest: int) -> None:
+def check_ids(name: str, module: PreTrainedModel, largest: int) -> None:
     size = getattr(module.config.get_text_config(), "vocab_size", None)
     if size and largest >= size:
         raise ModelError(

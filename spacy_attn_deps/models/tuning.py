@@ -55,9 +55,7 @@ class Classifier:
                 open_encoder(ref).save(Path(folder))
                 ref = ModelRef(folder, trust_remote_code=ref.trust_remote_code)
             options, kind = options_of(ref), hf.AutoModelForSequenceClassification
-            self.module = checkpoint.load_module(
-                ref.name, {**options, **head}, kind
-            ).requires_grad_()
+            self.module = checkpoint.load_trainable(ref.name, {**options, **head}, kind)
             self.tokenizer = open_tokenizer(ref.name, ref.tokenizer, options, {})
         if self.tokenizer.pad_token is None:
             self.tokenizer = copy.deepcopy(self.tokenizer)

@@ -1,6 +1,6 @@
 """Attention that an earlier `transformer` pipe left in `Doc._.trf_data`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import groupby
@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import torch
 from spacy.tokens import Doc, Span
-from spacy_transformers import Transformer, TransformerData
+from spacy_transformers import FullTransformerBatch, Transformer, TransformerData
 from thinc.api import xp2torch
 from thinc.compat import has_cupy
+from transformers import PreTrainedModel
 
 from ..core.alignment import Window, link_offsets, share_out_words
 from ..core.heads import Grid
@@ -19,14 +20,17 @@ from ..corpus.boundaries import rule_sentences
 from ..corpus.docs import words_of
 from ..errors import ModelError, note
 from .borrowing import lock_of, remove_capture_hooks, restore_capture
-from .builder import PieceOutput, SentenceBuilder, is_causal
-from .checkpoint import detach_from_files
+from .builder import PieceOutput, SentenceBuilder, is_causal, to_cpu
+from .devices import use_one_thread_after_fork
 from .encoder import Encoder
 from .fast.precision import describe_fallback
 from .identity import HashCache, Hashes
+from .memory import detach_from_files
 from .pieces import cut_pieces
 from .request import Passage, Pooled, Request
+from .runner import Runner
 from .soundness import check_config
+from .survey import Surveyor
 
 # These pass the probe as they come, so that no model need run here.
 _TRUSTED = ("bert", "roberta", "xlm-roberta", "camembert", "distilbert", "gpt2")
@@ -36,18 +40,25 @@ def is_transformer_pipe(pipe: object) -> bool:
     return isinstance(pipe, Transformer)
 
 
-def take_turns(pipe: Any) -> None:
-    """The pipe switches dropout on after each batch, also under a thread that is halfway."""
+def take_turns(pipe: Transformer) -> None:
+    """Make a `transformer` pipe safe to share. This is our only patch of another library.
+
+    spacy-transformers has no hook around its forward pass, and needs three things there. It
+    switches dropout on after each batch, also under a thread that is halfway, so threads take
+    turns. It hands its results to numpy, which has no bfloat16. And the hooks that transformers
+    leaves behind would keep the pipeline from being pickled.
+    """
     if "predict" not in vars(pipe):
-        pipe.predict = partial(_predict_alone, pipe.model, pipe)
+        pipe.predict = partial(_predict_alone, pipe.model, pipe)  # type: ignore[method-assign]
 
 
-def _predict_alone(model: Any, pipe: Any, docs: Any) -> Any:
+def _predict_alone(model: Any, pipe: Transformer, docs: Iterable[Doc]) -> FullTransformerBatch:
     module = model.transformer
     if module is None:
         return type(pipe).predict(pipe, docs)
+    use_one_thread_after_fork()
     with lock_of(module):
-        if module.dtype == torch.bfloat16:  # numpy has no such type, and the pipe would fail
+        if module.dtype == torch.bfloat16:
             module.float()
         try:
             return type(pipe).predict(pipe, docs)
@@ -78,6 +89,8 @@ class _Input:
 
 
 class Upstream:
+    """A `transformer` pipe as a source of attention, with the same `read` as an Encoder."""
+
     _told_of_float32 = False
 
     def __init__(self, pipe: Any) -> None:
@@ -91,7 +104,7 @@ class Upstream:
         check_config(self.name, self.module.config)
         with lock_of(self.module):
             detach_from_files(self.module)
-        self._hashes = HashCache()
+        self._hashes, self._surveyor = HashCache(), Surveyor()
 
     def __getstate__(self) -> tuple[Any, Any]:
         remove_capture_hooks(self.module)
@@ -99,11 +112,11 @@ class Upstream:
 
     def __setstate__(self, state: tuple[Any, Any]) -> None:
         self.pipe, module = state
-        self._hashes = HashCache()
+        self._hashes, self._surveyor = HashCache(), Surveyor()
         restore_capture(module)
 
     @property
-    def module(self) -> Any:
+    def module(self) -> PreTrainedModel:
         return self.pipe.model.transformer
 
     @property
@@ -119,12 +132,12 @@ class Upstream:
 
     @property
     def hashes(self) -> Hashes:
-        return self._hashes.of(self.module)
+        return self._hashes.of(self._surveyor.of(self.module))
 
     @cached_property
     def encoder(self) -> Encoder:
         """The same model, for sentences that the pipe has not read as we would."""
-        return Encoder(self.name, self.module, self.pipe.model.tokenizer)
+        return Encoder(self.name, Runner(self.module), self.pipe.model.tokenizer)
 
     @cached_property
     def _lacks_start(self) -> bool:
@@ -248,7 +261,7 @@ class Upstream:
         builder = SentenceBuilder(windows, len(word_spans), request)
         causal = False
         for number, item in enumerate(used):
-            output = self._output(data, item, request)
+            (output,) = to_cpu([self._output(data, item, request)])
             causal = causal or self._is_causal(data, item)
             builder.add(number, output)
         return builder, causal

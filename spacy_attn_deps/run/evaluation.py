@@ -23,13 +23,15 @@ def evaluate_model(
 ) -> Run:
     protocols_of(plan)  # a clash of names is refused before the model loads
     encoder = open_encoder(ref)
+    if plan.random:
+        encoder.check_room_for_random()
     precision, notes = encoder.precision_for(plan.precision)
     plan, parts = replace(plan, precision=precision), [t.sentences for t in (scored, dev) if t]
     trained, random = tally_model(encoder, parts, plan, progress), None
     if plan.random:
         random = tally_model(encoder.randomised(plan.seed), parts, plan, progress, keep_links=False)
-    device = {"device": encoder.module.device.type}
-    return assemble_run(describe_model(encoder), scored, dev, trained, random, plan, device, notes)
+    ran = {"device": encoder.device.type, "precision": encoder.quantisation or precision}
+    return assemble_run(describe_model(encoder), scored, dev, trained, random, plan, ran, notes)
 
 
 def tally_model(
@@ -45,7 +47,9 @@ def tally_model(
     streams = [
         read_all_heads(encoder, p, protocols, SHARD_SENTENCES, plan.precision) for p in parts
     ]
-    with progress.bar(encoder.name, sum(map(len, parts))) as advance:
+    title = f"{encoder.name}, layer by layer" if encoder.runner.stream else encoder.name
+    bar = progress.bar(title, sum(map(len, parts)))
+    with bar as move, encoder.runner.reporting(move) as advance:
         return run_passes(
             streams,
             parts,

@@ -90,7 +90,7 @@ def ablate(
 
     source = run if run is None or isinstance(run, Run) else read_run(run)
     names = _heads_of(source, _items(relation)) if source else names
-    language_model = LanguageModel(ref)
+    language_model = LanguageModel(ref, names)
     encoder = language_model.encoder
     if source:
         _check_same_model(source, encoder)

@@ -8,7 +8,8 @@ import torch
 import transformers as hf
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.models.checkpoint import load_module
+from spacy_attn_deps.models.checkpoint import load_runner
+from spacy_attn_deps.models.memory import Budget
 
 from ..tiny_models import save_tiny_model
 from .test_trust import TEXT, weights_of
@@ -111,7 +112,9 @@ def test_an_adapter_may_bring_added_tokens(bases, tmp_path):
 def test_an_adapter_on_a_tied_head_leaves_the_embeddings_alone(bases, tmp_path):
     adapted = trained(KINDS["gpt2"].from_pretrained(bases["gpt2"]), ADAPTERS["tied-head"][1]())
     adapted.save_pretrained(tmp_path)
-    merged = load_module(str(tmp_path), {}, KINDS["gpt2"], with_head=True)
+    merged = load_runner(
+        str(tmp_path), {}, Budget.on(None, None), KINDS["gpt2"], with_head=True
+    ).module
     ids = torch.tensor([[0, 7, 9]])
     torch.testing.assert_close(merged(ids).logits, adapted(ids).logits, atol=1e-4, rtol=0)
 

@@ -132,6 +132,7 @@ def test_incomplete_folders(tiny, tmp_path):
         path.unlink()
     with pytest.raises(ModelError, match="tokenizer"):
         Encoder.load(folder)
+    shutil.copytree(tiny(), folder, dirs_exist_ok=True)
     weights = safetensors.torch.load((folder / "model.safetensors").read_bytes())
     del weights["encoder.layer.0.attention.self.key.weight"]
     safetensors.torch.save_file(weights, folder / "model.safetensors", {"format": "pt"})

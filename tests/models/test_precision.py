@@ -14,8 +14,10 @@ from spacy_attn_deps.core.heads import Head
 from spacy_attn_deps.models.encoder import Encoder
 from spacy_attn_deps.models.fast import int8, linear
 from spacy_attn_deps.models.fast.precision import why_not_int8
+from spacy_attn_deps.models.reference import ModelRef
 from spacy_attn_deps.models.request import Request, passages_of
 from spacy_attn_deps.models.resolve import open_encoder
+from spacy_attn_deps.models.survey import Survey
 
 from ..helpers import python
 
@@ -79,7 +81,7 @@ def test_with_avx2_alone_int8_gives_the_same_bits(tiny, passages, tmp_path):
     script = """
 import pathlib, pickle
 import numpy as np
-from spacy_attn_deps.models.backends.int8 import packed_product
+from spacy_attn_deps.models.fast.int8 import packed_product
 from spacy_attn_deps.models.request import Request
 
 encoder, passages = pickle.loads(pathlib.Path("given").read_bytes())
@@ -97,12 +99,32 @@ print(full_range(np.full((16, 64), 255, np.uint8)).max())
 @needs_int8
 @pytest.mark.parametrize("live", [False, True])
 def test_int8_follows_a_change_of_weights(tiny, passages, live):
-    encoder = open_encoder(hf.AutoModel.from_pretrained(tiny()) if live else tiny())
+    encoder = open_encoder(ModelRef(hf.AutoModel.from_pretrained(tiny()) if live else tiny()))
     other, before = Encoder.load(tiny("bert", 1)), read(encoder, passages)
     for own, new in zip(encoder.module.parameters(), other.module.parameters(), strict=True):
         own.data.copy_(new)
     after = read(encoder, passages)
     assert are_equal(after, read(other, passages)) and not are_equal(after, before)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda output: output.register_forward_hook(lambda _, __, states: 0 * states),
+        lambda output: setattr(output, "forward", lambda states, _: 0 * states[..., :24]),
+        lambda output: setattr(output, "LayerNorm", torch.nn.Identity()),
+        lambda output: setattr(output.dense, "bias", torch.nn.Parameter(torch.arange(24.0))),
+        lambda output: setattr(output.dense.weight, "data", torch.zeros(24, 32)),
+    ],
+)
+def test_a_model_is_walked_again_only_after_a_change(tiny, passages, change):
+    used, fresh = Encoder.load(tiny()), Encoder.load(tiny())
+    before, survey = read(used, passages[:2]), used.runner.survey()
+    assert are_equal(read(used, passages[:2]), before) and used.runner.survey() is survey
+    for encoder in (used, fresh):
+        change(encoder.module.encoder.layer[0].output)
+    after = read(used, passages[:2])
+    assert are_equal(after, read(fresh, passages[:2])) and not are_equal(after, before)
 
 
 @needs_int8
@@ -141,7 +163,9 @@ def test_wrong_sums_are_found_before_they_reach_a_tree(tiny, passages, monkeypat
 
 
 def test_int8_is_for_no_other_device(tiny):
-    assert why_not_int8(Encoder.load(tiny()).module.to("meta")) == "it is for a CPU, not a GPU"
+    assert (
+        why_not_int8(Survey(Encoder.load(tiny()).module.to("meta"))) == "it is for a CPU, not a GPU"
+    )
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

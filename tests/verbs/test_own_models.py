@@ -135,11 +135,11 @@ def test_prompt_tuning_is_refused(live, tmp_path):
             ad.read_attention(TEXT, model=model)
 
 
-def test_a_runs_config_gives_its_trees_from_the_live_model(live, saved):
+def test_a_runs_config_gives_its_trees_from_the_live_model(live, saved, trees):
     with torch.no_grad():
         live.get_input_embeddings().weight.mul_(2)  # so that its folder is another model
     run, nlp = (
-        ad.evaluate("sample", model=live, limit=5, dev="sample", random=False),
+        ad.evaluate("sample", model=live, limit=5, dev=trees, random=False),
         spacy.blank("en"),
     )
     nlp.add_pipe("attn_deps", config=run.config())

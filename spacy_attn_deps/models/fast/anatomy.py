@@ -3,14 +3,17 @@
 import sys
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
+from torch.nn import LayerNorm, Linear, Module, ModuleList
 from torch.nn.modules import module as torch_modules
+from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
 
 from ..borrowing import is_capture_hook
 from ..request import Request
+from ..survey import Survey
 
 FAMILIES = "BERT, DistilBERT, RoBERTa, CamemBERT and XLM-R"
 _DISTILBERT = "DistilBertModel"
@@ -19,18 +22,18 @@ _STOCK = ("transformers.", "torch.nn.modules.")
 
 
 class Layer(NamedTuple):
-    """Its modules, in the order in which they run. `attention` gives only the heads' sizes."""
+    """One layer's modules, in the order in which they run. `attention` gives only sizes."""
 
     attention: Any
-    query: Any
-    key: Any
-    value: Any
-    merge: Any
-    first_norm: Any
-    widen: Any
-    activation: Any
-    narrow: Any
-    second_norm: Any
+    query: Linear
+    key: Linear
+    value: Linear
+    merge: Linear
+    first_norm: LayerNorm
+    widen: Linear
+    activation: Module
+    narrow: Linear
+    second_norm: LayerNorm
 
     @property
     def has_gelu(self) -> bool:
@@ -59,8 +62,9 @@ class Step(NamedTuple):
         return slice(self.computed.start * size, self.computed.stop * size)
 
 
-def can_pack(module: Any) -> bool:
-    """Hooks and replaced parts, as in ablation studies, need the model's own forward pass."""
+def can_pack(survey: Survey) -> bool:
+    """Whether a packed pass computes what the model would. Hooks and replaced parts forbid it."""
+    module = survey.module
     config = module.config
     if type(module).__name__ not in _MODEL_CLASSES or getattr(config, "is_decoder", False):
         return False
@@ -70,20 +74,27 @@ def can_pack(module: Any) -> bool:
         and getattr(config, "is_causal", None) is not True
         and _is_stock(ALL_ATTENTION_FUNCTIONS.get("eager", attend))
         and not (torch_modules._global_forward_hooks or torch_modules._global_forward_pre_hooks)
-        and all(map(_is_untouched, module.modules()))
-        and _has_all_parts(module)
+        and survey.fact(_is_as_built)
     )
 
 
-def _has_all_parts(module: Any) -> bool:
-    """A part may have been swapped for another of torch's, such as Identity, or cut down."""
+def _is_as_built(module: PreTrainedModel) -> bool:
+    return all(map(_is_untouched, module.modules())) and _has_all_parts(module)
+
+
+def has_gelu(module: PreTrainedModel) -> bool:
+    return all(layer.has_gelu for layer in layers_of(module))
+
+
+def _has_all_parts(module: PreTrainedModel) -> bool:
+    """Whether no part was cut down, or swapped for another of torch's such as Identity."""
     try:
         return all(_is_whole(layer, module.config) for layer in layers_of(module))
     except AttributeError:
         return False
 
 
-def _is_whole(layer: Layer, config: Any) -> bool:
+def _is_whole(layer: Layer, config: PreTrainedConfig) -> bool:
     width, inner = config.hidden_size, len(layer.widen.weight)
     square = (layer.query, layer.key, layer.value, layer.merge)
     matrices = [
@@ -92,19 +103,19 @@ def _is_whole(layer: Layer, config: Any) -> bool:
     ]
     return (
         layer.attention.attention_head_size * config.num_attention_heads == width
-        and all(_is_a(torch.nn.Linear, part, shape) for part, shape in matrices)
-        and _is_a(torch.nn.LayerNorm, layer.first_norm, (width,))
-        and _is_a(torch.nn.LayerNorm, layer.second_norm, (width,))
+        and all(_is_a(Linear, part, shape) for part, shape in matrices)
+        and _is_a(LayerNorm, layer.first_norm, (width,))
+        and _is_a(LayerNorm, layer.second_norm, (width,))
     )
 
 
-def _is_a(kind: type, part: Any, shape: tuple[int, ...]) -> bool:
+def _is_a(kind: type, part: Linear | LayerNorm, shape: tuple[int, ...]) -> bool:
     weight = part.weight
     plain = type(part) is kind and type(weight) is torch.nn.Parameter
     return plain and weight.shape == shape and part.bias.shape == shape[:1]
 
 
-def _is_untouched(part: Any) -> bool:
+def _is_untouched(part: Module) -> bool:
     kind: Any = type(part)
     hooks = [*part._forward_hooks.values(), *part._forward_pre_hooks.values()]
     return (
@@ -120,15 +131,17 @@ def _names_in(kind: type) -> set[str]:
     return set(dir(kind))
 
 
-def _is_stock(function: Any) -> bool:
-    """By its globals, since functools.wraps copies the name of the module."""
+def _is_stock(function: object) -> bool:
+    """Whether torch or transformers wrote it. functools.wraps cannot disguise its globals."""
     return str(getattr(function, "__globals__", {}).get("__name__")).startswith(_STOCK)
 
 
-def layers_of(module: Any) -> list[Layer]:
+def layers_of(module: PreTrainedModel) -> list[Layer]:
     if type(module).__name__ == _DISTILBERT:
-        return list(map(_distilbert_layer, module.transformer.layer))
-    return list(map(_bert_layer, module.encoder.layer))
+        return list(
+            map(_distilbert_layer, cast(ModuleList, module.get_submodule("transformer.layer")))
+        )
+    return list(map(_bert_layer, cast(ModuleList, module.get_submodule("encoder.layer"))))
 
 
 def _bert_layer(layer: Any) -> Layer:
@@ -147,8 +160,8 @@ def _distilbert_layer(layer: Any) -> Layer:
     )
 
 
-def steps_of(module: Any, request: Request) -> Iterator[Step]:
-    """The last layer computes only the queries and keys of the heads that are asked for."""
+def steps_of(module: PreTrainedModel, request: Request) -> Iterator[Step]:
+    """The work of each layer. The last computes only the wanted heads' queries and keys."""
     filled = 0
     for number, layer in enumerate(layers_of(module)[: request.depth]):
         heads, keeps_states = request.by_layer.get(number, []), number + 1 in request.hidden_layers
@@ -159,15 +172,16 @@ def steps_of(module: Any, request: Request) -> Iterator[Step]:
         filled += len(heads)
 
 
-def first_position(module: Any) -> int:
-    """RoBERTa and its kin count positions from just past the padding index."""
+def first_position(module: Module) -> int:
+    """The number of the first position, which RoBERTa and its kin put past the padding index."""
     padding = getattr(getattr(module, "embeddings", None), "padding_idx", None)
     return 0 if padding is None else padding + 1
 
 
-def embed(module: Any, inputs: Sequence[Sequence[int]]) -> torch.Tensor:
+def embed(module: PreTrainedModel, inputs: Sequence[Sequence[int]]) -> torch.Tensor:
     """(pieces, width), with the inputs end to end."""
     ids = torch.tensor([[piece for ids in inputs for piece in ids]], device=module.device)
     positions = torch.cat([torch.arange(len(ids)) for ids in inputs]) + first_position(module)
     types = {} if type(module).__name__ == _DISTILBERT else {"token_type_ids": ids * 0}
-    return module.embeddings(input_ids=ids, position_ids=positions[None].to(ids), **types)[0]
+    embeddings = module.get_submodule("embeddings")
+    return embeddings(input_ids=ids, position_ids=positions[None].to(ids), **types)[0]

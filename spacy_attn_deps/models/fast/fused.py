@@ -1,13 +1,16 @@
 """The packed pass on a CPU, with one kernel of our own from each matrix product to the next."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import torch
+from torch.nn import LayerNorm, Linear
+from transformers import PreTrainedModel
 
 from ..builder import PieceOutput
 from ..request import Request
+from ..streaming import wait_for_other_batches
 from .anatomy import Step, embed, steps_of
 from .kernels.attention import attend
 from .kernels.states import NO_CODES, Codes, Sums, add_and_normalise, gelu
@@ -28,11 +31,11 @@ class Product(Protocol):
         """inputs: (pieces, width), which only counts if there are no codes."""
 
 
-Products = Callable[[tuple[Any, ...], slice], Product]
+Products = Callable[[tuple[Linear, ...], slice], Product]
 
 
 class FloatProduct:
-    def __init__(self, multiply: Multiply, parts: tuple[Any, ...], outputs: slice) -> None:
+    def __init__(self, multiply: Multiply, parts: tuple[Linear, ...], outputs: slice) -> None:
         self._multiply, self._parts, self._outputs = multiply, parts, outputs
 
     def room(self, pieces: int) -> Codes:
@@ -54,7 +57,7 @@ def array_of(tensor: torch.Tensor) -> np.ndarray:
 
 
 def forward_fused(
-    module: Any, inputs: Sequence[Sequence[int]], request: Request, products: Products
+    module: PreTrainedModel, inputs: Sequence[Sequence[int]], request: Request, products: Products
 ) -> list[PieceOutput]:
     lengths, n_slots = np.array([len(ids) for ids in inputs]), len(request.heads)
     states = array_of(embed(module, inputs))  # each layer overwrites it
@@ -65,6 +68,7 @@ def forward_fused(
     projections = [products(_projected(step), step.outputs) for step in steps]
     codes = NO_CODES
     for step, project, following in zip(steps, projections, [*projections[1:], None], strict=True):
+        wait_for_other_batches()
         layer, projected = step.layer, project(states, codes)
         slots = np.full(len(step.computed), -1)
         slots[step.kept] = step.first_slot + np.arange(len(step.kept))
@@ -94,7 +98,7 @@ def forward_fused(
     return by_window([window.view(n_slots, n, n) for window, n in windows], hidden)
 
 
-def _projected(step: Step) -> tuple[Any, ...]:
+def _projected(step: Step) -> tuple[Linear, ...]:
     layer = step.layer
     return (layer.query, layer.key, layer.value) if step.goes_on else (layer.query, layer.key)
 
@@ -105,7 +109,7 @@ def _narrowed(inner: Sums, pieces: int, narrow: Product) -> Sums:
     return narrow(inner[0][:pieces], codes)[0]
 
 
-def _add(sums: Sums, states: np.ndarray, norm: Any, reader: Product | None) -> Codes:
+def _add(sums: Sums, states: np.ndarray, norm: LayerNorm, reader: Product | None) -> Codes:
     """Add to the states and normalise them. Returns them as their next reader wants them."""
     codes = reader.room(len(states)) if reader else NO_CODES
     gains, biases = array_of(norm.weight), array_of(norm.bias)

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
 import torch
+from torch.nn import Linear
 
 from .fused import array_of
 from .kernels.quantising import encode_weights, smoothing_for
@@ -49,7 +49,7 @@ def packed_product(weights: np.ndarray, scales: np.ndarray) -> Callable[[np.ndar
 class Int8Product:
     """One product for all its layers. It fits its smoothing to the first input that it is given."""
 
-    def __init__(self, parts: tuple[Any, ...], outputs: slice) -> None:
+    def __init__(self, parts: tuple[Linear, ...], outputs: slice) -> None:
         self._parts, self._outputs = parts, outputs
         self._multiply: Callable[[np.ndarray], np.ndarray] | None = None
 
@@ -81,8 +81,8 @@ class Int8Product:
         return packed_product(codes.reshape(-1, width), scales.ravel())
 
 
-class Int8Weights(dict[Any, Int8Product]):
-    def __call__(self, parts: tuple[Any, ...], outputs: slice) -> Int8Product:
+class Int8Weights(dict[object, Int8Product]):
+    def __call__(self, parts: tuple[Linear, ...], outputs: slice) -> Int8Product:
         key = parts, outputs.start, outputs.stop
         if key not in self:
             self[key] = Int8Product(parts, outputs)

@@ -3,9 +3,10 @@
 import os
 import platform
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Protocol
 
 import torch
+from torch.nn import Linear
 
 from ...errors import check_choice
 
@@ -44,7 +45,9 @@ _HAS_ONEDNN = torch.backends.mkldnn.is_available() and hasattr(
 class Multiply(Protocol):
     """Gives some outputs of a Linear layer for (pieces, width), without their bias."""
 
-    def __call__(self, part: Any, states: torch.Tensor, outputs: slice = ALL) -> torch.Tensor: ...
+    def __call__(
+        self, part: Linear, states: torch.Tensor, outputs: slice = ALL
+    ) -> torch.Tensor: ...
 
 
 def float32_library() -> str:
@@ -54,17 +57,22 @@ def float32_library() -> str:
     return library if _HAS_ONEDNN and torch.backends.mkldnn.enabled else "torch"
 
 
-def multiply_float32(part: Any, states: torch.Tensor, outputs: slice = ALL) -> torch.Tensor:
+def multiply_float32(part: Linear, states: torch.Tensor, outputs: slice = ALL) -> torch.Tensor:
     weight = part.weight[outputs]
     if states.is_cpu and float32_library() == "onednn":
         return torch.ops.mkldnn._linear_pointwise(states, weight, None, "none", [], "")
     return states @ weight.T
 
 
-class BFloat16Weights(dict[Any, torch.Tensor]):
+def multiply_bfloat16(part: Linear, states: torch.Tensor, outputs: slice = ALL) -> torch.Tensor:
+    """As `BFloat16Weights` does, for a model that has no room for lasting copies."""
+    return torch.nn.functional.linear(states.bfloat16(), part.weight.bfloat16()[outputs]).float()
+
+
+class BFloat16Weights(dict[Linear, torch.Tensor]):
     """Multiplies in bfloat16, on copies of the weights. All else stays in float32."""
 
-    def __call__(self, part: Any, states: torch.Tensor, outputs: slice = ALL) -> torch.Tensor:
+    def __call__(self, part: Linear, states: torch.Tensor, outputs: slice = ALL) -> torch.Tensor:
         if part not in self:
             self[part] = part.weight.bfloat16()
         return torch.nn.functional.linear(states.bfloat16(), self[part][outputs]).float()

@@ -5,12 +5,14 @@ Pieces are packed end to end with no padding.
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
 
 import torch
+from torch.nn import Linear
+from transformers import PreTrainedModel
 
 from ..builder import PieceOutput
 from ..request import Request
+from ..streaming import wait_for_other_batches
 from .anatomy import Layer, Step, embed, steps_of
 from .linear import Multiply
 
@@ -18,7 +20,7 @@ Runs = list[tuple[int, int]]
 
 
 def forward_packed(
-    module: Any, inputs: Sequence[Sequence[int]], request: Request, multiply: Multiply
+    module: PreTrainedModel, inputs: Sequence[Sequence[int]], request: Request, multiply: Multiply
 ) -> list[PieceOutput]:
     """Inputs of equal length should be neighbours: each run of them is one attention product."""
     lengths = [len(ids) for ids in inputs]
@@ -27,6 +29,7 @@ def forward_packed(
     kept = [states.new_empty(count, len(request.heads), length, length) for count, length in runs]
     hidden = [states] if 0 in request.hidden_layers else []
     for step in steps_of(module, request):
+        wait_for_other_batches()
         weights = _attend(step, states, runs, multiply)
         if step.kept:
             slots = slice(step.first_slot, step.first_slot + len(step.kept))
@@ -70,7 +73,7 @@ def _attend(step: Step, states: torch.Tensor, runs: Runs, multiply: Multiply) ->
 def _finish_layer(
     layer: Layer, states: torch.Tensor, weights: list[torch.Tensor], runs: Runs, multiply: Multiply
 ) -> torch.Tensor:
-    def linear(part: Any, inputs: torch.Tensor) -> torch.Tensor:
+    def linear(part: Linear, inputs: torch.Tensor) -> torch.Tensor:
         return multiply(part, inputs).add_(part.bias)
 
     values = linear(layer.value, states)

@@ -3,13 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
-
-import torch
 
 from ..builder import PieceOutput
 from ..request import Request
-from .anatomy import FAMILIES, can_pack, layers_of, steps_of
+from ..survey import Survey
+from .anatomy import FAMILIES, can_pack, has_gelu, steps_of
 from .fused import FloatProduct, forward_fused
 from .int8 import Int8Weights, why_not_this_cpu
 from .linear import BFloat16Weights, Multiply, multiply_float32
@@ -32,10 +30,10 @@ TYPICAL_TEXT = (
 )
 
 
-def why_not_int8(module: Any) -> str | None:
-    if not (can_pack(module) and all(layer.has_gelu for layer in layers_of(module))):
+def why_not_int8(survey: Survey) -> str | None:
+    if not (can_pack(survey) and survey.fact(has_gelu)):
         return f"it is for {FAMILIES}, with GELU and with no hook or replaced part"
-    return why_not_this_cpu() if module.device.type == "cpu" else "it is for a CPU, not a GPU"
+    return why_not_this_cpu() if survey.weights[0].is_cpu else "it is for a CPU, not a GPU"
 
 
 def describe_fallback(name: str, reason: str) -> str:
@@ -46,48 +44,36 @@ def describe_fallback(name: str, reason: str) -> str:
 class Copies:
     """A model's weights in reduced precision, each made when it is first needed."""
 
-    bfloat16: BFloat16Weights = field(default_factory=BFloat16Weights)
+    bfloat16: Multiply = field(default_factory=BFloat16Weights)
     int8: Int8Weights = field(default_factory=Int8Weights)
-    fitted: set[Any] = field(default_factory=set)
+    fitted: set[object] = field(default_factory=set)
 
 
 class KeptCopies:
     """Copies that last for as long as the weights stay as they are. They are never pickled."""
 
     def __init__(self) -> None:
-        self._known: tuple[Any, Copies] | None = None
+        self._known: tuple[object, Copies] | None = None
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type, tuple[()]]:
         return KeptCopies, ()
 
-    def of(self, module: Any) -> Copies:
-        stamp = [_stamp(weights) for weights in module.parameters()]
+    def of(self, survey: Survey) -> Copies:
+        stamp = survey.stamp(), survey.sample()
         if self._known is None or self._known[0] != stamp:
             self._known = stamp, Copies()
         return self._known[1]
 
 
-def _stamp(weights: torch.Tensor) -> Any:
-    """An edit through `.data` leaves the version alone, so a diagonal's values count too."""
-    version = None if weights.is_inference() else weights._version
-    if not weights.is_cpu:
-        return weights.data_ptr(), version
-    stride = max(min(weights.shape) + 1, weights.numel() // 4096 | 1) if weights.ndim > 1 else 1
-    return (
-        weights.data_ptr(),
-        version,
-        weights.detach().flatten()[::stride].float().numpy().tobytes(),
-    )
-
-
 def forward_in(
-    module: Any,
+    survey: Survey,
     inputs: Inputs,
     request: Request,
     copies: Copies,
     typical: Callable[[], Inputs],
 ) -> list[PieceOutput]:
     """The fastest packed pass. typical: gives the model's inputs for TYPICAL_TEXT."""
+    module = survey.module
     if request.precision == "int8":
         *_, last = steps_of(module, request)
         if (reach := (request.depth, last.computed, last.goes_on)) not in copies.fitted:
@@ -96,6 +82,6 @@ def forward_in(
         return forward_fused(module, inputs, request, copies.int8)
     multiply: Multiply = copies.bfloat16 if request.precision == "bfloat16" else multiply_float32
     on_threads = HAS_THREADS and module.device.type == "cpu"
-    if on_threads and all(layer.has_gelu for layer in layers_of(module)):
+    if on_threads and survey.fact(has_gelu):
         return forward_fused(module, inputs, request, partial(FloatProduct, multiply))
     return forward_packed(module, inputs, request, multiply)
