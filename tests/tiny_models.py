@@ -17,7 +17,7 @@ _SIZES = {
     "intermediate_size": 32,
     "initializer_range": 0.3,  # sharp enough that heads differ, and ties are rare
 }
-_CAUSAL = ("gpt2", "llama", "opt", "neox", "lfm2")
+_CAUSAL = ("gpt2", "llama", "opt", "neox", "lfm2", "mixtral")
 _SEQ2SEQ = {"encoder_layers": 3, "decoder_layers": 1, "encoder_ffn_dim": 32, "decoder_ffn_dim": 32}
 
 
@@ -75,6 +75,9 @@ def _config(family, size):
         "xlm-roberta": lambda: hf.XLMRobertaConfig(**shifted),
         "gpt2": lambda: hf.GPT2Config(**common, **ends),
         "llama": lambda: hf.LlamaConfig(num_key_value_heads=1, **common, **ends),
+        "mixtral": lambda: hf.MixtralConfig(
+            num_key_value_heads=1, num_local_experts=3, **common, **ends
+        ),
         "opt": lambda: hf.OPTConfig(ffn_dim=32, word_embed_proj_dim=24, init_std=0.3, **common),
         "neox": lambda: hf.GPTNeoXConfig(**common, **ends),
         "bigbird": lambda: hf.BigBirdConfig(sep_token_id=3, **common),
