@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from ..core.compiled import kernel
 from ..core.gold import Gold
 from ..core.heads import Grid
-from ..core.trees import match_arcs
 from .protocols import Protocol
 
 # Each decoding has two bits: the word's gold arc was found as it is, or reversed.
@@ -17,9 +17,23 @@ EITHER = SAME | REVERSED
 
 def mark_hits(links: np.ndarray, gold: np.ndarray) -> np.ndarray:
     """Turn one sentence's (decodings, heads, words) links into (words, heads) marks."""
-    same, opposite = (found.view(np.uint8) for found in match_arcs(links, gold))
-    shifts = 2 * np.arange(len(links), dtype=np.uint8)[:, None, None]
-    return np.bitwise_or.reduce((same | opposite << 1) << shifts).T
+    if links.ndim != 3 or links.shape[-1] != len(gold) or gold.max() >= len(gold):
+        raise ValueError("Links and gold governors must be those of one sentence's words.")
+    marks = np.zeros(links.shape[1:], np.uint8)
+    _fill_marks(np.ascontiguousarray(links, np.int32), gold.astype(np.int32), marks)
+    return marks.T
+
+
+@kernel
+def _fill_marks(links: np.ndarray, gold: np.ndarray, marks: np.ndarray) -> None:
+    """`match_arcs`, packed into (heads, words) marks while other threads run."""
+    for decoding in range(len(links)):
+        for head in range(len(marks)):
+            found = links[decoding, head]
+            for word, governor in enumerate(gold):
+                same = found[word] == governor
+                opposite = governor >= 0 and found[governor] == word
+                marks[head, word] |= (SAME * same | REVERSED * opposite) << 2 * decoding
 
 
 @dataclass(frozen=True)
