@@ -105,7 +105,7 @@ def test_heads_are_coloured_by_gold_or_by_the_parser_and_it_says_which(
     explored, encoder, sample, parser, tmp_path
 ):
     def scores(treebank):
-        run = ad.evaluate(treebank, model=encoder, random=False, limit=1)
+        run = ad.evaluate(treebank, model=encoder, random=False, limit=1, drafts="accept")
         return [f"{100 * share:.1f}" for share in np.ravel(run.heldout.mst.by_head["governor"])]
 
     page = explored(sample, "attender=governor", limit=1, pipeline=parser)
