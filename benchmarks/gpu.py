@@ -32,7 +32,12 @@ def race_on(device: "torch.device", model: str, texts: list[str], repeats: int) 
     from spacy_attn_deps import Encoder
 
     def finished(work: Work) -> Work:
-        return lambda: (work(), device.type == "cuda" and torch.cuda.synchronize(device))
+        def run() -> None:
+            work()
+            if device.type == "cuda":
+                torch.cuda.synchronize(device)
+
+        return run
 
     bare = Encoder.load(model, device=device)
     entrants: dict[str, Work] = {

@@ -4,16 +4,19 @@ import math
 import os
 import tempfile
 import weakref
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..errors import AttnDepsError
 from .pooling import Units
 
 Key = TypeVar("Key", bound=Hashable)
 _HALF = np.dtype(np.float16)
+_MOST_BYTES_IN_MEMORY = 1 << 24
 
 
 class _Entry(NamedTuple):
@@ -36,16 +39,11 @@ class Spool(Generic[Key]):
     def write(self, key: Key, units: Units, arrays: Iterable[np.ndarray]) -> None:
         """units: what the arrays' rows stand for. Values must be within half precision's range."""
         halves = [np.asarray(array, _HALF) for array in arrays]
-        try:
+        with _with_room():
             offset = self._file.seek(0, os.SEEK_END)
             for array in halves:
                 self._file.write(array.tobytes())
             self._file.flush()
-        except OSError as error:
-            raise AttnDepsError(
-                f"Cannot keep attention in {tempfile.gettempdir()}: {error.strerror}. Set "
-                "TMPDIR to a folder with more room."
-            ) from error
         self._entries[key] = _Entry(offset, tuple(array.shape for array in halves), units)
 
     def units(self, key: Key) -> Units:
@@ -59,3 +57,26 @@ class Spool(Generic[Key]):
         for array in arrays:
             self._file.readinto(array.reshape(-1).view(np.uint8).data)
         return arrays
+
+
+def spooled_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """A large array lives in a nameless temporary file, whose pages the system can drop."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if size <= _MOST_BYTES_IN_MEMORY:
+        return np.zeros(shape, dtype)
+    with _with_room(), tempfile.TemporaryFile() as file:
+        while file.tell() < size:  # a full disk is an error now, and would be a crash later
+            file.write(bytes(min(_MOST_BYTES_IN_MEMORY, size - file.tell())))
+        file.flush()
+        return np.asarray(np.memmap(file, dtype, "r+", shape=shape))
+
+
+@contextmanager
+def _with_room() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise AttnDepsError(
+            f"Cannot keep attention in {tempfile.gettempdir()}: {error.strerror}. Set "
+            "TMPDIR to a folder with more room."
+        ) from error

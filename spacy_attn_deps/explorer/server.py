@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
@@ -21,7 +20,7 @@ from starlette.routing import Route
 
 from ..corpus.reader import Reader
 from ..errors import AttnDepsError, user_errors
-from ..views.explore import explorer_page
+from ..views.explore import Content, explorer_page
 from .session import Explorer
 
 EXAMPLE = "The keys to the cabinet have fallen off the table."
@@ -39,7 +38,7 @@ def build_app(explorer: Explorer, max_words: int) -> Starlette:
     """This loads the model and reads the example, so that no request waits for that."""
 
     @user_errors()
-    def read(text: str) -> dict[str, Any]:
+    def read(text: str) -> Content:
         if not text.strip():
             raise AttnDepsError(_EMPTY)
         if len(text) > MAX_CHARACTERS:

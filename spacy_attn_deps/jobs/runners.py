@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ..about import WAIT_SECONDS
 from ..errors import AttnDepsError
@@ -19,8 +19,12 @@ from ..output.folders import check_folder
 from ..output.journal import exclusive
 from ..output.ledger import Kind
 
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
 _CONNECT_SECONDS = 10
 _SWEEPING = ".sweeping"
+Task = Callable[[], object]
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ class Cluster:
 
 
 class Runner(Protocol):
-    def submit(self, task: Callable[[], Any], ticket: Any, rank: int) -> None:
+    def submit(self, task: Task, ticket: object, rank: int) -> None:
         """Tasks of lower rank run first."""
 
     def results(self) -> Iterator[tuple[Any, Any]]:
@@ -56,10 +60,10 @@ class Runner(Protocol):
 
 class LocalRunner:
     def __init__(self) -> None:
-        self._queue: list[tuple[int, int, Callable[[], Any], Any]] = []
+        self._queue: list[tuple[int, int, Task, Any]] = []
         self._order = itertools.count()
 
-    def submit(self, task: Callable[[], Any], ticket: Any, rank: int) -> None:
+    def submit(self, task: Task, ticket: object, rank: int) -> None:
         heapq.heappush(self._queue, (rank, next(self._order), task, ticket))
 
     def results(self) -> Iterator[tuple[Any, Any]]:
@@ -75,12 +79,12 @@ class LocalRunner:
 class DaskRunner:
     """wait: how many seconds the scheduler may be without any worker."""
 
-    def __init__(self, client: Any, wait: float = WAIT_SECONDS) -> None:
+    def __init__(self, client: "Client", wait: float = WAIT_SECONDS) -> None:
         self._client, self._wait, self._address = client, wait, client.scheduler.address
-        self._tickets: dict[Any, Any] = {}
-        self._done: SimpleQueue[Any] = SimpleQueue()
+        self._tickets: dict[Future, Any] = {}
+        self._done: SimpleQueue[Future] = SimpleQueue()
 
-    def submit(self, task: Callable[[], Any], ticket: Any, rank: int) -> None:
+    def submit(self, task: Task, ticket: object, rank: int) -> None:
         self._check_connection()
         future = self._client.submit(task, priority=-rank, pure=False)
         self._tickets[future] = ticket
@@ -96,7 +100,7 @@ class DaskRunner:
                 result = error
             yield self._tickets.pop(future), result
 
-    def _next_done(self) -> Any:
+    def _next_done(self) -> "Future":
         staffed = time.monotonic()
         while True:
             with suppress(Empty):

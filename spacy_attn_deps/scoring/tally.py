@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..core.heads import Grid
+from ..core.spool import spooled_zeros
 from ..corpus.sentence import Sentence
 from ..models.request import Pooled, Request, passages_of
 from ..progress import Advance
@@ -65,9 +66,9 @@ def tally_stream(
     """stream: each sentence's position and attention, in any order. threads: to decode on."""
     borders = np.cumsum([0, *map(len, sentences)])
     words, smallest = borders[-1], np.min_scalar_type(-max(map(len, sentences)))
-    marks = {protocol: np.empty((words, grid.size), np.uint8) for protocol in protocols}
+    marks = {protocol: spooled_zeros((words, grid.size), np.uint8) for protocol in protocols}
     links = {
-        protocol: np.empty((words, len(protocol.decodings), grid.size), smallest)
+        protocol: spooled_zeros((words, len(protocol.decodings), grid.size), smallest)
         for protocol in (protocols if keep_links else ())
     }
 

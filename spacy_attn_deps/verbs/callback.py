@@ -1,15 +1,16 @@
 """Scores a model's heads while transformers' Trainer trains it."""
 
 import sys
+from types import FrameType
 from typing import Any
 
-from transformers import Trainer, TrainerCallback
+from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
-from ..corpus.pairs import load_pairs
+from ..corpus.pairs import Pairs, load_pairs
 from ..corpus.reader import Data, Reader
 from ..errors import AttnDepsError
 from ..jobs.pair_scores import pair_accuracy
-from ..models.reference import ModelRef
+from ..models.reference import ModelRef, Tokenizer
 from ..run.evaluation import evaluate_model
 from ..scoring.plan import Plan
 from ..stats.roles import followed_relations
@@ -31,6 +32,7 @@ class SyntaxCallback(TrainerCallback):
         tokenizer: Needed only if the Trainer has none, and the model was not loaded by name.
         pairs: Minimal pairs, as for `ablate`, if the model has a language-model head.
         pairs_limit: Use only the first so many pairs of each paradigm.
+        drafts: As for `evaluate`.
     """
 
     def __init__(
@@ -39,37 +41,54 @@ class SyntaxCallback(TrainerCallback):
         *,
         limit: int | None = None,
         every: int | None = None,
-        tokenizer: Any = None,
-        pairs: Any = None,
+        tokenizer: Tokenizer | None = None,
+        pairs: Pairs | None = None,
         pairs_limit: int | None = None,
+        drafts: str | None = None,
     ) -> None:
         if every is not None and every < 1:
             raise AttnDepsError(f"every is {every}. Give 1 or more, or leave it out.")
-        self.treebank, self.every, self.tokenizer = Reader().gold(treebank, limit), every, tokenizer
+        self.treebank, self.every, self.tokenizer = (
+            Reader(drafts=drafts).gold(treebank, limit),
+            every,
+            tokenizer,
+        )
         self.pairs = None if pairs is None else load_pairs(pairs, limit=pairs_limit)
         self._latest: tuple[int, dict[str, float]] | None = None
 
-    def on_train_begin(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+    def on_train_begin(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **given: Any
+    ) -> None:
         self._latest = None
         self._score(state, control, given)
 
-    def on_step_end(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+    def on_step_end(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **given: Any
+    ) -> None:
         # The last step, and not the end of training, by when the best model may have been loaded.
         is_last = control.should_training_stop
         if is_last or (self.every and state.global_step % self.every == 0):
             self._score(state, control, given)
 
-    def on_epoch_end(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+    def on_epoch_end(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **given: Any
+    ) -> None:
         if not self.every and args.eval_strategy == "no":
             self._score(state, control, given)
 
-    def on_evaluate(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+    def on_evaluate(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **given: Any
+    ) -> None:
         given["metrics"].update(self._score(state, control, given))
 
-    def on_train_end(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+    def on_train_end(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **given: Any
+    ) -> None:
         self._latest = None
 
-    def _score(self, state: Any, control: Any, given: dict[str, Any]) -> dict[str, float]:
+    def _score(
+        self, state: TrainerState, control: TrainerControl, given: dict[str, Any]
+    ) -> dict[str, float]:
         if self._latest and self._latest[0] == state.global_step and _trainer().is_in_train:
             return self._latest[1]
         tokenizer = given["processing_class"] if self.tokenizer is None else self.tokenizer
@@ -90,7 +109,7 @@ class SyntaxCallback(TrainerCallback):
 
 def _trainer() -> Trainer:
     """A callback is never given its Trainer, and only `Trainer.log` reaches TensorBoard."""
-    frame: Any = sys._getframe(1)
+    frame: FrameType | None = sys._getframe(1)
     while frame is not None and not isinstance(frame.f_locals.get("self"), Trainer):
         frame = frame.f_back
     if frame is None:

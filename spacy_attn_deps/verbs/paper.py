@@ -80,7 +80,7 @@ def paper(
     data, files = reader.gold(treebank, limit), {"cola": (cola_train, cola_dev)}
     if mnli is not None:
         files["mnli"] = _mnli_files(Path(mnli))
-        on_mnli = [cola_base if mnli_base is None else mnli_base]
+        on_mnli: list[Model | None] = [cola_base if mnli_base is None else mnli_base]
     else:
         on_mnli = [*_TUNED_BY_OTHERS] if mnli_model is None else [mnli_base, mnli_model]
     tasks = {

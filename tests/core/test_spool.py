@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from spacy_attn_deps.core.pooling import Units
-from spacy_attn_deps.core.spool import Spool
+from spacy_attn_deps.core.spool import Spool, spooled_zeros
 from spacy_attn_deps.errors import AttnDepsError
 
 UNITS = Units.led_by(np.array([True, False, True]))
@@ -36,3 +36,10 @@ def test_a_full_disk_names_the_folder_and_the_fix(monkeypatch):
     with pytest.raises(AttnDepsError, match="No space left on device. Set TMPDIR"):
         spool.write("first", UNITS, [np.ones(3)])
     assert "first" not in spool
+
+
+def test_a_large_array_is_mapped_from_a_file():
+    small, large = (spooled_zeros((rows, 1024), np.int16) for rows in (8, 9000))
+    large[-1] = 7
+    assert small.base is None and isinstance(large.base, np.memmap)
+    assert large.shape == (9000, 1024) and large.sum() == 7 * 1024
