@@ -39,6 +39,7 @@ from .reference import Tokenizer, bytes_in, is_named, tokenizer_name
 from .request import Passage, Pooled, Request
 from .runner import Runner
 from .soundness import check_ids
+from .survey import Survey
 
 BATCH_PIECES = 1024
 WINDOW_PIECES = 512
@@ -218,12 +219,13 @@ class Encoder:
         if asked == "float32":
             return asked, []
         with self.runner.borrowed() as survey:
-            if survey.quantisation:
-                return "float32", [
-                    f"{self.name} is quantised, so it runs as it is, not in {asked}."
-                ]
-            if asked == "int8" and (reason := why_not_int8(survey) or self._why_no_copies()):
-                return "float32", [describe_fallback(self.name, reason)]
+            return self._precision_for(asked, survey)
+
+    def _precision_for(self, asked: str, survey: Survey) -> tuple[str, list[str]]:
+        if survey.quantisation:
+            return "float32", [f"{self.name} is quantised, so it runs as it is, not in {asked}."]
+        if asked == "int8" and (reason := why_not_int8(survey) or self._why_no_copies()):
+            return "float32", [describe_fallback(self.name, reason)]
         return asked, []
 
     def _why_no_copies(self) -> str | None:
@@ -234,12 +236,7 @@ class Encoder:
         with lock_of(self.module):  # a tokenizer's settings change with each call
             pieces = cut_pieces(self.tokenizer, passages)
         windows, inputs = self._cut(pieces)
-        precision, notes = self.precision_for(request.precision)
-        for message in set(notes) - self._told:
-            self._told.add(message)
-            note(message)
-        request = replace(request, precision=precision)
-        copies = self._copies_for(precision)
+        request, copies = self._prepare(request)
         builders: dict[int, SentenceBuilder] = {}
 
         def builder_for(index: int) -> SentenceBuilder:
@@ -288,13 +285,22 @@ class Encoder:
         if batch:
             yield batch
 
-    def _copies_for(self, precision: str) -> Copies:
-        if self.runner.stream:
-            return Copies(bfloat16=multiply_bfloat16)
-        # The owner of a live model may train it between calls, and in ways that leave no trace.
-        if precision == "float32" or self.origin["live"]:
-            return Copies()
-        return self._copies.of(self.runner.survey())
+    def _prepare(self, request: Request) -> tuple[Request, Copies]:
+        """The request in the precision that can be used, and the weights in that precision."""
+        if request.precision == "float32":
+            return request, Copies()
+        with self.runner.borrowed() as survey:
+            precision, notes = self._precision_for(request.precision, survey)
+            if self.runner.stream:
+                copies = Copies(bfloat16=multiply_bfloat16)
+            elif precision == "float32" or self.origin["live"] or not can_pack(survey):
+                copies = Copies()  # a live model may be trained in ways that leave no trace
+            else:
+                copies = self._copies.of(survey)
+        for message in set(notes) - self._told:
+            self._told.add(message)
+            note(message)
+        return replace(request, precision=precision), copies
 
     def _waiting(self, request: Request, batch: list[_Input]) -> int:
         """About how many bytes a batch holds while the others pass through a layer."""

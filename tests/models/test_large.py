@@ -3,18 +3,20 @@
 import functools
 import json
 import pickle
+import re
 import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
+import peft
 import pytest
 import safetensors.torch
 import torch
 import transformers as hf
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.models import memory, widening
+from spacy_attn_deps.models import memory, streaming, widening
 from spacy_attn_deps.models.builder import copy_at_once
 from spacy_attn_deps.models.encoder import Encoder
 from spacy_attn_deps.models.reference import ModelRef
@@ -225,6 +227,38 @@ def test_evaluate_from_disk_gives_the_same_run_and_a_bar(saved, tmp_path, monkey
     assert all(whole[part] == capped[part] for part in ("paper", "heldout", "baselines"))
 
 
+def test_other_verbs_show_a_bar_of_layers(saved, monkeypatch, tmp_path, capsys):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(saved("llama"), "llama")
+    monkeypatch.setattr(streaming, "_is_free_terminal", lambda: True)
+    monkeypatch.setattr(streaming, "_LAYERS_WORTH_A_BAR", 0)
+    (capped,) = ad.read_attention("a dog ran", model="llama", max_memory=CAP)
+    assert re.search("llama, layers.*3/3", capsys.readouterr().err)
+    (whole,) = ad.read_attention("a dog ran", model="llama")
+    assert np.array_equal(capped.weights, whole.weights) and not capsys.readouterr().err
+
+
+@pytest.mark.parametrize("cap", [None, CAP])
+def test_an_adapter_is_merged_in_float32(saved, passages, tmp_path, monkeypatch, cap):
+    monkeypatch.setattr(memory, "_WORTH_A_FILE", 100)
+    options = {"dtype": torch.float32, "attn_implementation": "eager"}
+    base = KINDS["llama"].from_pretrained(saved("llama"), **options)
+    lora = peft.LoraConfig(target_modules=["q_proj", "k_proj"], init_lora_weights=False)
+    (adapted := peft.get_peft_model(base, lora)).save_pretrained(tmp_path)
+    encoder = Encoder.load(tmp_path, max_memory=cap)
+    expected = by_transformers(saved("llama"), passages, adapted)
+    assert read(encoder, passages) == pytest.approx(expected, abs=2e-5)
+    assert bool(encoder.runner.stream) == bool(cap)
+
+
+def test_experts_that_are_joined_in_loading_go_to_files(saved, passages, monkeypatch):
+    monkeypatch.setattr(memory, "_WORTH_A_FILE", 100)
+    encoder = Encoder.load(saved("mixtral"), max_memory="40kB")
+    assert encoder.module.layers[0].mlp.experts.gate_up_proj.untyped_storage().filename
+    expected = by_transformers(saved("mixtral"), passages)
+    assert read(encoder, passages) == pytest.approx(expected, abs=2e-5)
+
+
 def test_random_weights_in_files_are_those_of_transformers(tiny, monkeypatch):
     monkeypatch.setattr(memory, "_WORTH_A_FILE", 100)
     random = Encoder.load(tiny()).randomised(3).module
@@ -329,7 +363,7 @@ def test_private_memory_follows_the_checkpoint_or_the_cap(saved, tmp_path):
     ignored = shutil.ignore_patterns("*.safetensors")
     folder = shutil.copytree(saved("llama"), tmp_path / "middling", ignore=ignored)
     sizes = {"hidden_size": 512, "intermediate_size": 2048, "num_attention_heads": 4}
-    config = hf.LlamaConfig(vocab_size=1500, num_hidden_layers=24, **sizes)
+    config = hf.LlamaConfig(vocab_size=1500, num_hidden_layers=36, **sizes)
     with torch.device("meta"):
         model = hf.AutoModel.from_config(config, dtype=torch.bfloat16)
     for weights in model.to_empty(device="cpu").parameters():
@@ -338,5 +372,6 @@ def test_private_memory_follows_the_checkpoint_or_the_cap(saved, tmp_path):
     checkpoint = sum(file.stat().st_size for file in folder.glob("*.safetensors"))
     output = python("-c", PEAKS, saved("llama"), folder).stdout
     fixed, capped, whole = map(int, output.split())
+    print("PEAKS", checkpoint, fixed, capped, whole)
     assert checkpoint > 200e6 and capped - fixed < 0.4 * checkpoint
     assert 0.8 * checkpoint < whole - fixed < 1.2 * checkpoint

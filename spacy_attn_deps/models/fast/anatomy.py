@@ -160,13 +160,12 @@ def _distilbert_layer(layer: Any) -> Layer:
     )
 
 
-def steps_of(module: PreTrainedModel, request: Request) -> Iterator[Step]:
+def steps_of(survey: Survey, request: Request) -> Iterator[Step]:
     """The work of each layer. The last computes only the wanted heads' queries and keys."""
-    filled = 0
-    for number, layer in enumerate(layers_of(module)[: request.depth]):
+    filled, count = 0, survey.module.config.num_attention_heads
+    for number, layer in enumerate(survey.fact(layers_of)[: request.depth]):
         heads, keeps_states = request.by_layer.get(number, []), number + 1 in request.hidden_layers
         goes_on = number + 1 < request.depth or keeps_states
-        count = module.config.num_attention_heads
         computed = range(count) if goes_on else range(heads[0], heads[-1] + 1)
         yield Step(layer, computed, [*map(computed.index, heads)], filled, goes_on, keeps_states)
         filled += len(heads)

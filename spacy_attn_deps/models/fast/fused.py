@@ -6,11 +6,11 @@ from typing import Protocol
 import numpy as np
 import torch
 from torch.nn import LayerNorm, Linear
-from transformers import PreTrainedModel
 
 from ..builder import PieceOutput
 from ..request import Request
 from ..streaming import wait_for_other_batches
+from ..survey import Survey
 from .anatomy import Step, embed, steps_of
 from .kernels.attention import attend
 from .kernels.states import NO_CODES, Codes, Sums, add_and_normalise, gelu
@@ -57,14 +57,14 @@ def array_of(tensor: torch.Tensor) -> np.ndarray:
 
 
 def forward_fused(
-    module: PreTrainedModel, inputs: Sequence[Sequence[int]], request: Request, products: Products
+    survey: Survey, inputs: Sequence[Sequence[int]], request: Request, products: Products
 ) -> list[PieceOutput]:
     lengths, n_slots = np.array([len(ids) for ids in inputs]), len(request.heads)
-    states = array_of(embed(module, inputs))  # each layer overwrites it
+    states = array_of(embed(survey.module, inputs))  # each layer overwrites it
     pieces, sizes = len(states), (n_slots * lengths**2).tolist()
     kept, mixed = torch.empty(sum(sizes), dtype=torch.float32), np.empty_like(states)
     hidden = [torch.from_numpy(states.copy())] if 0 in request.hidden_layers else []
-    steps = list(steps_of(module, request))
+    steps = list(steps_of(survey, request))
     projections = [products(_projected(step), step.outputs) for step in steps]
     codes = NO_CODES
     for step, project, following in zip(steps, projections, [*projections[1:], None], strict=True):

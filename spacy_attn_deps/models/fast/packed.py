@@ -8,11 +8,11 @@ from itertools import groupby
 
 import torch
 from torch.nn import Linear
-from transformers import PreTrainedModel
 
 from ..builder import PieceOutput
 from ..request import Request
 from ..streaming import wait_for_other_batches
+from ..survey import Survey
 from .anatomy import Layer, Step, embed, steps_of
 from .linear import Multiply
 
@@ -20,15 +20,15 @@ Runs = list[tuple[int, int]]
 
 
 def forward_packed(
-    module: PreTrainedModel, inputs: Sequence[Sequence[int]], request: Request, multiply: Multiply
+    survey: Survey, inputs: Sequence[Sequence[int]], request: Request, multiply: Multiply
 ) -> list[PieceOutput]:
     """Inputs of equal length should be neighbours: each run of them is one attention product."""
     lengths = [len(ids) for ids in inputs]
     runs = [(len(list(same)), length) for length, same in groupby(lengths)]
-    states = embed(module, inputs)
+    states = embed(survey.module, inputs)
     kept = [states.new_empty(count, len(request.heads), length, length) for count, length in runs]
     hidden = [states] if 0 in request.hidden_layers else []
-    for step in steps_of(module, request):
+    for step in steps_of(survey, request):
         wait_for_other_batches()
         weights = _attend(step, states, runs, multiply)
         if step.kept:

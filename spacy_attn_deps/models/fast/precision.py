@@ -73,15 +73,14 @@ def forward_in(
     typical: Callable[[], Inputs],
 ) -> list[PieceOutput]:
     """The fastest packed pass. typical: gives the model's inputs for TYPICAL_TEXT."""
-    module = survey.module
     if request.precision == "int8":
-        *_, last = steps_of(module, request)
+        *_, last = steps_of(survey, request)
         if (reach := (request.depth, last.computed, last.goes_on)) not in copies.fitted:
-            forward_fused(module, typical(), request, copies.int8)
+            forward_fused(survey, typical(), request, copies.int8)
             copies.fitted.add(reach)
-        return forward_fused(module, inputs, request, copies.int8)
+        return forward_fused(survey, inputs, request, copies.int8)
     multiply: Multiply = copies.bfloat16 if request.precision == "bfloat16" else multiply_float32
-    on_threads = HAS_THREADS and module.device.type == "cpu"
+    on_threads = HAS_THREADS and survey.module.device.type == "cpu"
     if on_threads and survey.fact(has_gelu):
-        return forward_fused(module, inputs, request, partial(FloatProduct, multiply))
-    return forward_packed(module, inputs, request, multiply)
+        return forward_fused(survey, inputs, request, partial(FloatProduct, multiply))
+    return forward_packed(survey, inputs, request, multiply)
