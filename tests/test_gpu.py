@@ -31,6 +31,12 @@ def test_evaluate(tiny, family):
     assert gpu.heldout.mst.uuas == pytest.approx(cpu.heldout.mst.uuas, abs=0.005)
 
 
+@pytest.mark.parametrize("family", ["bert", "gpt2", "llama"])
+def test_a_model_is_read_from_disk_onto_the_gpu(tiny, family):
+    cpu, gpu = on_both(ad.evaluate, "sample", model=tiny(family), max_memory="30kB")
+    assert gpu.heldout.mst.uuas == pytest.approx(cpu.heldout.mst.uuas, abs=0.005)
+
+
 def test_a_live_model_stays_on_its_gpu(tiny):
     model = hf.AutoModel.from_pretrained(tiny()).cuda()
     live, saved = (ad.evaluate("sample", model=m, random=False) for m in (model, tiny()))

@@ -142,7 +142,7 @@ def _heads_of(run: "Run", relations: Sequence[str]) -> list[str]:
 
 def _check_same_model(run: "Run", encoder: "Encoder") -> None:
     manifest = run.manifest
-    if not encoder.hashes.matches(manifest["model_hash"], manifest.get("weights_hash")):
+    if not encoder.hashes.matches(str(manifest["model_hash"]), manifest.get("weights_hash")):
         raise AttnDepsError(
             f"The run is of {manifest['model']}, whose weights differ from those of "
             f"{encoder.name}. Evaluate this model, or name the heads with --heads."

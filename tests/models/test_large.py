@@ -372,6 +372,5 @@ def test_private_memory_follows_the_checkpoint_or_the_cap(saved, tmp_path):
     checkpoint = sum(file.stat().st_size for file in folder.glob("*.safetensors"))
     output = python("-c", PEAKS, saved("llama"), folder).stdout
     fixed, capped, whole = map(int, output.split())
-    print("PEAKS", checkpoint, fixed, capped, whole)
     assert checkpoint > 200e6 and capped - fixed < 0.4 * checkpoint
     assert 0.8 * checkpoint < whole - fixed < 1.2 * checkpoint
