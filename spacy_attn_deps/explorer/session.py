@@ -118,7 +118,7 @@ class Explorer:
             raise DataError("The text holds bytes that are not Unicode. Remove or decode them.")
         by_character = self.tokenizer is None and _is_unspaced(text)
         with self._lock:
-            nlp = self._characters if by_character else self.tokenizer or self.source.nlp
+            nlp = self._characters if by_character else self.tokenizer or self.source.host.joined
             found = reader.sentences(content, nlp)
         return replace(found, notes=(*found.notes, *[_BY_CHARACTER] * by_character))
 

@@ -90,8 +90,9 @@ class FeatureSpec:
         heads = self.layers * self.heads
         return heads, 3 * heads, self.width * len(self.hidden_layers)
 
-    def request(self, grid: Grid, *, blocks: bool = False) -> Request:
-        return Request(grid.all(), hidden_layers=tuple(self.hidden_layers), blocks=blocks)
+    def request(self, grid: Grid, *, blocks: bool = False, precision: str = "float32") -> Request:
+        layers = tuple(self.hidden_layers)
+        return Request(grid.all(), hidden_layers=layers, precision=precision, blocks=blocks)
 
 
 def extract(attention: WordAttention, spec: FeatureSpec) -> tuple[Units, Features]:

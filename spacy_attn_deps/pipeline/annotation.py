@@ -1,17 +1,18 @@
 """What a Doc already holds, and writing trees and tags around that."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from spacy.language import Language
-from spacy.tokens import Doc, Span, Token
+from spacy.tokens import Doc, Token
 
 from ..core.trees import ROOT, UNANNOTATED
-from ..corpus.boundaries import rule_sentences, sentences_of
-from ..corpus.docs import keep_boundaries, words_of, write_trees
+from ..corpus.boundaries import rule_sentences
+from ..corpus.docs import keep_boundaries, write_trees
 from ..corpus.given import Given
 from ..corpus.tags import Tags
+from .words import DocBatch, Words
 
 # In `user_data`, for a Doc of one sentence from a file: spaCy cannot hold half a tree.
 GIVEN = "attn_given"
@@ -19,17 +20,29 @@ ATTRIBUTES = {"upos": "token.pos", "feats": "token.morph", "lemma": "token.lemma
 
 
 def free_columns(nlp: Language, columns: Sequence[str]) -> list[str]:
-    """Those that no other enabled pipe assigns."""
+    """Those of the parser's columns that no other enabled pipe assigns."""
     metas = (nlp.get_pipe_meta(name) for name in nlp.pipe_names)
     taken = {name for meta in metas if meta.factory != "attn_parser" for name in meta.assigns}
     return [column for column in columns if ATTRIBUTES[column] not in taken]
 
 
-def given_on(words: Sequence[Token], offsets: np.ndarray | None) -> Given:
-    """offsets: of the Doc's heads, if they are to be kept."""
-    doc = words[0].doc
-    if isinstance(given := doc.user_data.get(GIVEN), Given):
-        return given
+def givens_of(docs: Sequence[Doc], batch: DocBatch, *, keep_heads: bool) -> list[Given]:
+    """What each sentence of the batch already has, for the parser to keep."""
+    offsets = [head_offsets(doc) if keep_heads else None for doc in docs]
+    is_tagged = [any(map(doc.has_annotation, ("POS", "MORPH", "LEMMA"))) for doc in docs]
+    givens = []
+    for owner, words in zip(batch.owners, batch.sentences, strict=True):
+        if isinstance(given := docs[owner].user_data.get(GIVEN), Given):
+            givens.append(given)
+        elif keep_heads or is_tagged[owner]:
+            givens.append(_given_on([docs[owner][i] for i in words.positions], offsets[owner]))
+        else:
+            givens.append(Given.nothing(len(words)))
+    return givens
+
+
+def _given_on(words: Sequence[Token], offsets: np.ndarray | None) -> Given:
+    """The words' tags and, with the `offsets` of the Doc's heads, their arcs."""
     tags = [
         Tags(t.pos_ or None, str(t.morph) if t.has_morph() else None, t.lemma_ or None)
         for t in words
@@ -46,15 +59,15 @@ def given_on(words: Sequence[Token], offsets: np.ndarray | None) -> Given:
 
 
 def head_offsets(doc: Doc) -> np.ndarray:
-    """`token.head` hides a head that has no label."""
-    array: Any = doc.to_array("HEAD")
-    return array.view(np.int64)
+    """How far each token's head is from it. `token.head` would hide one that has no label."""
+    return np.asarray(doc.to_array("HEAD")).view(np.int64)
 
 
 def mend_boundaries(doc: Doc) -> None:
-    """spaCy starts a sentence at each root's leftmost descendant, though the tree be half made.
+    """Set the sentence boundaries of a Doc whose trees are half made.
 
-    So the rules decide instead, with a boundary between any two roots and none under an arc.
+    spaCy starts a sentence at each root's leftmost descendant, which is then wrong. So the rules
+    decide instead, with a boundary between any two roots and none under an arc.
     """
     offsets, words = head_offsets(doc), [token for token in doc if not token.text.isspace()]
     labelled = [bool(word.dep_) for word in words]
@@ -73,9 +86,10 @@ def mend_boundaries(doc: Doc) -> None:
     keep_boundaries(doc, sorted(starts))
 
 
-def set_tags(words: Sequence[Token], found: Sequence[Tags], columns: Sequence[str]) -> None:
-    """`found` repeats whatever a word already has."""
-    for word, tags in zip(words, found, strict=False):
+def set_tags(doc: Doc, words: Words, found: Sequence[Tags], columns: Sequence[str]) -> None:
+    """Write these columns. `found` repeats whatever a word already has."""
+    for position, tags in zip(words.positions, found, strict=False):
+        word = doc[position]
         if "upos" in columns:
             word.pos_ = str(tags.upos)
         if "feats" in columns:
@@ -84,23 +98,30 @@ def set_tags(words: Sequence[Token], found: Sequence[Tags], columns: Sequence[st
             word.lemma_ = str(tags.lemma)
 
 
-def set_trees(doc: Doc, trees: Sequence[tuple[Span, np.ndarray, Sequence[str] | None]]) -> None:
-    """Each tree is a sentence with its words' governors and, if known, their relations.
+class SentenceTree(NamedTuple):
+    """A tree to write to a Doc. One without relations gets the label `dep`."""
+
+    words: Words
+    governors: np.ndarray
+    relations: Sequence[str] = ()
+
+
+def set_trees(doc: Doc, starts: Sequence[int], trees: Sequence[SentenceTree]) -> None:
+    """Write heads, labels and sentence boundaries. starts: each sentence's first token.
 
     spaCy gives every token a head, so whitespace hangs from the token before, or else after.
     """
     if not len(doc):
         return
-    starts = [sentence.start for sentence in sentences_of(doc)]
     heads = np.arange(len(doc)) - 1
     heads[starts] = starts
     labels = ["dep"] * len(doc)
-    for sentence, governors, relations in trees:
-        words = np.array([word.i for word in words_of(sentence)])
-        heads[sentence.start : words[0]] = words[0]
-        heads[words] = np.where(governors == ROOT, words, words[governors])
-        for word, relation in zip(words, relations or (), strict=False):
-            labels[word] = relation
+    for words, governors, relations in trees:
+        positions = np.array(words.positions)
+        heads[words.span.start : positions[0]] = positions[0]
+        heads[positions] = np.where(governors == ROOT, positions, positions[governors])
+        for position, relation in zip(words.positions, relations, strict=False):
+            labels[position] = relation
     offsets = heads - np.arange(len(doc))
     for root in np.flatnonzero(offsets == 0):
         labels[root] = "ROOT"

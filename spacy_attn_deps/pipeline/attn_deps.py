@@ -9,62 +9,57 @@ from typing import Any, cast
 import numpy as np
 from spacy.language import Language
 from spacy.pipeline import Pipe
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..about import PRECISIONS
-from ..core.argmax import decode_max
 from ..core.decoding import WordAttention
-from ..core.ensemble import Member, combine, decode_scores, features_of
-from ..core.heads import parse_heads
+from ..core.ensemble import EnsembleArcs, Member
+from ..core.heads import Head, parse_heads
 from ..core.pooling import POOLINGS, Pooling
 from ..core.trees import ATTENDERS, ROOT, Attender, orient
-from ..corpus.boundaries import sentences_of
-from ..corpus.docs import keep_boundaries, words_of
+from ..corpus.docs import keep_boundaries
 from ..errors import AttnDepsError, check_choice
 from ..models.request import Request
 from ..parser.naming import public_name
-from .annotation import set_trees
+from .annotation import SentenceTree, set_trees
 from .component import AttentionComponent
 from .default_heads import HeadChoice, choose_on, default_choice, default_ensemble, ensemble_on
-from .extensions import contexts_of, register_extensions, store_arcs, store_matrix
+from .extensions import Recorder, register_extensions
+from .own_model import SavedModel
 from .scores import score_attention
+from .settings import DepsSettings
 from .source import AttentionSource
 from .training_data import gold_sentences, vetted
+from .words import DocResults
 
+_UNHARMED_BY_BOUNDARIES = {"attn_deps", "attn_parser", "doc_cleaner"}
 _EXAMPLES = "examples"
 
 
 @dataclass(frozen=True)
 class SentenceArcs:
-    """links and weights: (words,) for each method. matrix: [dependent, governor], if kept."""
+    """What attention says of one sentence.
 
-    sentence: Span
+    links, weights: (words,) for each method. matrix: [dependent, governor], if it is kept.
+    """
+
     links: dict[str, np.ndarray]
     weights: dict[str, np.ndarray]
     matrix: np.ndarray | None
 
 
-class AttnDeps(AttentionComponent, Pipe):
-    def __init__(
-        self,
-        source: AttentionSource,
-        *,
-        heads: list[str] | None = None,
-        attender: str | None = None,
-        pooling: str = "mean",
-        set_heads: bool = False,
-        keep_attention: bool = False,
-        prefix: str = "attn",
-        precision: str = "float32",
-        ensemble: bool | list[dict[str, Any]] = False,
-    ) -> None:
+class AttnDeps(AttentionComponent[SentenceArcs], Pipe):
+    """Gives each word the governors that attention points to, with no training."""
+
+    def __init__(self, source: AttentionSource, settings: DepsSettings) -> None:
+        heads, attender, ensemble = settings.heads, settings.attender, settings.ensemble
         check_choice("attender", attender, (None, *ATTENDERS))
-        check_choice("pooling", pooling, POOLINGS)
-        check_choice("precision", precision, PRECISIONS)
+        check_choice("pooling", settings.pooling, POOLINGS)
+        check_choice("precision", settings.precision, PRECISIONS)
         if heads is not None:
             parse_heads(heads)
-        if ensemble and (heads is not None or attender is not None or pooling != "mean"):
+        if ensemble and (heads is not None or attender is not None or settings.pooling != "mean"):
             raise AttnDepsError(
                 "An ensemble has its own heads and attenders, and mean pooling. Leave out the "
                 "settings heads, attender and pooling, or set ensemble = false."
@@ -74,10 +69,11 @@ class AttnDeps(AttentionComponent, Pipe):
             list(map(Member.from_json, ensemble)) if isinstance(ensemble, list) else []
         )
         self._members: dict[str, list[Member]] = {}  # by model, since the source can change
-        register_extensions(prefix)
-        self.source, source.component = source, self
-        self.pooling, self.precision = cast(Pooling, pooling), precision
-        self.set_heads, self.keep_attention, self.prefix = set_heads, keep_attention, prefix
+        register_extensions(settings.prefix)
+        self._attach(source)
+        self.pooling, self.precision = cast(Pooling, settings.pooling), settings.precision
+        self.set_heads, self.keep_attention = settings.set_heads, settings.keep_attention
+        self.prefix = settings.prefix
         self._given_heads, self._given_attender = heads, cast(Attender | None, attender)
         self._choice: HeadChoice | None = None
 
@@ -118,38 +114,37 @@ class AttnDeps(AttentionComponent, Pipe):
                     self._choice = choose_on(self.source, self.pooling, sentences, _EXAMPLES)
         self._request()
 
-    def predict(self, docs: Iterable[Doc]) -> list[list[SentenceArcs]]:
-        docs = list(docs)
-        sentences = self.source.sentences(docs)
-        predictions: list[list[SentenceArcs]] = [[] for _ in docs]
-        if sentences:
+    def predict(self, docs: Iterable[Doc]) -> list[DocResults[SentenceArcs]]:
+        batch = self.source.split(list(docs))
+        if not batch.sentences:
+            return batch.by_doc([])
+        request = self._request()
+        if self._uses_ensemble:
+            decode = partial(self._decode_together, heads=request.heads, members=self.ensemble)
+        else:
             decode = partial(self._decode, attender=self.attender)
-            if self._uses_ensemble:
-                decode = partial(self._decode_together, members=self.ensemble)
-            for index, pooled in self.source.read([span for _, span in sentences], self._request()):
-                position, span = sentences[index]
-                predictions[position].append(decode(span, pooled[self.pooling]))
-        return predictions
+        read = self.source.read(batch.sentences, request)
+        return batch.by_doc((index, decode(pooled[self.pooling])) for index, pooled in read)
 
-    def set_annotations(self, docs: Iterable[Doc], predictions: list[list[SentenceArcs]]) -> None:
+    def set_annotations(
+        self, docs: Iterable[Doc], predictions: list[DocResults[SentenceArcs]]
+    ) -> None:
         register_extensions(self.prefix)  # an unpickled component has not done so
-        may_set_boundaries = self.source.may_set_boundaries()
-        for doc, sentences in zip(docs, predictions, strict=True):
-            for arcs in sentences:
-                words = words_of(doc[arcs.sentence.start : arcs.sentence.end])
-                contexts = contexts_of(words)
-                store_matrix(self.prefix, words, arcs.matrix)
+        # Boundaries would bind a parser or a sentencizer that comes later.
+        may_set_boundaries = self.source.host.later_factories() <= _UNHARMED_BY_BOUNDARIES
+        for doc, found in zip(docs, predictions, strict=True):
+            for words, arcs in found.sentences:
+                recorder = Recorder(self.prefix, doc, words)
+                recorder.store_matrix(arcs.matrix)
                 for method, links in arcs.links.items():
-                    pairs = zip(words, links.tolist(), strict=True)
-                    governors = [word if link == ROOT else words[link] for word, link in pairs]
-                    weights = arcs.weights[method].tolist()
-                    store_arcs(self.prefix, method, words, governors, weights, contexts)
+                    recorder.store_arcs(method, links, arcs.weights[method])
             if self.set_heads:
-                set_trees(doc, [(arcs.sentence, arcs.links["mst"], None) for arcs in sentences])
+                trees = [SentenceTree(words, arcs.links["mst"]) for words, arcs in found.sentences]
+                set_trees(doc, found.starts, trees)
             elif may_set_boundaries and not doc.has_annotation("SENT_START", require_complete=True):
-                keep_boundaries(doc, [sentence.start for sentence in sentences_of(doc)])
+                keep_boundaries(doc, found.starts)
 
-    def score(self, examples: Iterable[Example], **_options: Any) -> dict[str, Any]:
+    def score(self, examples: Iterable[Example], **_options: object) -> dict[str, object]:
         return score_attention(examples, self.prefix)
 
     def _resolve(self) -> tuple[list[str], Attender]:
@@ -170,39 +165,31 @@ class AttnDeps(AttentionComponent, Pipe):
             heads, (self.pooling,), average=not self._uses_ensemble, precision=self.precision
         )
 
-    def _decode(self, sentence: Span, attention: WordAttention, attender: Attender) -> SentenceArcs:
+    def _decode(self, attention: WordAttention, attender: Attender) -> SentenceArcs:
         attends = attention.units.word_matrix(attention.weights[0])
         arcs = attention.units.word_matrix(attention.arc_weights[0])
         scores = {"max": attends, "mst": orient(arcs, attender)}
         links = {"max": attention.max_links()[0], "mst": attention.trees(attender)[0]}
-        return self._arcs(sentence, links, scores)
+        return self._arcs(links, scores)
 
     def _decode_together(
-        self, sentence: Span, attention: WordAttention, members: list[Member]
+        self, attention: WordAttention, heads: Sequence[Head], members: list[Member]
     ) -> SentenceArcs:
-        """An arc's weight is the chance that the ensemble gives that governor."""
-        read, units = sorted({member.head for member in members}), attention.units
-        scores = combine(features_of(attention)[[read.index(m.head) for m in members]], members)
-        chances = np.exp(scores - scores.max(1, keepdims=True))
-        chances = units.word_matrix(chances / chances.sum(1, keepdims=True))
-        links = {
-            "max": units.word_links(decode_max(scores)),
-            "mst": units.word_links(decode_scores(scores)),
-        }
-        return self._arcs(sentence, links, dict.fromkeys(links, chances))
+        """Decode the ensemble. An arc's weight is the chance that it gives that governor."""
+        arcs = EnsembleArcs.of(attention, heads, members)
+        links = {"max": arcs.max_links(), "mst": arcs.tree()}
+        return self._arcs(links, dict.fromkeys(links, arcs.chances()))
 
-    def _arcs(
-        self, sentence: Span, links: dict[str, np.ndarray], scores: dict[str, np.ndarray]
-    ) -> SentenceArcs:
+    def _arcs(self, links: dict[str, np.ndarray], scores: dict[str, np.ndarray]) -> SentenceArcs:
         words = np.arange(len(links["mst"]))
         weights = {
             method: np.where(link == ROOT, 0, scores[method][words, link])
             for method, link in links.items()
         }
         matrix = np.ascontiguousarray(scores["mst"]) if self.keep_attention else None
-        return SentenceArcs(sentence, links, weights, matrix)
+        return SentenceArcs(links, weights, matrix)
 
-    def _save_state(self, folder: Path, exclude: Sequence[str]) -> dict[str, Any]:
+    def _save_state(self, folder: Path, exclude: Sequence[str]) -> dict[str, object]:
         if self.source.is_ready():
             self._request()
         members = {
@@ -213,12 +200,20 @@ class AttnDeps(AttentionComponent, Pipe):
         return {"choice": asdict(choice) if choice else None, "ensemble": members}
 
     def _load_state(self, folder: Path, state: dict[str, Any], exclude: Sequence[str]) -> None:
-        here = partial(self.source.present_name, state=state)
+        here = partial(self._present_name, saved=SavedModel.from_json(state))
         choice = HeadChoice(**state["choice"]) if state["choice"] else None
         self._choice = choice and replace(choice, model=here(choice.model))
         saved = state.get("ensemble", {})  # version 1 has none
         self._members = {
             here(model): list(map(Member.from_json, found)) for model, found in saved.items()
         }
-        if self._choice and state["version"] == 1 and self.source.own:
-            self._choice = self._choice.renumbered(self.source.own.grid)
+        if self._choice and state["version"] == 1 and self.source.own.loaded:
+            self._choice = self._choice.renumbered(self.source.own.loaded.grid)
+
+    def _present_name(self, name: str, saved: SavedModel) -> str:
+        """What the model that a state speaks of is called here, since its folder may have moved."""
+        own, pipe = self.source.own, self.source.upstream_pipe()
+        if saved.transformer or saved.weights_hash:
+            return own.loaded.name if own.loaded else own.name
+        present = name if pipe is None else str(pipe.model.attrs["name"])
+        return present if public_name(present) == name else name

@@ -10,13 +10,13 @@ import torch
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.pipeline.dep_parser import parser_score
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from spacy.training import Example, validate_examples
 from spacy.util import minibatch
 from thinc.api import Optimizer, PyTorchWrapper
 
 from ..about import PRECISIONS
-from ..corpus.docs import words_of
+from ..core.trees import ROOT
 from ..corpus.drafts import is_clearly_unlabelled, is_unlabelled
 from ..corpus.multiword import Written, respelled
 from ..corpus.sentence import Sentence
@@ -41,44 +41,42 @@ from ..parser.weights import (
     read_parser,
     shipped_for,
 )
-from .annotation import free_columns, given_on, head_offsets, mend_boundaries, set_tags, set_trees
+from .annotation import SentenceTree, free_columns, givens_of, mend_boundaries, set_tags, set_trees
 from .chunks import NounChunks
 from .component import AttentionComponent
-from .extensions import contexts_of, register_extensions, store_arcs, store_labels
+from .extensions import Recorder, register_extensions
 from .scores import score_as_ud, score_columns
+from .settings import ParserSettings
 from .source import AttentionSource
 from .training_data import gold_sentences, vetted
+from .words import DocResults, Words, words_in
 
 _SENTENCES_AT_ONCE = 4  # of a batch, sorted by length, so that little of it is padding
 
 
-class AttnParser(AttentionComponent, TrainablePipe):
-    """`model` wraps the scorer for Thinc's optimizers. The transformer is in `source`."""
+class AttnParser(AttentionComponent[Parse], TrainablePipe):
+    """Gives each sentence a labelled tree and tags, by small networks on a frozen transformer.
 
-    def __init__(
-        self,
-        source: AttentionSource,
-        *,
-        features: str = "all",
-        prefix: str = "attn",
-        keep_annotation: bool = False,
-        precision: str = "float32",
-        save_transformer: bool = True,
-    ) -> None:
-        check_choice("features", features, FEATURE_SETS)
-        check_choice("precision", precision, PRECISIONS)
-        register_extensions(prefix)
-        self.source, source.component, self.vocab = source, self, source.nlp.vocab
-        self.features, self.prefix, self.precision = features, prefix, precision
-        self.keep_annotation, self.save_transformer = keep_annotation, save_transformer
+    `model` wraps the scorer for Thinc's optimizers. The transformer is in `source`.
+    """
+
+    def __init__(self, source: AttentionSource, settings: ParserSettings) -> None:
+        check_choice("features", settings.features, FEATURE_SETS)
+        check_choice("precision", settings.precision, PRECISIONS)
+        register_extensions(settings.prefix)
+        self._attach(source)
+        self.vocab, self.prefix = source.host.nlp.vocab, settings.prefix
+        self.features, self.precision = settings.features, settings.precision
+        self.keep_annotation = settings.keep_annotation
+        self.save_transformer = settings.save_transformer
         self.model, self.scorer = PyTorchWrapper(torch.nn.Identity()), parser_score
-        self.cfg: dict[str, Any] = {}
+        self.cfg: dict[str, object] = {}
         self._parser: Parser | None = None
         self._is_shipped = False
         self._store: FeatureStore | None = None
         # On the vocabulary too, for the Docs that come back from other processes as bytes.
         vocab: Any = self.vocab
-        self._chunks = vocab.get_noun_chunks = NounChunks(prefix, vocab.get_noun_chunks)
+        self._chunks = vocab.get_noun_chunks = NounChunks(self.prefix, vocab.get_noun_chunks)
 
     @property
     def parser(self) -> Parser:
@@ -89,7 +87,7 @@ class AttnParser(AttentionComponent, TrainablePipe):
                     f'The shipped weights need features = "all", not {self.features!r}. '
                     "Train others with `attn-deps fit --features attention`."
                 )
-            name = self.source.model_name
+            name = self.source.own.name
             path = SHIPPED.get(name) or shipped_for(name, self.source.current().hashes)
             self.use_parser(read_parser(path))
             self._is_shipped = True
@@ -100,9 +98,6 @@ class AttnParser(AttentionComponent, TrainablePipe):
     def network(self) -> Scorer:
         return self.parser.scorer
 
-    def use_network(self, network: Scorer) -> None:
-        self.use_parser(Parser(network))
-
     def use_parser(self, parser: Parser) -> None:
         self._parser, self.model, self._is_shipped = parser, PyTorchWrapper(parser.scorer), False
         self.features = "all" if parser.scorer.spec.hidden_layers else "attention"
@@ -111,7 +106,7 @@ class AttnParser(AttentionComponent, TrainablePipe):
 
     @property
     def labels(self) -> tuple[str, ...]:
-        shipped_fit = self.features == "all" and self.source.model_name in SHIPPED
+        shipped_fit = self.features == "all" and self.source.own.name in SHIPPED
         untrained = self._parser is None and not shipped_fit
         return () if untrained else tuple(sorted({"ROOT", *self.network.labels}))
 
@@ -136,37 +131,27 @@ class AttnParser(AttentionComponent, TrainablePipe):
             self.use_parser(parser.having_learned(sentences))
         self._checked_parser()
 
-    def predict(self, docs: Iterable[Doc]) -> list[list[tuple[Span, Parse]]]:
+    def predict(self, docs: Iterable[Doc]) -> list[DocResults[Parse]]:
         docs = list(docs)
         for doc in docs if self.keep_annotation else ():
             mend_boundaries(doc)
-        sentences = self.source.sentences(docs)
-        predictions: list[list[tuple[Span, Parse]]] = [[] for _ in docs]
-        if not sentences:
-            return predictions
+        batch = self.source.split(docs)
+        if not batch.sentences:
+            return batch.by_doc([])
         parser = self._checked_parser()
         if self._is_shipped:
             note_if_not_english(docs[0].lang_)
-        if not free_columns(self.source.host, parser.columns):
+        if not free_columns(self.source.host.nlp, parser.columns):
             parser = replace(parser, tagger=None)
-        offsets = [head_offsets(doc) if self.keep_annotation else None for doc in docs]
-        givens = [given_on(words_of(span), offsets[position]) for position, span in sentences]
-        spans = [span for _, span in sentences]
+        givens, sentences = givens_of(docs, batch, keep_heads=self.keep_annotation), batch.sentences
         if not isinstance(self.source.current(), Upstream):  # which has read the Doc's own text
-            spans = list(map(respelled, spans))
+            sentences = list(map(_respelled, sentences))
+        spec = parser.scorer.spec
         items = (
-            Item(
-                index,
-                [word.text for word in words_of(spans[index])],
-                *extract(pooled["mean"], parser.scorer.spec),
-                givens[index],
-            )
-            for index, pooled in self.source.read(spans, self._request())
+            Item(index, sentences[index].forms, *extract(pooled["mean"], spec), givens[index])
+            for index, pooled in self.source.read(sentences, self._request())
         )
-        for index, parse in parse_stream(parser, items):
-            position, span = sentences[index]
-            predictions[position].append((span, parse))
-        return predictions
+        return batch.by_doc(parse_stream(parser, items))
 
     def score_tags(self, sentences: Sequence[Sequence[Written]]) -> dict[int, np.ndarray]:
         """For the tokenizer: the (tokens, universal tags) scores of each sentence that has any."""
@@ -187,28 +172,28 @@ class AttnParser(AttentionComponent, TrainablePipe):
         }
 
     def _request(self) -> Request:
-        request = self.network.spec.request(self.source.current().grid, blocks=True)
-        return replace(request, precision=self.precision)
+        grid = self.source.current().grid
+        return self.network.spec.request(grid, blocks=True, precision=self.precision)
 
-    def set_annotations(
-        self, docs: Iterable[Doc], predictions: list[list[tuple[Span, Parse]]]
-    ) -> None:
+    def set_annotations(self, docs: Iterable[Doc], predictions: list[DocResults[Parse]]) -> None:
         register_extensions(self.prefix)  # an unpickled component has not done so
-        columns = free_columns(self.source.host, self._parser.columns if self._parser else ())
-        for doc, parses in zip(docs, predictions, strict=True):
+        columns = free_columns(self.source.host.nlp, self._parser.columns if self._parser else ())
+        for doc, found in zip(docs, predictions, strict=True):
             doc.noun_chunks_iterator = self._chunks  # type: ignore[attr-defined]
-            set_trees(doc, [(span, parse.governors, parse.relations) for span, parse in parses])
-            for span, parse in parses:
-                words = words_of(doc[span.start : span.end])
-                governors, confidence = [word.head for word in words], parse.confidence.tolist()
-                store_arcs(self.prefix, "parse", words, governors, confidence, contexts_of(words))
-                store_labels(self.prefix, words, parse.label_confidence.tolist())
-                set_tags(words, parse.tags, columns)
+            trees = [SentenceTree(words, p.governors, p.relations) for words, p in found.sentences]
+            set_trees(doc, found.starts, trees)
+            for words, parse in found.sentences:
+                arcs = zip(parse.governors.tolist(), parse.relations, strict=True)
+                labels = ["ROOT" if governor == ROOT else relation for governor, relation in arcs]
+                recorder = Recorder(self.prefix, doc, words)
+                recorder.store_arcs("parse", parse.governors, parse.confidence)
+                recorder.store_labels(labels, parse.label_confidence)
+                set_tags(doc, words, parse.tags, columns)
 
-    def score(self, examples: Iterable[Example], **options: Any) -> dict[str, Any]:
+    def score(self, examples: Iterable[Example], **options: object) -> dict[str, object]:
         """spaCy's own scores, which leave out punctuation, and UD's as `ud_uas` and `ud_las`."""
         examples = list(examples)
-        tags = score_columns(examples, free_columns(self.source.host, self.parser.columns))
+        tags = score_columns(examples, free_columns(self.source.host.nlp, self.parser.columns))
         return {**super().score(examples, **options), **score_as_ud(examples), **tags}
 
     @with_gradients()
@@ -250,7 +235,7 @@ class AttnParser(AttentionComponent, TrainablePipe):
     def _checked_parser(self) -> Parser:
         current = self.source.current()
         check_transformer(self.network.spec, current.name, current.hashes)
-        return self.parser.to(self.source.device)
+        return self.parser.to(self.source.own.device)
 
     def _cached(self, spec: FeatureSpec, sentences: Sequence[Sentence]) -> FeatureStore:
         if self._store is None or self._store.spec != spec:
@@ -264,7 +249,7 @@ class AttnParser(AttentionComponent, TrainablePipe):
     def _write(self, folder: Path, exclude: Sequence[str]) -> None:
         super()._write(folder, exclude if self.save_transformer else [*exclude, "transformer"])
 
-    def _save_state(self, folder: Path, exclude: Sequence[str]) -> dict[str, Any]:
+    def _save_state(self, folder: Path, exclude: Sequence[str]) -> dict[str, object]:
         if "model" not in exclude:
             weights = parser_to_bytes(self.parser, half=not self.save_transformer)
             (folder / WEIGHTS_FILE).write_bytes(weights)
@@ -273,6 +258,12 @@ class AttnParser(AttentionComponent, TrainablePipe):
     def _load_state(self, folder: Path, state: dict[str, Any], exclude: Sequence[str]) -> None:
         if "model" not in exclude:
             self.use_parser(read_parser(folder / WEIGHTS_FILE))
+
+
+def _respelled(words: Words) -> Words:
+    """With each multiword token as a treebank spells its words, as the parser learned them."""
+    span = respelled(words.span) if words.span.doc.user_data else words.span
+    return words if span is words.span else next(words_in(span.doc, [span]))
 
 
 def note_if_not_english(lang: str) -> None:

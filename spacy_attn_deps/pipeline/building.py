@@ -35,14 +35,14 @@ def build_pipeline(
     origin = {"trust_remote_code": ref.trust_remote_code} if is_loaded else ref.record
     nlp.add_pipe(component, config={**origin, **config})
     if is_loaded:
-        last_component(nlp).source.use(open_encoder(ref))
+        last_component(nlp).source.own.use(open_encoder(ref))
     else:
         last_component(nlp).source.move_to(choose_device(ref.gpu_id))
     return nlp
 
 
 def open_pipeline(path: str, ref: ModelRef, max_words: int = MAX_WORDS) -> Language:
-    """ref: only its options apply, since a saved pipeline names its own model."""
+    """Load a saved pipeline. Only the options of `ref` apply, since it names its own model."""
     recover(Path(path))
     try:
         with consenting(ref.trust_remote_code):
@@ -81,7 +81,7 @@ def choose_pipeline(
 
 @contextmanager
 def in_precision(nlp: Language, precision: str | None) -> Iterator[None]:
-    """The pipeline may be the caller's, so it gets its own setting back."""
+    """Run in this precision for a while. The pipeline may be the caller's, so it is set back."""
     component = last_component(nlp)
     own, component.precision = component.precision, precision or component.precision
     try:

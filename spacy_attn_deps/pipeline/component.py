@@ -4,7 +4,7 @@ import json
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Generic, Self
 
 import srsly
 from spacy.tokens import Doc
@@ -12,39 +12,51 @@ from spacy.util import minibatch, raise_error
 
 from ..errors import DataError, cause_of, check_version
 from ..models.borrowing import lock_of
+from ..models.encoder import Encoder
 from ..output.folders import staged_folder
 from ..output.journal import recover
 from ..output.ledger import COMPONENT
 from ..output.records import to_json
 from ..parser.naming import public_name
+from .own_model import SavedModel
+from .sharing import save_shareably
 from .source import AttentionSource
+from .words import DocResults, Result
 
 FORMAT_VERSION = 3
 _STATE = "state.json"
 
 
-class AttentionComponent:
-    """A mixin for spaCy's Pipe classes. Subclasses give the four methods that raise."""
+class AttentionComponent(Generic[Result]):
+    """Streams Docs through a component, and saves it. Subclasses give the methods that raise.
+
+    It is mixed into one of spaCy's Pipe classes. Result: what is predicted for a sentence.
+    """
 
     source: AttentionSource
     save_transformer = True
 
+    def _attach(self, source: AttentionSource) -> None:
+        self.source, source.host.component = source, self
+        save_shareably(source.host.nlp)
+
     @property
     def name(self) -> str:
-        return self.source.name
+        return self.source.host.name
 
     @name.setter
     def name(self, name: str) -> None:
         """spaCy sets it whenever the component joins a pipeline, or its pipeline changes."""
         self.source.join(name)
+        save_shareably(self.source.host.joined)
 
-    def predict(self, docs: Iterable[Doc]) -> Any:
+    def predict(self, docs: Iterable[Doc]) -> list[DocResults[Result]]:
         raise NotImplementedError
 
-    def set_annotations(self, docs: Iterable[Doc], predictions: Any) -> None:
+    def set_annotations(self, docs: Iterable[Doc], predictions: list[DocResults[Result]]) -> None:
         raise NotImplementedError
 
-    def _save_state(self, folder: Path, exclude: Sequence[str]) -> dict[str, Any]:
+    def _save_state(self, folder: Path, exclude: Sequence[str]) -> dict[str, object]:
         raise NotImplementedError
 
     def _load_state(self, folder: Path, state: dict[str, Any], exclude: Sequence[str]) -> None:
@@ -69,18 +81,21 @@ class AttentionComponent:
         except Exception as error:
             handle = self.get_error_handler()  # type: ignore[attr-defined]
             if len(docs) == 1 or handle is raise_error:
-                handle(self.source.name, self, docs, error)
+                handle(self.source.host.name, self, docs, error)
                 return []
         # A handler that lets the stream go on should lose only the Doc that is at fault.
         return [done for doc in docs for done in self._annotate_batch([doc])]
 
     def settings_to_share(self, spell: Callable[[str], str]) -> dict[str, Any]:
         """What a saved config says of the model. One that is saved with it needs no path."""
-        is_inside = self.save_transformer and self.source.reads_own_model()
-        return self.source.own_model.settings_to_share(public_name if is_inside else spell)
+        is_inside = self.save_transformer and self.source.upstream_pipe() is None
+        return self.source.own.settings_to_share(public_name if is_inside else spell)
 
     def to_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> None:
-        """exclude: "transformer" leaves that out, to be loaded by name; "model", all weights."""
+        """Save the component as a folder.
+
+        exclude: "transformer" leaves that out, to be loaded by name; "model", all weights.
+        """
         with staged_folder(Path(path), COMPONENT) as folder:
             self._write(folder, exclude)
 
@@ -88,19 +103,26 @@ class AttentionComponent:
         state = {
             "version": FORMAT_VERSION,
             **self._save_state(folder, exclude),
-            **self.source.save(folder, weights=_has_transformer(exclude)),
+            **self._save_model(folder, exclude),
         }
         (folder / _STATE).write_text(to_json(state), encoding="utf-8")
 
+    def _save_model(self, folder: Path, exclude: Sequence[str]) -> dict[str, object]:
+        """Save the own transformer, if that is the source. An upstream pipe saves its own."""
+        if self.source.is_ready() and isinstance(self.source.current(), Encoder):
+            return self.source.own.save(folder, weights=_has_transformer(exclude)).to_json()
+        return {"transformer": None}
+
     def from_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> Self:
-        folder, nlp = Path(path), self.source.host
+        folder, nlp = Path(path), self.source.host.nlp
         if recover(folder.parent):  # spaCy has already read these, perhaps from the broken-off save
             nlp.from_disk(folder.parent, exclude=nlp.component_names)
         recover(folder)
         try:
             state = json.loads((folder / _STATE).read_bytes())
             check_version(f"The component in {folder}", state["version"], FORMAT_VERSION)
-            self.source.load(folder, state, weights=_has_transformer(exclude))
+            saved, weights = SavedModel.from_json(state), _has_transformer(exclude)
+            self.source.own.restore(folder, saved, state["version"], weights=weights)
             self._load_state(folder, state, exclude)
         except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
             raise DataError(

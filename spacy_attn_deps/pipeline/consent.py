@@ -46,5 +46,5 @@ def how_to_consent(component: str) -> str:
     )
 
 
-def _names_a_kernel(key: str, value: Any) -> bool:
+def _names_a_kernel(key: str, value: object) -> bool:
     return "_implementation" in key and "/" in str(value)

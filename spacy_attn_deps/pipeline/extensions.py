@@ -9,11 +9,16 @@ attribute's own name, where `Doc.to_json` looks.
 import zlib
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from spacy.tokens import Doc, Span, Token
 
+from ..core.trees import ROOT
 from ..errors import AttnDepsError, StaleError, check_version
+
+if TYPE_CHECKING:
+    from .words import Words
 
 RECORD_VERSION = 2
 _CONTEXT = 150  # characters of the sentence, on each side of a token, that its record vouches for
@@ -24,7 +29,7 @@ Context = tuple[int, int, int, int]
 
 
 def register_extensions(prefix: str = "attn") -> None:
-    """Components call this. Call it yourself to read stored Docs that have another prefix."""
+    """Add the attributes to `Token` and `Span`, to read stored Docs of another prefix."""
     if not prefix.isidentifier():
         raise AttnDepsError(f"prefix is {prefix!r}. Use letters, digits and underscores.")
     for method in ("max", "mst"):
@@ -39,55 +44,54 @@ def register_extensions(prefix: str = "attn") -> None:
     Span.set_extension(f"{prefix}_matrix", getter=partial(get_matrix, prefix), force=True)
 
 
-def contexts_of(words: Sequence[Token]) -> list[Context]:
-    text, first = words[0].doc[words[0].i : words[-1].i + 1].text, words[0].idx
-    contexts = []
-    for word in words:
-        start = word.idx - first
+class Recorder:
+    """Writes the records of one sentence to its Doc."""
+
+    def __init__(self, prefix: str, doc: Doc, words: "Words") -> None:
+        self.prefix, self.data, self.words = prefix, doc.user_data, words
+        self._contexts = _contexts_of(words)
+
+    def store_arcs(self, method: str, links: np.ndarray, weights: np.ndarray) -> None:
+        """Keep each word's arc. links: (words,) positions among the words, or ROOT."""
+        governors = [word if link == ROOT else link for word, link in enumerate(links.tolist())]
+        forms, offsets = self.words.forms, self.words.offsets
+        record, attribute = _record_name(self.prefix, method), _weight_name(self.prefix, method)
+        arcs = zip(forms, offsets, governors, weights.tolist(), self._contexts, strict=True)
+        for form, offset, governor, weight, context in arcs:
+            arc = len(form), offsets[governor] - offset, len(forms[governor]), weight
+            self.data[_key_at(record, offset)] = (RECORD_VERSION, *arc, *context)
+            self.data[_key_at(attribute, offset)] = weight
+
+    def store_labels(self, labels: Sequence[str], confidence: np.ndarray) -> None:
+        record, attribute = _record_name(self.prefix, "label"), _weight_name(self.prefix, "label")
+        for offset, label, chance in zip(
+            self.words.offsets, labels, confidence.tolist(), strict=True
+        ):
+            self.data[_key_at(record, offset)] = RECORD_VERSION, label
+            self.data[_key_at(attribute, offset)] = chance
+
+    def store_matrix(self, matrix: np.ndarray | None) -> None:
+        """Keep the sentence's matrix under its first word, or drop an earlier one."""
+        forms, offsets = self.words.forms, self.words.offsets
+        key = _key_at(_record_name(self.prefix, "matrix"), offsets[0])
+        if matrix is None:
+            self.data.pop(key, None)
+        else:
+            self.data[key] = RECORD_VERSION, _layout(forms, offsets), matrix, _words_checksum(forms)
+
+
+def _contexts_of(words: "Words") -> list[Context]:
+    text, first, contexts = words.text, words.offsets[0], []
+    for form, offset in zip(words.forms, words.offsets, strict=True):
+        start = offset - first
         before, after = min(start, _CONTEXT), min(len(text) - start, _CONTEXT)
         around = text[start - before : start + after]
-        contexts.append((before, after, _checksum(around), _checksum(word.text)))
+        contexts.append((before, after, _checksum(around), _checksum(form)))
     return contexts
-
-
-def store_arcs(
-    prefix: str,
-    method: str,
-    words: Sequence[Token],
-    governors: Sequence[Token],
-    weights: Sequence[float],
-    contexts: Sequence[Context],
-) -> None:
-    data = words[0].doc.user_data
-    for word, governor, weight, context in zip(words, governors, weights, contexts, strict=True):
-        arc = len(word), governor.idx - word.idx, len(governor), weight
-        data[_key(prefix, method, word)] = (RECORD_VERSION, *arc, *context)
-        data[_weight_key(prefix, method, word)] = weight
-
-
-def store_labels(prefix: str, words: Sequence[Token], confidence: Sequence[float]) -> None:
-    data = words[0].doc.user_data
-    for word, chance in zip(words, confidence, strict=True):
-        data[_key(prefix, "label", word)] = RECORD_VERSION, word.dep_
-        data[_weight_key(prefix, "label", word)] = chance
 
 
 def has_parse(prefix: str, doc: Doc) -> bool:
     return any(_weight_key(prefix, "parse", token) in doc.user_data for token in doc)
-
-
-def store_matrix(prefix: str, words: list[Token], matrix: Any | None) -> None:
-    """Keep a sentence's matrix under its first word, or drop an earlier one."""
-    key = _key(prefix, "matrix", words[0])
-    if matrix is None:
-        words[0].doc.user_data.pop(key, None)
-    else:
-        words[0].doc.user_data[key] = (
-            RECORD_VERSION,
-            _layout(words),
-            matrix,
-            _words_checksum(words),
-        )
 
 
 def get_governor(prefix: str, method: str, token: Token) -> Token | None:
@@ -116,37 +120,52 @@ def get_label_confidence(prefix: str, token: Token) -> float | None:
     return token.doc.user_data.get(_weight_key(prefix, "label", token))
 
 
-def get_matrix(prefix: str, span: Span) -> Any | None:
+def get_matrix(prefix: str, span: Span) -> np.ndarray | None:
     words = [token for token in span if not token.text.isspace()]
     record = span.doc.user_data.get(_key(prefix, "matrix", words[0])) if words else None
     if record is None:
         return None
     check_version("This Doc's attention matrix", record[0], RECORD_VERSION)
-    if tuple(record[1]) != _layout(words) or list(record[3:]) not in ([], [_words_checksum(words)]):
+    forms = [word.text for word in words]
+    is_placed = tuple(record[1]) == _layout(forms, [word.idx for word in words])
+    if not is_placed or list(record[3:]) not in ([], [_words_checksum(forms)]):
         raise _stale(span.text, "its words are not those of the sentence that was read")
     return record[2]
 
 
-def _key(prefix: str, kind: str, token: Token) -> Any:
+def _key_at(name: str, offset: int) -> Any:
     """The form of key whose offset spaCy shifts when it joins or cuts Docs."""
-    return "._.", f"{prefix}_{kind}_record", token.idx, None
+    return "._.", name, offset, None
+
+
+def _record_name(prefix: str, kind: str) -> str:
+    return f"{prefix}_{kind}_record"
+
+
+def _weight_name(prefix: str, method: str) -> str:
+    name = {"parse": "confidence", "label": "label_confidence"}.get(method, f"{method}_weight")
+    return f"{prefix}_{name}"
+
+
+def _key(prefix: str, kind: str, token: Token) -> Any:
+    return _key_at(_record_name(prefix, kind), token.idx)
 
 
 def _weight_key(prefix: str, method: str, token: Token) -> Any:
-    name = {"parse": "confidence", "label": "label_confidence"}.get(method, f"{method}_weight")
-    return "._.", f"{prefix}_{name}", token.idx, None
+    return _key_at(_weight_name(prefix, method), token.idx)
 
 
 def _checksum(text: str) -> int:
     return zlib.crc32(text.encode(errors="replace"))
 
 
-def _words_checksum(words: list[Token]) -> int:
-    return _checksum(" ".join(word.text for word in words))
+def _words_checksum(forms: Sequence[str]) -> int:
+    return _checksum(" ".join(forms))
 
 
-def _layout(words: list[Token]) -> tuple[int, ...]:
-    return tuple(n for word in words for n in (word.idx - words[0].idx, len(word)))
+def _layout(forms: Sequence[str], offsets: Sequence[int]) -> tuple[int, ...]:
+    places = zip(forms, offsets, strict=True)
+    return tuple(n for form, offset in places for n in (offset - offsets[0], len(form)))
 
 
 def _read_arc(prefix: str, method: str, token: Token) -> tuple[Token, float] | None:
@@ -172,7 +191,10 @@ def _read_arc(prefix: str, method: str, token: Token) -> tuple[Token, float] | N
 def _is_own_context(
     prefix: str, method: str, token: Token, before: int, after: int, checksum: int
 ) -> bool:
-    """`as_doc` copies the records of the whole Doc, and `from_docs` lays them over other words."""
+    """Whether the record was made for the text that is now around the token.
+
+    `as_doc` copies the records of the whole Doc, and `from_docs` lays them over other words.
+    """
     doc, start, end = token.doc, token.idx - before, token.idx + after
     last = doc[-1].idx + len(doc[-1])
     around: Any = doc.char_span(max(start, 0), min(end, last), alignment_mode="expand")

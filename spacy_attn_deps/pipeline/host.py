@@ -2,19 +2,20 @@
 
 spaCy tells a component its pipeline only when it builds it, but `add_pipe(source=...)` then
 shares the one object between pipelines. And it merges a folder's settings with the caller's before
-a factory sees them. It has no hook for either, so we look at the calls that are in progress.
+a factory sees them. It has no hook for either, so this module alone looks at the call stack.
 """
 
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from types import FrameType
-from typing import Any, Literal
+from typing import Literal
 
 from spacy.language import Language
 from spacy.util import dict_to_dot, load_model_from_path
 
 _LANGUAGE_FILE = Language.pipe.__code__.co_filename
+_Pipes = list[tuple[str, object]]
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,11 @@ class Authorship:
     """
 
     built_from: Literal["call", "config", "folder"]
-    by_caller: Mapping[str, Any]
+    by_caller: Mapping[str, object]
 
 
 def authorship_of(name: str) -> Authorship:
-    """For the component whose factory is running."""
+    """Who wrote the settings of the component whose factory is running."""
     found, prefix = None, f"components.{name}."
     for frame in _frames():
         if frame.f_code is load_model_from_path.__code__:
@@ -44,13 +45,56 @@ def authorship_of(name: str) -> Authorship:
     return found or Authorship("call", {})
 
 
-def calling_pipeline(component: object) -> Language | None:
-    for frame in _frames():
-        if frame.f_code.co_filename == _LANGUAGE_FILE:
+class Host:
+    """A component's place: its name, its pipeline, and the pipes around it.
+
+    joined: the pipeline that it last joined.
+    """
+
+    def __init__(self, nlp: Language, name: str) -> None:
+        self.joined, self.name = nlp, name
+        self.component: object = None
+        self._is_shared = False
+
+    @property
+    def nlp(self) -> Language:
+        """The pipeline that is calling. The stack is walked only if several have the component."""
+        return (self._is_shared and self._caller()) or self.joined
+
+    def join(self, name: str) -> None:
+        """Note the pipeline that is adding or renaming the component."""
+        nlp = self._caller() or self.joined
+        self._is_shared = self._is_shared or nlp is not self.joined
+        self.joined, self.name = nlp, name
+
+    def earlier_pipes(self) -> list[object]:
+        """The enabled pipes that run before the component."""
+        return [pipe for _, pipe in self._neighbours(self.nlp)[0]]
+
+    def later_factories(self) -> set[str]:
+        """The factories of the enabled pipes that run after it."""
+        nlp = self.nlp
+        return {nlp.get_pipe_meta(name).factory for name, _ in self._neighbours(nlp)[1]}
+
+    def _neighbours(self, nlp: Language) -> tuple[_Pipes, _Pipes]:
+        earlier: _Pipes = []
+        later: _Pipes = []
+        side, disabled = earlier, nlp.disabled
+        for name, pipe in nlp.components:
+            if pipe is self.component:
+                side = later = []
+            elif name not in disabled:
+                side.append((name, pipe))
+        return earlier, later
+
+    def _caller(self) -> Language | None:
+        for frame in _frames():
+            if frame.f_code.co_filename != _LANGUAGE_FILE:
+                continue
             nlp = frame.f_locals.get("self")
-            if isinstance(nlp, Language) and any(pipe is component for _, pipe in nlp.components):
+            if isinstance(nlp, Language) and any(p is self.component for _, p in nlp.components):
                 return nlp
-    return None
+        return None
 
 
 def _frames() -> Iterator[FrameType]:
@@ -58,17 +102,3 @@ def _frames() -> Iterator[FrameType]:
     while frame is not None:
         yield frame
         frame = frame.f_back
-
-
-def neighbours(nlp: Language, component: object) -> tuple[list[Any], list[str]]:
-    """The enabled pipes before the component, and the factories of those after it."""
-    earlier: list[Any] = []
-    later: list[str] | None = None
-    for name, pipe in nlp.components:
-        if pipe is component:
-            later = []
-        elif name not in nlp.disabled and later is None:
-            earlier.append(pipe)
-        elif name not in nlp.disabled and later is not None:
-            later.append(nlp.get_pipe_meta(name).factory)
-    return earlier, later or []

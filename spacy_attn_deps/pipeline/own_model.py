@@ -4,13 +4,16 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
+from spacy_transformers import TransformerModel
+from thinc.api import get_torch_default_device
 
 from ..about import DEFAULT_MODEL
-from ..errors import ModelError
+from ..errors import AttnDepsError, ModelError
 from ..models.encoder import Encoder
 from ..models.hub import cached_revision
 from ..models.resolve import find_lent
@@ -18,6 +21,7 @@ from ..output.records import found_from
 from ..parser.naming import is_folder_name, public_name
 from .consent import TRUST, has_consent, how_to_consent, without_consent
 from .host import authorship_of
+from .settings import SourceSettings
 
 _FOLDER = "transformer"
 _KEPT_WHEN_SAVED = (TRUST, "attn_implementation")
@@ -26,25 +30,44 @@ _PATH_KEYS = ("_file", "_path", "_dir")
 _RELATIVE_SINCE = 3  # the first version of a saved component whose paths start at its pipeline
 
 
+@dataclass(frozen=True)
+class SavedModel:
+    """What a saved component's state says of its own transformer.
+
+    transformer: its name, if it was saved too. weights_hash: what it must be, if it was not.
+    commits: of the hub, by repository.
+    """
+
+    transformer: str | None = None
+    weights_hash: str | None = None
+    commits: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def from_json(cls, state: Mapping[str, Any]) -> "SavedModel":
+        return cls(state["transformer"], state.get("weights_hash"), dict(state.get("commits", {})))
+
+    def to_json(self) -> dict[str, object]:
+        state: dict[str, object] = {"commits": self.commits, "transformer": self.transformer}
+        return {**state, "weights_hash": self.weights_hash} if self.weights_hash else state
+
+
 class OwnModel:
     """The model that a component's settings name, which is loaded only when it is needed.
 
     weights_hash: what the weights must be, where a run or a saved state says so.
     """
 
-    def __init__(
-        self,
-        component: str,
-        name: str,
-        *,
-        tokenizer: str | None,
-        options: Mapping[str, Any],
-        tokenizer_options: Mapping[str, Any],
-        weights_hash: str | None,
-    ) -> None:
-        self.component, self.name, self.tokenizer = component, name, tokenizer
-        self.options, self.tokenizer_options = dict(options), dict(tokenizer_options)
-        self.weights_hash = weights_hash
+    def __init__(self, component: str, settings: SourceSettings) -> None:
+        block = settings.model
+        if not isinstance(block, TransformerModel):
+            raise AttnDepsError("model must be a spacy-transformers.TransformerModel.v3.")
+        self.component, self.name = component, str(block.attrs["name"])
+        self.tokenizer, self.weights_hash = settings.tokenizer, settings.weights_hash
+        given = {"revision": settings.revision, TRUST: settings.trust_remote_code}
+        self.options = {**block._init_transformer_config, **{k: v for k, v in given.items() if v}}
+        self.tokenizer_options = dict(block._init_tokenizer_config)
+        self.device = get_torch_default_device()
+        self.loaded: Encoder | None = None
         self._commits: dict[str, str] = {}  # of the hub, by repository, as a saved state has them
         self._working_folder = os.getcwd()
         self._authorship = authorship_of(component)
@@ -52,67 +75,55 @@ class OwnModel:
         if self._authorship.built_from == "folder":
             self._heed_only_the_caller()
 
-    @torch.inference_mode(False)  # weights that are made in that mode cannot be watched for changes
-    def load(self, device: torch.device) -> Encoder:
-        """Load it by name, and check its weights where their hash is known."""
-        if self.weights_hash and (lent := find_lent(self.name, self.weights_hash)):
-            return lent
-        fix = (
-            "A small parser needs the very model that it was fitted on: restore that, or fit "
-            "again. If it was a live model that has since changed or gone, evaluate it again, or "
-            "save it and give run.config(model=FOLDER)."
-        )
-        with self._advising(fix if self.weights_hash else ""):
-            encoder = self._load_by_name(device)
-        if self.weights_hash not in (None, self.weights_hash and encoder.hashes.weights):
-            raise ModelError(
-                f"The weights of {self.name} are not those that {self.component!r} was set up "
-                f"for. {fix}"
-            )
-        return encoder
+    def encoder(self) -> Encoder:
+        """The model, which the first call loads."""
+        if self.loaded is None:
+            self.loaded = self._find()
+        return self.loaded
 
-    def save(self, encoder: Encoder, folder: Path, *, weights: bool) -> dict[str, Any]:
+    def use(self, encoder: Encoder) -> None:
+        """Take a model that is loaded already."""
+        self.loaded, self.device = encoder, encoder.module.device
+
+    def move_to(self, device: torch.device) -> None:
+        """Run on this device from now on. A live model stays where its owner put it."""
+        self.device = device
+        if self.loaded is not None and not self.loaded.origin["live"]:
+            self.loaded.module.to(device)
+
+    def save(self, folder: Path, *, weights: bool) -> SavedModel:
         """Write the transformer, or else only give the state by which it is found and checked."""
+        encoder = self.encoder()
         name = public_name(encoder.name)
-        commits = {**self._commits, name: encoder.revision}
-        if self.tokenizer and self.tokenizer not in commits:
+        found = {**self._commits, name: encoder.revision}
+        if self.tokenizer and self.tokenizer not in found:
             where = {"cache_dir": self.options.get("cache_dir"), **self.tokenizer_options}
-            commits[self.tokenizer] = cached_revision(self.tokenizer, where)
-        state = {"commits": {repo: commit for repo, commit in commits.items() if commit}}
+            found[self.tokenizer] = cached_revision(self.tokenizer, where)
+        commits = {repository: commit for repository, commit in found.items() if commit}
         if not weights:
-            return {**state, "transformer": None, "weights_hash": encoder.hashes.weights}
+            return SavedModel(weights_hash=encoder.hashes.weights, commits=commits)
         encoder.save(folder / _FOLDER)
         for file in ("config.json", "tokenizer_config.json"):
             _forget_paths(folder / _FOLDER / file)
-        return {**state, "transformer": name}
+        return SavedModel(name, commits=commits)
 
-    @torch.inference_mode(False)
-    def restore(
-        self, folder: Path, state: dict[str, Any], device: torch.device, *, weights: bool
-    ) -> Encoder | None:
-        """Take on a saved state, and give the transformer if that was saved with it."""
+    def restore(self, folder: Path, saved: SavedModel, version: int, *, weights: bool) -> None:
+        """Take on a saved state, and the transformer if that was saved with it."""
         if self._authorship.built_from != "call":
             self._heed_only_the_caller()
-            if state["version"] >= _RELATIVE_SINCE:
+            if version >= _RELATIVE_SINCE:
                 self._find_paths_from(folder.parent)
-        self.weights_hash = state.get("weights_hash", self.weights_hash)
-        saved_name = state["transformer"]
-        self._commits = dict(state.get("commits", {}))
-        if saved_name is None or not weights:
-            if self._authorship.built_from == "folder" and "revision" in self._authorship.by_caller:
-                self._commits.pop(self.name, None)
-            return None
-        with self._advising(""):
-            encoder = Encoder.load(
-                folder / _FOLDER,
-                device=device,
-                model_options={k: v for k, v in self.options.items() if k in _KEPT_WHEN_SAVED},
-                tokenizer_options={k: v for k, v in self.tokenizer_options.items() if k == TRUST},
-            )
-        encoder.name, encoder.revision = saved_name, self._commits.get(saved_name)
-        self._refuse_another(encoder, state["version"])
-        self.name = saved_name
-        return encoder
+        self.weights_hash = saved.weights_hash or self.weights_hash
+        self._commits = dict(saved.commits)
+        if saved.transformer is not None and weights:
+            encoder = self._load_saved(folder / _FOLDER, saved.transformer)
+            self._refuse_another(encoder, version)
+            self.name, self.loaded = saved.transformer, encoder
+            return
+        if self._authorship.built_from == "folder" and "revision" in self._authorship.by_caller:
+            self._commits.pop(self.name, None)
+        if self.loaded and saved.weights_hash and self.loaded.hashes.weights != saved.weights_hash:
+            self.loaded = None
 
     def settings_to_share(self, spell: Callable[[str], str]) -> dict[str, Any]:
         """The settings that name it, with no consent and no credential. spell: writes a path."""
@@ -137,6 +148,38 @@ class OwnModel:
             },
         }
 
+    @torch.inference_mode(False)  # weights that are made in that mode cannot be watched for changes
+    def _find(self) -> Encoder:
+        """Load it by name, and check its weights where their hash is known."""
+        if self.weights_hash and (lent := find_lent(self.name, self.weights_hash)):
+            return lent
+        fix = (
+            "A small parser needs the very model that it was fitted on: restore that, or fit "
+            "again. If it was a live model that has since changed or gone, evaluate it again, or "
+            "save it and give run.config(model=FOLDER)."
+        )
+        with self._advising(fix if self.weights_hash else ""):
+            encoder = self._load_by_name(self.device)
+        if self.weights_hash and self.weights_hash != encoder.hashes.weights:
+            raise ModelError(
+                f"The weights of {self.name} are not those that {self.component!r} was set up "
+                f"for. {fix}"
+            )
+        return encoder
+
+    @torch.inference_mode(False)
+    def _load_saved(self, folder: Path, name: str) -> Encoder:
+        with self._advising(""):
+            encoder = Encoder.load(
+                folder,
+                device=self.device,
+                model_options={k: v for k, v in self.options.items() if k in _KEPT_WHEN_SAVED},
+                tokenizer_options={k: v for k, v in self.tokenizer_options.items() if k == TRUST},
+            )
+        encoder.name, encoder.revision = name, self._commits.get(name)
+        return encoder
+
+    @torch.inference_mode(False)
     def _load_by_name(self, device: torch.device) -> Encoder:
         options, tokenizer_options = dict(self.options), dict(self.tokenizer_options)
         if (commit := self._commits.get(self.name)) and not is_folder_name(self.name):
@@ -173,7 +216,7 @@ class OwnModel:
                 options[key] = found(f"model.{section}.{key}", options[key])
 
     def _refuse_another(self, saved: Encoder, version: int) -> None:
-        """A saved model stays, so settings that ask for another one must not pass unnoticed."""
+        """Refuse settings that ask for another model, since the saved one would stay."""
         given, is_stored = self._authorship.by_caller, self._authorship.built_from == "folder"
         is_named = "model.name" in given
         # Earlier versions could write the default name beside the model that they had loaded.
@@ -204,12 +247,12 @@ class OwnModel:
             raise ModelError(f"{error} {fix}".strip()) from error.__cause__
 
 
-def _is_path(key: str, value: Any) -> bool:
+def _is_path(key: str, value: object) -> bool:
     return key.endswith(_PATH_KEYS) and isinstance(value, str)
 
 
 def _forget_paths(file: Path) -> None:
-    """transformers notes where some parts were read from, though it saves them beside the note."""
+    """Drop transformers' notes of where parts were read from: it saves them beside the file."""
 
     def pathless(part: dict[str, Any]) -> dict[str, Any]:
         return {k: v for k, v in part.items() if not (_is_path(k, v) and os.path.isabs(v))}

@@ -1,6 +1,8 @@
 """spaCy's entry points. Every `Language()` imports this, so the rest is imported on use."""
 
+import inspect
 from collections.abc import Callable, Iterable
+from dataclasses import MISSING, fields
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +10,12 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import registry
-from thinc.api import Model
 
-from ..about import DEFAULT_MODEL, MAX_WORDS
+from ..about import DEFAULT_MODEL
 from .extensions import register_extensions
+from .settings import DepsSettings, ParserSettings, SourceSettings
+
+Factory = Callable[..., Callable[[Doc], Doc]]
 
 _TRANSFORMER = {
     "@architectures": "spacy-transformers.TransformerModel.v3",
@@ -20,73 +24,53 @@ _TRANSFORMER = {
     "tokenizer_config": {},
     "transformer_config": {},
 }
-_ORIGIN = {"revision": None, "tokenizer": None, "trust_remote_code": False, "weights_hash": None}
 
 register_extensions()
 
 
+def _default_config(own: type) -> dict[str, object]:
+    settings = (*fields(SourceSettings), *fields(own))
+    defaults = {field.name: field.default for field in settings if field.default is not MISSING}
+    return {"model": _TRANSFORMER, **defaults}
+
+
+def _with_flat_settings(make: Factory) -> Factory:
+    """Let `make(nlp, name, *groups)` take the fields of its groups of settings as keywords.
+
+    spaCy passes a config's settings so, and checks them against the factory's signature.
+    """
+    nlp_parameter, name_parameter, *others = inspect.signature(make).parameters.values()
+    groups = [parameter.annotation for parameter in others]
+
+    def factory(nlp: Language, name: str, **settings: object) -> Callable[[Doc], Doc]:
+        def gathered(group: type) -> object:
+            return group(**{field.name: settings[field.name] for field in fields(group)})
+
+        return make(nlp, name, *map(gathered, groups))
+
+    parameters = [nlp_parameter, name_parameter]
+    for group in groups:
+        own = inspect.signature(group).parameters.values()
+        parameters += [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in own]
+    factory.__name__ = factory.__qualname__ = make.__name__
+    factory.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    factory.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return factory
+
+
 @Language.factory(
     "attn_deps",
-    default_config={
-        "model": _TRANSFORMER,
-        "source": "auto",
-        "heads": None,
-        "attender": None,
-        "pooling": "mean",
-        "ensemble": False,
-        "set_heads": False,
-        "keep_attention": False,
-        "precision": "float32",
-        "prefix": "attn",
-        "max_words": MAX_WORDS,
-        **_ORIGIN,
-    },
+    default_config=_default_config(DepsSettings),
     default_score_weights={"attn_uuas": 1.0, "attn_uas": 0.0, "attn_per_type": None},
 )
+@_with_flat_settings
 def make_attn_deps(
-    nlp: Language,
-    name: str,
-    *,
-    model: Model,
-    source: str,
-    heads: list[str] | None,
-    attender: str | None,
-    pooling: str,
-    set_heads: bool,
-    keep_attention: bool,
-    precision: str,
-    prefix: str,
-    max_words: int,
-    revision: str | None = None,
-    tokenizer: str | None = None,
-    trust_remote_code: bool = False,
-    weights_hash: str | None = None,
-    ensemble: bool | list[dict[str, Any]] = False,
+    nlp: Language, name: str, source: SourceSettings, settings: DepsSettings
 ) -> Callable[[Doc], Doc]:
     from .attn_deps import AttnDeps
     from .source import AttentionSource
 
-    return AttnDeps(
-        AttentionSource(
-            nlp,
-            name,
-            model,
-            mode=source,
-            max_words=max_words,
-            revision=revision,
-            tokenizer=tokenizer,
-            trust_remote_code=trust_remote_code,
-            weights_hash=weights_hash,
-        ),
-        heads=heads,
-        attender=attender,
-        pooling=pooling,
-        set_heads=set_heads,
-        keep_attention=keep_attention,
-        precision=precision,
-        prefix=prefix,
-        ensemble=ensemble,
-    )
+    return AttnDeps(AttentionSource(nlp, name, source), settings)
 
 
 @Language.factory(
@@ -95,17 +79,7 @@ def make_attn_deps(
         *("token.head", "token.dep", "token.is_sent_start", "doc.sents"),
         *("token.pos", "token.morph", "token.lemma"),
     ],
-    default_config={
-        "model": _TRANSFORMER,
-        "source": "own",
-        "features": "all",
-        "keep_annotation": False,
-        "precision": "float32",
-        "save_transformer": True,
-        "prefix": "attn",
-        "max_words": MAX_WORDS,
-        **_ORIGIN,
-    },
+    default_config={**_default_config(ParserSettings), "source": "own"},
     default_score_weights={
         "dep_uas": 0.5,
         "dep_las": 0.5,
@@ -114,44 +88,14 @@ def make_attn_deps(
         "ud_las": 0.0,
     },
 )
+@_with_flat_settings
 def make_attn_parser(
-    nlp: Language,
-    name: str,
-    *,
-    model: Model,
-    source: str,
-    features: str,
-    prefix: str,
-    max_words: int,
-    revision: str | None = None,
-    tokenizer: str | None = None,
-    trust_remote_code: bool = False,
-    weights_hash: str | None = None,
-    keep_annotation: bool = False,
-    precision: str = "float32",
-    save_transformer: bool = True,
+    nlp: Language, name: str, source: SourceSettings, settings: ParserSettings
 ) -> Callable[[Doc], Doc]:
     from .attn_parser import AttnParser
     from .source import AttentionSource
 
-    return AttnParser(
-        AttentionSource(
-            nlp,
-            name,
-            model,
-            mode=source,
-            max_words=max_words,
-            revision=revision,
-            tokenizer=tokenizer,
-            trust_remote_code=trust_remote_code,
-            weights_hash=weights_hash,
-        ),
-        features=features,
-        prefix=prefix,
-        keep_annotation=keep_annotation,
-        precision=precision,
-        save_transformer=save_transformer,
-    )
+    return AttnParser(AttentionSource(nlp, name, source), settings)
 
 
 @registry.tokenizers("attn_deps.LearnedTokenizer.v1")

@@ -14,9 +14,9 @@ from typing import Any
 
 import srsly
 from spacy.language import Language
+from spacy_transformers import Transformer, TransformerModel
 from thinc.api import Config
 
-from ..models.upstream import is_transformer_pipe
 from ..output.records import seen_from, shareable
 from ..parser.naming import public_name
 from .consent import without_consent
@@ -26,7 +26,7 @@ _FOR_TRAINING = ("corpora", "initialize")
 
 
 def save_shareably(nlp: Language) -> None:
-    """Have this pipeline's own `to_disk` and `to_bytes` do so from now on."""
+    """Replace this pipeline's `to_disk` and `to_bytes` with the ones below."""
     vars(nlp).setdefault("to_disk", partial(pipeline_to_disk, nlp))
     vars(nlp).setdefault("to_bytes", partial(_pipeline_to_bytes, nlp))
 
@@ -48,7 +48,7 @@ def pipeline_to_disk(
 
 
 def _pipeline_to_bytes(nlp: Language, *, exclude: Iterable[str] = ()) -> bytes:
-    """Bytes lie in no folder from which a path could start, so they hold names alone."""
+    """Give the pipeline as bytes, with names alone: they lie in no folder for paths to start at."""
     exclude = list(exclude)
     upstream = _transformer_pipes(nlp, exclude)
     parts = srsly.msgpack_loads(type(nlp).to_bytes(nlp, exclude=[*exclude, *upstream]))
@@ -63,6 +63,7 @@ def _pipeline_to_bytes(nlp: Language, *, exclude: Iterable[str] = ()) -> bytes:
 
 
 def _shared_config(nlp: Language, spell: Callable[[str], str]) -> Config:
+    """The config to save. spell: writes a path as the saved pipeline may hold it."""
     config, upstream = nlp.config.copy(), _transformer_pipes(nlp, [])
     needed_to_load = [config["nlp"]]
     for name, pipe in nlp.components:
@@ -92,7 +93,7 @@ def _respelled(data: Any, spell: Callable[[str], str]) -> Any:
     return json.loads(text)
 
 
-def _strings(data: Any) -> Iterator[str]:
+def _strings(data: object) -> Iterator[str]:
     if isinstance(data, str):
         yield data
     elif isinstance(data, dict | list):
@@ -100,17 +101,16 @@ def _strings(data: Any) -> Iterator[str]:
             yield from _strings(part)
 
 
-def _holds_transformer(pipe: Any) -> bool:
-    return is_transformer_pipe(pipe) and pipe.model.transformer is not None
-
-
-def _transformer_pipes(nlp: Language, exclude: list[str]) -> dict[str, Any]:
-    return {n: pipe for n, pipe in nlp.components if n not in exclude and _holds_transformer(pipe)}
+def _transformer_pipes(nlp: Language, exclude: list[str]) -> dict[str, Transformer]:
+    """The `transformer` pipes that have loaded their models, by name."""
+    pipes = {name: pipe for name, pipe in nlp.components if isinstance(pipe, Transformer)}
+    loaded = {name: pipe for name, pipe in pipes.items() if pipe.model.transformer is not None}
+    return {name: pipe for name, pipe in loaded.items() if name not in exclude}
 
 
 @contextmanager
-def _by_public_name(model: Any) -> Iterator[None]:
-    """A `transformer` pipe saves the path that its model was read from, in two places."""
+def _by_public_name(model: TransformerModel) -> Iterator[None]:
+    """Hide the path of a `transformer` pipe's model, which the pipe would save in two places."""
     config = model.transformer.config
     name, path = model.attrs["name"], config.name_or_path
     model.attrs["name"], config.name_or_path = public_name(str(name)), public_name(path)

@@ -15,7 +15,7 @@ def test_attention_comes_from_trf_data_and_no_model_runs(tiny):
     doc._.trf_data.model_output["attentions"][1][0, 1, :, 3] = 9  # every piece attends to "ran"
     nlp.get_pipe("transformer").model.transformer.to("meta")
     assert heads_of(nlp.get_pipe("attn_deps")(doc)) == [2, 2, 2, 2]
-    assert nlp.get_pipe("attn_deps").source.own is None
+    assert nlp.get_pipe("attn_deps").source.own.loaded is None
 
 
 def test_missing_attention_shows_the_setting(tiny):

@@ -1,0 +1,89 @@
+"""The sentences of some Docs as plain strings and offsets.
+
+Making a `Token` costs more than most of what is then done with it, so each Doc is read only once.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Generic, TypeVar
+
+from spacy.attrs import IDX, ORTH, SPACY
+from spacy.tokens import Doc, Span
+
+from ..corpus.boundaries import sentences_of
+from ..models.request import Passage
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Words:
+    """A sentence's tokens that are not whitespace. It has at least one.
+
+    positions, offsets: each word's `token.i` and `token.idx`.
+    text: from the start of the first word to the end of the last.
+    """
+
+    span: Span
+    forms: list[str]
+    positions: list[int]
+    offsets: list[int]
+    text: str
+
+    def __len__(self) -> int:
+        return len(self.forms)
+
+    def passage(self) -> Passage:
+        """The sentence as the model reads it."""
+        neighbours = zip(self.forms, pairwise(self.offsets), strict=False)
+        gaps = [following > offset + len(form) for form, (offset, following) in neighbours]
+        return Passage.from_words(self.forms, [*gaps, False])
+
+
+def words_in(doc: Doc, spans: Iterable[Span]) -> Iterator[Words]:
+    """The words of each span that has any."""
+    hashes, offsets, spaces = doc.to_array([ORTH, IDX, SPACY]).T.tolist()
+    tokens = list(map(doc.vocab.strings.__getitem__, hashes))
+    text = "".join([token + " " * space for token, space in zip(tokens, spaces, strict=True)])
+    for span in spans:
+        if positions := [i for i in range(span.start, span.end) if not tokens[i].isspace()]:
+            forms, starts = [tokens[i] for i in positions], [offsets[i] for i in positions]
+            end = starts[-1] + len(forms[-1])
+            yield Words(span, forms, positions, starts, text[starts[0] : end])
+
+
+@dataclass(frozen=True)
+class DocResults(Generic[Result]):
+    """What a component predicts for one Doc.
+
+    starts: the first token of every sentence, also of one that is only whitespace.
+    """
+
+    starts: list[int]
+    sentences: list[tuple[Words, Result]]
+
+
+class DocBatch:
+    """The sentences of some Docs in one list, so that the model can batch them by length.
+
+    owners: for each sentence, the position of its Doc.
+    """
+
+    def __init__(self, docs: Sequence[Doc]) -> None:
+        self.sentences: list[Words] = []
+        self.owners: list[int] = []
+        self._starts: list[list[int]] = []
+        for position, doc in enumerate(docs):
+            spans = sentences_of(doc)
+            self._starts.append([span.start for span in spans])
+            for words in words_in(doc, spans):
+                self.sentences.append(words)
+                self.owners.append(position)
+
+    def by_doc(self, results: Iterable[tuple[int, Result]]) -> list[DocResults[Result]]:
+        """Sort the results of numbered sentences back to their Docs."""
+        found: list[DocResults[Result]] = [DocResults(starts, []) for starts in self._starts]
+        for number, result in results:
+            found[self.owners[number]].sentences.append((self.sentences[number], result))
+        return found
