@@ -10,7 +10,8 @@ import numpy as np
 from ..core.marginals import arc_marginals
 from ..core.mst import decode_mst
 from ..core.trees import ROOT, UNANNOTATED
-from .rules import LEAF, RIGHTWARD, Breach, base_relation, find_breaches, rule_of
+from ..scoring.attachment import same_relation
+from .rules import LEAF, RIGHTWARD, Breach, find_breaches, rule_of
 
 RULED_OUT = -1e5  # finite, so that there is a best tree whatever is given
 _TREES_SEARCHED, _PAIRS_SEARCHED = 60, 200_000
@@ -19,8 +20,9 @@ _ALL = slice(None)
 
 @dataclass(frozen=True)
 class Chances:
-    """arcs: (dependent, governor) log-weights, with root scores on the diagonal.
+    """The scores from which a tree is chosen.
 
+    arcs: (dependent, governor) log-weights, with root scores on the diagonal.
     labels: gives a dependent's (governor, labels) scores.
     """
 
@@ -31,7 +33,7 @@ class Chances:
 
 @dataclass(frozen=True)
 class Tree:
-    """One entry for each word. What was given has confidence 1."""
+    """A labelled tree, with one entry for each word. What was given has confidence 1."""
 
     governors: np.ndarray
     relations: list[str]
@@ -62,7 +64,10 @@ def decode_tree(
     governors: np.ndarray,
     relations: Sequence[str | None],
 ) -> Tree:
-    """governors, relations: what is given, or else UNANNOTATED and None. That outranks a rule."""
+    """Find the best tree that keeps the rules and, above all, what is given.
+
+    governors, relations: what is given, or else UNANNOTATED and None.
+    """
     return _Search(chances, rules, governors, relations).run()
 
 
@@ -89,10 +94,10 @@ class _Search:
             self.arcs[word, word if governors[word] == ROOT else governors[word]] = 0
 
     def _fix_relation(self, word: int, relation: str) -> None:
-        """A label that the parser lacks counts as its kin, and else says nothing of the head."""
+        """Favour the heads that suit a given label, or its kin if the parser lacks that label."""
         names = self.chances.names
         same = [name.casefold() == relation.casefold() for name in names]
-        kin = same if any(same) else [base_relation(n) == base_relation(relation) for n in names]
+        kin = same if any(same) else [same_relation(name, relation) for name in names]
         if any(kin):
             self.arcs[word] += _log_share(self.chances.labels(word), np.array(kin))
         self.arcs[word, word] = 3 * RULED_OUT
@@ -175,7 +180,7 @@ class _Search:
         return float(arc + scores[draft.labels[word]] - np.logaddexp.reduce(scores))
 
     def _bar(self, draft: _Draft, word: int, governors: slice, rule: str) -> Iterator[_Draft]:
-        """Nothing, if that ban is already in force and could not be kept."""
+        """The draft with one more ban, unless that is in force already and could not be kept."""
         before = draft.barred.get(word, np.zeros((len(self.arcs), len(self.label_rules)), bool))
         barred = before.copy()
         barred[governors] |= True if self.given_relations[word] else self.label_rules == rule
@@ -186,7 +191,7 @@ class _Search:
             )
 
     def _finish(self, draft: _Draft) -> Tree:
-        """The chances are those before any ban, so that a mended arc shows as doubtful."""
+        """Add the chances as they were before any ban, so that a mended arc shows as doubtful."""
         own = np.arange(len(self.arcs))
         chosen = np.where(draft.governors == ROOT, own, draft.governors)
         confidence = arc_marginals(self.arcs)[own, chosen]

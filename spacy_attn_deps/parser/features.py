@@ -44,9 +44,10 @@ class LongPairs:
 
 
 class Features(NamedTuple):
-    """For one sentence, or with a leading axis for a padded batch. Weights are square roots.
+    """The scorer's input, for one sentence or with a leading axis for a padded batch.
 
-    pairs: (attending unit, attended unit, heads).
+    Weights are square roots.
+    pairs: (attending unit, attended unit, heads), or LongPairs, which is indexed alike.
     words: (units, 3 * heads): weight on the word itself, outside the sentence, and received.
     hidden: (units, layers * width).
     """
@@ -65,6 +66,8 @@ class FeatureSpec:
 
     weights_hash: of all its weights; version 1 has only the fingerprint of a sample.
     attention: false for the control that sees hidden states alone.
+    start_token: what the model read before each sentence, which is empty unless it is causal.
+        It is None for a parser that was fitted before version 4.
     """
 
     model: str
@@ -75,14 +78,22 @@ class FeatureSpec:
     hidden_layers: Sequence[int]
     weights_hash: str | None = None
     attention: bool = True
+    start_token: str | None = None
 
     @classmethod
     def of(cls, encoder: Encoder, features: str) -> "FeatureSpec":
         check_choice("features", features, FEATURE_SETS)
         depth = encoder.grid.layers
         hidden = sorted({round(depth / 3), round(2 * depth / 3)}) if features == "all" else []
-        fingerprint, weights = encoder.hashes
-        return cls(encoder.name, fingerprint, *encoder.grid.shape, encoder.width, hidden, weights)
+        return cls(
+            encoder.name,
+            encoder.hashes.fingerprint,
+            *encoder.grid.shape,
+            encoder.width,
+            hidden,
+            encoder.hashes.weights,
+            start_token=encoder.start_token or "",
+        )
 
     @property
     def sizes(self) -> tuple[int, int, int]:
@@ -96,8 +107,8 @@ class FeatureSpec:
 
 
 def extract(attention: WordAttention, spec: FeatureSpec) -> tuple[Units, Features]:
-    """This overwrites the weights."""
-    pairs: Any
+    """Turn a sentence's attention into its features. This overwrites the weights."""
+    pairs: torch.Tensor | LongPairs
     if attention.blocks:
         pairs = LongPairs(attention.blocks, attention.causal)
         own, received = torch.zeros(2, *attention.outside.shape)
@@ -120,7 +131,7 @@ def extract(attention: WordAttention, spec: FeatureSpec) -> tuple[Units, Feature
 
 
 def word_vectors(units: Units, words: torch.Tensor, hidden: torch.Tensor) -> torch.Tensor:
-    """(words, size). A word that has no piece gets the vector of the word that it follows."""
+    """The (words, size) vectors. A word that has no piece gets that of the word it follows."""
     return torch.cat([words, hidden], 1)[torch.from_numpy(units.of_word)]
 
 

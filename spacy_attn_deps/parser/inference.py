@@ -1,4 +1,4 @@
-"""From features to labelled, tagged trees with a confidence for each arc."""
+"""A fitted parser, and its way from features to labelled, tagged trees with confidences."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,15 +11,48 @@ from ..core.pooling import Units
 from ..corpus.given import Given
 from ..corpus.sentence import Sentence
 from ..corpus.tags import UNIVERSAL_TAGS, Tags
+from ..corpus.vetting import text_hash
 from .decoding import RULED_OUT, Chances, Tree, decode_tree
 from .features import Features, LongPairs, pad, word_vectors
-from .model import Parser
-from .network import Scores
+from .network import Scorer, Scores
+from .segmenting.segmenter import Segmenter
 from .store import FeatureStore
-from .tagging.tagger import Words, tag_words
+from .tagging.tagger import Tagger, Words, tag_words
 
 _PAIRS_IN_BATCH = 2**13
 _UNSEEN = "dep"
+
+
+@dataclass(frozen=True)
+class Parser:
+    """All that `fit` learns. Earlier formats have only a scorer.
+
+    rules: those of UD that the training trees keep.
+    learned: a hash of each sentence that any part of it or of its start was fitted to.
+    """
+
+    scorer: Scorer
+    rules: tuple[str, ...] = ()
+    tagger: Tagger | None = None
+    segmenter: Segmenter | None = None
+    learned: frozenset[int] = frozenset()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Which of `upos`, `feats` and `lemma` it has learned."""
+        return tuple(self.tagger.inventory.columns) if self.tagger else ()
+
+    def having_learned(self, sentences: Iterable[Sentence]) -> "Parser":
+        """The same networks, with these sentences on record too."""
+        new = frozenset(map(text_hash, sentences)) - self.learned
+        return replace(self, learned=self.learned | new) if new else self
+
+    @torch.inference_mode(False)  # weights that are made in that mode could never learn again
+    def to(self, device: torch.device) -> "Parser":
+        for network in filter(None, (self.scorer, self.tagger)):
+            if network.device != device:  # a move that changes nothing still visits every weight
+                network.to(device)
+        return self
 
 
 class Item(NamedTuple):
@@ -34,14 +67,18 @@ class Item(NamedTuple):
 
 @dataclass(frozen=True)
 class Parse(Tree):
-    """A word that the model cannot see is `dep`, with confidence 0. tags: if any were learned."""
+    """A sentence's tree, with its tags if any were learned.
+
+    A word that the model cannot see is `dep`, with confidence 0.
+    """
 
     tags: Sequence[Tags] = ()
 
 
 def parse_stream(parser: Parser, items: Iterable[Item]) -> Iterator[tuple[int, Parse]]:
-    """It is quickest when the sentences come sorted by length."""
-    parser.scorer.eval()
+    """Parse numbered sentences in batches. It is quickest when they come sorted by length."""
+    if parser.scorer.training:
+        parser.scorer.eval()
     batch: list[Item] = []
     longest = 0
     for item in items:

@@ -26,7 +26,7 @@ class Standardise(nn.Module):
             self.mean, self.spread = samples.mean(0), samples.std(0, correction=0) + 1e-3
 
     def recentre(self, samples: torch.Tensor) -> None:
-        """A multilingual model sets each language apart by a shift, which this takes out."""
+        """Take out the shift by which a multilingual model sets each language apart."""
         share = len(samples) / (len(samples) + _WORDS_FOR_HALF_A_SHIFT)
         self.mean = self.mean.lerp(samples.float().mean(0).to(self.mean.device), share)
 
@@ -35,7 +35,7 @@ class Standardise(nn.Module):
 
 
 def dropout(values: torch.Tensor, rate: float, shared_axes: int = 0) -> torch.Tensor:
-    """With one mask along the `shared_axes` axes before the last."""
+    """Drop values at random, with one mask along the `shared_axes` axes before the last."""
     shape = [*values.shape[: -1 - shared_axes], *[1] * shared_axes, values.shape[-1]]
     count, threshold = math.prod(shape), round(256 * rate)
     # Random numbers are slow on a CPU, so each one gives eight bytes.

@@ -39,8 +39,9 @@ class Recipe:
 
 
 class Scores(NamedTuple):
-    """arcs: (batch, dependent, governor), with root scores on the diagonal.
+    """What the scorer makes of every pair of words.
 
+    arcs: (batch, dependent, governor), with root scores on the diagonal.
     labels: gives a dependent's (batch, governor, labels) scores. Those of a long sentence are too
     many to keep, so they are computed again.
     """
@@ -50,8 +51,9 @@ class Scores(NamedTuple):
 
 
 class Choices(NamedTuple):
-    """arcs: for each pass, (batch, dependent, 1 + rivals): as root, then under each rival.
+    """What the scorer makes of each gold arc and its rivals, in training.
 
+    arcs: for each pass, (batch, dependent, 1 + rivals): as root, then under each rival.
     labels: the (batch, dependent, labels) scores of the gold arc, by each pass and by the probe.
     """
 
@@ -60,6 +62,8 @@ class Choices(NamedTuple):
 
 
 class Scorer(nn.Module):
+    """Scores each word's possible governors and relations."""
+
     def __init__(self, spec: FeatureSpec, labels: Sequence[str], recipe: Recipe) -> None:
         super().__init__()
         self.spec, self.labels, self.recipe = spec, list(labels), recipe

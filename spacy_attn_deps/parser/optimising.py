@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -25,6 +26,26 @@ class Schedule(Protocol):
     def weight_decay(self) -> float: ...
 
 
+@dataclass(frozen=True)
+class Course:
+    """How one network is trained, whatever it learns. advance: is told of each step."""
+
+    seed: int = 0
+    device: torch.device | None = None
+    advance: Callable[[int], None] | None = None
+
+    @contextmanager
+    def seeded(self) -> Iterator[None]:
+        """Draw from the seed, and leave the caller's random state as it was."""
+        is_cuda = self.device is not None and self.device.type == "cuda"
+        with torch.random.fork_rng(devices=[self.device] if is_cuda else []):
+            torch.manual_seed(self.seed)
+            yield
+
+
+PLAIN_COURSE = Course()
+
+
 def interpolate(
     size: int, sizes: Sequence[int], settings: Mapping[str, Sequence[float]]
 ) -> dict[str, Any]:
@@ -43,27 +64,23 @@ def with_gradients() -> Iterator[None]:
         yield
 
 
-@contextmanager
-def seeded(seed: int, device: torch.device | None) -> Iterator[None]:
-    with torch.random.fork_rng(devices=[device] if device and device.type == "cuda" else []):
-        torch.manual_seed(seed)
-        yield
-
-
 def optimise(
     network: Network,
     summed_loss: Callable[[Sequence[int]], torch.Tensor],
     lengths: Sequence[int],
     schedule: Schedule,
-    seed: int,
-    advance: Callable[[int], None],
+    course: Course,
 ) -> Network:
-    """Returns a moving average of the weights. summed_loss: of the examples with these numbers."""
+    """Train a network, and return a moving average of its weights.
+
+    summed_loss: of the examples with these numbers. lengths: of all examples.
+    """
     average, steps = copy.deepcopy(network).eval(), schedule.steps
     optimizer = torch.optim.AdamW(
         network.parameters(), betas=(0.9, 0.98), weight_decay=schedule.weight_decay, fused=True
     )
-    batches = _endless_batches(np.array(lengths), schedule.batch_size, np.random.default_rng(seed))
+    generator = np.random.default_rng(course.seed)
+    batches = _endless_batches(np.array(lengths), schedule.batch_size, generator)
     for step, batch in zip(range(steps), batches, strict=False):
         pace = min((step + 1) / _WARM_UP_STEPS, 1 - 0.9 * step / steps)
         optimizer.param_groups[0]["lr"] = schedule.learning_rate * pace
@@ -73,14 +90,15 @@ def optimise(
         optimizer.zero_grad()
         for mean, weights in zip(average.parameters(), network.parameters(), strict=True):
             mean.data.lerp_(weights.data, min(7 / steps, 1))
-        advance(1)
+        if course.advance:
+            course.advance(1)
     return average
 
 
 def _endless_batches(
     lengths: np.ndarray, size: int, generator: np.random.Generator
 ) -> Iterator[list[int]]:
-    """Of roughly equal length, to spare padding, and different in every epoch."""
+    """Batches of roughly equal length, to spare padding, and different in every epoch."""
     while True:
         order = np.argsort(lengths * generator.lognormal(0, 0.15, len(lengths)))
         for start in generator.permutation(range(0, len(order), size)):

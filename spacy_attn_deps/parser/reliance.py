@@ -1,22 +1,29 @@
 """Which heads each relation relies on."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import torch
 
 from ..core.heads import Grid
 from ..corpus.sentence import Sentence
-from .examples import UNKNOWN, load_batch, make_examples
 from .network import Scorer
-from .store import FeatureStore
+from .store import UNKNOWN, FeatureStore, load_batch, make_examples
 
 _SENTENCES, _TOP_HEADS = 500, 3
 
 
+@dataclass(frozen=True)
+class Reliance:
+    """The `heads` that one relation relies on most, with their shares, over `count` gold arcs."""
+
+    count: int
+    heads: dict[str, float]
+
+
 def head_reliance(
     scorer: Scorer, store: FeatureStore, sentences: Sequence[Sentence], grid: Grid
-) -> dict[str, Any]:
+) -> dict[str, Reliance]:
     """For each relation, the heads that raise the scores of its gold arcs most.
 
     A head's part is gradient times input, for its two weights between the arc's words, measured
@@ -41,13 +48,13 @@ def head_reliance(
         counts += labels.cpu().bincount(minlength=len(counts))
     shares = parts.clamp_min(0) / parts.clamp_min(0).sum(1, keepdim=True).clamp_min(1e-12)
     return {
-        scorer.labels[label]: {
-            "count": int(counts[label]),
-            "heads": {
+        scorer.labels[label]: Reliance(
+            int(counts[label]),
+            {
                 str(grid.head(head)): round(float(shares[label, head]), 4)
                 for head in shares[label].argsort(descending=True)[:_TOP_HEADS].tolist()
             },
-        }
+        )
         for label in counts.argsort(descending=True, stable=True).tolist()
         if counts[label]
     }

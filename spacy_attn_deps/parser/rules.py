@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..corpus.sentence import Sentence
+from ..scoring.attachment import base_relation
 
 RIGHTWARD = ("conj", "flat", "fixed", "appos")
 SINGLE = ("subject", "object")
@@ -16,7 +17,10 @@ _SLIPS = 0.01  # the share of a relation's arcs that may break a rule that a tre
 
 
 class Breach(NamedTuple):
-    """words: two with one governor and role; one that points left; or a mark and its child."""
+    """A place where a tree breaks a rule.
+
+    words: two with one governor and role; one that points left; or a mark and its child.
+    """
 
     rule: str
     words: tuple[int, ...]
@@ -25,10 +29,6 @@ class Breach(NamedTuple):
         if self.rule in SINGLE:
             return f"a word has a second {self.rule}"
         return "punctuation has a child" if self.rule == LEAF else f"{self.rule} goes leftwards"
-
-
-def base_relation(label: str) -> str:
-    return label.partition(":")[0].casefold()
 
 
 def rule_of(label: str) -> str | None:

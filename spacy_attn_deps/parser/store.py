@@ -1,40 +1,44 @@
-"""Features on disk, so that the transformer reads a sentence once and memory stays bounded."""
+"""Training examples, whose features wait on disk until a batch needs them."""
 
-import math
-import os
-import tempfile
-import weakref
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch.nn.utils.rnn import pad_sequence
 
 from ..about import SHARD_SENTENCES
 from ..core.pooling import Units
+from ..core.spool import Spool
+from ..core.trees import ROOT
 from ..corpus.sentence import Sentence
-from ..errors import AttnDepsError
+from ..errors import DataError
 from ..models.encoder import Encoder
 from ..models.request import passages_of
-from .features import Features, FeatureSpec, extract, word_vectors
+from .features import Features, FeatureSpec, extract, pad, word_vectors
 
+UNKNOWN = -100  # torch's losses ignore it
+_LONGEST = 128  # a longer sentence is learned in parts, since memory grows with the square
+_NOT_LABELS = ("_", "root")
+_STANDARDISING_SENTENCES = 200
 _HALF_MAX = 65504.0
+
+_Key = tuple[Sequence[str], Sequence[bool]]
 
 
 class FeatureStore:
-    """A nameless temporary file of half-precision features, found by a sentence's words."""
+    """Keeps sentences' features, found by their words, so that the transformer reads each once."""
 
     def __init__(self, spec: FeatureSpec) -> None:
         self.spec, self.unknown_words = spec, 0
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the store
-        weakref.finalize(self, self._file.close)
-        self._index: dict[Any, tuple[int, Units]] = {}
+        self._spool: Spool[_Key] = Spool()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["FeatureStore"], tuple[FeatureSpec]]:
         return FeatureStore, (self.spec,)
 
     def missing(self, sentences: Sequence[Sentence]) -> list[Sentence]:
-        return list({_key(s): s for s in sentences if _key(s) not in self._index}.values())
+        return list({_key(s): s for s in sentences if _key(s) not in self._spool}.values())
 
     def add(
         self,
@@ -52,38 +56,83 @@ class FeatureStore:
                 advance(1)
 
     def units(self, sentence: Sentence) -> Units:
-        return self._index[_key(sentence)][1]
+        return self._spool.units(_key(sentence))
 
     def read(self, sentence: Sentence) -> Features:
-        return Features(*self._read_parts(sentence, 0))
+        return Features(*map(torch.from_numpy, self._spool.read(_key(sentence))))
 
     def read_words(self, sentence: Sentence) -> torch.Tensor:
         """A vector for each word, without the much larger pairs."""
-        return word_vectors(self.units(sentence), *self._read_parts(sentence, 1))
-
-    def _read_parts(self, sentence: Sentence, first: int) -> list[torch.Tensor]:
-        offset, units = self._index[_key(sentence)]
-        pairs, words, hidden = self.spec.sizes
-        shapes = [(len(units), len(units), pairs), (len(units), words), (len(units), hidden)]
-        self._file.seek(offset + np.float16().nbytes * sum(map(math.prod, shapes[:first])))
-        parts = [np.empty(shape, np.float16) for shape in shapes[first:]]
-        for part in parts:
-            self._file.readinto(part.reshape(-1).view(np.uint8).data)
-        return list(map(torch.from_numpy, parts))
+        words, hidden = map(torch.from_numpy, self._spool.read(_key(sentence), skip=1))
+        return word_vectors(self.units(sentence), words, hidden)
 
     def _write(self, sentence: Sentence, units: Units, features: Features) -> None:
-        try:
-            offset = self._file.seek(0, os.SEEK_END)
-            for part in features:
-                self._file.write(part.half().clamp_(-_HALF_MAX, _HALF_MAX).numpy().tobytes())
-            self._file.flush()
-        except OSError as error:
-            raise AttnDepsError(
-                f"Cannot cache features in {tempfile.gettempdir()}: {error.strerror}. "
-                "Set TMPDIR to a folder with more room."
-            ) from error
-        self._index[_key(sentence)] = offset, units
+        halves = (part.half().clamp_(-_HALF_MAX, _HALF_MAX).numpy() for part in features)
+        self._spool.write(_key(sentence), units, halves)
 
 
-def _key(sentence: Sentence) -> Any:
+def _key(sentence: Sentence) -> _Key:
     return sentence.words, sentence.spaces
+
+
+@dataclass(frozen=True)
+class Example:
+    """Some units of a sentence. governors, labels: (units,). A root is its own governor."""
+
+    sentence: Sentence
+    units: slice
+    governors: np.ndarray
+    labels: np.ndarray
+
+
+class Batch(NamedTuple):
+    features: Features
+    mask: torch.Tensor
+    governors: torch.Tensor
+    labels: torch.Tensor
+
+
+def find_labels(sentences: Sequence[Sentence]) -> list[str]:
+    """The relations of the annotated arcs, or `dep` where none has one."""
+    found = {s.relations[word] for s in sentences for word in np.flatnonzero(s.governors >= 0)}
+    return sorted(found.difference(_NOT_LABELS)) or ["dep"]
+
+
+def make_examples(
+    store: FeatureStore, sentences: Sequence[Sentence], labels: Sequence[str]
+) -> list[Example]:
+    numbers = {label.casefold(): number for number, label in enumerate(labels)}
+    numbers.update(dict.fromkeys(_NOT_LABELS, UNKNOWN))
+    examples = []
+    for sentence in sentences:
+        units = store.units(sentence)
+        for start in range(0, len(units), _LONGEST):
+            part = slice(start, start + _LONGEST)
+            words = units.first[part].tolist()
+            position = {word: index for index, word in enumerate(words)}
+            governors, relations = np.full((2, len(words)), UNKNOWN)
+            for index, word in enumerate(words):
+                governor, relation = int(sentence.governors[word]), sentence.relations[word]
+                governors[index] = index if governor == ROOT else position.get(governor, UNKNOWN)
+                if governor in position and relation.casefold() not in numbers:
+                    raise DataError(
+                        f"{sentence.origin}: the parser has no relation {relation!r}. "
+                        "Initialize it with examples that have all the relations."
+                    )
+                relations[index] = numbers[relation.casefold()] if governor in position else UNKNOWN
+            if (governors != UNKNOWN).any():
+                examples.append(Example(sentence, part, governors, relations))
+    return examples
+
+
+def load_batch(store: FeatureStore, examples: Sequence[Example], device: torch.device) -> Batch:
+    features, mask = pad([store.read(e.sentence).crop(e.units) for e in examples], device)
+    governors, labels = (
+        pad_sequence([torch.from_numpy(row) for row in rows], True, UNKNOWN).to(device)
+        for rows in ([e.governors for e in examples], [e.labels for e in examples])
+    )
+    return Batch(features, mask, governors, labels)
+
+
+def standardising_sample(sentences: Sequence[Sentence]) -> Sequence[Sentence]:
+    return sentences[:: max(len(sentences) // _STANDARDISING_SENTENCES, 1)]

@@ -1,16 +1,23 @@
 """Fits a scorer, with settings that follow from the amount of data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch.nn import functional
 
 from ..corpus.sentence import Sentence
 from ..errors import DataError
-from .examples import UNKNOWN, Batch, find_labels, load_batch, make_examples, standardising_sample
 from .network import Recipe, Scorer
-from .optimising import interpolate, optimise, seeded
-from .store import FeatureStore
+from .optimising import PLAIN_COURSE, Course, interpolate, optimise
+from .store import (
+    UNKNOWN,
+    Batch,
+    FeatureStore,
+    find_labels,
+    load_batch,
+    make_examples,
+    standardising_sample,
+)
 from .transfer import adapt_scorer
 
 _RIVALS = 6
@@ -43,7 +50,7 @@ def choose_recipe(sentences: Sequence[Sentence]) -> Recipe:
 def new_scorer(
     store: FeatureStore, sentences: Sequence[Sentence], recipe: Recipe | None = None
 ) -> Scorer:
-    """Untrained, but with the labels of the sentences and the scale of their features."""
+    """An untrained scorer, with the labels of the sentences and the scale of their features."""
     scorer = Scorer(store.spec, find_labels(sentences), recipe or choose_recipe(sentences))
     examples = make_examples(store, standardising_sample(sentences), scorer.labels)
     if not examples:
@@ -79,18 +86,18 @@ def train_scorer(
     recipe: Recipe,
     *,
     start: Scorer | None = None,
-    seed: int = 0,
-    device: torch.device | None = None,
-    advance: Callable[[int], None] = lambda steps: None,
+    course: Course = PLAIN_COURSE,
 ) -> Scorer:
-    """Returns a moving average of the weights. The store must hold the sentences."""
-    with seeded(seed, device):
+    """Train a scorer on sentences that the store holds."""
+    with course.seeded():
         if start:
-            scorer = adapt_scorer(start, store.spec, find_labels(sentences), recipe).to(device)
+            scorer = adapt_scorer(start, store.spec, find_labels(sentences), recipe).to(
+                course.device
+            )
             hidden = [store.read(sentence).hidden for sentence in standardising_sample(sentences)]
             scorer.standardise[-1].recentre(torch.cat(hidden))  # type: ignore[operator]
         else:
-            scorer = new_scorer(store, sentences, recipe).to(device)
+            scorer = new_scorer(store, sentences, recipe).to(course.device)
         examples = make_examples(store, sentences, scorer.labels)
         if not examples:
             raise DataError(_NOTHING_SEEN)
@@ -100,4 +107,4 @@ def train_scorer(
             return summed_loss(scorer, batch)
 
         lengths = [len(example.governors) for example in examples]
-        return optimise(scorer, loss, lengths, recipe, seed, advance)
+        return optimise(scorer, loss, lengths, recipe, course)

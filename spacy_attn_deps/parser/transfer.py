@@ -8,13 +8,14 @@ import numpy as np
 from ..core.trees import UNANNOTATED
 from ..corpus.sentence import Sentence
 from ..errors import ModelError
+from ..models.encoder import Encoder
 from ..models.identity import Hashes
+from ..scoring.attachment import same_relation
 from .features import FeatureSpec
-from .inference import parse_stored
-from .model import Parser
+from .inference import Parser, parse_stored
 from .network import Recipe, Scorer
-from .rules import base_relation
 from .store import FeatureStore
+from .weights import check_input
 
 # The more of the new arcs a start already gets right, the less it is disturbed. Chosen on the last
 # hundred sentences of each PUD treebank.
@@ -25,7 +26,8 @@ _FEWEST_TELLING_ARCS = 100
 _ONE_ROW_A_LABEL = ("relation.", "probe.")
 
 
-def check_start(start: Scorer, spec: FeatureSpec) -> None:
+def check_start(start: Scorer, spec: FeatureSpec, encoder: Encoder) -> None:
+    """Refuse a start that learned other features than `spec`, which are the encoder's."""
     hashes = Hashes(spec.fingerprint, str(spec.weights_hash))
     if not hashes.matches(start.spec.fingerprint, start.spec.weights_hash):
         raise ModelError(
@@ -38,15 +40,16 @@ def check_start(start: Scorer, spec: FeatureSpec) -> None:
             f"The starting parser was trained with --features {features}. Use those features, "
             "or start from another parser."
         )
+    check_input(start.spec, encoder)
 
 
 def share_right(start: Scorer, store: FeatureStore, sentences: Sequence[Sentence]) -> float:
-    """Of the annotated arcs, with their relations where those are given.
+    """The share of the annotated arcs that a start gets right, with any relations that are given.
 
     A handful of errors is no reason to forget the start, so too few arcs are padded as right.
     """
     right = [
-        governor == found and (relation == "_" or base_relation(relation) == base_relation(label))
+        governor == found and (relation == "_" or same_relation(relation, label))
         for s, parse in zip(sentences, parse_stored(Parser(start), store, sentences), strict=True)
         for governor, relation, found, label in zip(
             s.governors, s.relations, parse.governors, parse.relations, strict=True
@@ -57,7 +60,7 @@ def share_right(start: Scorer, store: FeatureStore, sentences: Sequence[Sentence
 
 
 def adapt_recipe(recipe: Recipe, start: Scorer, right_already: float) -> Recipe:
-    """Gains scale the weights' outputs, so they must stay as the start learned them."""
+    """The recipe for going on from a start. Its gains stay, since they scale its weights."""
     rate, dropout, decay = (
         float(np.interp(right_already, _RIGHT_ALREADY, row))
         for row in (_LEARNING_RATE, _DROPOUT_FACTOR, _DECAY_FACTOR)

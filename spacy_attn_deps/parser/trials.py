@@ -1,11 +1,17 @@
 """The fits of a learning curve: what each one learns, what it is scored on, and each control."""
 
 import json
+import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import spacy
+from spacy.training import Example
+from spacy.util import fix_random_seed, minibatch
 
+from ..core.trees import ROOT
+from ..corpus.docs import doc_from_sentence
 from ..corpus.sentence import Sentence
 from ..corpus.treebank import Treebank
 from ..corpus.vetting import hashes_of, held_out
@@ -14,13 +20,12 @@ from ..models.encoder import Encoder
 from ..output.ledger import PIPELINE
 from ..scoring.attachment import score_attachment
 from .features import FeatureSpec
-from .fitting import Trainer
-from .inference import Parse, parse_stored
-from .model import Parser
-from .self_training import without_gold
-from .spacy_baseline import parse_with_spacy
+from .fitting import Trainer, without_gold
+from .inference import Parse, Parser, parse_stored
 from .store import FeatureStore
 from .weights import locate_start
+
+_SPACY_BATCH, _SPACY_DROPOUT = 8, 0.2
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,10 @@ def plan_trials(
     learned: frozenset[int],
     raw: Treebank | None,
 ) -> Iterator[Trial]:
-    """A size of 0 is the whole treebank, which is drawn once. learned: what a start knows."""
+    """Draw the sentences of each fit. A size of 0 is the whole treebank, which is drawn once.
+
+    learned: the hashes of the sentences that a start knows.
+    """
     for size in sizes:
         for seed in range(seeds if size else 1):
             drawn = treebank.draw(size or None, seed)
@@ -80,7 +88,7 @@ def make_system(
 ) -> Callable[[Trial], list[Parse]]:
     """A function that fits this system as `fit` would, and parses the scored sentences."""
     if name == "spacy":
-        return lambda trial: parse_with_spacy(trial.train, trial.scored.sentences, trial.seed)
+        return lambda trial: _parse_with_spacy(trial.train, trial.scored.sentences, trial.seed)
     source = encoder.randomised(0) if name == "random" else encoder
     spec = FeatureSpec.of(source, "attention" if name in ("attention", "random") else "all")
     store = FeatureStore(replace(spec, attention=name != "hidden"))
@@ -92,6 +100,38 @@ def make_system(
         return parse_stored(parser, store, trial.scored.sentences)
 
     return parse
+
+
+def _parse_with_spacy(
+    train: Sequence[Sentence], test: Sequence[Sentence], seed: int
+) -> list[Parse]:
+    """Train spaCy's own parser from scratch, and parse with it.
+
+    It has its default settings, except that rare labels are kept, and is given the boundaries.
+    """
+    fix_random_seed(seed)
+    nlp = spacy.blank("xx")
+    nlp.add_pipe("parser", config={"min_action_freq": 1})
+    examples = [
+        Example(doc_from_sentence(nlp.vocab, s), doc_from_sentence(nlp.vocab, s, gold=True))
+        for s in train
+    ]
+    optimizer = nlp.initialize(lambda: examples)
+    for _ in range(int(np.clip(4000 // len(examples), 10, 60))):
+        random.shuffle(examples)
+        for batch in minibatch(examples, _SPACY_BATCH):
+            nlp.update(batch, drop=_SPACY_DROPOUT, sgd=optimizer)
+    parses = []
+    for doc in nlp.pipe(doc_from_sentence(nlp.vocab, sentence) for sentence in test):
+        governors = np.array([ROOT if word.head == word else word.head.i for word in doc])
+        parses.append(
+            Parse(
+                governors,
+                ["root" if word.head == word else word.dep_ for word in doc],
+                *np.zeros((2, len(doc))),
+            )
+        )
+    return parses
 
 
 def score_parses(

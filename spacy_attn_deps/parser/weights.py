@@ -12,25 +12,25 @@ from safetensors import SafetensorError, safe_open
 
 from ..about import DATA_DIR, DEFAULT_MODEL
 from ..errors import DataError, ModelError, cause_of, check_version
+from ..models.borrowing import lock_of
 from ..models.encoder import Encoder
 from ..models.identity import Hashes
 from ..output.journal import recover
 from .features import FeatureSpec
-from .model import Parser
+from .inference import Parser
 from .naming import public_name
 from .network import Recipe, Scorer
 from .segmenting.segmenter import pack_segmenter, unpack_segmenter
 from .tagging.inventory import Inventory
 from .tagging.tagger import Tagger, TagRecipe
 
-SHIPPED_WEIGHTS = DATA_DIR / "parser-en.safetensors"
 SHIPPED = {
-    DEFAULT_MODEL: SHIPPED_WEIGHTS,
+    DEFAULT_MODEL: DATA_DIR / "parser-en.safetensors",
     "google-bert/bert-base-multilingual-cased": DATA_DIR / "parser-mbert.safetensors",
     "FacebookAI/xlm-roberta-base": DATA_DIR / "parser-xlmr.safetensors",
 }
 WEIGHTS_FILE = "scorer.safetensors"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _KEY = "attn_parser"
 _DAMAGE = (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError, zlib.error)
 
@@ -82,7 +82,7 @@ def read_parser(path: Path) -> Parser:
 
 
 def holds_parser(path: Path) -> bool:
-    """Nobody edits weights by hand, so a file that is ours is as we wrote it."""
+    """Whether a file is a parser of ours. Nobody edits weights, so it is as we wrote it."""
     try:
         return bool(_read_record(path))
     except _DAMAGE:
@@ -115,7 +115,7 @@ def _build(record: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Parser:
 
 
 def shipped_for(name: str, hashes: Hashes) -> Path:
-    """Found by the transformer's weights, so that a copy in a folder serves too."""
+    """The shipped parser for a transformer, found by its weights so that a copy serves too."""
     for path in SHIPPED.values():
         spec = FeatureSpec(**_read_record(path)["features"])
         if hashes.matches(spec.fingerprint, spec.weights_hash):
@@ -141,7 +141,7 @@ def start_files(source: str | Path | None) -> list[Path]:
 
 
 def locate_start(source: str | Path) -> Path:
-    """From a weights file, or a saved pipeline that has one parser."""
+    """The weights file of a start: that file itself, or a saved pipeline with one parser."""
     path = Path(source)
     recover(path)
     files = [path] if path.is_file() else list(path.glob(f"*/{WEIGHTS_FILE}"))
@@ -159,3 +159,31 @@ def check_transformer(spec: FeatureSpec, name: str, hashes: Hashes) -> None:
             f"These parser weights belong to {spec.model}, and the weights of {name} differ from "
             "that model's. Use that model, or train a parser for this one with `attn-deps fit`."
         )
+
+
+def check_input(spec: FeatureSpec, encoder: Encoder) -> None:
+    """Refuse a transformer that is known to read other pieces than the parser learned from."""
+    learned, now = spec.start_token, encoder.start_token or ""
+    if learned is None:
+        if getattr(encoder.tokenizer.backend_tokenizer, "fix_mistral_regex", False):
+            raise ModelError(
+                f"This parser was fitted by an earlier release, which cut text for {encoder.name} "
+                "by the wrong pattern that its tokenizer was published with. That is now "
+                "corrected, so the model reads other pieces. Fit again with `attn-deps fit`."
+            )
+        learned = _unrecorded_start_token(encoder) if encoder.causal else ""
+    if learned != now:
+        raise ModelError(
+            f"This parser learned from sentences after the start token {learned!r}, and "
+            f"{encoder.name} now reads {now!r} there. Fit again with `attn-deps fit`."
+        )
+
+
+def _unrecorded_start_token(encoder: Encoder) -> str:
+    """What a causal model read before version 4: the tokenizer's own start, or its bos or eos."""
+    tokenizer = encoder.tokenizer
+    with lock_of(encoder.module):  # a tokenizer's settings change with each call
+        encoded = tokenizer("a", return_special_tokens_mask=True)
+    prefix = encoded["input_ids"][: encoded["special_tokens_mask"].index(0)]
+    own = "".join(tokenizer.convert_ids_to_tokens(prefix))
+    return str(own or tokenizer.bos_token or tokenizer.eos_token)

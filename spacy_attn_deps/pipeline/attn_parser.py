@@ -23,19 +23,18 @@ from ..corpus.sentence import Sentence
 from ..errors import ModelError, check_choice, note
 from ..models.request import Passage, Request
 from ..models.upstream import Upstream
-from ..parser.examples import load_batch, make_examples, standardising_sample
 from ..parser.features import FEATURE_SETS, FeatureSpec, extract
-from ..parser.inference import Item, Parse, parse_stream
-from ..parser.model import Parser
+from ..parser.inference import Item, Parse, Parser, parse_stream
 from ..parser.network import Scorer
 from ..parser.optimising import TYPICAL_WORDS, with_gradients
 from ..parser.rules import rules_kept_by
-from ..parser.store import FeatureStore
+from ..parser.store import FeatureStore, load_batch, make_examples, standardising_sample
 from ..parser.tagging.tagger import score_tags
 from ..parser.training import new_scorer, summed_loss
 from ..parser.weights import (
     SHIPPED,
     WEIGHTS_FILE,
+    check_input,
     check_transformer,
     parser_to_bytes,
     read_parser,
@@ -233,8 +232,10 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
         super().finish_update(sgd)
 
     def _checked_parser(self) -> Parser:
-        current = self.source.current()
-        check_transformer(self.network.spec, current.name, current.hashes)
+        current, spec = self.source.current(), self.network.spec
+        check_transformer(spec, current.name, current.hashes)
+        if spec.start_token != "":  # or else the model is not causal, and the parser is recent
+            check_input(spec, self.source.encoder())
         return self.parser.to(self.source.own.device)
 
     def _cached(self, spec: FeatureSpec, sentences: Sequence[Sentence]) -> FeatureStore:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from spacy.tokens import Doc, Span, Token
 
-from ..parser.rules import base_relation
+from ..scoring.attachment import base_relation
 from .extensions import has_parse
 
 Chunks = Iterator[tuple[int, int, int]]
@@ -18,7 +18,10 @@ _BEFORE_A_NOUN = ("nmod:poss", "nmod:desc")
 
 @dataclass(frozen=True)
 class NounChunks:
-    """others: for the Docs that another parser has labelled, which may share the vocabulary."""
+    """Finds the noun chunks of a Doc that `attn_parser` has parsed.
+
+    others: for the Docs that another parser has labelled, which may share the vocabulary.
+    """
 
     prefix: str
     others: Callable[[Doc | Span], Chunks] | None

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from spacy.pipeline.lemmatizer import lemmatizer_score
@@ -14,16 +13,16 @@ from ..core.gold import Gold
 from ..core.trees import ROOT, match_arcs
 from ..corpus.boundaries import sentences_of
 from ..corpus.docs import gold_governors, words_of
-from ..scoring.attachment import same_relation
+from ..scoring.attachment import ELSEWHERE, judge_arcs
 from ..scoring.baselines import share
+from ..scoring.udeval import Figure
 from .extensions import get_governor
 
-_ELSEWHERE = -3  # a link that leads to no word of the gold sentence
 Aligned = tuple[list[Token], list[Token | None]]
 
 
-def score_attention(examples: Iterable[Example], prefix: str) -> dict[str, Any]:
-    """As `attn-deps evaluate` counts them."""
+def score_attention(examples: Iterable[Example], prefix: str) -> dict[str, object]:
+    """The scores of `attn_deps`, as `attn-deps evaluate` counts them."""
     sentences = [sentence for example in examples for sentence in _aligned(example)]
     if not sentences:
         return {f"{prefix}_uuas": None, f"{prefix}_uas": None, f"{prefix}_per_type": {}}
@@ -45,23 +44,18 @@ def score_as_ud(examples: list[Example]) -> dict[str, float | None]:
     sentences = [sentence for example in examples for sentence in _aligned(example)]
     if not sentences or not len((gold := _gold(sentences)).annotated):
         return {"ud_uas": None, "ud_las": None}
-    attached = _matches(sentences, lambda token: token.head)[0][gold.annotated]
-    labelled = np.array(
-        [
-            found is not None and same_relation(found.dep_, word.dep_)
-            for words, predicted in sentences
-            for word, found in zip(words, predicted, strict=True)
-        ]
-    )[gold.annotated]
+    governors = np.concatenate([_links(found, lambda token: token.head) for _, found in sentences])
+    relations = ["" if token is None else token.dep_ for _, found in sentences for token in found]
+    right = judge_arcs(gold.governors, gold.relations, governors, relations)
     extra = sum(len(words_of(example.predicted)) for example in examples) - len(gold.governors)
-    words = len(gold.annotated) + extra / 2
+    counts = len(gold.annotated), len(gold.annotated) + extra
     return {
-        "ud_uas": float(attached.sum() / words),
-        "ud_las": float((attached & labelled).sum() / words),
+        "ud_uas": Figure(int(right.attached.sum()), *counts).f1,
+        "ud_las": Figure(int(right.labelled.sum()), *counts).f1,
     }
 
 
-def score_columns(examples: list[Example], columns: Sequence[str]) -> dict[str, Any]:
+def score_columns(examples: list[Example], columns: Sequence[str]) -> dict[str, object]:
     """The scores that spaCy's morphologizer and lemmatizer give."""
     scorers = {"upos": (morphologizer_score, "pos"), "feats": (morphologizer_score, "morph")}
     scorers["lemma"] = lemmatizer_score, "lemma"
@@ -93,14 +87,20 @@ def _gold(sentences: list[Aligned]) -> Gold:
 
 def _matches(sentences: list[Aligned], governor_of: Callable[[Token], Token | None]) -> np.ndarray:
     """(2, words): whether each word's gold arc was found as it is, and reversed."""
-    parts = []
-    for words, predicted in sentences:
-        position = {token.i: index for index, token in enumerate(predicted) if token is not None}
-        links = np.full(len(words), _ELSEWHERE)
-        for index, token in enumerate(predicted):
-            if token is not None and (governor := governor_of(token)) is not None:
-                links[index] = (
-                    ROOT if governor.i == token.i else position.get(governor.i, _ELSEWHERE)
-                )
-        parts.append(np.stack(match_arcs(links, gold_governors(words))))
+    parts = [
+        np.stack(match_arcs(_links(predicted, governor_of), gold_governors(words)))
+        for words, predicted in sentences
+    ]
     return np.hstack(parts)
+
+
+def _links(
+    predicted: list[Token | None], governor_of: Callable[[Token], Token | None]
+) -> np.ndarray:
+    """Each gold word's predicted governor, as a position in the gold sentence."""
+    position = {token.i: index for index, token in enumerate(predicted) if token is not None}
+    links = np.full(len(predicted), ELSEWHERE)
+    for index, token in enumerate(predicted):
+        if token is not None and (governor := governor_of(token)) is not None:
+            links[index] = ROOT if governor.i == token.i else position.get(governor.i, ELSEWHERE)
+    return links

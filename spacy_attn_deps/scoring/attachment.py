@@ -1,35 +1,64 @@
-"""Scores of a labelled parser."""
+"""When an arc and its label are right, for every scorer of a labelled parser."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.gold import Gold
+from ..core.trees import UNANNOTATED
 
+ELSEWHERE = -3  # a predicted governor that is no gold word, or that of a word that was not found
 _CALIBRATION_BINS = 10
+
+
+class RightArcs(NamedTuple):
+    """For each gold word, whether it has the right governor, and the right relation as well."""
+
+    attached: np.ndarray
+    labelled: np.ndarray
+
+
+def base_relation(label: str) -> str:
+    """A relation without its subtype, and in lower case, since spaCy calls the root `ROOT`."""
+    return label.partition(":")[0].casefold()
+
+
+def same_relation(first: str, second: str) -> bool:
+    return base_relation(first) == base_relation(second)
+
+
+def judge_arcs(
+    gold_governors: np.ndarray,
+    gold_relations: Sequence[str],
+    governors: np.ndarray,
+    relations: Sequence[str],
+) -> RightArcs:
+    """Judge arcs as UD's scorer does: with punctuation, and without subtypes.
+
+    All have one entry for each gold word, and both number the governors in the same way.
+    """
+    attached = (governors == gold_governors) & (gold_governors != UNANNOTATED)
+    same = [same_relation(*pair) for pair in zip(gold_relations, relations, strict=True)]
+    return RightArcs(attached, attached & np.array(same, bool))
 
 
 def score_attachment(
     gold: Gold, governors: np.ndarray, relations: Sequence[str], confidence: np.ndarray | None
 ) -> dict[str, float]:
-    """UAS and LAS as UD's scorer counts them: with punctuation, and without subtypes.
+    """UAS and LAS on the gold words, and how well the parser knows when it is right.
 
     confidence: (2, words), in the heads and in their labels.
     """
-    words = gold.annotated
-    attached = (governors == gold.governors)[words]
-    labelled = [same_relation(relations[w], gold.relations[w]) for w in words]
-    scores = {"uas": float(attached.mean()), "las": float((attached & labelled).mean())}
+    right = judge_arcs(gold.governors, gold.relations, governors, relations)
+    attached, labelled = right.attached[gold.annotated], right.labelled[gold.annotated]
+    scores = {"uas": float(attached.mean()), "las": float(labelled.mean())}
     if confidence is not None:
-        head, label = confidence[:, words]
+        head, label = confidence[:, gold.annotated]
         scores["confidence"] = float(head.mean())
         scores["calibration_error"] = calibration_error(head, attached)
-        scores["labelled_calibration_error"] = calibration_error(head * label, attached & labelled)
+        scores["labelled_calibration_error"] = calibration_error(head * label, labelled)
     return scores
-
-
-def same_relation(first: str, second: str) -> bool:
-    return first.partition(":")[0].casefold() == second.partition(":")[0].casefold()
 
 
 def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:

@@ -89,8 +89,8 @@ def score_parses(
             tally["not_found"] += 1
             continue
         found = comparison.predicted.words[comparison.partners[position]]
-        if not comparison.is_labelled(word, found):
-            tally["wrong_label" if comparison.is_attached(word, found) else "wrong_head"] += 1
+        if not comparison.is_labelled(word):
+            tally["wrong_label" if comparison.is_attached(word) else "wrong_head"] += 1
         for column, field in {"DEPREL": "relation", "UPOS": "upos", "LEMMA": "lemma"}.items():
             pair = getattr(word, field), getattr(found, field)
             if pair[0] != pair[1] and "_" not in pair:

@@ -13,6 +13,7 @@ from ..core.trees import ROOT, UNANNOTATED
 from ..corpus.multiword import written_tokens
 from ..corpus.sentence import FEATS, LEMMA, UPOS, Sentence
 from ..errors import DataError
+from .attachment import ELSEWHERE, RightArcs, judge_arcs
 
 _FUNCTIONAL = {"aux", "case", "cc", "clf", "cop", "det", "mark"}
 _CONTENT = {
@@ -53,8 +54,12 @@ class Figure:
 
 @dataclass
 class Word:
-    """span: its token's, in the text without spaces. governor: a position in the whole text."""
+    """A word with its place and its annotation.
 
+    position, governor: among all words of the text. span: its token's, in the text without spaces.
+    """
+
+    position: int
     form: str
     span: Span
     is_part: bool
@@ -91,7 +96,8 @@ class Cutting:
                 scored = (f for f in feats.split("|") if f.partition("=")[0] in _SCORED_FEATURES)
                 tags = upos, frozenset(scored), unicodedata.normalize("NFC", lemma)
                 place = span, len(token.words) > 1, governor
-                self.words.append(Word(_bare(form), *place, label.partition(":")[0], *tags))
+                relation = label.partition(":")[0]
+                self.words.append(Word(len(self.words), _bare(form), *place, relation, *tags))
         self.sentences.append((start, end))
 
     def origin_at(self, offset: int) -> str:
@@ -103,7 +109,10 @@ def _bare(form: str) -> str:
 
 
 class Comparison:
-    """partners: for each gold word that was found, the predicted word."""
+    """Two cuttings of one text, aligned word by word.
+
+    partners: for each gold word that was found, the predicted word.
+    """
 
     def __init__(self, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> None:
         self.gold, self.predicted = Cutting(gold), Cutting(predicted)
@@ -114,17 +123,26 @@ class Comparison:
                 f"{self.predicted.origin_at(offset)} on. Give the same text, in the same order."
             )
         self.partners = dict(_align(self.gold.words, self.predicted.words))
+        self._right = self._judge()
 
     def pairs(self) -> Iterator[tuple[Word, Word]]:
         return ((self.gold.words[g], self.predicted.words[p]) for g, p in self.partners.items())
 
-    def is_attached(self, gold: Word, found: Word) -> bool:
-        return found.governor == (
-            ROOT if gold.governor == ROOT else self.partners.get(gold.governor)
-        )
+    def is_attached(self, gold: Word) -> bool:
+        return bool(self._right.attached[gold.position])
 
-    def is_labelled(self, gold: Word, found: Word) -> bool:
-        return self.is_attached(gold, found) and gold.relation == found.relation
+    def is_labelled(self, gold: Word) -> bool:
+        return bool(self._right.labelled[gold.position])
+
+    def _judge(self) -> RightArcs:
+        words = self.gold.words
+        as_gold = {ROOT: ROOT} | {found: gold for gold, found in self.partners.items()}
+        governors, relations = np.full(len(words), ELSEWHERE), [""] * len(words)
+        for gold, found in self.pairs():
+            governors[gold.position] = as_gold.get(found.governor, ELSEWHERE)
+            relations[gold.position] = found.relation
+        gold_governors = np.array([word.governor for word in words])
+        return judge_arcs(gold_governors, [word.relation for word in words], governors, relations)
 
     def _has_all(self, gold: Word, found: Word) -> bool:
         """The arc and the tags, of the word and of its function words."""
@@ -132,11 +150,12 @@ class Comparison:
         if [partner for _, partner in helpers] != found.function_words:
             return False
         pairs = [(gold, found), *((w, self.predicted.words[p or 0]) for w, p in helpers)]
-        return all(
-            self.is_labelled(a, b) and (a.upos, a.feats) == (b.upos, b.feats) for a, b in pairs
-        )
+        return all(self.is_labelled(a) and (a.upos, a.feats) == (b.upos, b.feats) for a, b in pairs)
 
     def figures(self) -> dict[str, Figure]:
+        def is_labelled(gold: Word, found: Word) -> bool:
+            return self.is_labelled(gold)
+
         def has_lemma(gold: Word, found: Word) -> bool:
             return gold.lemma in ("_", found.lemma)
 
@@ -153,12 +172,12 @@ class Comparison:
             "UPOS": self._count(lambda gold, found: gold.upos == found.upos),
             "UFeats": self._count(lambda gold, found: gold.feats == found.feats),
             "Lemmas": self._count(has_lemma),
-            "UAS": self._count(self.is_attached, has_head),
-            "LAS": self._count(self.is_labelled, has_label),
-            "CLAS": self._count(self.is_labelled, has_label, content=True),
+            "UAS": self._count(lambda gold, found: self.is_attached(gold), has_head),
+            "LAS": self._count(is_labelled, has_label),
+            "CLAS": self._count(is_labelled, has_label, content=True),
             "MLAS": self._count(self._has_all, has_label, content=True),
             "BLEX": self._count(
-                lambda *pair: self.is_labelled(*pair) and has_lemma(*pair), has_label, content=True
+                lambda *pair: is_labelled(*pair) and has_lemma(*pair), has_label, content=True
             ),
         }
 
@@ -169,7 +188,7 @@ class Comparison:
         *,
         content: bool = False,
     ) -> Figure:
-        """A word that the gold leaves open counts on neither side."""
+        """Count the right words. One that the gold leaves open counts on neither side."""
 
         def counts(word: Word) -> bool:
             return not content or word.relation in _CONTENT
@@ -188,7 +207,7 @@ def _overlap(gold: list[Span], predicted: list[Span]) -> Figure:
 
 
 def _align(gold: list[Word], predicted: list[Word]) -> Iterator[tuple[int, int]]:
-    """By their place in the text, or by their forms where either side has a multiword token."""
+    """Pair words by their place in the text, or by their forms within a multiword token."""
     sides = deque(enumerate(gold)), deque(enumerate(predicted))
     while all(sides):
         (ours, first), (theirs, second) = (side[0] for side in sides)

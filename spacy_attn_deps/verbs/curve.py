@@ -87,7 +87,7 @@ def curve(
     note(*notes)
     encoder = encoder or open_encoder(ref)
     if initial:
-        check_start(initial.scorer, FeatureSpec.of(encoder, "all"))
+        check_start(initial.scorer, FeatureSpec.of(encoder, "all"), encoder)
 
     rows: list[dict[str, Any]] = []
     with staged_folder(folder, CURVE) if folder else nullcontext() as staging:

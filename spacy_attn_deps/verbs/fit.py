@@ -70,10 +70,9 @@ def fit(
     from ..models.resolve import describe_model, frozen
     from ..parser import weights as stored
     from ..parser.features import FeatureSpec
-    from ..parser.fitting import Trainer, with_tagged_alone
+    from ..parser.fitting import Trainer, with_tagged_alone, without_gold
     from ..parser.optimising import with_gradients
     from ..parser.reliance import head_reliance
-    from ..parser.self_training import without_gold
     from ..parser.store import FeatureStore
     from ..pipeline.attn_parser import AttnParser
     from ..pipeline.building import build_pipeline, last_component
@@ -140,7 +139,7 @@ def fit(
         "recipe": asdict(learned.scorer.recipe),
         "columns": list(learned.columns),
         "rules": list(learned.rules),
-        "reliance": reliance,
+        "reliance": {relation: asdict(found) for relation, found in reliance.items()},
     }
     component.use_parser(stored.in_half_precision(learned) if small else learned)
     assert learned.segmenter is not None
@@ -156,7 +155,7 @@ def fit(
 
 
 def _findable(ref: ModelRef) -> ModelRef:
-    """By a name that holds wherever the pipeline is later opened from."""
+    """The model by a name that holds wherever the pipeline is later opened from."""
     if ref.is_live or not (ref.tokenizer is None or is_named(ref.tokenizer)):
         raise ModelError(
             "A small parser finds its transformer by name, and a live model or tokenizer has "

@@ -32,7 +32,7 @@ from .options import (
 from .signature import take, verb
 
 if TYPE_CHECKING:
-    from ..parser.model import Parser
+    from ..parser.inference import Parser
 
 _FIGURES = {"upos": "UPOS", "feats": "UFeats", "lemma": "Lemmas"}
 

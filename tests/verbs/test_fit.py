@@ -93,7 +93,7 @@ def test_weights_refuse_another_transformer(tiny, fitted, tmp_path):
 def test_drawing(sample):
     drawn = sample.draw(20, 0)
     assert len(set(drawn)) == 20 and min(len(sample.sentences[i]) for i in drawn) >= 8
-    assert drawn == sample.draw(20, 0) != draw_sentences(sample, 20, 1)
+    assert drawn == sample.draw(20, 0) != sample.draw(20, 1)
     assert len(sample.draw(100, 0)) == 100
     with pytest.raises(DataError, match="100 annotated sentences"):
         sample.draw(101, 0)

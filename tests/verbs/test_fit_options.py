@@ -9,12 +9,13 @@ import torch
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.output.records import seen_from
-from spacy_attn_deps.parser import self_training
+from spacy_attn_deps.parser import fitting
 from spacy_attn_deps.parser.transfer import adapt_scorer
-from spacy_attn_deps.parser.weights import SHIPPED_WEIGHTS, read_parser
+from spacy_attn_deps.parser.weights import SHIPPED, read_parser
 
 from ..examples import TREES
 from ..helpers import SAMPLE, cli, conllu, udeval, weights
+from ..tiny_models import BERT_BASE
 
 pytestmark = pytest.mark.usefixtures("short_training")
 RAW = ["a/2/x cat/0/root ran/2/x", "we/0/root go/1/x \u200b/1/x home/1/x"]
@@ -47,7 +48,7 @@ def test_a_start_is_disturbed_less_the_more_it_gets_right(tiny, fitted, trees, t
 
 
 def test_a_start_gives_its_relations_but_not_its_subtypes():
-    start = read_parser(SHIPPED_WEIGHTS).scorer
+    start = read_parser(SHIPPED[BERT_BASE]).scorer
     scorer = adapt_scorer(start, start.spec, ["obl:arg", "nsubj:pass"], start.recipe)
     assert "nmod:poss" in start.labels and "nmod" in scorer.labels
     assert [label for label in scorer.labels if ":" in label] == ["nsubj:pass", "obl:arg"]
@@ -69,16 +70,17 @@ def test_a_start_that_does_not_fit_is_refused(tiny, fitted, trees, tmp_path):
 
 
 def test_self_training_learns_the_first_parsers_trees(tiny, fitted, trees, tmp_path, monkeypatch):
-    train, taught = self_training.train_scorer, []
+    train, taught = fitting.train_scorer, []
 
-    def watching(store, sentences, **options):
-        taught.extend(sentences)
-        return train(store, sentences, **options)
+    def watching(store, sentences, recipe, **options):
+        taught.append(sentences)
+        return train(store, sentences, recipe, **options)
 
-    monkeypatch.setattr(self_training, "train_scorer", watching)
+    monkeypatch.setattr(fitting, "train_scorer", watching)
     (tmp_path / "raw.txt").write_text("we saw a big cat\n\nwe saw a big dog\n")
     cli("fit", trees, "--model", tiny(), "--raw", tmp_path / "raw.txt", "-o", tmp_path / "p")
-    (guess,) = taught[len(TREES) :]
+    _, second = taught
+    (guess,) = second[len(TREES) :]
     expected = parse(fitted, "we saw a big dog")
     assert list(zip(guess.governors, guess.relations, strict=True))[2:] == expected[2:]
     assert parse(tmp_path / "p", "we saw a big dog") == expected

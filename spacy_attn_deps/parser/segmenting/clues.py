@@ -23,14 +23,14 @@ def _kind(character: str) -> str:
 
 
 def _script(character: str) -> str:
-    """Japanese words often end where the script changes."""
+    """Tell the kana apart, since Japanese words often end where the script changes."""
     name = unicodedata.name(character, "")
     return "h" if name.startswith("HIRAGANA") else "k" if name.startswith("KATAKANA") else "o"
 
 
 @lru_cache(2**14)
 def shape_of(text: str, run: int = 1) -> str:
-    """ "Xx-d" for "Covid-19", or with runs of up to three, "Xxxx-dd"."""
+    """The kinds of its characters: "Xx-d" for "Covid-19", or with runs of three, "Xxxx-dd"."""
     return re.sub(rf"(.)\1{{{run},}}", r"\1" * run, "".join(map(_kind, text)))
 
 
@@ -42,7 +42,10 @@ def places_in(chunk: str) -> Sequence[int]:
 
 
 def cut_case(chunk: str, place: int, by_rule: bool, following: str) -> Case:
-    """following: the kind of the next run's first character, or nothing at the end of the text."""
+    """Whether a word ends at this place in a run without spaces.
+
+    following: the kind of the next run's first character, or nothing at the end of the text.
+    """
     left, right = f" {chunk[max(place - _REACH, 0) : place]}", f"{chunk[place : place + _REACH]} "
     a, b = (side.lower().replace("’", "'") for side in (left, right))
     before, after = shape_of(left[1:]), shape_of(right[:-1])

@@ -6,13 +6,53 @@ from typing import NamedTuple
 
 from ...corpus.multiword import Written, written_tokens
 from ...corpus.sentence import UPOS, Sentence
-from .contractions import CONTRACTIONS, FIRST_TAG, HOMOGRAPHS
 
 _DOUBTFUL_SHARE = 0.1
 
+# Contractions that twenty sentences are too few to show in full.
+_ROWS = {
+    "fr": "au=à+le aux=à+les du=de+le des=de+les auquel=à+lequel auxquels=à+lesquels "
+    "auxquelles=à+lesquelles duquel=de+lequel desquels=de+lesquels desquelles=de+lesquelles",
+    "de": "am=an+dem ans=an+das aufs=auf+das beim=bei+dem durchs=durch+das fürs=für+das im=in+dem "
+    "ins=in+das übers=über+das ums=um+das vom=von+dem zum=zu+dem zur=zu+der",
+    "es": "al=a+el del=de+el",
+    "ca": "al=a+el als=a+els del=de+el dels=de+els pel=per+el pels=per+els",
+}
+_ITALIAN = {"a": "a", "da": "da", "di": "de", "in": "ne", "su": "su"}
+_ITALIAN_ARTICLES = {"il": "l", "i": "i", "gli": "gli"} | {
+    article: f"l{article}" for article in ("lo", "la", "le", "l'", "l’")
+}
+_PORTUGUESE_ARTICLES = ("o", "a", "os", "as")
+_PORTUGUESE_POINTERS = [
+    stem + ending for stem in ("est", "ess", "aquel", "el") for ending in ("e", "a", "es", "as")
+] + ["isto", "isso", "aquilo"]
+
+_CONTRACTIONS: dict[str, Mapping[str, tuple[str, ...]]] = {
+    lang: {form: tuple(words.split("+")) for form, words in (i.split("=") for i in row.split())}
+    for lang, row in _ROWS.items()
+}
+_CONTRACTIONS["it"] = {
+    stem + ending: (preposition, article)
+    for preposition, stem in _ITALIAN.items()
+    for article, ending in _ITALIAN_ARTICLES.items()
+}
+_CONTRACTIONS["pt"] = {
+    **{
+        stem + word: (preposition, word)
+        for preposition, stem in (("de", "d"), ("em", "n"))
+        for word in (*_PORTUGUESE_ARTICLES, *_PORTUGUESE_POINTERS)
+    },
+    **{f"pel{article}": ("por", article) for article in _PORTUGUESE_ARTICLES},
+    **{"ao": ("a", "o"), "aos": ("a", "os"), "à": ("a", "a"), "às": ("a", "as")},
+    **{"num": ("em", "um"), "numa": ("em", "uma")},
+}
+_FIRST_TAG = "ADP"
+# The part of speech of those that are also a word of their own.
+_HOMOGRAPHS = {"fr": {"des": "DET"}, "pt": {"nos": "PRON"}}
+
 
 class Expansion(NamedTuple):
-    """A token that is also a word of its own has tags by which to tell the two apart.
+    """A multiword token's words. If it is also a word of its own, tags tell the two apart.
 
     split_tag: the part of speech of its first word. whole_tag: that of the word of its own.
     """
@@ -23,7 +63,7 @@ class Expansion(NamedTuple):
 
 
 def expand(form: str, expansions: Mapping[str, Expansion]) -> Expansion | None:
-    """With the words in the token's letter case."""
+    """The token's words, in its letter case, if it stands for several."""
     if (found := expansions.get(form.lower())) is None:
         return None
     words, start = list(found.words), 0
@@ -47,7 +87,7 @@ def learn_expansions(
             form = token.form.lower()
             readings[form][tuple(word.lower() for word in token.words)] += 1
             tags[form, len(token.words) > 1][tag] += 1
-    known, homographs = CONTRACTIONS.get(lang, {}), HOMOGRAPHS.get(lang, {})
+    known, homographs = _CONTRACTIONS.get(lang, {}), _HOMOGRAPHS.get(lang, {})
     if not any(words in readings.get(form, ()) for form, words in known.items()):
         known = {}  # this treebank does not split contractions, or splits them otherwise
     expansions = {**{form: Expansion(words) for form, words in known.items()}, **start}
@@ -69,7 +109,7 @@ def learn_expansions(
         elif split > whole and not (is_spelled and whole):
             expansions[form] = Expansion(words)
     for form in known.keys() & homographs.keys():
-        expansions[form] = Expansion(known[form], FIRST_TAG, homographs[form])
+        expansions[form] = Expansion(known[form], _FIRST_TAG, homographs[form])
     return dict(sorted(expansions.items()))
 
 

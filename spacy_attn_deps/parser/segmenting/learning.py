@@ -4,7 +4,6 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from math import isqrt
-from typing import Any
 
 from spacy.tokens import Doc
 
@@ -12,7 +11,7 @@ from ...corpus.multiword import OPENS_PARAGRAPH, Written, written_tokens
 from ...corpus.sentence import Sentence
 from .clues import cut_case, end_cases, join_case, places_in
 from .expansions import learn_expansions
-from .linear import Case, learn_decision
+from .linear import AnsweredCases, learn_decision
 from .segmenter import DECISIONS, Segmenter, as_inner, chunks_of, rule_starts
 
 _PENALTIES = {"cuts": 0.3, "inner": 0.3, "joins": 0.3, "ends": 0.5}
@@ -27,21 +26,31 @@ def learn_segmenter(
     tokenize: Callable[[str], Doc],
     start: Segmenter | None = None,
 ) -> Segmenter:
-    """tokenize: spaCy's tokenizer for `lang`. A start of another language is not used."""
+    """Learn where the treebank's tokens, words and sentences differ from spaCy's.
+
+    tokenize: spaCy's tokenizer for `lang`. A start of another language is not used.
+    """
     start = start if start and start.lang == lang else Segmenter(lang)
+    cases = _cases_of(sentences, tokenize)
+    cuts, inner, joins, ends = (
+        learn_decision(cases.pop(name), _PENALTIES[name], getattr(start, name))
+        for name in DECISIONS
+    )
+    expansions = learn_expansions(sentences, lang, start.expansions)
+    return Segmenter(lang, cuts, inner, joins, ends, expansions)
+
+
+def _cases_of(
+    sentences: Sequence[Sentence], tokenize: Callable[[str], Doc]
+) -> dict[str, AnsweredCases]:
     lessons = _Lessons()
     for paragraph in _paragraphs(sentences):
         lessons.add(paragraph, tokenize)
-    decisions: dict[str, Any] = {
-        name: learn_decision(*lessons.of[name], _PENALTIES[name], getattr(start, name))
-        for name in DECISIONS
-    }
-    expansions = learn_expansions(sentences, lang, start.expansions)
-    return Segmenter(lang, expansions=expansions, **decisions)
+    return lessons.of
 
 
 def _paragraphs(sentences: Sequence[Sentence]) -> Iterator[Paragraph]:
-    """The treebank's own, unless they would leave too few sentence ends to learn from."""
+    """The treebank's paragraphs, or longer ones if those leave too few sentence ends to learn."""
     opens = [any(map(OPENS_PARAGRAPH.match, sentence.comments)) for sentence in sentences]
     keeps_own = opens.count(False) >= max(_ENOUGH_INNER_ENDS, len(opens) / 3)
     paragraph: Paragraph = []
@@ -54,7 +63,7 @@ def _paragraphs(sentences: Sequence[Sentence]) -> Iterator[Paragraph]:
 
 
 def _composed(token: Written) -> Written:
-    """As `parse` gives its text to a tokenizer."""
+    """The token in composed letters, as `parse` gives its text to a tokenizer."""
     form, *words = (
         unicodedata.normalize("NFC", " ".join(text.split())) for text in (token.form, *token.words)
     )
@@ -65,7 +74,7 @@ class _Lessons:
     """The cases of each decision, with the treebank's answers."""
 
     def __init__(self) -> None:
-        self.of: dict[str, tuple[list[Case], list[bool]]] = {name: ([], []) for name in DECISIONS}
+        self.of = {name: AnsweredCases() for name in DECISIONS}
         self._seen: dict[object, int] = {}
 
     def add(self, paragraph: Paragraph, tokenize: Callable[[str], Doc]) -> None:
@@ -79,7 +88,7 @@ class _Lessons:
             by_rule, firsts = rule_starts(doc), set(accumulate(map(len, paragraph)))
             ruled = {position for position, start in enumerate(starts) if start in by_rule}
             cases = end_cases([t.form for t in tokens], [t.space_after for t in tokens], ruled)
-            self._teach("ends", cases, [position in firsts for position in range(1, len(tokens))])
+            self.of["ends"].add(cases, [position in firsts for position in range(1, len(tokens))])
 
     def _add_cuts(self, doc: Doc, tokens: list[Written], starts: list[int]) -> None:
         is_inner, text = dict.fromkeys(starts, False), doc.text
@@ -94,9 +103,9 @@ class _Lessons:
                 cases = [
                     cut_case(chunk.text, p, p in chunk.by_rule, chunk.following) for p in places
                 ]
-                self._teach("cuts", cases, [kind is not None for kind in kinds])
+                self.of["cuts"].add(cases, [kind is not None for kind in kinds])
                 cut = [case for case, kind in zip(cases, kinds, strict=True) if kind is not None]
-                self._teach("inner", as_inner(cut), [kind for kind in kinds if kind is not None])
+                self.of["inner"].add(as_inner(cut), [kind for kind in kinds if kind is not None])
 
     def _add_joins(self, tokens: list[Written]) -> None:
         parts = [
@@ -106,13 +115,9 @@ class _Lessons:
         ]
         for (left, _, is_spaced), (right, is_joined, _) in pairwise(parts):
             if is_spaced and self._is_worth_keeping((left, right, is_joined)):
-                self._teach("joins", [join_case(left, right)], [is_joined])
+                self.of["joins"].add([join_case(left, right)], [is_joined])
 
     def _is_worth_keeping(self, lesson: object) -> bool:
-        """Repeats cost time and teach little, so only about the square root of them are kept."""
+        """Keep about the square root of a lesson's repeats, which cost time and teach little."""
         count = self._seen[lesson] = self._seen.get(lesson, 0) + 1
         return count == 2 or isqrt(count) ** 2 == count
-
-    def _teach(self, name: str, cases: list[Case], answers: list[bool]) -> None:
-        self.of[name][0].extend(cases)
-        self.of[name][1].extend(answers)

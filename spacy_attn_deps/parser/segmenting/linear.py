@@ -1,7 +1,8 @@
 """A yes-or-no decision that a rule makes, and that logistic regression learns to overrule."""
 
 import zlib
-from collections.abc import Iterable, Sequence
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import torch
 _RULE_LOGIT = 3.0
 _ITERATIONS, _NEGLIGIBLE, _MOST_WEIGHTS = 80, 0.01, 40_000
 _FOLDS, _FEW_CASES = 4, 20_000
+_CASES_AT_ONCE = 2**13
 
 
 class Case(NamedTuple):
@@ -21,7 +23,7 @@ class Case(NamedTuple):
 
     @classmethod
     def of(cls, by_rule: bool, kind: str, clues: Iterable[str]) -> "Case":
-        """What is learned at one kind of place never changes another kind."""
+        """Hash the clues by kind, so that what one kind of place learns leaves others alone."""
         seed = zlib.crc32(f"{by_rule}{kind}".encode(errors="replace"))
         numbered = (f"{number} {clue}" for number, clue in enumerate(clues))
         return cls(by_rule, tuple(zlib.crc32(c.encode(errors="replace"), seed) for c in numbered))
@@ -29,7 +31,10 @@ class Case(NamedTuple):
 
 @dataclass(frozen=True)
 class Decision:
-    """clues: ascending hashes, each with its weight. Without any, the rule decides."""
+    """Learned weights that may overrule a rule. Without any, the rule decides.
+
+    clues: ascending hashes, each with its weight.
+    """
 
     clues: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint32))
     weights: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float16))
@@ -38,27 +43,52 @@ class Decision:
         return bool(len(self.clues))
 
     def __call__(self, cases: Sequence[Case]) -> list[bool]:
-        return (self.logits(cases) > 0).tolist()
-
-    def logits(self, cases: Sequence[Case]) -> np.ndarray:
-        prior = _RULE_LOGIT * np.array([2.0 * case.by_rule - 1 for case in cases])
         if not self or not cases:
-            return prior
+            return [case.by_rule for case in cases]
+        by_rule = np.array([case.by_rule for case in cases])
         clues = np.array([case.clues for case in cases], np.uint32)
-        found = np.minimum(np.searchsorted(self.clues, clues), len(self.clues) - 1)
-        return prior + (self.weights[found] * (self.clues[found] == clues)).sum(1, dtype=float)
+        return (self.logits(by_rule, clues) > 0).tolist()
+
+    def logits(self, by_rule: np.ndarray, clues: np.ndarray) -> np.ndarray:
+        """The log-odds of a yes. by_rule: (cases,). clues: (cases, clues) hashes."""
+        logits = _RULE_LOGIT * (2.0 * by_rule - 1)
+        for rows in _blocks(clues) if self else ():
+            found = np.minimum(np.searchsorted(self.clues, clues[rows]), len(self.clues) - 1)
+            is_known = self.clues[found] == clues[rows]
+            logits[rows] += (self.weights[found] * is_known).sum(1, dtype=float)
+        return logits
 
 
-def learn_decision(
-    cases: Sequence[Case], answers: Sequence[bool], penalty: float, start: Decision
-) -> Decision:
+class AnsweredCases:
+    """Cases with their right answers, packed, since a treebank gives several for each word."""
+
+    def __init__(self) -> None:
+        self._by_rule, self._answers, self._clues = bytearray(), bytearray(), array("I")
+
+    def __len__(self) -> int:
+        return len(self._answers)
+
+    def add(self, cases: Sequence[Case], answers: Sequence[bool]) -> None:
+        for case, answer in zip(cases, answers, strict=True):
+            self._by_rule.append(case.by_rule)
+            self._answers.append(answer)
+            self._clues.extend(case.clues)
+
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rule's (cases,) answers, the (cases, clues) hashes, and the right answers."""
+        clues = np.frombuffer(self._clues, np.uint32).reshape(len(self), -1)
+        return np.frombuffer(self._by_rule, bool), clues, np.frombuffer(self._answers, bool)
+
+
+def learn_decision(cases: AnsweredCases, penalty: float, start: Decision) -> Decision:
     """Go on from `start`. With few cases, keep it if learning does worse on held-out ones."""
-    right = np.array(answers, bool)
-    before = start.logits(cases)
+    if not cases:
+        return start
+    by_rule, clues, right = cases.arrays()
+    before = start.logits(by_rule, clues)
     if ((before > 0) == right).all():
         return start
-    clues = np.array([case.clues for case in cases], np.uint32)
-    names, numbers = np.unique(clues, return_inverse=True)
+    names, numbers = _numbered(clues)
     if len(cases) < _FEW_CASES:
         after, folds = before.copy(), np.arange(len(cases)) * _FOLDS // len(cases)
         for out in (folds == fold for fold in range(_FOLDS)):
@@ -74,23 +104,50 @@ def learn_decision(
     return Decision(names[kept], weights[kept].astype(np.float16))
 
 
+def _blocks(cases: np.ndarray) -> Iterator[slice]:
+    """A few rows at a time, since a float for every clue would take far more than the clues."""
+    return (slice(row, row + _CASES_AT_ONCE) for row in range(0, len(cases), _CASES_AT_ONCE))
+
+
+def _numbered(clues: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct clues in order, and each clue's position among them."""
+    names = np.unique(np.concatenate([np.unique(clues[rows]) for rows in _blocks(clues)]))
+    numbers = np.empty(clues.shape, np.int32)
+    for rows in _blocks(clues):
+        numbers[rows] = np.searchsorted(names, clues[rows])
+    return names, numbers
+
+
 @torch.enable_grad()
 def _regress(
     clues: np.ndarray, size: int, prior: np.ndarray, right: np.ndarray, penalty: float
 ) -> np.ndarray:
-    """clues: (cases, clues), as numbers below `size`."""
+    """Fit a weight for each of `size` clues. clues: (cases, clues), as numbers below that."""
+
+    def sum_by_clue(values: np.ndarray) -> np.ndarray:
+        sums = np.zeros(size)
+        for rows in _blocks(clues):
+            np.add.at(sums, clues[rows].ravel(), np.repeat(values[rows], clues.shape[1]))
+        return sums
+
     # Common clues take smaller steps, without which the optimizer needs many more of them.
-    scale = (penalty + 0.02 * np.bincount(clues.ravel(), minlength=size)) ** -0.5
+    scale = (penalty + 0.02 * sum_by_clue(np.ones(len(clues)))) ** -0.5
     scaled, sign = torch.zeros(size, dtype=torch.float64, requires_grad=True), 2.0 * right - 1
 
     def loss() -> float:
         weights = scaled.detach().numpy() * scale
-        margins = sign * (prior + weights[clues].sum(1))
-        slopes = np.repeat(-sign * np.exp(-np.logaddexp(0, margins)), clues.shape[1])
-        gradient = np.bincount(clues.ravel(), slopes, size) + penalty * weights
+        learned = np.concatenate([weights.take(clues[rows]).sum(1) for rows in _blocks(clues)])
+        margins = sign * (prior + learned)
+        gradient = sum_by_clue(-sign * np.exp(-np.logaddexp(0, margins))) + penalty * weights
         scaled.grad = torch.from_numpy(gradient * scale)
         return float(np.logaddexp(0, -margins).sum() + penalty * np.square(weights).sum() / 2)
 
-    options = {"history_size": 10, "tolerance_change": 1e-4, "line_search_fn": "strong_wolfe"}
-    torch.optim.LBFGS([scaled], max_iter=_ITERATIONS, **options).step(loss)  # type: ignore[arg-type]
+    optimizer = torch.optim.LBFGS(
+        [scaled],
+        max_iter=_ITERATIONS,
+        history_size=10,
+        tolerance_change=1e-4,
+        line_search_fn="strong_wolfe",
+    )
+    optimizer.step(loss)
     return scaled.detach().numpy() * scale

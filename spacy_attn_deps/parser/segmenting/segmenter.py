@@ -41,7 +41,7 @@ class Placed(NamedTuple):
 
 @dataclass(frozen=True)
 class Segmenter:
-    """Each decision overrules spaCy's tokenizer for `lang`, or the rules for sentences.
+    """Splits text as a treebank does, by overruling spaCy's tokenizer and the rules for sentences.
 
     cuts: whether a word ends within a chunk. inner: whether such a cut is within a token.
     joins: whether a space is within a word. ends: whether a sentence ends after a token.
@@ -56,7 +56,7 @@ class Segmenter:
     _known: dict[Chunk, list[Placed]] = field(default_factory=dict, repr=False, compare=False)
 
     def sentences(self, doc: Doc) -> Iterator[list[Placed]]:
-        """doc: as spaCy's tokenizer made it."""
+        """Yield each sentence's tokens, from a Doc as spaCy's tokenizer made it."""
         text, cuts, by_rule = doc.text, {token.idx for token in doc}, rule_starts(doc)
         for words in paragraphs_of(doc):
             chunks = chunks_of(text, words[0].idx, words[-1].idx + len(words[-1]), cuts)
@@ -116,7 +116,7 @@ class Segmenter:
 
 
 def as_inner(cases: Sequence[Case]) -> list[Case]:
-    """The clues to a cut also tell its kind. spaCy knows no multiword token."""
+    """The same cases, to ask whether a cut is within a token. By spaCy's rules none is."""
     return [case._replace(by_rule=False) for case in cases]
 
 
@@ -129,14 +129,15 @@ def rule_starts(doc: Doc) -> set[int]:
 
 
 def chunks_of(text: str, start: int, end: int, cuts: set[int]) -> Iterator[tuple[int, Chunk]]:
-    """cuts: the offsets of spaCy's tokens."""
+    """Yield each run without a space, with its offset. cuts: the offsets of spaCy's tokens."""
     runs = list(re.compile(r"\S+").finditer(text, start, end))
     for run, following in zip(runs, [*(run[0] for run in runs[1:]), ""], strict=True):
         inside = (place for place in range(1, len(run[0])) if run.start() + place in cuts)
         yield run.start(), Chunk(run[0], frozenset(inside), following_kind(following))
 
 
-def pack_segmenter(segmenter: Segmenter) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def pack_segmenter(segmenter: Segmenter) -> tuple[dict[str, object], dict[str, np.ndarray]]:
+    """What a file keeps of a segmenter: a record for JSON, and arrays."""
     arrays = {}
     for name in DECISIONS:
         decision = getattr(segmenter, name)
@@ -146,9 +147,9 @@ def pack_segmenter(segmenter: Segmenter) -> tuple[dict[str, Any], dict[str, np.n
 
 
 def unpack_segmenter(record: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Segmenter:
-    decisions: dict[str, Any] = {
-        name: Decision(arrays[f"{name}.clues"].view(np.uint32), arrays[f"{name}.weights"])
+    cuts, inner, joins, ends = (
+        Decision(arrays[f"{name}.clues"].view(np.uint32), arrays[f"{name}.weights"])
         for name in DECISIONS
-    }
+    )
     expansions = {form: Expansion(*parts) for form, parts in record["expansions"].items()}
-    return Segmenter(record["lang"], expansions=expansions, **decisions)
+    return Segmenter(record["lang"], cuts, inner, joins, ends, expansions)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...corpus.sentence import Sentence
 from ...corpus.tags import TAG_COLUMNS, UNIVERSAL_TAGS, Tags, split_features, tags_of
-from ..rules import base_relation
+from ...scoring.attachment import base_relation
 from .lemmas import Edit, EditIndex
 
 ANY_TAG = "_"
@@ -19,8 +19,9 @@ _SLIP_SHARE = 0.05  # a rarer lemma is that of a typing slip, as where "in" stoo
 
 @dataclass(frozen=True)
 class Inventory:
-    """columns: those that were learned.
+    """The tags, features and lemma edits that a tagger chooses from.
 
+    columns: those that were learned.
     features: each Name=Value, with the parts of speech that have it.
     lexicon: for each "UPOS form", the numbers of the edits that it has had.
     pairings: for each relation without its subtype, how often it goes with each part of speech.
@@ -64,7 +65,7 @@ def lexicon_key(form: str, upos: str | None) -> str:
 
 
 def take_inventory(sentences: Sequence[Sentence], lang: str, start: Inventory | None) -> Inventory:
-    """A start of another language gives only its parts of speech."""
+    """Count what the sentences hold. A start of another language adds only its parts of speech."""
     words = [
         (form, relation, tags)
         for s in sentences

@@ -53,7 +53,7 @@ class Edit(NamedTuple):
 
 
 class EditIndex:
-    """edits: the commonest first, after the one that changes nothing."""
+    """Finds the edits that fit a form. edits: the one that changes nothing, then the commonest."""
 
     def __init__(self, edits: Sequence[Edit]) -> None:
         self.edits = edits

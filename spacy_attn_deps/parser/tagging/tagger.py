@@ -60,7 +60,7 @@ class Words(NamedTuple):
 
 @lru_cache(2**16)
 def _spell(form: str) -> tuple[int, ...]:
-    """An uncased model sees no capitals, and word pieces hide endings."""
+    """Number a form's shape and ends, which an uncased model and its word pieces hide."""
     text = form.lower()
     clues = [shape_of(form[:20], 2), text, text[:2], text[-1], text[-2:], text[-3:], text[-4:]]
     return tuple(
@@ -107,7 +107,7 @@ class Tagger(nn.Module):
         return [f"{name}={value}" for name, values in named for value in values]
 
     def _lay_out_features(self) -> None:
-        """A value is open only to the parts of speech that have had it."""
+        """Make the table of features, where a value is open only to the tags that have had it."""
         named, row = self.inventory.feature_values, 0
         rows = torch.zeros(len(named), max(map(len, named.values()), default=1), dtype=torch.long)
         mask = torch.ones(NO_TAG + 1, *rows.shape, dtype=torch.bool)
@@ -164,13 +164,19 @@ def padded(rows: Sequence[Sequence[int]], filler: int, device: torch.device) -> 
     return torch.from_numpy(table).to(device)
 
 
+def _evaluated(tagger: Tagger, words: Words) -> tuple[torch.Tensor, torch.Tensor]:
+    if tagger.training:
+        tagger.eval()
+    return tagger(words)
+
+
 @torch.no_grad()
 def score_tags(
     tagger: Tagger, forms: Sequence[str], units: Units, features: Features
 ) -> np.ndarray:
-    """(words, universal tags), for one sentence."""
+    """The (words, universal tags) scores of one sentence."""
     words = Words.of([forms], [word_vectors(units, *features[1:])], tagger.device)
-    return tagger.eval()(words)[1].cpu().numpy()
+    return _evaluated(tagger, words)[1].cpu().numpy()
 
 
 @torch.no_grad()
@@ -181,9 +187,9 @@ def tag_words(
     relations: Sequence[str],
     given: Sequence[Tags],
 ) -> list[Tags]:
-    """A part of speech that suits the word's relation is preferred, so that the two agree."""
+    """Fill in each word's tags, preferring a part of speech that suits its relation."""
     inventory, device = tagger.inventory, tagger.device
-    states, scores = tagger.eval()(words)
+    states, scores = _evaluated(tagger, words)
     best = (scores.cpu().numpy() + _RELATION_WEIGHT * inventory.affinities(relations)).argmax(1)
     learned = inventory.columns
     upos = [

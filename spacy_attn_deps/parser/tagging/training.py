@@ -1,6 +1,6 @@
 """Fits a tagger on whichever columns are annotated."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -10,10 +10,9 @@ from torch.nn import functional
 
 from ...corpus.sentence import Sentence
 from ...corpus.tags import Tags, split_features, tags_of
-from ..examples import UNKNOWN, standardising_sample
 from ..layers import IMPOSSIBLE
-from ..optimising import interpolate, optimise, seeded
-from ..store import FeatureStore
+from ..optimising import Course, interpolate, optimise
+from ..store import UNKNOWN, FeatureStore, standardising_sample
 from .inventory import Inventory, lexicon_key
 from .lemmas import Edit
 from .tagger import NO_TAG, Tagger, TagRecipe, Words, padded, tag_numbers
@@ -58,12 +57,10 @@ def train_tagger(
     recipe: TagRecipe,
     *,
     start: Tagger | None = None,
-    seed: int = 0,
-    device: torch.device | None = None,
-    advance: Callable[[int], None] = lambda steps: None,
+    course: Course,
 ) -> Tagger:
-    """The store must hold the sentences."""
-    with seeded(seed, device):
+    """Train a tagger on sentences that the store holds."""
+    with course.seeded():
         tagger = Tagger(store.spec, inventory, recipe)
         sample = torch.cat([store.read_words(s) for s in standardising_sample(sentences)]).float()
         if start:
@@ -73,12 +70,11 @@ def train_tagger(
             tagger.standardise.fit(sample)
         lessons = _make_lessons(sentences, inventory)
         return optimise(
-            tagger.to(device),
+            tagger.to(course.device),
             lambda batch: _loss(tagger, store, [lessons[index] for index in batch]),
             list(map(len, sentences)),
             recipe,
-            seed,
-            advance,
+            course,
         )
 
 
@@ -111,7 +107,7 @@ def _make_lessons(sentences: Sequence[Sentence], inventory: Inventory) -> list[_
 
     @cache
     def edits(form: str, upos: str | None, lemma: str | None) -> tuple[list[int], list[int]]:
-        """Several edits may give the lemma, and any of them is right."""
+        """The edits to offer, and which are right: several may give the lemma."""
         if lemma is None:
             return [0], [1]
         own = numbers[Edit.between(form, lemma)]

@@ -1,0 +1,182 @@
+"""The learned splitter of tokens, words and sentences, which needs no transformer."""
+
+import json
+import tracemalloc
+
+import numpy as np
+import pytest
+import spacy
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spacy_attn_deps.corpus.sentence import Sentence
+from spacy_attn_deps.parser.segmenting import linear
+from spacy_attn_deps.parser.segmenting.clues import places_in, shape_of
+from spacy_attn_deps.parser.segmenting.expansions import (
+    Expansion,
+    expand,
+    learn_expansions,
+    unsplit,
+)
+from spacy_attn_deps.parser.segmenting.learning import learn_segmenter
+from spacy_attn_deps.parser.segmenting.linear import AnsweredCases, Case, Decision, learn_decision
+from spacy_attn_deps.parser.segmenting.segmenter import Segmenter, pack_segmenter, unpack_segmenter
+from spacy_attn_deps.pipeline.tokenizer import LearnedTokenizer
+
+ENGLISH = spacy.blank("en")
+NOUNS = ["dog", "cat", "bird", "horse", "sheep", "goat", "fish", "mouse"]
+
+
+def sentence(text):
+    """`du=de+le` is a multiword token, `/` gives a tag, `_` a space and a final `~` none after."""
+    rows, count = [], 0
+    for token in text.split(" "):
+        misc = "SpaceAfter=No" if token.endswith("~") else "_"
+        token, _, tag = token.removesuffix("~").replace("_", " ").partition("/")
+        form, _, parts = token.partition("=")
+        words = parts.split("+") if parts else [form]
+        if parts:
+            rows.append([f"{count + 1}-{count + len(words)}", form, *"_______", misc])
+        for word in words:
+            count += 1
+            rows.append([str(count), word, "_", tag or "_", *"_____", "_" if parts else misc])
+    return Sentence.from_rows(rows, (), "a test")
+
+
+def learned(pattern, start=None, lang="en"):
+    texts = [pattern.format(noun=noun, n=n) for n, noun in enumerate(NOUNS * 3, 10)]
+    return learn_segmenter(list(map(sentence, texts)), lang, ENGLISH.tokenizer, start)
+
+
+def split(segmenter, text):
+    """Each sentence's tokens, with a plus between the words of one token."""
+    found = segmenter.sentences(ENGLISH.tokenizer(text))
+    return [["+".join(placed.token.words) for placed in tokens] for tokens in found]
+
+
+@pytest.fixture(scope="module")
+def thorough():
+    return learned("The {noun}-like {noun} can't=ca+n't pay {n}_000 du=de+le~ ;")
+
+
+def test_an_untrained_segmenter_follows_spacy_and_the_rules():
+    assert split(Segmenter("en"), "A well-fed dog ran. It didn't\n\nstop") == [
+        ["A", "well", "-", "fed", "dog", "ran", "."],
+        ["It", "did", "n't"],
+        ["stop"],
+    ]
+
+
+def test_a_treebank_that_agrees_with_the_rules_changes_nothing():
+    segmenter = learned("The {noun} ran~ .")
+    assert not any([segmenter.cuts, segmenter.inner, segmenter.joins, segmenter.ends])
+    assert segmenter.expansions == {}
+
+
+def test_it_learns_to_keep_a_hyphen_within_a_word():
+    segmenter = learned("A {noun}-like toy ran~ .")
+    assert split(segmenter, "A wolf-like toy ran, too.") == [
+        ["A", "wolf-like", "toy", "ran", ",", "too", "."]
+    ]
+
+
+def test_it_learns_a_cut_that_spacy_does_not_make():
+    segmenter = learned("The {noun}~ que ran~ .")
+    assert split(segmenter, "The wolfque ran.") == [["The", "wolf", "que", "ran", "."]]
+
+
+def test_it_learns_that_a_cut_is_within_a_token():
+    segmenter = learned("The {noun} can't=ca+n't run~ .")
+    assert split(segmenter, "It won't run.") == [["It", "wo+n't", "run", "."]]
+
+
+def test_it_learns_a_space_within_a_word_but_joins_no_lines():
+    segmenter = learned("The {noun} ate {n}_000 seeds~ .")
+    assert split(segmenter, "It ate 77 000 seeds.") == [["It", "ate", "77 000", "seeds", "."]]
+    assert split(segmenter, "It ate 77\n000 seeds.") == [["It", "ate", "77", "000", "seeds", "."]]
+
+
+def test_it_learns_where_sentences_end():
+    segmenter = learned("the {noun} ran~ ;")
+    assert split(segmenter, "the wolf ran; the fox ran;") == [
+        ["the", "wolf", "ran", ";"],
+        ["the", "fox", "ran", ";"],
+    ]
+
+
+@pytest.mark.parametrize("lang, first", [("en", "wolf-like"), ("de", "wolf")])
+def test_only_a_start_of_the_same_language_is_kept(lang, first):
+    segmenter = learned("The {noun} ran~ .", learned("A {noun}-like toy ran~ ."), lang)
+    assert split(segmenter, "A wolf-like toy ran.")[0][1] == first
+
+
+@pytest.mark.parametrize(
+    "form, words", [("du", ["de", "le"]), ("Du", ["De", "le"]), ("DU", ["DE", "LE"])]
+)
+def test_an_expansion_takes_the_letter_case_of_its_token(form, words):
+    assert expand(form, {"du": Expansion(("de", "le"))}).words == words
+
+
+def test_one_contraction_brings_the_others_of_its_language():
+    assert learn_expansions([sentence("du=de+le pain")], "fr", {})["aux"].words == ("à", "les")
+    assert learn_expansions([sentence("du pain")], "fr", {}) == {}
+
+
+def test_a_token_that_is_also_a_word_is_told_by_its_tag():
+    trees = [sentence("dal=da+il/ADP mare/NOUN"), sentence("dal/NOUN rosso/ADJ")]
+    assert learn_expansions(trees, "xx", {}) == {"dal": Expansion(("da", "il"), "ADP", "NOUN")}
+    assert unsplit(trees[0]).words == ("dal", "mare") and unsplit(trees[1]) is None
+
+
+def test_a_written_character_is_never_cut():
+    assert list(places_in("abc")) == [1, 2]
+    assert list(places_in("e\u0301a👍🏽")) == [2, 3]
+
+
+def test_the_clues_of_stored_weights_stay_the_same():
+    assert (shape_of("Covid-19"), shape_of("Covid-19", 3)) == ("Xx-d", "Xxxx-dd")
+    assert Case.of(True, "xx", ["a", "b"]).clues == (769147101, 3037952848)
+
+
+def test_a_packed_segmenter_splits_as_before(thorough):
+    record, arrays = pack_segmenter(thorough)
+    again = unpack_segmenter(json.loads(json.dumps(record)), arrays)
+    text = "The wolf-like fox can't pay 77 000 du; The end"
+    expected = [
+        ["The", "wolf-like", "fox", "ca+n't", "pay", "77 000", "de+le", ";"],
+        ["The", "end"],
+    ]
+    assert split(again, text) == split(thorough, text) == expected
+
+
+@given(st.lists(st.sampled_from([*" \n\t;.-", "du", "can't", "10", "000", "e\u0301"])).map("".join))
+def test_a_doc_keeps_its_text(thorough, text):
+    assert LearnedTokenizer(ENGLISH, ENGLISH.tokenizer, thorough)(text).text == text
+
+
+def random_cases(count):
+    """The rule always says no, and the first clue tells the answer."""
+    rows, cases = np.random.default_rng(0).integers(1000, 1050, (count, 30)), AnsweredCases()
+    rows[:, 0] = np.arange(count) % 2
+    cases.add([Case(False, tuple(row)) for row in rows.tolist()], (rows[:, 0] == 1).tolist())
+    return cases
+
+
+def test_learning_in_blocks_changes_no_weight(monkeypatch):
+    whole = learn_decision(random_cases(200), 0.3, Decision())
+    monkeypatch.setattr(linear, "_CASES_AT_ONCE", 7)
+    blocked = learn_decision(random_cases(200), 0.3, Decision())
+    assert whole([Case(False, (0, 1000)), Case(False, (1, 1000))]) == [False, True]
+    assert np.array_equal(blocked.clues, whole.clues)
+    assert np.array_equal(blocked.weights, whole.weights)
+
+
+def test_learning_takes_a_few_bytes_for_each_clue(monkeypatch):
+    monkeypatch.setattr(linear, "_CASES_AT_ONCE", 500)
+    learn_decision(random_cases(50), 0.3, Decision())  # torch imports its optimizers on first use
+    cases = random_cases(20_000)
+    tracemalloc.start()
+    learn_decision(cases, 0.3, Decision())
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 10 * 30 * len(cases)
