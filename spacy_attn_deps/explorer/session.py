@@ -27,7 +27,7 @@ from ..models.pieces import describe_unknown
 from ..models.request import Request, passages_of
 from ..pipeline.attn_parser import AttnParser, note_if_not_english
 from ..pipeline.building import build_pipeline, choose_pipeline, last_component
-from ..pipeline.default_heads import shipped_entry
+from ..pipeline.default_heads import ShippedHeads, shipped_heads
 from ..pipeline.extensions import get_confidence, get_label_confidence
 from ..pipeline.prediction import parsed_docs, read_prediction
 from ..pipeline.source import AttentionSource
@@ -45,7 +45,9 @@ _BY_CHARACTER = (
 
 @dataclass
 class Explorer:
-    """The model loads on first use, so that what is wrong with the text is told first.
+    """Reads sentences with every head of a model.
+
+    The model loads on first use, so that what is wrong with the text is told first.
 
     parser: a pipeline with attn_parser. parser_name: as a caption calls it.
     tokenizer: the pipeline that cuts text, unless that is left to the text's script.
@@ -96,14 +98,13 @@ class Explorer:
 
     @cached_property
     def subject(self) -> Subject:
-        grid, encoder, shipped = self.grid, self.source.encoder(), shipped_entry(self.source)
+        grid, encoder, shipped = self.grid, self.source.encoder(), shipped_heads(self.source)
         members, chosen_on = self._members(shipped)
         encoder.grid.expand([str(member.head) for member in members] or [str(grid.head(0))])
-        ranked = (
-            sorted(shipped["mean"].items(), key=lambda item: -item[1]["uuas"]) if shipped else []
-        )
+        table = shipped.tables["mean"] if shipped else {}
+        ranked = sorted(table.items(), key=lambda item: -item[1].uuas)
         known: list[tuple[Head, Attender]] = [
-            *((encoder.grid.expand([best["head"]])[0], attender) for attender, best in ranked),
+            *((encoder.grid.expand([best.head])[0], attender) for attender, best in ranked),
             *((member.head, member.attender) for member in members if member.weight > 0),
             (grid.head(0), "dependent"),
         ]
@@ -146,11 +147,11 @@ class Explorer:
         nlp.tokenizer.infix_finditer = compile_infix_regex(infixes).finditer
         return nlp
 
-    def _members(self, shipped: dict[str, Any] | None) -> tuple[list[Member], str | None]:
+    def _members(self, shipped: ShippedHeads | None) -> tuple[list[Member], str | None]:
         if self.ensemble is not True:
             return list(map(Member.from_json, self.ensemble or [])), None
         if shipped:
-            return list(map(Member.from_json, shipped["ensemble"])), shipped["treebank"]
+            return shipped.ensemble, shipped.treebank
         members = best_ensemble(self.source.encoder(), load_treebank(SAMPLE).sentences)
         return members, "the small, model-labelled English sample"
 
@@ -163,11 +164,11 @@ class Explorer:
             yield found | ({"parser": parses[index]} if parses else {})
 
     def _parses(self, nlp: Language, sentences: Sequence[Sentence]) -> Iterator[Parsed]:
-        """CoNLL-U holds only the product of the two confidences, so they come from the Doc."""
+        """The parser's trees, with both confidences from the Doc: CoNLL-U has their product."""
         component = last_component(nlp)
         for doc, sentence in zip(parsed_docs(nlp, sentences), sentences, strict=True):
             prediction = read_prediction(component, doc, sentence, keep=False)
-            lines = split_lines(sentence.to_conllu(**prediction._asdict()))
+            lines = split_lines(prediction.to_conllu(sentence))
             yield Parsed(
                 self.parser_name,
                 collect("the parser's output", parse_conllu(lines, "parse")).sentences[0],

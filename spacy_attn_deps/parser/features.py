@@ -108,7 +108,7 @@ class FeatureSpec:
 
 def extract(attention: WordAttention, spec: FeatureSpec) -> tuple[Units, Features]:
     """Turn a sentence's attention into its features. This overwrites the weights."""
-    pairs: torch.Tensor | LongPairs
+    pairs: Any
     if attention.blocks:
         pairs = LongPairs(attention.blocks, attention.causal)
         own, received = torch.zeros(2, *attention.outside.shape)

@@ -144,7 +144,7 @@ class AttnDeps(AttentionComponent[SentenceArcs], Pipe):
             elif may_set_boundaries and not doc.has_annotation("SENT_START", require_complete=True):
                 keep_boundaries(doc, found.starts)
 
-    def score(self, examples: Iterable[Example], **_options: object) -> dict[str, object]:
+    def score(self, examples: Iterable[Example], **_options: object) -> dict[str, Any]:
         return score_attention(examples, self.prefix)
 
     def _resolve(self) -> tuple[list[str], Attender]:
@@ -201,7 +201,7 @@ class AttnDeps(AttentionComponent[SentenceArcs], Pipe):
 
     def _load_state(self, folder: Path, state: dict[str, Any], exclude: Sequence[str]) -> None:
         here = partial(self._present_name, saved=SavedModel.from_json(state))
-        choice = HeadChoice(**state["choice"]) if state["choice"] else None
+        choice = HeadChoice.from_json(state["choice"]) if state["choice"] else None
         self._choice = choice and replace(choice, model=here(choice.model))
         saved = state.get("ensemble", {})  # version 1 has none
         self._members = {

@@ -1,7 +1,7 @@
 """Which head or ensemble `attn_deps` reads when its user names none."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from spacy.util import logger
 from ..about import DATA_DIR
 from ..core.ensemble import Member
 from ..core.heads import Grid
-from ..core.pooling import Pooling
+from ..core.pooling import POOLINGS, Pooling
 from ..core.trees import ATTENDERS, Attender
 from ..corpus.named import SAMPLE
 from ..corpus.sentence import Sentence
@@ -22,25 +22,50 @@ SHIPPED_HEADS = DATA_DIR / "heads.json"
 
 
 @dataclass(frozen=True)
+class BestHead:
+    """The head that finds most arcs with one attender, and the share that it finds."""
+
+    head: str
+    uuas: float
+
+
+def _table_of(record: Mapping[str, Mapping[str, Any]]) -> dict[Attender, BestHead]:
+    return {name: BestHead(record[name]["head"], record[name]["uuas"]) for name in ATTENDERS}
+
+
+@dataclass(frozen=True)
 class HeadChoice:
-    """table: for each attender, its best `head` and that head's `uuas` on the data `chosen_on`."""
+    """A model's best head for each attender, on the data `chosen_on`."""
 
     model: str
     pooling: Pooling
     chosen_on: str
-    table: dict[str, dict[str, Any]]
+    table: dict[Attender, BestHead]
+
+    @classmethod
+    def from_json(cls, record: Mapping[str, Any]) -> "HeadChoice":
+        return cls(**{**record, "table": _table_of(record["table"])})
 
     def pick(self, attender: Attender | None) -> tuple[list[str], Attender]:
-        attender = attender or max(ATTENDERS, key=lambda name: self.table[name]["uuas"])
-        return [self.table[attender]["head"]], attender
+        attender = attender or max(ATTENDERS, key=lambda name: self.table[name].uuas)
+        return [self.table[attender].head], attender
 
     def renumbered(self, grid: Grid) -> "HeadChoice":
-        """Version 1 counted only the layers of a hybrid model that attend."""
+        """A choice of version 1, which counted only a hybrid's attending layers, as it is now."""
         table = {}
         for attender, best in self.table.items():
-            row, _, head = best["head"].partition("-")
-            table[attender] = {**best, "head": f"{grid.numbers[int(row)]}-{head}"}
+            row, _, head = best.head.partition("-")
+            table[attender] = replace(best, head=f"{grid.numbers[int(row)]}-{head}")
         return replace(self, table=table) if grid.is_hybrid else self
+
+
+@dataclass(frozen=True)
+class ShippedHeads:
+    """What was chosen for a well-known model on `treebank`. tables: by pooling and attender."""
+
+    treebank: str
+    tables: dict[Pooling, dict[Attender, BestHead]]
+    ensemble: list[Member]
 
 
 def choose_on(
@@ -48,31 +73,37 @@ def choose_on(
 ) -> HeadChoice:
     for sentence in sentences:
         source.check_length(len(sentence), sentence.origin)
-    encoder = source.encoder()
-    table = best_heads(encoder, sentences, (pooling,))[pooling]
-    return HeadChoice(encoder.name, pooling, name, table)
+    return HeadChoice(source.encoder().name, pooling, name, _best_on(source, pooling, sentences))
 
 
-def shipped_entry(source: AttentionSource) -> dict[str, Any] | None:
-    """Shipped heads are found by the weights, so a renamed copy has them and a tuned one not."""
+def shipped_heads(source: AttentionSource) -> ShippedHeads | None:
+    """Find a model's by its weights, so that a renamed copy has them and a tuned one not."""
     hashes, shipped = source.current().hashes, json.loads(SHIPPED_HEADS.read_bytes())
     for entry in shipped["models"].values():
         if hashes.matches(entry["fingerprint"], entry["weights_hash"]):
-            return {**entry, "treebank": shipped["treebank"]}
+            tables = {pooling: _table_of(entry[pooling]) for pooling in POOLINGS}
+            members = list(map(Member.from_json, entry["ensemble"]))
+            return ShippedHeads(shipped["treebank"], tables, members)
     return None
+
+
+def _best_on(
+    source: AttentionSource, pooling: Pooling, sentences: Sequence[Sentence]
+) -> dict[Attender, BestHead]:
+    return _table_of(best_heads(source.encoder(), sentences, (pooling,))[pooling])
 
 
 def default_choice(source: AttentionSource, pooling: Pooling) -> HeadChoice:
     current = source.current()
-    if entry := shipped_entry(source):
-        return HeadChoice(current.name, pooling, entry["treebank"], entry[pooling])
-    table = best_heads(source.encoder(), load_treebank(SAMPLE).sentences, (pooling,))[pooling]
+    if shipped := shipped_heads(source):
+        return HeadChoice(current.name, pooling, shipped.treebank, shipped.tables[pooling])
+    table = _best_on(source, pooling, load_treebank(SAMPLE).sentences)
     choice = HeadChoice(current.name, pooling, SAMPLE, table)
     logger.warning(
         "No head is shipped for %s, so attn_deps chose on its small, model-labelled sample: %s. "
         "Set `heads`, or initialize with your own trees, to choose otherwise.",
         current.name,
-        ", ".join(f"{best['head']} with the {name} attending" for name, best in table.items()),
+        ", ".join(f"{best.head} with the {name} attending" for name, best in table.items()),
     )
     return choice
 
@@ -84,8 +115,8 @@ def ensemble_on(source: AttentionSource, sentences: Sequence[Sentence]) -> list[
 
 
 def default_ensemble(source: AttentionSource) -> list[Member]:
-    if entry := shipped_entry(source):
-        return [Member.from_json(member) for member in entry["ensemble"]]
+    if shipped := shipped_heads(source):
+        return shipped.ensemble
     logger.warning(
         "No ensemble is shipped for %s, so attn_deps chose one on its small, model-labelled "
         "sample. Initialize with your own trees to choose otherwise.",

@@ -30,7 +30,7 @@ _CHANCE = "the probability that the ensemble gives to that governor"
 
 def to_displacy(
     doc: Doc | Span, method: str | None = None, *, prefix: str = "attn"
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """The input for `displacy.render(..., manual=True)`. `method` is as for `render`."""
     words = words_of(doc)
     texts, method = _texts(words), _method_for(words, method, prefix)
@@ -141,7 +141,7 @@ def _method_for(words: Sequence[Token], method: str | None, prefix: str) -> str:
 
 
 def _texts(words: Sequence[Token]) -> list[str]:
-    """As a treebank spells them: a Doc holds "du" as "d" and "u", which stand for "de" and "le"."""
+    """The words as a treebank spells them: a Doc holds "de le" as the "d" and "u" of "du"."""
     texts: list[str] = []
     for token, parts in group_words(words):
         texts += token.words if len(parts) == len(token.words) else [token.form]
@@ -184,7 +184,7 @@ def _present(drawings: Drawings, page: bool, jupyter: bool | None) -> str | None
 
 
 def caption_of(method: str, prefix: str, nlp: "Language | None") -> str:
-    """A Doc does not record its model or its head, so only the pipeline can name them."""
+    """Say what is drawn. Only a pipeline can name the model and the head: a Doc lacks them."""
     component = _component(nlp, "attn_parser" if method == "parse" else "attn_deps", prefix)
     model = component and component.source.current().name
     if method == "parse":
@@ -207,7 +207,7 @@ def caption_of(method: str, prefix: str, nlp: "Language | None") -> str:
 
 
 def _component(nlp: "Language | None", factory: str, prefix: str) -> Any:
-    """The last that wrote these attributes."""
+    """The last component that wrote these attributes."""
     for name, pipe in reversed(nlp.pipeline) if nlp else ():
         if nlp and nlp.get_pipe_meta(name).factory == factory and vars(pipe)["prefix"] == prefix:
             return pipe

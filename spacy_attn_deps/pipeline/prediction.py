@@ -29,7 +29,7 @@ from .extensions import get_confidence, get_governor, get_label_confidence
 
 
 class Prediction(NamedTuple):
-    """The arguments of `Sentence.to_conllu`. confidence: that head and label are both right."""
+    """What a component made of a sentence. confidence: that head and label are both right."""
 
     governors: list[int]
     relations: Sequence[str] = ()
@@ -37,11 +37,14 @@ class Prediction(NamedTuple):
     columns: dict[int, list[str]] | None = None
     enhanced: bool = False
 
+    def to_conllu(self, sentence: Sentence) -> str:
+        return sentence.to_conllu(**self._asdict())
+
 
 def read_prediction(
     component: AttnDeps | AttnParser, doc: Doc, sentence: Sentence, *, keep: bool
 ) -> Prediction:
-    """keep: the sentence's own cells stay, letter for letter."""
+    """Read a processed Doc. keep: the sentence's own cells stay, letter for letter."""
     prefix, is_parser = component.prefix, isinstance(component, AttnParser)
     heads: Any = [t.head if is_parser else get_governor(prefix, "mst", t) for t in doc]
     tree = [ROOT if head.i == word else head.i for word, head in enumerate(heads)]
@@ -105,9 +108,7 @@ def parse_sentences(
         order.sort(key=lambda index: fmean(trees[index].confidence))
     placed = reorder(sentences, order) if least_certain_first else sentences
     return "".join(
-        marked(
-            sentence.to_conllu(**trees[index]._asdict()), kept=sentence if keep_annotation else None
-        )
+        marked(trees[index].to_conllu(sentence), kept=sentence if keep_annotation else None)
         for sentence, index in zip(placed, order, strict=True)
     )
 
@@ -115,7 +116,7 @@ def parse_sentences(
 def words_for(
     nlp: Language, content: Treebank | Text, reader: Reader, lang: str | None, *, is_english: bool
 ) -> Treebank:
-    """is_english: the shipped parser will read them."""
+    """Cut the content into sentences and words. is_english: the shipped parser will read them."""
     if is_english:
         note_if_not_english(lang if lang not in (None, "en") else ud_code(content.name) or "en")
     is_foreign = lang and lang != nlp.lang and isinstance(content, Text)

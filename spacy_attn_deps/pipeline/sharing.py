@@ -20,6 +20,7 @@ from thinc.api import Config
 from ..output.records import seen_from, shareable
 from ..parser.naming import public_name
 from .consent import without_consent
+from .source import model_of
 
 _CONFIG, _META = "config.cfg", "meta.json"
 _FOR_TRAINING = ("corpora", "initialize")
@@ -39,7 +40,7 @@ def pipeline_to_disk(
     start, upstream = bound_for or folder, _transformer_pipes(nlp, exclude)
     type(nlp).to_disk(nlp, folder, exclude=[*exclude, *upstream, "config"])
     for name, pipe in upstream.items():
-        with _by_public_name(pipe.model):
+        with _by_public_name(model_of(pipe)):
             pipe.to_disk(folder / name, exclude=["vocab"])
     if "config" not in exclude:
         _shared_config(nlp, partial(seen_from, start)).to_disk(folder / _CONFIG)
@@ -53,7 +54,7 @@ def _pipeline_to_bytes(nlp: Language, *, exclude: Iterable[str] = ()) -> bytes:
     upstream = _transformer_pipes(nlp, exclude)
     parts = srsly.msgpack_loads(type(nlp).to_bytes(nlp, exclude=[*exclude, *upstream]))
     for name, pipe in upstream.items():
-        with _by_public_name(pipe.model):
+        with _by_public_name(model_of(pipe)):
             parts[name] = pipe.to_bytes(exclude=["vocab"])
     if _CONFIG in parts:
         parts[_CONFIG] = _shared_config(nlp, public_name).to_bytes()
@@ -104,7 +105,7 @@ def _strings(data: object) -> Iterator[str]:
 def _transformer_pipes(nlp: Language, exclude: list[str]) -> dict[str, Transformer]:
     """The `transformer` pipes that have loaded their models, by name."""
     pipes = {name: pipe for name, pipe in nlp.components if isinstance(pipe, Transformer)}
-    loaded = {name: pipe for name, pipe in pipes.items() if pipe.model.transformer is not None}
+    loaded = {name: pipe for name, pipe in pipes.items() if model_of(pipe).transformer is not None}
     return {name: pipe for name, pipe in loaded.items() if name not in exclude}
 
 

@@ -1,12 +1,13 @@
 """Where a component's attention comes from: its own transformer, or an earlier pipe."""
 
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 import torch
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch
-from spacy_transformers import Transformer
+from spacy_transformers import Transformer, TransformerModel
 
 from ..errors import AttnDepsError, ModelError, check_choice, note
 from ..models.encoder import Encoder
@@ -56,7 +57,7 @@ class AttentionSource:
     def is_ready(self) -> bool:
         """False while an upstream pipe awaits `initialize`."""
         pipe = self.upstream_pipe()
-        return pipe is None or pipe.model.transformer is not None
+        return pipe is None or model_of(pipe).transformer is not None
 
     def current(self) -> Encoder | Upstream:
         """The model to read. It is decided at each use, since pipes can be added and disabled."""
@@ -112,6 +113,11 @@ class AttentionSource:
 
     def _earlier_transformers(self) -> list[Transformer]:
         return [pipe for pipe in self.host.earlier_pipes() if isinstance(pipe, Transformer)]
+
+
+def model_of(pipe: Transformer) -> TransformerModel:
+    """A `transformer` pipe's model, which spacy-transformers declares as any Thinc model."""
+    return cast(TransformerModel, pipe.model)
 
 
 def _read_own(

@@ -22,7 +22,7 @@ _OWN = ("nlp", "base", "segmenter")
 
 
 class LearnedTokenizer:
-    """It also sets sentence boundaries. All other attributes are those of spaCy's, `base`."""
+    """Splits words and sentences as a treebank does. Other attributes are those of `base`."""
 
     def __init__(self, nlp: Language, base: Any, segmenter: Segmenter | None = None) -> None:
         self.nlp, self.base, self.segmenter = nlp, base, segmenter or Segmenter(str(nlp.lang))
@@ -32,7 +32,7 @@ class LearnedTokenizer:
             raise AttributeError(name)
         return getattr(self.base, name)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if name in _OWN:
             super().__setattr__(name, value)
         else:
@@ -66,18 +66,18 @@ class LearnedTokenizer:
                 if by_tag.get(str(doubt.split_tag), 0) >= by_tag.get(str(doubt.whole_tag), 0):
                     sentence[position] = Placed(start, token._replace(words=tuple(doubt.words)))
 
-    def to_bytes(self, **options: Any) -> bytes:
+    def to_bytes(self, **_options: object) -> bytes:
         record, arrays = pack_segmenter(self.segmenter)
         parts = {"base": self.base.to_bytes(exclude=["vocab"]), "record": record, "arrays": arrays}
         return bytes(srsly.msgpack_dumps({"version": FORMAT_VERSION, **parts}))
 
-    def from_bytes(self, data: bytes, **options: Any) -> Self:
+    def from_bytes(self, data: bytes, **_options: object) -> Self:
         return self._load(data, "The learned tokenizer")
 
-    def to_disk(self, path: str | Path, **options: Any) -> None:
+    def to_disk(self, path: str | Path, **_options: object) -> None:
         Path(path).write_bytes(self.to_bytes())
 
-    def from_disk(self, path: str | Path, **options: Any) -> Self:
+    def from_disk(self, path: str | Path, **_options: object) -> Self:
         return self._load(Path(path).read_bytes(), f"The tokenizer {path}")
 
     def _load(self, data: bytes, name: str) -> Self:
@@ -96,14 +96,14 @@ class LearnedTokenizer:
 
 
 def use_segmenter(nlp: Language, segmenter: Segmenter) -> None:
-    """nlp: with spaCy's own tokenizer."""
+    """Wrap the pipeline's tokenizer, which must be spaCy's own, in a learned one."""
     nlp.config["nlp"]["tokenizer"] = {"@tokenizers": NAME, "base": nlp.config["nlp"]["tokenizer"]}
     nlp.config["initialize"]["tokenizer"] = {}
     nlp.tokenizer = LearnedTokenizer(nlp, nlp.tokenizer, segmenter)
 
 
 def _rebuild(base: Doc, sentences: Sequence[Sequence[Placed]]) -> Doc:
-    """With the same text. As in spaCy, all whitespace but a word's one space is a token."""
+    """A Doc of these tokens. As in spaCy, all whitespace but a word's one space is a token."""
     text, end = base.text, 0
     words: list[str] = []
     spaces: list[bool] = []

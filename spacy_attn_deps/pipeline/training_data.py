@@ -63,7 +63,7 @@ def gold_sentences(examples: Iterable[Example]) -> list[Sentence]:
 
 
 def vetted(sentences: Sequence[Sentence], *, learning: bool) -> list[Sentence]:
-    """Examples may come from any reader. Those with no relations at all teach heads alone."""
+    """Check examples from any reader. Those with no relations at all teach heads alone."""
     learning = learning and not all(
         map(is_unlabelled, (s for s in sentences if (s.governors >= 0).any()))
     )

@@ -44,7 +44,8 @@ class Words:
 def words_in(doc: Doc, spans: Iterable[Span]) -> Iterator[Words]:
     """The words of each span that has any."""
     hashes, offsets, spaces = doc.to_array([ORTH, IDX, SPACY]).T.tolist()
-    tokens = list(map(doc.vocab.strings.__getitem__, hashes))
+    strings = doc.vocab.strings
+    tokens: list[str] = [strings[int(key)] for key in hashes]
     text = "".join([token + " " * space for token, space in zip(tokens, spaces, strict=True)])
     for span in spans:
         if positions := [i for i in range(span.start, span.end) if not tokens[i].isspace()]:

@@ -30,7 +30,7 @@ def same_relation(first: str, second: str) -> bool:
 
 def judge_arcs(
     gold_governors: np.ndarray,
-    gold_relations: Sequence[str],
+    gold_relations: Sequence[str] | np.ndarray,
     governors: np.ndarray,
     relations: Sequence[str],
 ) -> RightArcs:
