@@ -33,7 +33,7 @@ from ..pipeline.prediction import parsed_docs, read_prediction
 from ..pipeline.source import AttentionSource
 from ..scoring.best_heads import best_ensemble
 from ..scoring.readings import Parsed, Reference, Subject, decode_reading
-from ..views.explore import check_size, content_data
+from ..views.explore import Content, check_size, content_data
 from .setup import Setup
 
 _UNSPACED = "[\u3041-\u30ff\u3400-\u9fff\U00020000-\U0003ffff]"  # kana and Chinese characters
@@ -123,7 +123,7 @@ class Explorer:
             found = reader.sentences(content, nlp)
         return replace(found, notes=(*found.notes, *[_BY_CHARACTER] * by_character))
 
-    def read(self, treebank: Treebank) -> dict[str, Any]:
+    def read(self, treebank: Treebank) -> Content:
         """What the page draws of these sentences."""
         sentences, readings, unknown = treebank.sentences, {}, 0
         check_size(sentences, self.grid)

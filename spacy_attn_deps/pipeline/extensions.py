@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from spacy.tokens import Doc, Span, Token
 
-from ..core.trees import ROOT
 from ..errors import AttnDepsError, StaleError, check_version
 
 if TYPE_CHECKING:
@@ -53,7 +52,7 @@ class Recorder:
 
     def store_arcs(self, method: str, links: np.ndarray, weights: np.ndarray) -> None:
         """Keep each word's arc. links: (words,) positions among the words, or ROOT."""
-        governors = [word if link == ROOT else link for word, link in enumerate(links.tolist())]
+        governors = self.words.governors_of(links)
         forms, offsets = self.words.forms, self.words.offsets
         record, attribute = _record_name(self.prefix, method), _weight_name(self.prefix, method)
         arcs = zip(forms, offsets, governors, weights.tolist(), self._contexts, strict=True)

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Generic, TypeVar
 
+import numpy as np
 from spacy.attrs import IDX, ORTH, SPACY
 from spacy.tokens import Doc, Span
 
+from ..core.trees import ROOT
 from ..corpus.boundaries import sentences_of
 from ..models.request import Passage
 
@@ -33,6 +35,11 @@ class Words:
 
     def __len__(self) -> int:
         return len(self.forms)
+
+    @staticmethod
+    def governors_of(links: np.ndarray) -> list[int]:
+        """The links as spaCy has them, where a root is its own governor."""
+        return [word if link == ROOT else link for word, link in enumerate(links.tolist())]
 
     def passage(self) -> Passage:
         """The sentence as the model reads it."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from itertools import chain, product
-from typing import Annotated, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Unpack, cast
 
 from ..about import DEFAULT_MODEL
 from ..corpus.drafts import marked
@@ -17,6 +17,9 @@ from ..output.records import make_manifest, record_text, shareable
 from ..progress import Progress
 from .options import Count, Limit, LogLines, ModelAndGold, Output, Place, path_or_none, several
 from .signature import Flag, take, verb
+
+if TYPE_CHECKING:
+    from ..views.curve import Fit
 
 _SYSTEMS = ("all", "attention", "hidden", "random", "spacy")
 _SCHEMA = 1
@@ -37,7 +40,7 @@ def curve(
     limit: Limit = None,
     log: LogLines = None,
     **options: Unpack[ModelAndGold],
-) -> list[dict[str, Any]]:
+) -> list["Fit"]:
     """Measure `attn_parser` at several training sizes, beside its controls.
 
     The result has a row of scores for each fit. A sentence that a fit has learned is never scored.
@@ -89,7 +92,7 @@ def curve(
     if initial:
         check_start(initial.scorer, FeatureSpec.of(encoder, "all"), encoder)
 
-    rows: list[dict[str, Any]] = []
+    rows: list[Fit] = []
     with staged_folder(folder, CURVE) if folder else nullcontext() as staging:
         for (number, data), name in product(enumerate(treebanks), systems):
             parse = make_system(name, encoder, initial)
@@ -99,7 +102,7 @@ def curve(
                 row = {"treebank": data.name, "system": name, "sentences": size, "seed": trial.seed}
                 row |= {"scored": len(parses), "overlap": trial.overlap}
                 row |= score_parses(trial.scored, parses, has_confidence=name != "spacy")
-                rows.append({**row, "file": staging and file})
+                rows.append(cast("Fit", {**row, "file": staging and file}))
                 if staging:
                     pairs = zip(trial.scored.sentences, parses, strict=True)
                     trees = (marked(s.to_conllu(p.governors, p.relations)) for s, p in pairs)
