@@ -206,7 +206,7 @@ def test_bytes_and_pickles_keep_the_learned_words(nlp):
 
 @pytest.mark.parametrize("options", [[], ["--raw"]])
 def test_score_is_udevals_and_says_that_it_learned_the_text(folder, tmp_path, options):
-    other = french().replace("voit", "a").replace("3\tnsubj", "3\tobj")
+    other = french().replace("roi", "parc").replace("2\tnsubj", "2\tobj")
     (tmp_path / "test.conllu").write_text(other, encoding="utf-8")
     files = tmp_path / "test.conllu", tmp_path / "score" / "predictions.conllu"
     result = cli("score", files[0], "--pipeline", folder, *options, "-o", tmp_path / "score")
