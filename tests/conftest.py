@@ -25,6 +25,23 @@ if os.environ.get("PYTEST_XDIST_WORKER"):  # each worker has one core, for its c
     torch.set_num_threads(1)
 
 _DATA = os.environ.get("ATTN_DEPS_DATA")
+# `-m quick`: what needs no browser, no Dask, no download and little training.
+_QUICK = (
+    *("core/", "corpus/", "parser/", "run/", "cli/test_adapter", "cli/test_startup"),
+    *("models/test_encoder", "models/test_adapters", "models/test_tokenizers"),
+    *("output/test_output", "output/test_ownership", "views/test_table"),
+    *("pipeline/test_attn_deps", "pipeline/test_display", "pipeline/test_upstream"),
+    *("scoring/test_metrics", "scoring/test_udeval", "stats/test_significance"),
+    *("verbs/test_evaluate", "verbs/test_parse", "verbs/test_ablate", "verbs/test_finetune"),
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        name = item.path.relative_to(Path(__file__).parent).as_posix()
+        if name.startswith(_QUICK) and not item.get_closest_marker("real_model"):
+            item.add_marker("quick")
 
 
 @pytest.fixture(autouse=True)

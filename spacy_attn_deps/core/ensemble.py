@@ -74,14 +74,11 @@ class EnsembleArcs:
 
     def tree(self) -> np.ndarray:
         """(..., words) governors."""
-        return self.units.word_links(decode_scores(self.scores))
+        as_root = self.scores.diagonal(axis1=-2, axis2=-1)
+        return self.units.word_links(decode_mst(self.scores, root_scores=as_root))
 
 
 def combine(features: np.ndarray, members: Sequence[Member]) -> np.ndarray:
     """Turn the members' own features into [dependent, governor] scores, roots on the diagonal."""
     parts = zip(features.astype(np.float32), members, strict=True)
     return np.sum([member.weight * orient(part, member.attender) for part, member in parts], 0)
-
-
-def decode_scores(scores: np.ndarray) -> np.ndarray:
-    return decode_mst(scores, root_scores=scores.diagonal(axis1=-2, axis2=-1))

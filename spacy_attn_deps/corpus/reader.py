@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from ..about import MAX_WORDS
-from ..errors import DataError, check_choice, note
+from ..errors import DataError, note
 from .conllu import parse_conllu
 from .conllu_layout import looks_like_conllu
 from .folder import has_treebank_suffix
@@ -54,10 +54,6 @@ class Reader:
     max_words: int = MAX_WORDS
     encoding: str | None = None
     drafts: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.drafts is not None:
-            check_choice("--drafts", self.drafts, ("accept", "skip"))
 
     def treebank(self, data: Data, limit: int | None = None, *, trees: bool = True) -> Treebank:
         if isinstance(data, str | os.PathLike):

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..about import MAX_LABELS
 from ..core.trees import UNANNOTATED
-from ..errors import DataError
+from ..errors import DataError, check_choice
 from .drafts import (
     TELLING_ARCS,
     arc_labels,
@@ -33,6 +33,8 @@ def vet(treebank: Treebank, *, learning: bool = False, drafts: str | None = None
 
     drafts: `accept` or `skip` a parser's untouched sentences. A second call changes nothing.
     """
+    if drafts is not None:
+        check_choice("--drafts", drafts, ("accept", "skip"))
     drafts = drafts or cast(str | None, treebank.options.get("drafts"))
     treebank = replace(treebank, options={**treebank.options, "drafts": drafts})
     treebank = _withdraw(

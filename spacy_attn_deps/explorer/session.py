@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import regex
@@ -25,6 +26,8 @@ from ..corpus.treebank import Treebank, collect, load_treebank
 from ..errors import AttnDepsError, DataError, note
 from ..models.pieces import describe_unknown
 from ..models.request import Request, passages_of
+from ..output.records import shareable
+from ..parser.naming import public_name
 from ..pipeline.attn_parser import AttnParser, note_if_not_english
 from ..pipeline.building import build_pipeline, choose_pipeline, last_component
 from ..pipeline.default_heads import ShippedHeads, shipped_heads
@@ -72,7 +75,7 @@ class Explorer:
         nlp = choose_pipeline(pipeline, component, ref, MAX_WORDS)
         name = "the shipped English parser's tree" if parser else "the parser's tree"
         if isinstance(pipeline, str | os.PathLike):
-            name = f"the tree of the parser in {pipeline}"
+            name = f"the tree of the parser in {public_name(os.fspath(pipeline))}"
         parses, is_given = isinstance(last_component(nlp), AttnParser), pipeline is not None
         if is_given and not parses:
             note("The pipeline has no attn_parser, so there is no labelled tree to show.")
@@ -109,7 +112,7 @@ class Explorer:
             (grid.head(0), "dependent"),
         ]
         first = next(choice for choice in known if choice[0].layer in grid.numbers)
-        return Subject(encoder.name, grid, encoder.causal, first, members, chosen_on)
+        return Subject(public_name(encoder.name), grid, encoder.causal, first, members, chosen_on)
 
     def sentences(self, content: Treebank | Text, reader: Reader) -> Treebank:
         if isinstance(content, Treebank):
@@ -137,6 +140,7 @@ class Explorer:
                     sentences[index], attention, subject, references[index]
                 )
         notes = [*treebank.notes, *(f"Skipped {message}" for message in treebank.skipped)]
+        notes = shareable([treebank.name, *notes], Path())[1:]  # a page is passed on
         notes += [describe_unknown(unknown, subject.name)] * bool(unknown)
         return content_data([readings[index] for index in range(len(sentences))], notes)
 
@@ -157,7 +161,9 @@ class Explorer:
 
     def _references(self, treebank: Treebank) -> Iterator[dict[str, Reference]]:
         is_docs = treebank.name == "Docs" and not treebank.files  # their heads may be anyone's
-        name = "the given Doc's tree" if is_docs else f"the gold tree of {treebank.name}"
+        name = (
+            "the given Doc's tree" if is_docs else f"the gold tree of {public_name(treebank.name)}"
+        )
         parses = list(self._parses(self.parser, treebank.sentences)) if self.parser else []
         for index, sentence in enumerate(treebank.sentences):
             found = {"gold": Reference(name, sentence)}

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, Union
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union
 
 from ..about import DEFAULT_MODEL
 from ..errors import AttnDepsError
@@ -16,9 +16,15 @@ if TYPE_CHECKING:
     from torch.nn import Module
     from transformers import PreTrainedTokenizerBase
 
-    from .encoder import Encoder
 
-Model: TypeAlias = Union[str, os.PathLike[str], "Module", "Encoder"]
+class Loaded(Protocol):
+    """An `Encoder`, which this module is too light to import."""
+
+    name: str
+    causal: bool
+
+
+Model: TypeAlias = Union[str, os.PathLike[str], "Module", Loaded]
 Tokenizer: TypeAlias = Union[str, os.PathLike[str], "PreTrainedTokenizerBase"]
 ADAPTER_CONFIG = "adapter_config.json"
 

@@ -36,10 +36,6 @@ from .survey import Surveyor
 _TRUSTED = ("bert", "roberta", "xlm-roberta", "camembert", "distilbert", "gpt2")
 
 
-def is_transformer_pipe(pipe: object) -> bool:
-    return isinstance(pipe, Transformer)
-
-
 def take_turns(pipe: Transformer) -> None:
     """Make a `transformer` pipe safe to share. This is our only patch of another library.
 

@@ -104,7 +104,7 @@ class Trainer:
     @contextmanager
     def _course(self, title: str, steps: int) -> Iterator[Course]:
         with self.progress.bar(title, steps) as advance:
-            yield Course(self.seed, self.encoder.module.device, advance)
+            yield Course(self.seed, self.encoder.device, advance)
 
 
 def _second_recipe(first: Recipe, raw_sentences: int) -> Recipe:

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import spacy
 from spacy.language import Language
+from spacy.util import get_package_path, load_config
 
 from ..about import MAX_WORDS
 from ..corpus.tokenising import blank_pipeline, missing_tokenizer
 from ..errors import AttnDepsError, DataError, cause_of
 from ..models.devices import choose_device
-from ..models.reference import ModelRef, is_named
+from ..models.reference import ModelRef, bytes_in, is_named
 from ..models.resolve import open_encoder
 from ..output.journal import recover
 from .attn_deps import AttnDeps
@@ -34,10 +35,12 @@ def build_pipeline(
     is_loaded = ref.is_live or not (ref.tokenizer is None or is_named(ref.tokenizer))
     origin = {"trust_remote_code": ref.trust_remote_code} if is_loaded else ref.record
     nlp.add_pipe(component, config={**origin, **config})
+    source = last_component(nlp).source
     if is_loaded:
-        last_component(nlp).source.own.use(open_encoder(ref))
-    else:
-        last_component(nlp).source.move_to(choose_device(ref.gpu_id))
+        source.own.use(open_encoder(ref))
+    else:  # these describe this machine, and so stay out of the config, which is saved
+        source.own.max_memory = bytes_in(ref.max_memory)
+        source.move_to(choose_device(ref.gpu_id))
     return nlp
 
 
@@ -46,7 +49,7 @@ def open_pipeline(path: str, ref: ModelRef, max_words: int = MAX_WORDS) -> Langu
     recover(Path(path))
     try:
         with consenting(ref.trust_remote_code):
-            nlp = spacy.load(path)
+            nlp = spacy.load(path, config=_memory_overrides(path, ref))
     except AttnDepsError:
         raise
     except ImportError as error:
@@ -63,6 +66,18 @@ def open_pipeline(path: str, ref: ModelRef, max_words: int = MAX_WORDS) -> Langu
     source.max_words = max_words
     source.move_to(choose_device(ref.gpu_id))
     return nlp
+
+
+def _memory_overrides(path: str, ref: ModelRef) -> dict[str, object]:
+    """A saved transformer is loaded with its pipeline, so its limit must be known by then."""
+    if ref.max_memory is None:
+        return {}
+    folder = Path(path) if os.path.exists(path) else next(get_package_path(path).glob(f"{path}-*"))
+    return {
+        f"components.{name}.max_memory": ref.max_memory
+        for name, block in load_config(folder / "config.cfg")["components"].items()
+        if block.get("factory") in ("attn_deps", "attn_parser")
+    }
 
 
 def choose_pipeline(

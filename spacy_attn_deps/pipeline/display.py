@@ -11,6 +11,7 @@ from ..corpus.boundaries import sentences_of
 from ..corpus.docs import gold_governors, words_of
 from ..corpus.multiword import group_words
 from ..errors import AttnDepsError, check_choice
+from ..parser.naming import public_name
 from ..views.arcs import arcs_of, direction_of, displacy_arcs, gold_arcs, legend_of
 from ..views.drawings import Drawing, Drawings
 from ..wording import listing, printable
@@ -186,7 +187,7 @@ def _present(drawings: Drawings, page: bool, jupyter: bool | None) -> str | None
 def caption_of(method: str, prefix: str, nlp: "Language | None") -> str:
     """Say what is drawn. Only a pipeline can name the model and the head: a Doc lacks them."""
     component = _component(nlp, "attn_parser" if method == "parse" else "attn_deps", prefix)
-    model = component and component.source.current().name
+    model = component and public_name(component.source.current().name)
     if method == "parse":
         whose = f"attn_parser on {model}" if component else "the parser"
         return f"Labelled trees from {whose}. Each arrow points from a governor to its dependent."

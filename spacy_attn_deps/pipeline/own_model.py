@@ -16,6 +16,7 @@ from ..about import DEFAULT_MODEL
 from ..errors import AttnDepsError, ModelError
 from ..models.encoder import Encoder
 from ..models.hub import cached_revision
+from ..models.reference import bytes_in
 from ..models.resolve import find_lent
 from ..output.records import found_from
 from ..parser.naming import is_folder_name, public_name
@@ -66,7 +67,7 @@ class OwnModel:
         given = {"revision": settings.revision, TRUST: settings.trust_remote_code}
         self.options = {**block._init_transformer_config, **{k: v for k, v in given.items() if v}}
         self.tokenizer_options = dict(block._init_tokenizer_config)
-        self.device = get_torch_default_device()
+        self.device, self.max_memory = get_torch_default_device(), bytes_in(settings.max_memory)
         self.loaded: Encoder | None = None
         self._commits: dict[str, str] = {}  # of the hub, by repository, as a saved state has them
         self._working_folder = os.getcwd()
@@ -83,13 +84,13 @@ class OwnModel:
 
     def use(self, encoder: Encoder) -> None:
         """Take a model that is loaded already."""
-        self.loaded, self.device = encoder, encoder.module.device
+        self.loaded, self.device = encoder, encoder.device
 
     def move_to(self, device: torch.device) -> None:
         """Run on this device from now on. A live model stays where its owner put it."""
         self.device = device
-        if self.loaded is not None and not self.loaded.origin["live"]:
-            self.loaded.module.to(device)
+        if self.loaded is not None:
+            self.loaded.move_to(device)
 
     def save(self, folder: Path, *, weights: bool) -> SavedModel:
         """Write the transformer, or else only give the state by which it is found and checked."""
@@ -175,6 +176,7 @@ class OwnModel:
                 device=self.device,
                 model_options={k: v for k, v in self.options.items() if k in _KEPT_WHEN_SAVED},
                 tokenizer_options={k: v for k, v in self.tokenizer_options.items() if k == TRUST},
+                max_memory=self.max_memory,
             )
         encoder.name, encoder.revision = name, self._commits.get(name)
         return encoder
@@ -192,6 +194,7 @@ class OwnModel:
             tokenizer_options=tokenizer_options,
             model_options=options,
             tokenizer=self.tokenizer,
+            max_memory=self.max_memory,
         )
 
     def _heed_only_the_caller(self) -> None:

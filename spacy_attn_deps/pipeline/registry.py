@@ -112,10 +112,13 @@ def make_conllu_corpus(
     limit: int = 0,
     skip_invalid: bool = False,
     encoding: str | None = None,
+    drafts: str | None = None,
 ) -> Callable[[Language], Iterable[Example]]:
     from .training_data import ConlluCorpus
 
-    return ConlluCorpus(path, limit=int(limit), skip_invalid=skip_invalid, encoding=encoding)
+    return ConlluCorpus(
+        path, limit=int(limit), skip_invalid=skip_invalid, encoding=encoding, drafts=drafts
+    )
 
 
 @registry.misc("attn_deps.sentence_spans.v1")

@@ -26,6 +26,7 @@ class SourceSettings:
     tokenizer: str | None = None
     trust_remote_code: bool = False
     weights_hash: str | None = None
+    max_memory: int | str | None = None
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from spacy.util import minibatch
 from spacy_transformers import Transformer, TransformerModel
 
 from ..errors import AttnDepsError, ModelError, check_choice, note
+from ..models.devices import use_one_thread_after_fork
 from ..models.encoder import Encoder
 from ..models.pieces import describe_unknown
 from ..models.request import Pooled, Request
@@ -35,6 +36,7 @@ class AttentionSource:
         self.unknown_words, self.notes_unknown = 0, True
         self._upstream: Upstream | None = None
         self.upstream_pipe()
+        use_one_thread_after_fork()
 
     def __getstate__(self) -> dict[str, object]:
         if self.upstream_pipe() is not None and self.is_ready():

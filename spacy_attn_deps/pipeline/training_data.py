@@ -27,11 +27,12 @@ class ConlluCorpus:
         limit: int = 0,
         skip_invalid: bool = False,
         encoding: str | None = None,
+        drafts: str | None = None,
     ) -> None:
         if path is None:
             raise DataError("The corpus has no path. Set it, as in --paths.train FILE.conllu.")
         self.path, self.limit, self.skip_invalid = path, limit, skip_invalid
-        self.encoding = encoding
+        self.encoding, self.drafts = encoding, drafts
 
     @cached_property
     def treebank(self) -> Treebank:
@@ -40,8 +41,9 @@ class ConlluCorpus:
             limit=self.limit or None,
             skip_invalid=self.skip_invalid,
             encoding=self.encoding,
+            drafts=self.drafts,
         )
-        treebank = vet(treebank) if len(treebank.gold.arcs) else treebank
+        treebank = vet(treebank, drafts=self.drafts) if len(treebank.gold.arcs) else treebank
         tell_notes(treebank)
         return treebank
 

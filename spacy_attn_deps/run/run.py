@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..about import PRECISIONS
 from ..errors import AttnDepsError, check_choice
 from ..output.folders import check_folder, put_files, staged_folder
 from ..output.ledger import REPORT, RUN
@@ -89,7 +90,7 @@ class Run(Record):
         if not self.is_own:
             keys.remove("trust_remote_code")
         named = {key: value for key in keys if (value := manifest.get(key))}
-        if self.precision != "float32":
+        if self.precision != "float32" and self.precision in PRECISIONS:  # not a quantised model's
             config["precision"] = self.precision
         return {
             "model": {"name": str(model or manifest.get("source", manifest["model"]))},

@@ -92,9 +92,9 @@ def fit(
     if alone := OutputFile.at(
         weights, overwrite, "weights are safetensors", is_ours=stored.holds_parser
     ):
+        if folder:
+            check_apart(alone.path, folder, PIPELINE)
         alone.check(inputs)
-    if folder and alone:
-        check_apart(alone.path, folder, PIPELINE)
 
     with with_gradients():
         nlp = build_pipeline(

@@ -15,7 +15,7 @@ from spacy.displacy.render import DependencyRenderer
 
 from ..core.trees import ROOT
 from ..wording import printable
-from .arcs import STYLES, Arc, arcs_of, direction_of, displacy_arcs  # noqa: F401
+from .arcs import STYLES, Arc, direction_of
 from .escape import for_markup
 
 _LEVEL, _MARGIN, _WORD_ROW, _TAG_ROW = 22, 18, 30, 14

@@ -12,6 +12,7 @@ import numpy as np
 import peft
 import pytest
 import safetensors.torch
+import spacy
 import torch
 import transformers as hf
 
@@ -23,7 +24,7 @@ from spacy_attn_deps.models.reference import ModelRef
 from spacy_attn_deps.models.request import Request, passages_of
 from spacy_attn_deps.models.resolve import frozen, open_encoder
 
-from ..helpers import cli, error_of, python
+from ..helpers import cli, error_of, heads_of, own_pipeline, python
 from ..tiny_models import save_tiny_model
 
 KINDS = {
@@ -374,3 +375,19 @@ def test_private_memory_follows_the_checkpoint_or_the_cap(saved, tmp_path):
     fixed, capped, whole = map(int, output.split())
     assert checkpoint > 200e6 and capped - fixed < 0.4 * checkpoint
     assert 0.8 * checkpoint < whole - fixed < 1.2 * checkpoint
+
+
+def test_components_and_their_verbs_obey_the_limit(saved, trees, short_training, tmp_path):
+    folder, text = str(saved("llama")), "the dog ran. we saw a cat."
+    whole, capped = (own_pipeline(folder, max_memory=cap) for cap in (None, CAP))
+    assert heads_of(capped(text)) == heads_of(whole(text))
+    assert capped.get_pipe("attn_deps").source.encoder().runner.stream
+    ad.fit(trees, model=folder, max_memory=CAP, output=tmp_path / "parser")
+    assert (
+        not spacy.load(tmp_path / "parser").get_pipe("attn_parser").source.encoder().runner.stream
+    )
+    options = {"pipeline": tmp_path / "parser"}
+    assert ad.parse(text, max_memory=CAP, **options) == ad.parse(text, **options)
+    for given in (options, {"model": folder}):
+        with pytest.raises(ad.ModelError, match="One layer"):
+            ad.parse(text, max_memory="1kB", **given)

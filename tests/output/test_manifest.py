@@ -40,6 +40,15 @@ def home(tmp_path_factory, short_training):
     for result, command in RESULTS.items():
         cli(*command.format(home).split(), "-o", home / Path(result).parent)
     cli("report", home / "run", home / "sweep", "-o", home / "r.html", "--export", home / "parts")
+    for verb in ("explore", "visualize --file"):
+        cli(
+            *verb.split(),
+            home / "data",
+            "--pipeline",
+            home / "parser",
+            "-o",
+            home / f"{verb[0]}.html",
+        )
     return home
 
 

@@ -8,7 +8,8 @@ from spacy import displacy
 from spacy.tokens import Doc
 
 from spacy_attn_deps import AttnDepsError, render, show_attention, to_displacy
-from spacy_attn_deps.views.tree import Arc, TreeRenderer, arcs_of, displacy_arcs
+from spacy_attn_deps.views.arcs import Arc, arcs_of, displacy_arcs
+from spacy_attn_deps.views.tree import TreeRenderer
 
 from ..helpers import heads_of, own_pipeline
 

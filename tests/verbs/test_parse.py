@@ -35,6 +35,8 @@ def test_any_text_gives_valid_trees(pipeline, tmp_path):
 
 def test_conllu_keeps_all_but_the_tree(tiny):
     output = cli("parse", "-", "--model", tiny(), "--output", "-", stdin=RICH).stdout
+    output, marks = re.subn("# draft = .*\n", "", output)
+    assert marks == 1
     for before, after in zip(WITHOUT_GRAPH.split("\n"), output.split("\n"), strict=True):
         old, new = before.split("\t"), after.split("\t")
         assert old[:6] + old[8:] == new[:6] + new[8:]
