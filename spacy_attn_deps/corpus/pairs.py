@@ -7,7 +7,7 @@ import unicodedata
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, TypeAlias
 
@@ -39,10 +39,13 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class MinimalPairs:
+    """Pairs of a good and a bad sentence. reading: the options that they were read with."""
+
     name: str
     pairs: list[Pair]
     notes: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
+    reading: dict[str, object] = field(default_factory=dict)
 
     @property
     def digest(self) -> str:
@@ -75,7 +78,9 @@ def load_pairs(
             kept.append(pair._replace(phenomenon=spelling[pair.phenomenon]))
     if same := sum(pair.good == pair.bad for pair in kept):
         notes.append(f"Pairs of {name} whose sentences are the same, and so always tie: {same}.")
-    return MinimalPairs(name, kept, tuple(notes), tuple(files))
+    return MinimalPairs(
+        name, kept, tuple(notes), tuple(files), {"limit": limit, "encoding": encoding}
+    )
 
 
 def _is_jsonl(path: Path | PurePosixPath) -> bool:

@@ -5,7 +5,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..errors import DataError
@@ -32,13 +32,20 @@ _UNLABELLED = "-1"  # as the `datasets` library writes it
 
 @dataclass(frozen=True)
 class Task:
-    """texts: for each example, one sentence or two. notes: what the reader changed."""
+    """Labelled sentences, or sentence pairs, for `finetune`.
+
+    Attributes:
+        texts: For each example, one sentence or two.
+        notes: What the reader changed.
+        reading: The options that it was read with.
+    """
 
     name: str
     texts: list[tuple[str, ...]]
     labels: list[str]
     notes: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
+    reading: dict[str, object] = field(default_factory=dict)
 
     @property
     def digest(self) -> str:
@@ -116,7 +123,7 @@ def load_task(source: str | Path, *, encoding: str | None = None) -> Task:
     if set(labels) == {_UNLABELLED, "0", "1"}:
         notes.append(f"{source} has three classes: -1, 0 and 1. For no label, write NA and not -1.")
     texts = _without_stars([sentences for sentences, _ in examples], labels)
-    return Task(str(source), texts, labels, (*notes, *merged), (path,))
+    return Task(str(source), texts, labels, (*notes, *merged), (path,), {"encoding": encoding})
 
 
 def _marks_no_label(labels: set[str]) -> bool:

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import regex
@@ -26,7 +25,6 @@ from ..corpus.treebank import Treebank, collect, load_treebank
 from ..errors import AttnDepsError, DataError, note
 from ..models.pieces import describe_unknown
 from ..models.request import Request, passages_of
-from ..output.records import shareable
 from ..parser.naming import public_name
 from ..pipeline.attn_parser import AttnParser, note_if_not_english
 from ..pipeline.building import build_pipeline, choose_pipeline, last_component
@@ -140,7 +138,7 @@ class Explorer:
                     sentences[index], attention, subject, references[index]
                 )
         notes = [*treebank.notes, *(f"Skipped {message}" for message in treebank.skipped)]
-        notes = shareable([treebank.name, *notes], Path())[1:]  # a page is passed on
+        notes = [message.replace(treebank.name, public_name(treebank.name)) for message in notes]
         notes += [describe_unknown(unknown, subject.name)] * bool(unknown)
         return content_data([readings[index] for index in range(len(sentences))], notes)
 

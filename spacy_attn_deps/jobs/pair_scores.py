@@ -30,13 +30,10 @@ def pair_accuracy(ref: ModelRef, pairs: MinimalPairs) -> Estimate:
 
 
 def pair_accuracies(
-    sweep: Sweep, pairs: MinimalPairs, refs: Sequence[ModelRef], runs: Sequence[Run]
+    sweep: Sweep, pairs: MinimalPairs, refs: Sequence[ModelRef], runs: Sequence[Run], treebank: str
 ) -> list[Estimate]:
     """One for each model, under a key that covers the model and the pairs."""
-    places = [
-        sweep.output / cell_folder(ref.name, run.manifest["treebank"]) / _FILE
-        for ref, run in zip(refs, runs, strict=True)
-    ]
+    places = [sweep.output / cell_folder(ref.name, treebank) / _FILE for ref in refs]
     keys = [[_VERSION, run.manifest["sweep_key"], pairs.digest] for run in runs]
     found = {}
     for number, place in enumerate(places):

@@ -9,17 +9,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ..about import MAX_LABELS
 from ..corpus.tasks import Task
-from ..errors import AttnDepsError, DataError, note
+from ..errors import AttnDepsError, DataError, ModelError, note
 from ..output.folders import check_folder, staged_folder
 from ..output.ledger import CHECKPOINT
 from ..output.records import make_manifest, record_text
 from ..progress import Progress
 from .devices import choose_device
 from .identity import fingerprint, weights_hash
-from .reference import ModelRef
+from .memory import float32_bytes, spell_size
+from .reference import ModelRef, bytes_in
 from .tuning import Classifier, has_fast_bfloat16
 
 RECORD = "finetune.json"
@@ -44,8 +46,8 @@ class Tuning:
 class Tuned(NamedTuple):
     """A tuned model and its tokenizer, with the record that is saved as finetune.json."""
 
-    model: Any
-    tokenizer: Any
+    model: PreTrainedModel | None
+    tokenizer: PreTrainedTokenizerBase | None
     record: dict[str, Any]
 
     @property
@@ -94,6 +96,7 @@ def tune(
     }
     if output and reuse and (earlier := _earlier_record(output, inputs)):
         return Tuned(None, None, earlier)
+    _check_fits(ref, classifier)
     bfloat16 = has_fast_bfloat16(classifier.device) if tuning.bfloat16 is None else tuning.bfloat16
     train_inputs, train_cut = classifier.encode(training.texts)
     dev_inputs, dev_cut = classifier.encode(held_out.texts)
@@ -125,9 +128,9 @@ def tune(
         record = {
             "schema": SCHEMA,
             "manifest": make_manifest(
-                {"model": ref.name, **ref.record},
+                {"model": ref.name, **ref.record, "revision": classifier.revision},
                 {"train": training, "dev": development},
-                asdict(tuning),
+                {**asdict(tuning), "bfloat16": bfloat16, "checkpoints": checkpoints},
                 tuning.seed,
             ),
             "model": ref.name,
@@ -148,6 +151,15 @@ def tune(
         cut = f"{train_cut} training and {dev_cut} dev examples"
         note(f"{cut} were longer than the model can read, and were cut.")
     return Tuned(classifier.module, classifier.tokenizer, record)
+
+
+def _check_fits(ref: ModelRef, classifier: Classifier) -> None:
+    needed = float32_bytes(classifier.module.parameters())
+    if needed > (bytes_in(ref.max_memory) or needed):
+        raise ModelError(
+            f"Tuning changes all of {ref.name} at once, so its {spell_size(needed)} of weights "
+            "cannot be read layer by layer. Raise --max-memory, or leave it out."
+        )
 
 
 def _dev_scores(dev: Task, labels: list[str], predicted: np.ndarray | None) -> dict[str, Any]:

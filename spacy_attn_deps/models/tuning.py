@@ -17,6 +17,7 @@ from ..errors import ModelError
 from . import checkpoint
 from .encoder import open_tokenizer
 from .fast.anatomy import first_position
+from .hub import cached_revision
 from .reference import ModelRef
 from .resolve import open_encoder, options_of
 from .soundness import check_ids
@@ -57,6 +58,7 @@ class Classifier:
             options, kind = options_of(ref), hf.AutoModelForSequenceClassification
             self.module = checkpoint.load_trainable(ref.name, {**options, **head}, kind)
             self.tokenizer = open_tokenizer(ref.name, ref.tokenizer, options, {})
+            self.revision = cached_revision(ref.name, options)
         if self.tokenizer.pad_token is None:
             self.tokenizer = copy.deepcopy(self.tokenizer)
             self.tokenizer.pad_token = self.tokenizer.eos_token

@@ -66,7 +66,8 @@ def commit(place: Path, written: Sequence[str], removed: Sequence[str]) -> None:
     written = [*sorted(written[:-1], key=_is_of_a_model), written[-1]]
     (new / _JOURNAL).touch()
     for name in written:  # safetensors makes its files private, whatever the umask
-        shutil.copymode(new / _JOURNAL, new / name)
+        if (new / name).stat().st_mode != (new / _JOURNAL).stat().st_mode:
+            shutil.copymode(new / _JOURNAL, new / name)
     replaced = [name for name in [*written, *removed] if (folder / name).is_file()]
     for name in replaced:
         (old / name).parent.mkdir(parents=True, exist_ok=True)

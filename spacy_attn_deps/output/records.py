@@ -72,6 +72,9 @@ class Source(Protocol):
     @property
     def digest(self) -> str: ...
 
+    @property
+    def reading(self) -> Mapping[str, object]: ...
+
 
 def make_manifest(
     subject: Mapping[str, object],
@@ -91,7 +94,7 @@ def make_manifest(
 
 
 def _describe(source: Source) -> dict[str, object]:
-    return {"name": source.name, "hash": source.digest, **getattr(source, "reading", {})}
+    return {"name": source.name, "hash": source.digest, **source.reading}
 
 
 def to_json(value: object) -> str:

@@ -109,7 +109,15 @@ def ablate(
             whole, means = margins.whole(advance), None
         changed = dict(zip(sets, margins.without(outputs, sets, means, advance), strict=True))
 
-    settings = {"heads": list(map(str, chosen)), "mode": mode, "controls": controls, "limit": limit}
+    settings: dict[str, object] = {
+        "heads": list(map(str, chosen)),
+        "mode": mode,
+        "controls": controls,
+        "limit": limit,
+    }
+    if source:  # where the heads came from
+        settings["run"] = {key: source.manifest.get(key) for key in ("treebank", "data_hash")}
+        settings["relation"] = _items(relation)
     manifest = make_manifest(describe_model(encoder), {"pairs": data}, settings, seed) | {
         "data_hash": data.digest,
         "scoring": "log-probability" if encoder.causal else "pseudo-log-likelihood",

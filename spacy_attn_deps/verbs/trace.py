@@ -101,7 +101,7 @@ def trace(
         found = follow(
             dict(zip(steps, runs, strict=True)),
             [cell_folder(ref.name, data.name).as_posix() for ref in refs],
-            pair_accuracies(job, minimal, refs, runs) if minimal else [None] * len(runs),
+            pair_accuracies(job, minimal, refs, runs, data.name) if minimal else [None] * len(runs),
             manifest,
         )
         found = replace(found, notes=[*found.notes, *(minimal.notes if minimal else ())])

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import socket
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -11,7 +12,7 @@ from distributed import Client, LocalCluster
 from spacy_attn_deps import AttnDepsError, read_run, sweep
 from spacy_attn_deps.jobs import runners
 
-from ..helpers import SAMPLE, cli, error_of
+from ..helpers import SAMPLE, answering, cli, error_of, files_of
 
 SHARDS_OF_25 = {"random": False, "shard_size": 25}
 
@@ -133,3 +134,14 @@ def test_a_scheduler_without_workers_and_one_that_is_lost(tiny, tmp_path, monkey
             cluster.close()
             with pytest.raises(AttnDepsError, match="was lost"):
                 list(runner.results())
+
+
+def test_a_failing_sweep_shows_no_credentials(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
+    cells = ["--model", tiny(), "--treebank", "sample", "en_pud", "--limit", 3, "--no-random"]
+    with answering((404, b"")) as (address, _):
+        monkeypatch.setenv("ATTN_DEPS_DATA", address.replace("://", "://ann:s3cret@"))
+        result = cli("sweep", *cells, "--output", tmp_path / "out", code=1)
+    assert "HTTP 404" in (tmp_path / "out" / "report.html").read_text()
+    assert "s3cret" not in result.output
+    assert not any(b"s3cret" in data for data in files_of(tmp_path).values())

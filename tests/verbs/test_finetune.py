@@ -84,3 +84,9 @@ def test_matthews_correlation():
         np.corrcoef(gold, predicted)[0, 1]
     )
     assert matthews_correlation(gold, np.ones(6, int)) == 0
+
+
+def test_a_limit_below_the_whole_model_is_refused(tiny, tmp_path):
+    (task := tmp_path / "task.tsv").write_text(COLA)
+    options = ["--model", tiny(), "--max-memory", "30kB", "-o", tmp_path / "out"]
+    assert "layer by layer" in cli("finetune", task, "--dev", task, *options, code=1).stderr
