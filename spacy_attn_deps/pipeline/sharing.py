@@ -17,6 +17,8 @@ from spacy.language import Language
 from spacy_transformers import Transformer, TransformerModel
 from thinc.api import Config
 
+from ..output.folders import check_folder
+from ..output.ledger import COMPONENT
 from ..output.records import seen_from, shareable
 from ..parser.naming import public_name
 from .consent import without_consent
@@ -37,6 +39,9 @@ def pipeline_to_disk(
 ) -> None:
     """Write the pipeline's folder. bound_for: where its files will be moved to."""
     folder, exclude = Path(path), list(exclude)
+    for name, pipe in nlp.components:  # a refusal must come before spaCy has replaced its own files
+        if hasattr(pipe, "settings_to_share") and name not in exclude:
+            check_folder(folder / name, COMPONENT)
     start, upstream = bound_for or folder, _transformer_pipes(nlp, exclude)
     type(nlp).to_disk(nlp, folder, exclude=[*exclude, *upstream, "config"])
     for name, pipe in upstream.items():

@@ -13,7 +13,7 @@ import transformers as hf
 import spacy_attn_deps as ad
 
 from ..examples import COLA
-from ..helpers import REPOSITORY, SAMPLE, cli, conllu, error_of, files_of, rows_of
+from ..helpers import REPOSITORY, SAMPLE, cli, conllu, error_of, files_of, own_pipeline, rows_of
 
 TEXT = "a cat sat on a mat. we saw it."
 
@@ -117,6 +117,14 @@ def test_a_folder_without_a_ledger_is_the_users(tiny):
     before = files_of("run")
     assert "not written by" in error_of("evaluate", "sample", "--model", tiny(), "-o", "run")
     assert files_of("run") == before
+
+
+def test_saving_over_a_pipeline_without_a_ledger_changes_no_file(tiny):
+    shutil.unpack_archive(REPOSITORY / "tests/stored/v1/pipeline.zip", "old")
+    before = files_of("old")
+    with pytest.raises(ad.AttnDepsError, match="not written by"):
+        own_pipeline(tiny()).to_disk("old")
+    assert files_of("old") == before
 
 
 def test_one_kind_of_result_does_not_replace_anothers_files(run_folders, fitted):
