@@ -199,6 +199,8 @@ def test_the_pass_that_a_gpu_takes_agrees_with_the_kernels(tiny, passages, monke
 )
 def test_the_library_follows_from_the_cpu(vendor, capability, limit, library):
     assert linear.faster_library(f"vendor_id : {vendor}", capability, limit) == library
+    for_a_sentence = linear.faster_library(vendor, capability, limit, few_pieces=True)
+    assert for_a_sentence == ("onednn" if vendor == "AuthenticAMD" else "torch")
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")

@@ -13,7 +13,8 @@ from .kernels.states import NO_CODES, Codes, Sums, encode
 from .linear import onednn_limit
 from .threads import in_parallel
 
-_ROWS = 16  # oneDNN compiles code for each number of rows, so they come in multiples of this
+# oneDNN compiles code for each number of rows, so they come in multiples: finer ones for a sentence.
+_ROWS, _ROWS_OF_FEW, _FEW = 16, 4, 64
 
 
 def why_not_this_cpu() -> str | None:
@@ -56,7 +57,8 @@ class Int8Product:
     def room(self, pieces: int) -> Codes:
         if self._multiply is None:
             return NO_CODES
-        codes = np.empty((pieces + -pieces % _ROWS, self._smoothing.shape[1]), np.uint8)
+        rows = pieces + -pieces % (_ROWS_OF_FEW if pieces < _FEW else _ROWS)
+        codes = np.empty((rows, self._smoothing.shape[1]), np.uint8)
         return codes, np.empty((pieces, 2), np.float32), self._smoothing
 
     def __call__(self, inputs: np.ndarray, codes: Codes) -> list[Sums]:

@@ -11,6 +11,7 @@ from torch.nn import Linear
 from ...errors import check_choice
 
 ALL = slice(None)
+_FEW_PIECES = 48
 LIBRARY_VARIABLE, LIBRARIES = "ATTN_DEPS_MATRIX_LIBRARY", ("torch", "onednn")
 
 
@@ -20,13 +21,14 @@ def onednn_limit() -> str:
     return (limit or "DEFAULT").upper()
 
 
-def faster_library(vendor: str, capability: str, limit: str) -> str:
-    """MKL, torch's default, is the faster, except that it uses AVX-512 only on Intel's CPUs.
+def faster_library(vendor: str, capability: str, limit: str, *, few_pieces: bool = False) -> str:
+    """MKL, torch's default, is the faster, except on AMD's CPUs.
 
+    There it uses no AVX-512, and it is slow on as few pieces as one sentence has.
     The two round differently, so this is a rule: a race could end otherwise in the next run.
     """
     held_back = limit.startswith(("SSE", "AVX2")) or limit == "AVX"
-    pays = "AuthenticAMD" in vendor and capability == "AVX512" and not held_back
+    pays = "AuthenticAMD" in vendor and (few_pieces or (capability == "AVX512" and not held_back))
     return "onednn" if pays else "torch"
 
 
@@ -36,7 +38,8 @@ def _vendor() -> str:
     return platform.processor()
 
 
-_BY_RULE = faster_library(_vendor(), torch.backends.cpu.get_cpu_capability(), onednn_limit())
+_THIS_CPU = _vendor(), torch.backends.cpu.get_cpu_capability(), onednn_limit()
+_BY_RULE = {few: faster_library(*_THIS_CPU, few_pieces=few) for few in (False, True)}
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and hasattr(
     torch.ops.mkldnn, "_linear_pointwise"
 )
@@ -50,16 +53,16 @@ class Multiply(Protocol):
     ) -> torch.Tensor: ...
 
 
-def float32_library() -> str:
+def float32_library(*, few_pieces: bool = False) -> str:
     """The one that the user names, or else the rule's. oneDNN must be there and switched on."""
-    library = os.environ.get(LIBRARY_VARIABLE, "").lower() or _BY_RULE
+    library = os.environ.get(LIBRARY_VARIABLE, "").lower() or _BY_RULE[few_pieces]
     check_choice(LIBRARY_VARIABLE, library, LIBRARIES)
     return library if _HAS_ONEDNN and torch.backends.mkldnn.enabled else "torch"
 
 
 def multiply_float32(part: Linear, states: torch.Tensor, outputs: slice = ALL) -> torch.Tensor:
     weight = part.weight[outputs]
-    if states.is_cpu and float32_library() == "onednn":
+    if states.is_cpu and float32_library(few_pieces=len(states) <= _FEW_PIECES) == "onednn":
         return torch.ops.mkldnn._linear_pointwise(states, weight, None, "none", [], "")
     return states @ weight.T
 
