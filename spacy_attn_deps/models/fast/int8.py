@@ -13,7 +13,7 @@ from .kernels.states import NO_CODES, Codes, Sums, encode
 from .linear import onednn_limit
 from .threads import in_parallel
 
-# oneDNN compiles code for each number of rows, so they come in multiples: finer ones for a sentence.
+# oneDNN compiles code for each number of rows, so they come in multiples: finer for a sentence.
 _ROWS, _ROWS_OF_FEW, _FEW = 16, 4, 64
 
 
