@@ -44,6 +44,7 @@ class Widening(TorchFunctionMode):
         self._device, self._room, self._bfloat16, self._head = device, room, bfloat16, head
         self._kept: dict[tuple[int, torch.dtype], tuple[Tensor, Tensor]] = {}
         self._kept_bytes, self._is_paused = 0, False
+        self._spare = torch.empty(0, dtype=torch.float32)
 
     def forget(self) -> None:
         self._kept.clear()
@@ -120,8 +121,17 @@ class Widening(TorchFunctionMode):
             narrow = self._fetch(weight, torch.bfloat16)
             product = functional.linear(states.bfloat16(), narrow).float()
         else:
-            return functional.linear(states, self._seen(weight), bias)
+            return functional.linear(states, self._for_one_product(weight), bias)
         return product if bias is None else product.add_(bias)
+
+    def _for_one_product(self, weight: Tensor) -> Tensor:
+        """Widens into one spare block, since a new one each time would fragment the heap."""
+        is_plain = weight.is_cpu and weight.is_contiguous() and weight.dtype in OTHER_FLOATS
+        if not is_plain or self._device is not None or torch.is_grad_enabled():
+            return self._seen(weight)
+        if len(self._spare) < weight.numel():
+            self._spare = torch.empty(weight.numel(), dtype=torch.float32, device=weight.device)
+        return self._spare[: weight.numel()].view(weight.shape).copy_(weight)
 
     def _fetch(self, weight: Tensor, dtype: torch.dtype) -> Tensor:
         if kept := self._kept.get((id(weight), dtype)):
