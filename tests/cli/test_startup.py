@@ -35,7 +35,7 @@ def test_help_and_bad_arguments_need_no_torch(tmp_path, arguments, code):
 
 _DECODE = """
 import numpy, spacy_attn_deps.core.mst as mst
-print(mst.decode_mst(numpy.ones((2, 2))), sum(mst._decode.stats.cache_hits.values()))
+print(mst.decode_mst(numpy.ones((2, 2))), sum(mst.fill_trees.stats.cache_hits.values()))
 """
 
 

@@ -11,7 +11,7 @@ import torch
 import transformers
 
 from spacy_attn_deps import ModelError
-from spacy_attn_deps.core.heads import Head
+from spacy_attn_deps.core.heads import Grid, Head
 from spacy_attn_deps.models.checkpoint import text_encoder
 from spacy_attn_deps.models.devices import choose_device
 from spacy_attn_deps.models.encoder import Encoder
@@ -43,7 +43,7 @@ def plain_attention(encoder, passage, causal):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_batches_give_what_transformers_gives_for_one_sentence(tiny, sample, family):
     encoder = Encoder.load(tiny(family))
-    assert (encoder.grid, encoder.causal) == ((3, 2), family in CAUSAL)
+    assert (encoder.grid, encoder.causal) == (Grid(3, 2), family in CAUSAL)
     passages = passages_of([s for s in sample.sentences if len(s) <= 10][:8])
     whole = dict(encoder.read(passages, Request(encoder.grid.all(), hidden_layers=(1, 3))))
     part = dict(encoder.read(passages, Request((Head(0, 1), Head(1, 0)), average=True)))

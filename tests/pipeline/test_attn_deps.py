@@ -40,11 +40,10 @@ def test_heads_are_averaged(tiny):
     assert matrix(tiny(), ["2-1", "2-0"]) == pytest.approx(mean, abs=1e-6)
 
 
-def test_bfloat16_is_close_and_never_silently_ignored(tiny):
-    full, reduced = (matrix(tiny(), ["1-1"], precision=p) for p in ("float32", "bfloat16"))
+@pytest.mark.parametrize("family", ["bert", "gpt2"])
+def test_bfloat16_is_close_and_never_silently_ignored(tiny, family):
+    full, reduced = (matrix(tiny(family), ["1-1"], precision=p) for p in ("float32", "bfloat16"))
     assert 0 < np.abs(full - reduced).max() < 0.05
-    with pytest.raises(AttnDepsError, match="cannot run in bfloat16"):
-        matrix(tiny("gpt2"), ["1-1"], precision="bfloat16")
 
 
 def test_merge_attaches_further_words_to_the_first(tiny):

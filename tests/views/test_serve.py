@@ -3,6 +3,7 @@
 import _thread
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 import pytest
@@ -110,7 +111,7 @@ def test_the_parsers_tree_has_its_confidence_and_both_trees_download(visit, addr
     assert "parser's confidence" in text_of(saved(page, '[data-save="parse"]'))
     tree = saved(page, "#save-conllu")
     assert rows_of(tree) == rows_of(ad.parse(TEXT, pipeline=own_pipeline(tiny())))
-    assert f"\n# tree_source = head 1-1 of {tiny()}, by MST" in tree
+    assert f"\n# tree_source = head 1-1 of {Path(tiny()).name}, by MST" in tree
     page.select_option("#method", "max")
     assert page.is_hidden("#save-conllu")
 

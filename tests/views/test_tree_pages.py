@@ -1,6 +1,7 @@
 """Trees in a browser: their layout, their marks, and the page that `visualize` writes."""
 
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -122,7 +123,6 @@ def test_each_long_tree_is_numbered_and_legible_and_scrolls_alone(visit, tiny, t
     page.wait_for_function("document.querySelector('.scroll').scrollLeft > 0")
     assert page.evaluate("scrollX + document.querySelectorAll('.scroll')[2].scrollLeft") == 0
     caption = page.inner_text(".caption")
-    assert (
-        f"head 1-1 of {tiny()}" in caption and "MST" in caption and "number is the att" in caption
-    )
+    assert f"head 1-1 of {Path(tiny()).name}," in caption
+    assert "MST" in caption and "number is the att" in caption
     assert "head 1-1 of" in text_of(saved(page, "[data-save]"))
