@@ -2,6 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from typing import Literal
+
+# What a test says of a claim. It is not tested where no data of this size could have shown it.
+Answer = Literal["shown", "not shown", "not tested"]
 
 # Controls, which XML forbids and terminals obey, and marks that would reorder the text around.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -21,6 +25,11 @@ def interval_text(bounds: Sequence[float], *, signed: bool = False) -> str:
 
 def points(difference: float) -> str:
     return f"{percent_text(abs(difference))} points {'above' if difference >= 0 else 'below'}"
+
+
+def counted(count: int, noun: str, plural: str = "", *, commas: bool = False) -> str:
+    """As in "1 pair" and "2 pairs". plural: for a noun that does not just add an s."""
+    return f"{count:{',' * commas}d} {noun if count == 1 else plural or f'{noun}s'}"
 
 
 def listing(items: Sequence[str]) -> str:

@@ -21,6 +21,7 @@ function fixed(number, digits) {
   return /50{29}$/.test(exact) && kept.at(-1) % 2 === 0 ? kept : number.toFixed(digits);
 }
 
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const percent = (share, digits = 1) => fixed(100 * share, digits);
 
 function fillSelect(id, options, value, direction = "ltr") {
