@@ -4,26 +4,45 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 import regex
-import spacy
 from spacy.language import Language
+from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
-from spacy.util import get_lang_class
+from spacy.util import compile_infix_regex, get_lang_class
 
 from ..about import MAX_WORDS
 from ..errors import AttnDepsError, DataError, cause_of, note
 from .boundaries import sentences_of
 from .docs import sentence_from_span
+from .generic import CODE, UNSPACED_INFIXES, generic_language
 from .prose import document_id, stretches
 from .sentence import Sentence
 
+# spaCy's tokenizers for these languages need other packages.
+_NEEDING_PACKAGES = ("ja", "ko", "th", "vi")
+
 
 def blank_pipeline(lang: str) -> Language:
+    """A pipeline for any ISO 639 code, whose tokenizer needs no further package."""
     try:
-        return spacy.blank(lang)
+        language = get_lang_class(lang)
     except ImportError as error:
-        raise missing_tokenizer(f"for {lang!r}", error) from error
+        if not CODE.fullmatch(lang):
+            raise AttnDepsError(
+                f"{lang!r} is no language code. Give --lang an ISO 639 code, such as en or de."
+            ) from error
+        language = generic_language(lang)
+    if language.lang not in _NEEDING_PACKAGES:
+        try:
+            return language.from_config({})
+        except ImportError as error:
+            raise missing_tokenizer(f"for {lang!r}", error) from error
+    nlp = language.from_config({"nlp": {"tokenizer": {"@tokenizers": "spacy.Tokenizer.v1"}}})
+    infixes = compile_infix_regex([*UNSPACED_INFIXES, *(language.Defaults.infixes or ())])
+    cast(Tokenizer, nlp.tokenizer).infix_finditer = infixes.finditer
+    return nlp
 
 
 def missing_tokenizer(whose: str, error: ImportError) -> AttnDepsError:

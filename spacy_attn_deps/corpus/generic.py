@@ -1,0 +1,91 @@
+"""spaCy languages for the codes that spaCy lacks. Its entry points import this, so it is light."""
+
+import re
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import catalogue
+from spacy.lang.punctuation import TOKENIZER_INFIXES
+from spacy.language import BaseDefaults, Language
+from spacy.util import registry
+from thinc.api import Config
+
+CODE = re.compile("[a-z]{2,3}")
+UNDETERMINED = "und"
+_SECTION, _CLASS_PREFIX = "language", "Generic_"
+_RIGHT_TO_LEFT = frozenset(
+    "aii ajp apc arc ary arz bal ckb dv hbo ks pnb prs ps sd sdh syc syr ug yi".split()
+)
+
+_HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+_HIRAGANA, _KATAKANA = "\u3041-\u309f", "\u30a1-\u30fa\u30fc-\u30ff"
+_SOUTHEAST_ASIAN = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff"
+_WIDE_MARKS = "\u3001-\u3004\u3008-\u3020\u30fb！（）：；？"
+# Scripts without spaces are cut at each mark, each Han character and each change of script.
+UNSPACED_INFIXES = (
+    f"(?<=[{_HAN}{_WIDE_MARKS}])(?=.)|(?=[{_HAN}{_WIDE_MARKS}])",
+    *(
+        f"(?<=[{script}])(?=[^{script}])|(?<=[^{script}])(?=[{script}])"
+        for script in (_HIRAGANA, _KATAKANA, _SOUTHEAST_ASIAN)
+    ),
+)
+
+
+class Generic(Language):
+    """spaCy's rules for any language, under one language's code.
+
+    `spacy.load` finds a language only by an entry point, and ISO 639 has too many codes to give
+    each one. A config therefore names the others as "und", and keeps the code in a section.
+    """
+
+    lang = UNDETERMINED
+
+    @classmethod
+    def from_config(cls, config: Any = None, **options: Any) -> Language:
+        config = Config(config or {})
+        if _SECTION in config:
+            cls = generic_language(config[_SECTION]["code"])
+            config["nlp"] = {**config["nlp"], "lang": cls.lang}
+        return super(Generic, cls).from_config(config, **options)
+
+    @property
+    def config(self) -> Config:
+        config = super().config
+        if registry.languages.get_entry_point(self.lang) is None:
+            config["nlp"]["lang"], config[_SECTION] = UNDETERMINED, {"code": self.lang}
+        return config
+
+    @config.setter
+    def config(self, value: Config) -> None:
+        self._config = value
+
+
+@cache
+def generic_language(code: str) -> type[Generic]:
+    class Defaults(BaseDefaults):
+        infixes = [*UNSPACED_INFIXES, *TOKENIZER_INFIXES]
+        writing_system = {
+            **BaseDefaults.writing_system,
+            "direction": "rtl" if code in _RIGHT_TO_LEFT else "ltr",
+        }
+
+    return type(_CLASS_PREFIX + code, (Generic,), {"lang": code, "Defaults": Defaults})
+
+
+def __getattr__(name: str) -> type[Language]:
+    """The class that a pickle names, or that an entry point does.
+
+    An entry point would hide a class that the user has registered, or that spaCy has gained.
+    """
+    if name.startswith(_CLASS_PREFIX):
+        return generic_language(name.removeprefix(_CLASS_PREFIX))
+    if not CODE.fullmatch(name):
+        raise AttributeError(name)
+    if registered := catalogue.REGISTRY.get((*registry.languages.namespace, name)):
+        return registered
+    try:
+        module = import_module(f"spacy.lang.{name}")
+    except ModuleNotFoundError:
+        return generic_language(name)
+    return getattr(module, module.__all__[0])
