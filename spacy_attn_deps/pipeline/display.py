@@ -12,7 +12,7 @@ from ..corpus.docs import gold_governors, words_of
 from ..corpus.multiword import group_words
 from ..errors import AttnDepsError, check_choice
 from ..parser.naming import public_name
-from ..views.arcs import arcs_of, direction_of, displacy_arcs, gold_arcs, legend_of
+from ..views.arcs import NO_ARROWS, arcs_of, direction_of, displacy_arcs, gold_arcs, legend_of
 from ..views.drawings import Drawing, Drawings
 from ..wording import listing, printable
 from .extensions import get_governor, get_matrix, get_weight
@@ -32,7 +32,10 @@ _CHANCE = "the probability that the ensemble gives to that governor"
 def to_displacy(
     doc: Doc | Span, method: str | None = None, *, prefix: str = "attn"
 ) -> dict[str, object]:
-    """The input for `displacy.render(..., manual=True)`. `method` is as for `render`."""
+    """The input for `displacy.render(..., manual=True)`. `method` is as for `render`.
+
+    displaCy gives every arc an arrow, so use `render` for the heads of a causal model.
+    """
     words = words_of(doc)
     texts, method = _texts(words), _method_for(words, method, prefix)
     tags = _tags(words, method)
@@ -42,7 +45,7 @@ def to_displacy(
             {"text": printable(text), "tag": tag} for text, tag in zip(texts, tags, strict=True)
         ],
         "arcs": displacy_arcs(arcs_of(*_read_links(words, method, prefix))),
-        "settings": {"lang": language, "direction": direction_of(texts)},
+        "settings": {"lang": language, "direction": direction_of(texts, language)},
     }
 
 
@@ -75,6 +78,7 @@ def render(
     if gold is not None and _texts(references) != _texts(every):
         raise AttnDepsError("gold has other words. Run the pipeline on a Doc of the gold words.")
     method, trees, start, known = _method_for(every, method, prefix), {}, 0, set[bool]()
+    directed = _is_directed(sentences, method, prefix)
     for number, sentence in enumerate(sentences, 1):
         words = words_of(sentence)
         reference = references[start : (start := start + len(words))]
@@ -85,11 +89,15 @@ def render(
             governors or None,
             gold_labels=relations if method == "parse" else None,
             root=bool(governors) and method != "max",
+            directed=directed,
         )
         texts, below = _texts(words), gold_arcs(governors, relations)
-        trees[number] = Drawing.of(texts, arcs, below, _tags(words, method))
-    legend = legend_of(labels=method == "parse", gaps=False in known) if True in known else {}
-    drawings = Drawings(trees, caption_of(method, prefix, nlp), legend)
+        trees[number] = Drawing.of(
+            texts, arcs, below, _tags(words, method), lang=sentence.vocab.lang
+        )
+    legend = legend_of(labels=method == "parse", gaps=False in known, directed=directed)
+    caption = _caption(method, prefix, nlp, directed=directed)
+    drawings = Drawings(trees, caption, legend if True in known else {})
     if not (page or _in_notebook(jupyter)):
         return drawings.to_svg()
     return _present(drawings, page, jupyter)
@@ -110,8 +118,9 @@ def show_attention(
     """
     from ..views.matrix import draw_matrix  # matplotlib is slow to import
 
-    trees, method = {}, _method_for([], method, prefix)
-    for number, sentence in enumerate(_sentences(docs), 1):
+    trees, sentences, method = {}, _sentences(docs), _method_for([], method, prefix)
+    directed = _is_directed(sentences, method, prefix)
+    for number, sentence in enumerate(sentences, 1):
         matrix, words = get_matrix(prefix, sentence), words_of(sentence)
         if matrix is None:
             raise AttnDepsError(
@@ -119,9 +128,10 @@ def show_attention(
                 'config={"keep_attention": True}, and give whole sentences.'
             )
         texts, (links, labels) = _texts(words), _read_links(words, method, prefix)
-        beside = draw_matrix(texts, matrix, links)
-        trees[number] = Drawing.of(texts, arcs_of(links, labels), beside=beside)
-    return _present(Drawings(trees, caption_of(method, prefix, nlp)), page, jupyter)
+        arcs, beside = arcs_of(links, labels, directed=directed), draw_matrix(texts, matrix, links)
+        trees[number] = Drawing.of(texts, arcs, beside=beside, lang=sentence.vocab.lang)
+    caption = _caption(method, prefix, nlp, directed=directed)
+    return _present(Drawings(trees, caption), page, jupyter)
 
 
 def _parts(docs: Doc | Span | Iterable[Doc | Span]) -> list[Doc | Span]:
@@ -139,6 +149,22 @@ def _method_for(words: Sequence[Token], method: str | None, prefix: str) -> str:
         return "parse" if is_parsed else "mst"
     check_choice("method", method, METHODS)
     return method
+
+
+def _is_directed(sentences: Sequence[Span], method: str, prefix: str) -> bool:
+    """Whether the arcs say which word governs, as those of a causal model's heads do not.
+
+    A Doc does not name its model. But only such heads leave a word without a MAX link while they
+    give one to other words: the first word sees no other.
+    """
+
+    def is_causal(part: Span) -> bool:
+        words = words_of(part.sent if part.doc.has_annotation("SENT_START") else part)
+        links = [(word, get_governor(prefix, "max", word)) for word in words]
+        has_unlinked = any(link is not None and link.i == word.i for word, link in links)
+        return has_unlinked and any(get_weight(prefix, "max", word) for word in words)
+
+    return method == "parse" or not any(map(is_causal, sentences))
 
 
 def _texts(words: Sequence[Token]) -> list[str]:
@@ -184,7 +210,7 @@ def _present(drawings: Drawings, page: bool, jupyter: bool | None) -> str | None
     return drawings.to_html(page=page)
 
 
-def caption_of(method: str, prefix: str, nlp: "Language | None") -> str:
+def _caption(method: str, prefix: str, nlp: "Language | None", *, directed: bool) -> str:
     """Say what is drawn. Only a pipeline can name the model and the head: a Doc lacks them."""
     component = _component(nlp, "attn_parser" if method == "parse" else "attn_deps", prefix)
     model = component and public_name(component.source.current().name)
@@ -201,6 +227,11 @@ def caption_of(method: str, prefix: str, nlp: "Language | None") -> str:
         )
         weight = _ATTENTION
         attending = f", with the {component.attender if method == 'mst' else 'dependent'} attending"
+    if not directed:
+        return (
+            f"Arcs from {source}, by {_METHODS[method]}. An arc's number is {_ATTENTION}. "
+            f"{NO_ARROWS}"
+        )
     return (
         f"Arcs from {source}{attending}, by {_METHODS[method]}. Each arrow points from a governor "
         f"to its dependent, and its number is {weight}."

@@ -1,4 +1,7 @@
-"""The arcs of a tree, and how each stands against gold."""
+"""How a tree looks on every page: its arcs and arrows, their marks, its legend and its direction.
+
+templates/arcs.js repeats `arcs_of` for the trees that a page draws on demand.
+"""
 
 import unicodedata
 from collections.abc import Sequence
@@ -7,16 +10,16 @@ from dataclasses import dataclass, replace
 from ..core.trees import ROOT, UNANNOTATED
 from .escape import for_markup
 
-# Colours after Okabe and Ito, which colour-blind readers tell apart; the dashes say the same.
+# Darkened from Okabe and Ito's. To a colour-blind reader only a right arc is solid blue.
 STYLES = {
     "plain": ("#222222", "none"),
     "right": ("#0072b2", "none"),
     "mislabelled": ("#a8467f", "9 3 2 3"),
-    "reversed": ("#0072b2", "2 3"),
+    "reversed": ("#8a6d00", "2 3"),
     "wrong": ("#c44e00", "7 4"),
     "gold": ("#666666", "none"),
 }
-_MEANINGS = {
+_AGAINST_GOLD = {
     "right": "right",
     "mislabelled": "right governor, wrong label or subtype",
     "reversed": "right words, reversed",
@@ -24,16 +27,35 @@ _MEANINGS = {
     "plain": "no gold to judge by",
     "gold": "gold, below the words",
 }
+# A parser's tree is no gold, so nothing is called right or wrong beside it.
+_AGAINST_A_PARSER = {
+    "right": "the same arc",
+    "reversed": "the same words, reversed",
+    "wrong": "another arc or root",
+    "gold": "the parser's tree, below the words",
+}
+NO_ARROWS = (
+    "The arcs have no arrows: each word sees only those before it, so a head cannot say which of "
+    "two words governs."
+)
+_RIGHT_TO_LEFT = (
+    *("ar", "acm", "aeb", "afb", "ajp", "apc", "arb", "ary", "arz"),  # Arabic and its varieties
+    *("he", "hbo", "yi", "arc", "aii", "syc", "syr", "dv", "nqo"),
+    *("fa", "pes", "prs", "azb", "bal", "ckb", "glk", "lrc", "mzn", "ota", "ps", "sdh"),
+    *("ks", "pnb", "sd", "skr", "ug", "ur"),
+)
+_STRONG = {"L": "ltr", "R": "rtl", "AL": "rtl"}
 
 
 @dataclass(frozen=True)
 class Arc:
-    """governor: ROOT for the mark on a root."""
+    """governor: ROOT for the mark on a root. directed: it has an arrow."""
 
     governor: int
     dependent: int
     label: str = ""
     style: str = "plain"
+    directed: bool = True
 
 
 def arcs_of(
@@ -43,10 +65,13 @@ def arcs_of(
     *,
     gold_labels: Sequence[str] | None = None,
     root: bool = False,
+    directed: bool = True,
 ) -> list[Arc]:
     """One arc for each word that has a governor, judged against `gold` where that is known.
 
     gold_labels: judge the labels too. root: also mark the root.
+    directed: false for the heads of a causal model, which link two words but cannot say which of
+        them governs. Such arcs have no arrow and no root, and none is reversed.
     """
 
     def style(word: int, link: int) -> str:
@@ -57,8 +82,9 @@ def arcs_of(
                 return "right" if gold_labels[word] in (labels[word], "", "_") else "mislabelled"
             return "right"
         if link != ROOT and gold[link] == word:
-            return "reversed"
-        return "plain" if gold[word] == UNANNOTATED else "wrong"
+            return "reversed" if directed else "right"
+        is_open = gold[word] == UNANNOTATED or (not directed and gold[link] == UNANNOTATED)
+        return "plain" if is_open else "wrong"
 
     return [
         Arc(
@@ -66,9 +92,10 @@ def arcs_of(
             word,
             "root" if link == ROOT else labels[word] if labels else "",
             style(word, link),
+            directed,
         )
         for word, link in enumerate(links)
-        if link >= 0 or (root and link == ROOT)
+        if link >= 0 or (root and directed and link == ROOT)
     ]
 
 
@@ -76,16 +103,34 @@ def gold_arcs(governors: Sequence[int], relations: Sequence[str]) -> list[Arc]:
     return [replace(arc, style="gold") for arc in arcs_of(governors, relations, root=True)]
 
 
-def legend_of(*, labels: bool = False, gaps: bool = False) -> dict[str, str]:
+def legend_of(
+    *, labels: bool = False, gaps: bool = False, directed: bool = True, is_gold: bool = True
+) -> dict[str, str]:
     """What each style means. labels: they are judged. gaps: some words have no gold."""
-    unused = ["mislabelled"] * (not labels) + ["plain"] * (not gaps)
-    return {style: meaning for style, meaning in _MEANINGS.items() if style not in unused}
+    meanings = dict(_AGAINST_GOLD if is_gold else _AGAINST_A_PARSER)
+    if not directed:
+        meanings["wrong"] = "wrong arc" if is_gold else "another arc"
+    is_used = {"mislabelled": labels, "plain": gaps, "reversed": directed}
+    return {style: meaning for style, meaning in meanings.items() if is_used.get(style, True)}
 
 
-def direction_of(words: Sequence[str]) -> str:
-    """By the script of most letters: a blank pipeline's language says little."""
-    kinds = [unicodedata.bidirectional(character) for word in words for character in word]
-    return "rtl" if kinds.count("R") + kinds.count("AL") > kinds.count("L") else "ltr"
+def direction_of(words: Sequence[str], lang: str | None = None) -> str:
+    """The language decides, or else the first strong letter.
+
+    A language does not decide for words that are plainly in another script: Arabic may be
+    romanised, and a blank English pipeline reads anything.
+    """
+    ways = [way for word in words if (way := _first_strong(word))]
+    if lang in _RIGHT_TO_LEFT:
+        return "ltr" if ways and "rtl" not in ways else "rtl"
+    if lang not in (None, "", "xx") and ways.count("ltr") > ways.count("rtl"):
+        return "ltr"
+    return ways[0] if ways else "ltr"
+
+
+def _first_strong(word: str) -> str | None:
+    kinds = map(unicodedata.bidirectional, word)
+    return next((_STRONG[kind] for kind in kinds if kind in _STRONG), None)
 
 
 def displacy_arcs(arcs: Sequence[Arc]) -> list[dict[str, int | str]]:

@@ -33,9 +33,10 @@ class Drawing:
         gold: Sequence[Arc] = (),
         tags: Sequence[str] = (),
         beside: str = "",
+        lang: str | None = None,
     ) -> "Drawing":
         renderer = TreeRenderer()
-        svg = Markup(renderer.draw(words, arcs, gold, tags))
+        svg = Markup(renderer.draw(words, arcs, gold, tags, lang))
         return cls(svg, renderer.width, renderer.height, renderer.direction, Markup(beside))
 
 

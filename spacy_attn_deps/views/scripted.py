@@ -1,7 +1,7 @@
 """The forms in which sentences, trees and colours reach a page's scripts."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import TypedDict
 
 import numpy as np
@@ -9,7 +9,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from ..wording import printable
-from .arcs import STYLES, direction_of
+from .arcs import NO_ARROWS, STYLES, direction_of, legend_of
 
 PageData = dict[str, object]  # JSON that only the scripts read
 _FIRST_CODE = 94  # past the characters that JSON in a page must escape
@@ -30,12 +30,22 @@ def shared_data() -> PageData:
     def ramp(name: str) -> list[str]:
         return [to_hex(colour) for colour in colormaps[name](np.linspace(0, 1, 64))]
 
-    colours = {"colours": ramp("viridis"), "blues": ramp("Blues")}
-    return {**colours, "styles": STYLES, "firstCode": _FIRST_CODE}
+    def legends(*, is_gold: bool) -> dict[str, dict[str, str]]:
+        whole = partial(legend_of, labels=True, gaps=True, is_gold=is_gold)
+        return {"directed": whole(), "undirected": whole(directed=False)}
+
+    return {
+        "colours": ramp("viridis"),
+        "blues": ramp("Blues"),
+        "styles": STYLES,
+        "legends": {"gold": legends(is_gold=True), "parser": legends(is_gold=False)},
+        "noArrows": NO_ARROWS,
+        "firstCode": _FIRST_CODE,
+    }
 
 
-def words_data(words: Sequence[str]) -> WordsData:
-    return {"words": list(map(printable, words)), "direction": direction_of(words)}
+def words_data(words: Sequence[str], lang: str | None = None) -> WordsData:
+    return {"words": list(map(printable, words)), "direction": direction_of(words, lang)}
 
 
 def tree_data(governors: np.ndarray, relations: Sequence[str]) -> TreeData:

@@ -102,9 +102,10 @@ class TreeRenderer(DependencyRenderer):
         arcs: Sequence[Arc],
         gold: Sequence[Arc] = (),
         tags: Sequence[str] = (),
+        lang: str | None = None,
     ) -> str:
         """One SVG, whose size is then in `width` and `height`."""
-        self.direction, above, below = direction_of(words), _place(arcs), _place(gold)
+        self.direction, above, below = direction_of(words, lang), _place(arcs), _place(gold)
         tags = tags if any(tags) else [""] * len(words)
         pairs = list(zip(words, tags, strict=True))
         widths = [max(text_width(w, _WORD_SIZE), text_width(t, _LABEL_SIZE)) for w, t in pairs]
@@ -151,11 +152,11 @@ class TreeRenderer(DependencyRenderer):
                     f"H{end - turn:g} q{turn},0 {turn},{-down * 8}",
                 )
             (colour, dashes), baseline = STYLES[arc.style], peak + (13 if down > 0 else -4)
+            arrow = f'<path class="displacy-arrowhead" d="M{end:g},{y} l-4,{down * 8} h8 z"/>'
             parts.append(
                 f'<g class="{kind}" fill="{colour}"><path class="displacy-arc" fill="none" '
                 f'stroke="{colour}" stroke-width="1.4" stroke-dasharray="{dashes}" '
-                f'd="{line} V{y + down * 6}"/>'
-                f'<path class="displacy-arrowhead" d="M{end:g},{y} l-4,{down * 8} h8 z"/>'
+                f'd="{line} V{y + down * 6 * arc.directed}"/>{arrow * arc.directed}'
                 f"{_small_text('displacy-label', middle, baseline, arc.label)}</g>"
             )
         return parts

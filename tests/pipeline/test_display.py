@@ -4,14 +4,17 @@ from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
+import spacy
 from spacy import displacy
 from spacy.tokens import Doc
 
 from spacy_attn_deps import AttnDepsError, render, show_attention, to_displacy
-from spacy_attn_deps.views.arcs import Arc, arcs_of, displacy_arcs
+from spacy_attn_deps.views.arcs import STYLES, Arc, arcs_of, direction_of, displacy_arcs
 from spacy_attn_deps.views.tree import TreeRenderer
 
 from ..helpers import heads_of, own_pipeline
+
+MIXED_ARABIC = "أعلنت شركة Microsoft عن Windows 11."
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +66,52 @@ def test_right_to_left_text_starts_at_the_right(nlp):
     x = [float(node.get("x")) for node in of_class(render(doc), "displacy-token")]
     assert x == sorted(x, reverse=True)
     assert to_displacy(doc)["settings"]["direction"] == "rtl"
+
+
+@pytest.mark.parametrize(
+    "text, lang, direction",
+    [
+        *((MIXED_ARABIC, lang, "rtl") for lang in (None, "xx", "ar", "en")),
+        ("Microsoft Windows החדש", "he", "rtl"),
+        ("Microsoft Windows يېڭى", "ug", "rtl"),
+        ("Microsoft Windows החדש", None, "ltr"),
+        ("« 11 שלום is Hebrew", None, "rtl"),
+        ("שלום is Hebrew", "en", "ltr"),
+        ("dhahaba al-waladu", "ar", "ltr"),
+        ("11 - 12", "fa", "rtl"),
+        ("11 - 12", None, "ltr"),
+    ],
+)
+def test_the_language_decides_the_direction_or_else_the_first_strong_letter(text, lang, direction):
+    assert direction_of(text.split(), lang) == direction
+
+
+def test_a_docs_language_reaches_each_drawing(nlp):
+    doc = nlp.get_pipe("attn_deps")(spacy.blank("he")("Microsoft Windows החדש"))
+    assert 'direction="rtl"' in render(doc) and 'direction="rtl"' in show_attention(doc)
+    assert to_displacy(doc)["settings"]["direction"] == "rtl"
+
+
+@pytest.mark.parametrize("method", ["mst", "max"])
+def test_a_causal_models_head_has_no_arrows_but_its_ensemble_has(nlp, tiny, method):
+    causal = own_pipeline(tiny("gpt2"), keep_attention=True)
+    doc = causal("Yes. The old dog ran far.")
+    for drawn in (render(doc, method), render(doc[3:], method), show_attention(doc, method)):
+        assert "displacy-arc" in drawn and "arrowhead" not in drawn and "no arrows" in drawn
+    pair = causal("dogs ran")
+    for heads in ([0, 0], [1, 1]):
+        gold = Doc(pair.vocab, ["dogs", "ran"], heads=heads, deps=["dep", "dep"])
+        svg = render(pair, method, gold=gold)
+        assert len(of_class(svg, "displacy-arrow arc-right")) == 1 and "reversed" not in svg
+        assert svg.count("displacy-root") == 1 and svg.count("arrowhead") == 2  # both are gold's
+    members = [{"head": "1-1", "attender": "dependent", "weight": 1}]
+    for directed in (nlp, own_pipeline(tiny("gpt2"), heads=None, ensemble=members)):
+        svg = render([directed("Yes"), directed("\u200b no"), directed("The dog ran")], method)
+        assert svg.count("arrowhead") == svg.count("displacy-arrow ") > 0
+
+
+def test_each_mark_has_a_colour_of_its_own():
+    assert len({colour for colour, _ in STYLES.values()}) == len(STYLES)
 
 
 def test_arcs_are_judged_against_gold(nlp):

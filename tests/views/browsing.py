@@ -18,16 +18,18 @@ MEMBERS = [
     {"head": "0-0", "attender": "governor", "weight": 2.0},
 ]
 
-# Each arc's ends are found from where its line starts and its arrow points, as a reader finds them.
+# Each arc's ends are found from where its line starts and ends, as a reader finds them.
 _ARCS = """(svg) => {
   const x = [...svg.querySelectorAll(".displacy-token")].map((word) => +word.getAttribute("x"));
-  const wordAt = (path) => {
-    const distances = x.map((middle) => Math.abs(middle - path.getPointAtLength(0).x));
+  const wordAt = (path, share = 0) => {
+    const point = path.getPointAtLength(share * path.getTotalLength());
+    const distances = x.map((middle) => Math.abs(middle - point.x));
     return distances.indexOf(Math.min(...distances));
   };
   return [...svg.querySelectorAll(".displacy-arrow, .displacy-root")].map((arc) => ({
     governor: arc.matches(".displacy-root") ? -1 : wordAt(arc.querySelector(".displacy-arc")),
-    dependent: wordAt(arc.querySelector(".displacy-arrowhead")),
+    dependent: wordAt(arc.querySelector(".displacy-arc"), 1),
+    arrow: !!arc.querySelector(".displacy-arrowhead"),
     style: arc.classList[1].split("-")[1], label: arc.textContent,
     marked: !!arc.querySelector(".mark"),
   }));

@@ -1,6 +1,7 @@
 """Trees in a browser: their layout, their marks, and the page that `visualize` writes."""
 
 import re
+from itertools import product
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -54,21 +55,22 @@ def parts_of(svg):
 def test_the_scripts_layout_and_marks_are_those_of_python(visit, encoder, tmp_path):
     ad.explore("a dog", model=encoder, ensemble=False, output=tmp_path / "page.html")
     page, styles = visit(tmp_path / "page.html"), set()
-    script = """([sentence, links, labels, tags]) => {
+    script = """([sentence, links, labels, tags, directed]) => {
       const arcs = arcsOf(links).map((arc) =>
         ({ ...arc, label: arc.label || labels[arc.dependent], relation: labels[arc.dependent] }));
-      const svg = drawTree(sentence, judged(arcs, sentence), goldArcs(sentence), tags);
+      const svg = drawTree(sentence, judged(arcs, sentence, directed), goldArcs(sentence), tags);
       return new XMLSerializer().serializeToString(svg);
     }"""
     partial = list("abcde"), [1, -1, 1, 1, 1], ["x"] * 5, [1, 2, -1, 2, -2], ["y"] * 5
-    for words, links, labels, gold, relations in [*tangled_trees(), partial]:
+    for tree, directed in product([*tangled_trees(), partial], (True, False)):
+        words, links, labels, gold, relations = tree
         tags = ["PROPN"] * len(words) if len(words) % 2 else []
-        arcs = arcs_of(links, labels, gold, gold_labels=relations, root=True)
+        arcs = arcs_of(links, labels, gold, gold_labels=relations, root=True, directed=directed)
         styles |= {arc.style for arc in arcs}
         expected = TreeRenderer().draw(words, arcs, gold_arcs(gold, relations), tags)
         sentence = {"words": words, "governors": gold, "relations": relations}
         drawn = page.evaluate(
-            script, [sentence | {"direction": direction_of(words)}, links, labels, tags]
+            script, [sentence | {"direction": direction_of(words)}, links, labels, tags, directed]
         )
         for ours, theirs in zip(parts_of(drawn), parts_of(expected), strict=True):
             assert ours[:3] == theirs[:3] and ours[3] == pytest.approx(theirs[3], abs=0.06)

@@ -1,12 +1,17 @@
 // A view is one state. The address holds it, and the controls and pictures are all drawn from it.
 const readAddress = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
-function writeAddress(state, { asNewEntry = false } = {}) {
+// Each choice is a step that Back undoes, but a key that is held down makes only one.
+let isKeyHeld = false;
+addEventListener("keydown", (event) => { isKeyHeld = event.repeat; }, true);
+for (const kind of ["keyup", "pointerdown"]) addEventListener(kind, () => { isKeyHeld = false; }, true);
+
+function writeAddress(state, before) {
   if (location.protocol === "about:") return;  // a notebook's frame has no address
-  const hash = `#${new URLSearchParams(Object.entries(state).filter(([, value]) => value !== ""))}`;
-  if (asNewEntry) history.pushState(null, "", hash);
-  else try {
-    history.replaceState(null, "", hash);
+  const hashOf = (any) => `#${new URLSearchParams(Object.entries(any).filter(([, value]) => value !== ""))}`;
+  const hash = hashOf(state), isStep = hash !== hashOf(before) && !isKeyHeld;
+  try {
+    history[isStep ? "pushState" : "replaceState"](null, "", hash);
   } catch {  // Safari limits these calls, and a held arrow key exceeds that
     location.replace(hash);
   }
@@ -33,11 +38,12 @@ function createView(resolve, draw, resets = {}) {
         unmet.map((key) => `${key} ${wanted[key]}`).join(", ")}), so this is another view.` : "");
     },
     change(changes) {
-      view.open(resolve({ ...view.state, ...changes }));
-      writeAddress(view.state);
+      const before = view.state;
+      view.open(resolve({ ...before, ...changes }));
+      writeAddress(view.state, before);
     },
   };
-  for (const menu of document.querySelectorAll("select")) {
+  for (const menu of document.querySelectorAll("#view select")) {
     menu.addEventListener("change", () => view.change({ ...resets[menu.id], [menu.id]: menu.value }));
   }
   return view;

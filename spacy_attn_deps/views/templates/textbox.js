@@ -37,8 +37,8 @@ async function openText(wanted, onShown = () => {}) {
 
 byId("box").addEventListener("submit", (event) => {
   event.preventDefault();
-  const { head, method, attender, text: before } = view.state, text = byId("text").value;
-  openText({ head, method, attender, text }, () => writeAddress(view.state, { asNewEntry: text !== before }));
+  const before = view.state, { head, method, attender } = before, text = byId("text").value;
+  openText({ head, method, attender, text }, () => writeAddress(view.state, before));
 });
 byId("text").addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;

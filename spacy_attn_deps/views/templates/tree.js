@@ -59,14 +59,14 @@ function drawArcs({ placed, reach }, x, flip, y, down) {
       line = `M${start},${y} V${peak - down * 8} q0,${down * 8} ${turn},${down * 8} `
         + `H${end - turn} q${turn},0 ${turn},${-down * 8}`;
     }
-    const d = `${line} V${y + down * 6}`;
+    const hasArrow = arc.directed ?? true, d = `${line} V${y + down * 6 * hasArrow}`;
     const kind = arc.isRoot ? `displacy-root root-${arc.style}` : `displacy-arrow arc-${arc.style}`;
     return svgNode("g", { class: kind, fill: colour },
       ...arc.marked ? [svgNode("path", { class: "mark", d, fill: "none", stroke: "#ffe27a", "stroke-width": 7 })] : [],
       svgNode("path", {
         class: "displacy-arc", d, fill: "none", stroke: colour, "stroke-width": 1.4, "stroke-dasharray": dashes,
       }),
-      svgNode("path", { class: "displacy-arrowhead", d: `M${end},${y} l-4,${down * 8} h8 z` }),
+      ...hasArrow ? [svgNode("path", { class: "displacy-arrowhead", d: `M${end},${y} l-4,${down * 8} h8 z` })] : [],
       smallText("displacy-label", middle, peak + (down > 0 ? 13 : -4), arc.label));
   });
 }
