@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..corpus.tokenising import ud_code
 from ..scoring.metrics import FREQUENT
 from ..scoring.protocols import Protocol
 from ..scoring.record import Record, Shown
@@ -81,7 +82,7 @@ def _run_data(run: Record, examples: list[Shown]) -> PageData:
         words = gold.words_of(shown.index)
         return {
             "number": shown.index + 1,
-            **words_data(shown.words),
+            **words_data(shown.words, ud_code(run.manifest["treebank"])),
             **tree_data(gold.governors[words], gold.relations[words].tolist()),
             "links": dict(zip(decodings, map(links_data, shown.links), strict=True)),
         }
@@ -92,6 +93,7 @@ def _run_data(run: Record, examples: list[Shown]) -> PageData:
         "heads": run.grid.heads,
         "protocols": [_describe(protocol) for protocol in reversed(run.protocols)],
         "attender": run.heldout.mst.attender,
+        "directed": not run.is_causal,
         "measures": measures,
         "sentences": list(map(sentence, examples)),
     }

@@ -8,12 +8,13 @@ from urllib.parse import quote
 
 from ..core.heads import Head
 from ..core.trees import UNANNOTATED
+from ..corpus.tokenising import ud_code
 from ..output.ledger import REPORT
 from ..scoring.protocols import HELDOUT
 from ..scoring.record import Record
 from ..stats.study import Study, group_runs
 from . import report_tables as tables
-from .arcs import arcs_of, gold_arcs, legend_of
+from .arcs import NO_ARROWS, arcs_of, gold_arcs, legend_of
 from .chart import Chart
 from .drawings import Drawing, Drawings
 from .findings import findings, headline
@@ -183,17 +184,19 @@ def _fixed_trees(label: str, run: Record, most: int) -> Drawings:
     """Trees that need no script, from the head that was chosen most often."""
     held, gold, trees = run.heldout.mst, run.gold, {}
     decoding = run.decodings.index((HELDOUT.name, held.attender))
+    directed = not run.is_causal
     for shown in run.shown[:most]:
         words = gold.words_of(shown.index)
         governors = gold.governors[words].tolist()
         links = shown.links[decoding, run.grid.position(Head(held.layer, held.head))].tolist()
         trees[shown.index + 1] = Drawing.of(
             shown.words,
-            arcs_of(links, None, governors, root=True),
+            arcs_of(links, None, governors, root=True, directed=directed),
             gold_arcs(governors, gold.relations[words].tolist()),
+            lang=ud_code(run.manifest["treebank"]),
         )
-    caption = (
-        f"MST trees of head {held.name} of {label} on {run.manifest['treebank']}, with the "
-        f"{held.attender} attending."
+    caption = f"MST trees of head {held.name} of {label} on {run.manifest['treebank']}"
+    caption += f", with the {held.attender} attending." if directed else f". {NO_ARROWS}"
+    return Drawings(
+        trees, caption, legend_of(gaps=UNANNOTATED in gold.governors, directed=directed)
     )
-    return Drawings(trees, caption, legend_of(gaps=UNANNOTATED in gold.governors))

@@ -16,7 +16,7 @@ from spacy_attn_deps.views.arcs import arcs_of, direction_of, gold_arcs
 from spacy_attn_deps.views.drawings import Drawing, Drawings
 from spacy_attn_deps.views.tree import TreeRenderer
 
-from ..helpers import own_pipeline
+from ..helpers import conllu, own_pipeline
 from .browsing import (
     ARABIC,
     CHINESE,
@@ -128,3 +128,18 @@ def test_each_long_tree_is_numbered_and_legible_and_scrolls_alone(visit, tiny, t
     assert f"head 1-1 of {Path(tiny()).name}," in caption
     assert "MST" in caption and "number is the att" in caption
     assert "head 1-1 of" in text_of(saved(page, "[data-save]"))
+
+
+@pytest.mark.parametrize("width", [NARROW, WIDE])
+def test_a_report_draws_its_treebanks_direction_and_no_arrows_if_causal(visit, tmp_path, width):
+    treebank = tmp_path / "he_mine-ud-test.conllu"
+    treebank.write_text(conllu(*["Microsoft/2/nsubj Windows/0/root החדש/2/amod"] * 5), "utf-8")
+    matrices = np.tril(np.random.default_rng(0).random((5, 1, 2, 3, 3)))
+    run = ad.score_matrices(treebank, matrices, name="leftward", causal=True)
+    ad.report(run, output=tmp_path / "report.html")
+    page = visit(tmp_path / "report.html", width=width)
+    for box in ("#tree-figure", "#examples figure:first-of-type"):
+        assert page.get_attribute(f"{box} svg.displacy", "direction") == "rtl"
+        assert [arc["arrow"] for arc in arcs_in(page, box)] == [False, False]
+    legends = [page.inner_text(f"{box} .legend") for box in ("#tree-figure", "#examples")]
+    assert legends[0] == legends[1] and "reversed" not in legends[0]

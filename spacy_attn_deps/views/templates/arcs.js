@@ -34,13 +34,14 @@ const goldArcs = (gold) => (gold ? arcsOf(gold.governors) : []).map((arc) =>
 const joins = (arc, one, other) =>
   (arc.governor === one && arc.dependent === other) || (arc.governor === other && arc.dependent === one);
 
-// Fills a `legend_list` for a tree that is judged against `gold`, or hides it if there is none.
+// Fills a figure's legend for a tree that is judged against `gold`, or hides it if there is none.
 // kind: "gold", or "parser" for a tree that is only compared with. labels: they are judged.
-function showLegend(id, gold, { directed = true, kind = "gold", labels = false } = {}) {
-  const isUsed = { mislabelled: labels, plain: gold?.governors.includes(UNANNOTATED) };
+function showLegend(figure, gold, { directed = true, kind = "gold", labels = false } = {}) {
+  const isUsed = { mislabelled: labels, plain: gold?.governors.includes(UNANNOTATED) ?? false };
   const keys = Object.entries(data.legends[kind][directed ? "directed" : "undirected"]);
-  byId(id).hidden = !gold;
-  byId(id).replaceChildren(...keys.filter(([style]) => isUsed[style] ?? true).map(([style, meaning]) =>
+  const legend = byId(figure).querySelector(".legend");
+  legend.hidden = !gold;
+  legend.replaceChildren(...keys.filter(([style]) => isUsed[style] ?? true).map(([style, meaning]) =>
     element("li", { style: "margin: 0" }, styleKey(style), meaning)));
 }
 

@@ -64,13 +64,15 @@ function showSentence(state, { run, decoding, relation, arcsIn, sentences }, how
     + "or all are too long to draw.");
   if (!sentence) return;
   const links = linksOf(sentence, decoding, headNames(run).indexOf(state.head));
-  const arcs = judged(arcsOf(links, state.method, state.attender), sentence), wanted = arcsIn(sentence);
+  const arcs = judged(arcsOf(links, state.method, state.attender), sentence, run.directed), wanted = arcsIn(sentence);
   const isAmong = (others) => (arc) => others.some((other) => joins(other, arc.governor, arc.dependent));
   const mark = (arc) => ({ ...arc, marked: isAmong(wanted)(arc) });
   showTree("tree", sentence, arcs.map(mark), goldArcs(sentence).map(mark));
+  showLegend("tree-figure", sentence, { directed: run.directed });
   byId("tree-caption").textContent = `Sentence ${sentence.number} of ${run.treebank}: head ${state.head} of ${run.model}, `
     + `by ${how}.` + (relation === null ? ""
-      : ` The ${relation} arcs are marked in yellow, and the head finds ${wanted.filter(isAmong(arcs)).length} of ${wanted.length}.`);
+      : ` The ${relation} arcs are marked in yellow, and the head finds ${wanted.filter(isAmong(arcs)).length} of ${wanted.length}.`)
+    + (run.directed ? "" : ` ${data.noArrows}`);
 }
 
 const view = createView(resolve, draw);
