@@ -6,9 +6,17 @@ __version__ = "0.3.0"
 
 DATA_DIR = Path(__file__).parent / "data"
 DEFAULT_MODEL = "google-bert/bert-base-uncased"
+MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-base"
+ANY_LANGUAGE = "xx"
+UNSPACED_LANGUAGES = ("ja", "th", "zh")  # those that the shipped tokenizers cut into words
 MAX_WORDS = 2000
 CONTROLS = 19  # the fewest against which a p of 0.05 is possible
 WAIT_SECONDS = 30
 SHARD_SENTENCES = 500
 MAX_LABELS = 1000
 PRECISIONS = ("float32", "bfloat16", "int8")
+
+
+def default_model(lang: str | None) -> str:
+    """The transformer for a language, where the user names none."""
+    return DEFAULT_MODEL if lang in (None, "en") else MULTILINGUAL_MODEL

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 SAMPLE = "sample"
 _TIMEOUT_SECONDS, _RETRIES = 5, 2
-_UD_RELEASE = "2.16"
 _UD = "https://raw.githubusercontent.com/UniversalDependencies"
 _COLA = (
     "https://raw.githubusercontent.com/nyu-mll/CoLA-baselines/"
@@ -37,47 +36,15 @@ class Pinned:
     ud_release: str | None = None
 
 
-def _ud(treebank: str, file: str, sha256: str) -> Pinned:
-    return Pinned(f"{_UD}/UD_{treebank}/r{_UD_RELEASE}", file, sha256, _UD_RELEASE)
+def _pinned_treebanks() -> dict[str, Pinned]:
+    lines = (DATA_DIR / "treebanks.tsv").read_text(encoding="utf-8").splitlines()
+    return {
+        name: Pinned(f"{_UD}/UD_{repository}/r{release}", file, sha256, release)
+        for name, repository, release, file, sha256 in map(str.split, lines[1:])
+    }
 
 
-def _pud(language: str, code: str, sha256: str) -> Pinned:
-    return _ud(f"{language}-PUD", f"{code}_pud-ud-test.conllu", sha256)
-
-
-TREEBANKS = {
-    "en_pud": _pud(
-        "English", "en", "8c23ea47522ca67cca7d1783e536aaa11e01a4b28465b9c40b7d222bf64863d2"
-    ),
-    "ar_pud": _pud(
-        "Arabic", "ar", "a6d574a46815f6d6e7fa2e92944a2bbde0acaad5013010d92a99f1ef711ce17b"
-    ),
-    "de_pud": _pud(
-        "German", "de", "0a53a894ef8fb28b9f34598d546a5a495ff3db54f01d7198444c22bd3fbaf958"
-    ),
-    "fi_pud": _pud(
-        "Finnish", "fi", "a33821b600b818be9d3b0620d33ca54057605ab68845cdee3d649220dbd62e6e"
-    ),
-    "fr_pud": _pud(
-        "French", "fr", "d305b524a3f14c5f7e397ab0e2e3dca351acf5bb2f4233d721040cf4b28fc03c"
-    ),
-    "tr_pud": _pud(
-        "Turkish", "tr", "0af8fcc0debeca30ba7ebeeb206bf225ea8a64333414297cf7a505a79d657ab1"
-    ),
-    "zh_pud": _pud(
-        "Chinese", "zh", "d3393dd44eb9ae71a6eaa626581c1f760db6148f0d2c6378c2200835e2ede37a"
-    ),
-    "en_ewt_train": _ud(
-        "English-EWT",
-        "en_ewt-ud-train.conllu",
-        "3fb78e2b55482c8ee00caa653af436c88c9e5bc9a73ce26e4ae3ddc79d2b7e7b",
-    ),
-    "en_ewt_dev": _ud(
-        "English-EWT",
-        "en_ewt-ud-dev.conllu",
-        "531a54ff90d6ab12201c5a50c3e78e6ddac4de69abc4bce5d275d3cd29efe2b6",
-    ),
-}
+TREEBANKS = _pinned_treebanks()
 TASKS = {
     "cola_train": Pinned(
         _COLA,

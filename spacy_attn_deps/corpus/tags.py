@@ -70,3 +70,7 @@ def join_features(features: Mapping[str, str]) -> str:
 
 def _are_features(cell: str) -> bool:
     return all(map(_FEATURE.fullmatch, cell.split("|")))
+
+
+def is_tagged(sentence: Sentence) -> bool:
+    return any(map(any, tags_of(sentence)))

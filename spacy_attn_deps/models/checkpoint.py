@@ -52,9 +52,12 @@ def quiet() -> Iterator[None]:
     """Hide transformers' progress bars, and those of its warnings that bear on no result."""
 
     def matters(record: logging.LogRecord) -> bool:
-        return not _HARMLESS.search(record.getMessage())
+        return not (record.name.startswith(library.name) and _HARMLESS.search(record.getMessage()))
 
-    handlers = list(transformers.logging.get_logger().handlers)
+    library = transformers.logging.get_logger()
+    handlers = list(library.handlers)
+    if library.propagate:  # as it does wherever CI is set
+        handlers += logging.getLogger().handlers
     bars = transformers.logging.is_progress_bar_enabled()
     transformers.logging.disable_progress_bar()
     for handler in handlers:

@@ -10,8 +10,10 @@ import torch
 from ..core.decoding import Blocks, WordAttention
 from ..core.heads import Grid
 from ..core.pooling import Units
-from ..errors import check_choice
+from ..errors import ModelError, check_choice
+from ..models.borrowing import lock_of
 from ..models.encoder import Encoder
+from ..models.identity import Hashes
 from ..models.request import Request
 
 FEATURE_SETS = ("all", "attention")
@@ -155,3 +157,39 @@ def pad(sentences: Sequence[Features], device: torch.device) -> tuple[Features, 
         for target, part in zip(batch, sentence, strict=True):
             target[row][tuple(map(slice, part.shape))] = part
     return Features(*(part.to(device) for part in batch)), mask
+
+
+def check_transformer(spec: FeatureSpec, name: str, hashes: Hashes) -> None:
+    if not hashes.matches(spec.fingerprint, spec.weights_hash):
+        raise ModelError(
+            f"These parser weights belong to {spec.model}, and the weights of {name} differ from "
+            "that model's. Use that model, or train a parser for this one with `attn-deps fit`."
+        )
+
+
+def check_input(spec: FeatureSpec, encoder: Encoder) -> None:
+    """Refuse a transformer that is known to read other pieces than the parser learned from."""
+    learned, now = spec.start_token, encoder.start_token or ""
+    if learned is None:
+        if getattr(encoder.tokenizer.backend_tokenizer, "fix_mistral_regex", False):
+            raise ModelError(
+                f"This parser was fitted by an earlier release, which cut text for {encoder.name} "
+                "by the wrong pattern that its tokenizer was published with. That is now "
+                "corrected, so the model reads other pieces. Fit again with `attn-deps fit`."
+            )
+        learned = _unrecorded_start_token(encoder) if encoder.causal else ""
+    if learned != now:
+        raise ModelError(
+            f"This parser learned from sentences after the start token {learned!r}, and "
+            f"{encoder.name} now reads {now!r} there. Fit again with `attn-deps fit`."
+        )
+
+
+def _unrecorded_start_token(encoder: Encoder) -> str:
+    """What a causal model read before version 4: the tokenizer's own start, or its bos or eos."""
+    tokenizer = encoder.tokenizer
+    with lock_of(encoder.module):  # a tokenizer's settings change with each call
+        encoded = tokenizer("a", return_special_tokens_mask=True)
+    prefix = encoded["input_ids"][: encoded["special_tokens_mask"].index(0)]
+    own = "".join(tokenizer.convert_ids_to_tokens(prefix))
+    return str(own or tokenizer.bos_token or tokenizer.eos_token)

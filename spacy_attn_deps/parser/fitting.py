@@ -1,14 +1,17 @@
 """The one way to fit a parser, which `fit` and `curve` share."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
-from spacy.language import Language
+import torch
 
+from ..about import ANY_LANGUAGE
 from ..core.trees import UNANNOTATED
-from ..corpus.sentence import HEAD, Sentence
+from ..corpus.sentence import Sentence
+from ..corpus.tags import is_tagged
+from ..corpus.tokenising import blank_pipeline
 from ..corpus.treebank import Treebank
 from ..corpus.vetting import unseen
 from ..errors import DataError
@@ -20,11 +23,11 @@ from .optimising import Course, with_gradients
 from .rules import rules_kept_by
 from .segmenting.expansions import unsplit
 from .segmenting.learning import learn_segmenter
-from .store import FeatureStore, standardising_sample
+from .store import FeatureStore, find_labels, standardising_sample
 from .tagging.inventory import take_inventory
-from .tagging.training import choose_tag_recipe, is_tagged, train_tagger
-from .training import choose_recipe, train_scorer
-from .transfer import adapt_recipe, check_start, share_right
+from .tagging.training import choose_tag_recipe, train_tagger
+from .training import choose_recipe, new_scorer, train_scorer
+from .transfer import adapt_recipe, adapt_scorer, check_start, share_right
 
 # For self-training. Chosen on a split of EWT dev.
 _RAW_EPOCHS, _RAW_FOR_EACH_GOLD, _SMALLEST_BATCH = 3, 5, 8
@@ -34,19 +37,28 @@ _TEMPERATURE = 2.5
 
 @dataclass(frozen=True)
 class Trainer:
-    """Fits the parts of a parser on one transformer. start: a parser to go on from."""
+    """Fits the parts of a parser on one transformer.
+
+    start: a parser to go on from. lang: that of the trees, if it is known.
+    """
 
     encoder: Encoder
     store: FeatureStore
     start: Parser | None = None
     seed: int = 0
     progress: Progress = SILENT
+    lang: str | None = None
 
     @with_gradients()
-    def fit_arcs(self, training: Sequence[Sentence], raw: Sequence[Sentence] = ()) -> Parser:
+    def fit_arcs(
+        self,
+        training: Sequence[Sentence],
+        raw: Sequence[Sentence] = (),
+        recipe: Recipe | None = None,
+    ) -> Parser:
         """Learn labelled arcs. raw: sentences to self-train on, whose trees are not read."""
-        store = self.store
-        initial, recipe = self.start.scorer if self.start else None, choose_recipe(training)
+        store, recipe = self.store, recipe or choose_recipe(training)
+        initial = self.start.scorer if self.start else None
         if initial:
             check_start(initial, store.spec, self.encoder)
         with self.progress.bar("Reading", len(training) + len(raw)) as advance:
@@ -57,17 +69,19 @@ class Trainer:
             recipe = adapt_recipe(recipe, initial, right_already)
         scorer = self._train_scorer("Learning arcs", training, recipe)
         inherited = self.start.learned if self.start else frozenset()
-        first = Parser(scorer, rules_kept_by(training), learned=inherited).having_learned(training)
+        credit = self.start.credit if self.start else None
+        first = Parser(scorer, rules_kept_by(training), learned=inherited, credit=credit)
+        first = first.having_learned(training)
         if not raw:
             return first
         return replace(first, scorer=self._self_train(first, training, raw)).having_learned(raw)
 
     @with_gradients()
-    def fit_words(self, parser: Parser, sentences: Sequence[Sentence], nlp: Language) -> Parser:
-        """Add words, sentences and tags. nlp: with spaCy's own tokenizer for the language."""
-        lang, start = str(nlp.lang), self.start
+    def fit_words(self, parser: Parser, sentences: Sequence[Sentence]) -> Parser:
+        """Add words, sentences and tags."""
+        lang, start = self.lang or "en", self.start
         segmenter = learn_segmenter(
-            sentences, lang, nlp.tokenizer, start.segmenter if start else None
+            sentences, lang, blank_pipeline(lang).tokenizer, start.segmenter if start else None
         )
         parser = replace(parser, segmenter=segmenter).having_learned(sentences)
         tagged, initial = list(filter(is_tagged, sentences)), start.tagger if start else None
@@ -77,7 +91,7 @@ class Trainer:
         recipe = choose_tag_recipe(tagged, lang, initial)
         if any(expansion.whole_tag for expansion in segmenter.expansions.values()):
             tagged += filter(None, list(map(unsplit, tagged)))
-        with self._course("Learning tags", recipe.steps) as course:
+        with self.course("Learning tags", recipe.steps) as course:
             self.store.add(self.encoder, tagged)
             tagger = train_tagger(
                 self.store, tagged, inventory, recipe, start=initial, course=course
@@ -97,12 +111,20 @@ class Trainer:
         return self._train_scorer("Self-training", [*gold] * repeats + parsed, recipe)
 
     def _train_scorer(self, title: str, sentences: Sequence[Sentence], recipe: Recipe) -> Scorer:
-        initial = self.start.scorer if self.start else None
-        with self._course(title, recipe.steps) as course:
-            return train_scorer(self.store, sentences, recipe, start=initial, course=course)
+        with self.course(title, recipe.steps) as course, course.seeded():
+            return train_scorer(self.store, sentences, self._untrained(sentences, recipe), course)
+
+    def _untrained(self, sentences: Sequence[Sentence], recipe: Recipe) -> Scorer:
+        if not self.start:
+            return new_scorer(self.store, sentences, recipe)
+        scorer = adapt_scorer(self.start.scorer, self.store.spec, find_labels(sentences), recipe)
+        if self.start.lang not in (self.lang or "", ANY_LANGUAGE):
+            hidden = [self.store.read(s).hidden for s in standardising_sample(sentences)]
+            scorer.standardise[-1].recentre(torch.cat(hidden))  # type: ignore[operator]
+        return scorer
 
     @contextmanager
-    def _course(self, title: str, steps: int) -> Iterator[Course]:
+    def course(self, title: str, steps: int) -> Iterator[Course]:
         with self.progress.bar(title, steps) as advance:
             yield Course(self.seed, self.encoder.device, advance)
 
@@ -126,14 +148,3 @@ def without_gold(raw: Treebank, gold: Sequence[Sentence]) -> list[Sentence]:
             "Give --raw other text."
         )
     return rest
-
-
-def with_tagged_alone(treebank: Treebank, trees: Iterable[int]) -> list[Sentence]:
-    """The sentences that teach words and tags: those at `trees`, and those with tags alone."""
-    chosen = set(trees)
-    # Sentences that were withdrawn as unfit have lost their governors, but not their heads.
-    return [
-        sentence
-        for index, sentence in enumerate(treebank.sentences)
-        if index in chosen or (set(sentence.column(HEAD)) == {"_"} and is_tagged(sentence))
-    ]

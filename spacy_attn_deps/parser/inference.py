@@ -1,7 +1,8 @@
 """A fitted parser, and its way from features to labelled, tagged trees with confidences."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+import copy
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,12 +24,22 @@ _PAIRS_IN_BATCH = 2**13
 _UNSEEN = "dep"
 
 
+class Credit(NamedTuple):
+    """Whose trees a parser has learned, as an entry of `sources` in spaCy's meta.json."""
+
+    name: str
+    url: str
+    license: str
+    author: str
+
+
 @dataclass(frozen=True)
 class Parser:
     """All that `fit` learns. Earlier formats have only a scorer.
 
     rules: those of UD that the training trees keep.
     learned: a hash of each sentence that any part of it or of its start was fitted to.
+    languages: a parser for each, if it learned several. Its own networks then serve any other.
     """
 
     scorer: Scorer
@@ -36,6 +47,30 @@ class Parser:
     tagger: Tagger | None = None
     segmenter: Segmenter | None = None
     learned: frozenset[int] = frozenset()
+    languages: Mapping[str, "Parser"] = field(default_factory=dict)
+    credit: Credit | None = None
+
+    @property
+    def lang(self) -> str | None:
+        """The language whose words and tags it has learned."""
+        if self.tagger:
+            return self.tagger.inventory.lang
+        return self.segmenter.lang if self.segmenter else None
+
+    def speaking(self, lang: str) -> "Parser":
+        """The parser of one language, out of one that has learned several."""
+        if not self.languages:
+            return self
+        own = self.languages.get(lang, self)
+        return replace(own, languages={}, learned=self.learned, credit=self.credit)
+
+    def without_morphology(self) -> "Parser":
+        """What carries over to a language that it has not learned: arcs and parts of speech."""
+        tagger = copy.copy(self.tagger)
+        if tagger:
+            columns = [column for column in self.columns if column == "upos"]
+            tagger.inventory = replace(tagger.inventory, columns=columns)
+        return replace(self, tagger=tagger, segmenter=None)
 
     @property
     def columns(self) -> tuple[str, ...]:

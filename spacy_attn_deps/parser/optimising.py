@@ -11,6 +11,7 @@ import torch
 
 TYPICAL_WORDS = 16  # losses are per word of a typical sentence, so that every word weighs alike
 _WARM_UP_STEPS, _GRADIENT_NORM = 20, 5.0
+_MOST_AVERAGINGS = 1000
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 
@@ -43,9 +44,6 @@ class Course:
             yield
 
 
-PLAIN_COURSE = Course()
-
-
 def interpolate(
     size: int, sizes: Sequence[int], settings: Mapping[str, Sequence[float]]
 ) -> dict[str, Any]:
@@ -70,36 +68,43 @@ def optimise(
     lengths: Sequence[int],
     schedule: Schedule,
     course: Course,
+    groups: Sequence[int] | None = None,
 ) -> Network:
     """Train a network, and return a moving average of its weights.
 
     summed_loss: of the examples with these numbers. lengths: of all examples.
+    groups: of all examples, where a batch must stay within one.
     """
     average, steps = copy.deepcopy(network).eval(), schedule.steps
+    parameters = list(network.parameters())
     optimizer = torch.optim.AdamW(
-        network.parameters(), betas=(0.9, 0.98), weight_decay=schedule.weight_decay, fused=True
+        parameters, betas=(0.9, 0.98), weight_decay=schedule.weight_decay, fused=True
     )
     generator = np.random.default_rng(course.seed)
-    batches = _endless_batches(np.array(lengths), schedule.batch_size, generator)
+    batches = _endless_batches(np.array(lengths), groups, schedule.batch_size, generator)
+    interval = steps // _MOST_AVERAGINGS + 1
     for step, batch in zip(range(steps), batches, strict=False):
         pace = min((step + 1) / _WARM_UP_STEPS, 1 - 0.9 * step / steps)
         optimizer.param_groups[0]["lr"] = schedule.learning_rate * pace
         (summed_loss(batch) / (len(batch) * TYPICAL_WORDS)).backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), _GRADIENT_NORM, foreach=True)
+        torch.nn.utils.clip_grad_norm_(parameters, _GRADIENT_NORM, foreach=True)
         optimizer.step()
         optimizer.zero_grad()
-        for mean, weights in zip(average.parameters(), network.parameters(), strict=True):
-            mean.data.lerp_(weights.data, min(7 / steps, 1))
+        if step % interval == 0:
+            for mean, weights in zip(average.parameters(), parameters, strict=True):
+                mean.data.lerp_(weights.data, min(7 * interval / steps, 1))
         if course.advance:
             course.advance(1)
     return average
 
 
 def _endless_batches(
-    lengths: np.ndarray, size: int, generator: np.random.Generator
+    lengths: np.ndarray, groups: Sequence[int] | None, size: int, generator: np.random.Generator
 ) -> Iterator[list[int]]:
     """Batches of roughly equal length, to spare padding, and different in every epoch."""
+    group_of = np.zeros(len(lengths)) if groups is None else np.array(groups)
     while True:
         order = np.argsort(lengths * generator.lognormal(0, 0.15, len(lengths)))
-        for start in generator.permutation(range(0, len(order), size)):
-            yield order[start : start + size].tolist()
+        parts = (order[group_of[order] == group].tolist() for group in np.unique(group_of))
+        batches = [part[at : at + size] for part in parts for at in range(0, len(part), size)]
+        yield from (batches[number] for number in generator.permutation(len(batches)))

@@ -8,7 +8,7 @@ import torch
 from ..core.heads import Grid
 from ..corpus.sentence import Sentence
 from .network import Scorer
-from .store import UNKNOWN, FeatureStore, load_batch, make_examples
+from .store import UNKNOWN, FeatureStore, load_batch, make_examples, without_subtypes
 
 _SENTENCES, _TOP_HEADS = 500, 3
 
@@ -33,6 +33,8 @@ def head_reliance(
     parts = torch.zeros(len(scorer.labels), grid.size)
     counts = torch.zeros(len(scorer.labels), dtype=torch.long)
     sample = sentences[:: max(len(sentences) // _SENTENCES, 1)]
+    if not any(":" in label for label in scorer.labels):
+        sample = list(map(without_subtypes, sample))
     for example in make_examples(store, sample, scorer.labels):
         batch = load_batch(store, [example], scorer.device)
         words = (batch.labels[0] != UNKNOWN).nonzero()[:, 0]

@@ -1,7 +1,7 @@
 """Training examples, whose features wait on disk until a batch needs them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..corpus.sentence import Sentence
 from ..errors import DataError
 from ..models.encoder import Encoder
 from ..models.request import passages_of
+from ..scoring.attachment import base_relation
 from .features import Features, FeatureSpec, extract, pad, word_vectors
 
 UNKNOWN = -100  # torch's losses ignore it
@@ -96,6 +97,10 @@ def find_labels(sentences: Sequence[Sentence]) -> list[str]:
     """The relations of the annotated arcs, or `dep` where none has one."""
     found = {s.relations[word] for s in sentences for word in np.flatnonzero(s.governors >= 0)}
     return sorted(found.difference(_NOT_LABELS)) or ["dep"]
+
+
+def without_subtypes(sentence: Sentence) -> Sentence:
+    return replace(sentence, relations=tuple(map(base_relation, sentence.relations)))
 
 
 def make_examples(

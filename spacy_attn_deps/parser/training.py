@@ -8,7 +8,7 @@ from torch.nn import functional
 from ..corpus.sentence import Sentence
 from ..errors import DataError
 from .network import Recipe, Scorer
-from .optimising import PLAIN_COURSE, Course, interpolate, optimise
+from .optimising import Course, interpolate, optimise
 from .store import (
     UNKNOWN,
     Batch,
@@ -18,7 +18,6 @@ from .store import (
     make_examples,
     standardising_sample,
 )
-from .transfer import adapt_scorer
 
 _RIVALS = 6
 _NOTHING_SEEN = "The model sees none of the annotated words. Give sentences of text."
@@ -81,30 +80,16 @@ def summed_loss(scorer: Scorer, batch: Batch) -> torch.Tensor:
 
 
 def train_scorer(
-    store: FeatureStore,
-    sentences: Sequence[Sentence],
-    recipe: Recipe,
-    *,
-    start: Scorer | None = None,
-    course: Course = PLAIN_COURSE,
+    store: FeatureStore, sentences: Sequence[Sentence], scorer: Scorer, course: Course
 ) -> Scorer:
-    """Train a scorer on sentences that the store holds."""
-    with course.seeded():
-        if start:
-            scorer = adapt_scorer(start, store.spec, find_labels(sentences), recipe).to(
-                course.device
-            )
-            hidden = [store.read(sentence).hidden for sentence in standardising_sample(sentences)]
-            scorer.standardise[-1].recentre(torch.cat(hidden))  # type: ignore[operator]
-        else:
-            scorer = new_scorer(store, sentences, recipe).to(course.device)
-        examples = make_examples(store, sentences, scorer.labels)
-        if not examples:
-            raise DataError(_NOTHING_SEEN)
+    """Train a scorer by its recipe, on sentences that the store holds."""
+    examples = make_examples(store, sentences, scorer.labels)
+    if not examples:
+        raise DataError(_NOTHING_SEEN)
 
-        def loss(numbers: Sequence[int]) -> torch.Tensor:
-            batch = load_batch(store, [examples[number] for number in numbers], scorer.device)
-            return summed_loss(scorer, batch)
+    def loss(numbers: Sequence[int]) -> torch.Tensor:
+        batch = load_batch(store, [examples[number] for number in numbers], scorer.device)
+        return summed_loss(scorer, batch)
 
-        lengths = [len(example.governors) for example in examples]
-        return optimise(scorer, loss, lengths, recipe, course)
+    lengths = [len(example.governors) for example in examples]
+    return optimise(scorer.to(course.device), loss, lengths, scorer.recipe, course)

@@ -11,11 +11,10 @@ from ..errors import ModelError
 from ..models.encoder import Encoder
 from ..models.identity import Hashes
 from ..scoring.attachment import same_relation
-from .features import FeatureSpec
+from .features import FeatureSpec, check_input
 from .inference import Parser, parse_stored
 from .network import Recipe, Scorer
 from .store import FeatureStore
-from .weights import check_input
 
 # The more of the new arcs a start already gets right, the less it is disturbed. Chosen on the last
 # hundred sentences of each PUD treebank.

@@ -10,6 +10,7 @@ import spacy
 from spacy.training import Example
 from spacy.util import fix_random_seed, minibatch
 
+from ..about import ANY_LANGUAGE
 from ..core.trees import ROOT
 from ..corpus.docs import doc_from_sentence
 from ..corpus.sentence import Sentence
@@ -22,8 +23,8 @@ from ..scoring.attachment import score_attachment
 from .features import FeatureSpec
 from .fitting import Trainer, without_gold
 from .inference import Parse, Parser, parse_stored
+from .shipped import locate_start
 from .store import FeatureStore
-from .weights import locate_start
 
 _SPACY_BATCH, _SPACY_DROPOUT = 8, 0.2
 
@@ -84,7 +85,7 @@ def learned_by(start: str, parser: Parser, sources: Sequence[Treebank]) -> froze
 
 
 def make_system(
-    name: str, encoder: Encoder, start: Parser | None
+    name: str, encoder: Encoder, start: Parser | None, lang: str | None
 ) -> Callable[[Trial], list[Parse]]:
     """A function that fits this system as `fit` would, and parses the scored sentences."""
     if name == "spacy":
@@ -92,9 +93,10 @@ def make_system(
     source = encoder.randomised(0) if name == "random" else encoder
     spec = FeatureSpec.of(source, "attention" if name in ("attention", "random") else "all")
     store = FeatureStore(replace(spec, attention=name != "hidden"))
+    own_start = start.speaking(lang or ANY_LANGUAGE) if start and name == "start" else None
 
     def parse(trial: Trial) -> list[Parse]:
-        trainer = Trainer(source, store, start if name == "start" else None, trial.seed)
+        trainer = Trainer(source, store, own_start, trial.seed, lang=lang)
         parser = trainer.fit_arcs(trial.train, trial.raw if name == "raw" else ())
         store.add(source, trial.scored.sentences)
         return parse_stored(parser, store, trial.scored.sentences)

@@ -1,8 +1,10 @@
 """A parser as one safetensors file, which records the transformer that it belongs to."""
 
 import json
+import tempfile
 import zlib
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,33 +12,70 @@ import safetensors.torch
 import torch
 from safetensors import SafetensorError, safe_open
 
-from ..about import DATA_DIR, DEFAULT_MODEL
-from ..errors import DataError, ModelError, cause_of, check_version
-from ..models.borrowing import lock_of
-from ..models.encoder import Encoder
-from ..models.identity import Hashes
-from ..output.journal import recover
+from ..errors import DataError, cause_of, check_version
 from .features import FeatureSpec
-from .inference import Parser
+from .inference import Credit, Parser
 from .naming import public_name
 from .network import Recipe, Scorer
 from .segmenting.segmenter import pack_segmenter, unpack_segmenter
 from .tagging.inventory import Inventory
 from .tagging.tagger import Tagger, TagRecipe
 
-SHIPPED = {
-    DEFAULT_MODEL: DATA_DIR / "parser-en.safetensors",
-    "google-bert/bert-base-multilingual-cased": DATA_DIR / "parser-mbert.safetensors",
-    "FacebookAI/xlm-roberta-base": DATA_DIR / "parser-xlmr.safetensors",
-}
 WEIGHTS_FILE = "scorer.safetensors"
 FORMAT_VERSION = 4
-_KEY = "attn_parser"
+_KEY, _LANGUAGE = "attn_parser", "language"
+_BYTE_STEPS = 127
 _DAMAGE = (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError, zlib.error)
 
 
+@dataclass(frozen=True)
+class _Packed:
+    """A parser as JSON and tensors. A tensor's name tells its part, as in `tagger/read.weight`."""
+
+    record: dict[str, Any]
+    tensors: dict[str, torch.Tensor]
+
+    def part(self, name: str) -> dict[str, torch.Tensor]:
+        split = ((key.rpartition("/"), tensor) for key, tensor in self.tensors.items())
+        return {key: tensor for (owner, _, key), tensor in split if owner == name}
+
+
+class _Languages(Mapping[str, Parser]):
+    """The parsers of a file's languages. Each is built on use, from its own and shared weights."""
+
+    def __init__(self, packed: _Packed) -> None:
+        self._packed, self._built = packed, dict[str, Parser]()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._packed.record["languages"])
+
+    def __len__(self) -> int:
+        return len(self._packed.record["languages"])
+
+    def __getitem__(self, lang: str) -> Parser:
+        if lang not in self._built:
+            prefix, shared = f"{_LANGUAGE}/{lang}/", self._packed.tensors
+            own = {k.removeprefix(prefix): t for k, t in shared.items() if k.startswith(prefix)}
+            record = _decompress(own["record/record"])  # a KeyError for another language
+            own |= {name: own[name].float() * scale for name, scale in record["scales"].items()}
+            self._built[lang] = _build(_Packed(record, shared | own))
+        return self._built[lang]
+
+
 def parser_to_bytes(parser: Parser, *, half: bool = False) -> bytes:
-    scorer, tagger, dtype = parser.scorer, parser.tagger, torch.float16 if half else torch.float32
+    """half: in half precision, and what is a language's own in eight bits."""
+    packed = _pack(parser, torch.float16 if half else torch.float32)
+    record, tensors = packed.record, dict(packed.tensors)
+    record |= {"languages": list(parser.languages), "credit": parser.credit}
+    tensors["record/learned"] = torch.tensor(sorted(parser.learned), dtype=torch.int64)
+    for lang, own in parser.languages.items():
+        parts = _own_parts(_pack(own, torch.float16 if half else torch.float32), packed, half)
+        tensors |= {f"{_LANGUAGE}/{lang}/{name}": tensor for name, tensor in parts.items()}
+    return safetensors.torch.save(tensors, {_KEY: json.dumps(record, separators=(",", ":"))})
+
+
+def _pack(parser: Parser, dtype: torch.dtype) -> _Packed:
+    scorer, tagger = parser.scorer, parser.tagger
     record = {
         "version": FORMAT_VERSION,
         "features": {**asdict(scorer.spec), "model": public_name(scorer.spec.model)},
@@ -49,36 +88,64 @@ def parser_to_bytes(parser: Parser, *, half: bool = False) -> bytes:
         record["tagger"] = asdict(tagger.recipe)
         tensors |= tagger.state_dict(prefix="tagger/")
     tensors = {name: tensor.to("cpu", dtype).contiguous() for name, tensor in tensors.items()}
-    tensors["record/learned"] = torch.tensor(sorted(parser.learned), dtype=torch.int64)
     if tagger:  # its lexicon is large
-        packed = zlib.compress(json.dumps(asdict(tagger.inventory)).encode(), 9)
-        tensors["record/inventory"] = torch.frombuffer(bytearray(packed), dtype=torch.uint8)
+        tensors["record/inventory"] = _compress(asdict(tagger.inventory))
     if parser.segmenter:
         record["segmenter"], arrays = pack_segmenter(parser.segmenter)
         tensors |= {f"segmenter/{name}": torch.tensor(array) for name, array in arrays.items()}
-    return safetensors.torch.save(tensors, {_KEY: json.dumps(record, separators=(",", ":"))})
+    return _Packed(record, tensors)
+
+
+def _own_parts(own: _Packed, shared: _Packed, in_bytes: bool) -> dict[str, torch.Tensor]:
+    """The tensors in which a language differs from the parser for all, with its record."""
+    tensors, scales = {}, {}
+    for name, tensor in own.tensors.items():
+        if name in shared.tensors and torch.equal(tensor, shared.tensors[name]):
+            continue
+        is_table = tensor.is_floating_point() and tensor.ndim == 2 and tensor.any()
+        if in_bytes and is_table and not name.startswith("segmenter/"):
+            scales[name] = float(tensor.abs().max()) / _BYTE_STEPS
+            tensor = (tensor.float() / scales[name]).round().to(torch.int8)
+        tensors[name] = tensor.clone()  # safetensors refuses weights that share memory
+    return {**tensors, "record/record": _compress({**own.record, "scales": scales})}
+
+
+def _compress(value: object) -> torch.Tensor:
+    packed = zlib.compress(json.dumps(value).encode(), 9)
+    return torch.frombuffer(bytearray(packed), dtype=torch.uint8)
+
+
+def _decompress(tensor: torch.Tensor) -> dict[str, Any]:
+    return dict(json.loads(zlib.decompress(tensor.numpy().tobytes())))
 
 
 def in_half_precision(parser: Parser) -> Parser:
-    """Rounds the weights in place, to what `half` would store."""
-    for network in filter(None, (parser.scorer, parser.tagger)):
-        network.half().float()
-    return parser
+    """The parser that `half` would store."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, WEIGHTS_FILE)
+        path.write_bytes(parser_to_bytes(parser, half=True))
+        return read_parser(path)
 
 
 @torch.inference_mode(False)  # weights that are made in that mode could never learn again
 def read_parser(path: Path) -> Parser:
     try:
-        record, tensors = _read_record(path), safetensors.torch.load(path.read_bytes())
-        with torch.random.fork_rng(devices=[]):
-            parser = _build(record, tensors)
+        packed = _Packed(_read_record(path), safetensors.torch.load(path.read_bytes()))
+        learned = frozenset(packed.part("record").get("learned", torch.zeros(0)).tolist())
+        credit = packed.record.get("credit")
+        parser = replace(_build(packed), learned=learned, credit=credit and Credit(*credit))
     except DataError:
         raise
     except _DAMAGE as error:
         raise DataError(f"{path} holds no parser weights: {cause_of(error)} Fit again.") from error
-    if not all(weights.isfinite().all() for weights in tensors.values()):
+    if not all(t.isfinite().all() for t in packed.tensors.values() if t.is_floating_point()):
         raise DataError(f"The parser weights in {path} hold NaN. Fit again.")
-    return parser
+    has_languages = bool(packed.record.get("languages"))
+    return replace(parser, languages=_Languages(packed)) if has_languages else parser
+
+
+def read_spec(path: Path) -> FeatureSpec:
+    return FeatureSpec(**_read_record(path)["features"])
 
 
 def holds_parser(path: Path) -> bool:
@@ -96,94 +163,18 @@ def _read_record(path: Path) -> dict[str, Any]:
     return record
 
 
-def _build(record: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Parser:
-    def part(name: str) -> dict[str, torch.Tensor]:
-        split = ((key.rpartition("/"), tensor) for key, tensor in tensors.items())
-        return {key: tensor for (owner, _, key), tensor in split if owner == name}
-
+@torch.inference_mode(False)
+def _build(packed: _Packed) -> Parser:
+    record = packed.record
     spec, tagger, segmenter = FeatureSpec(**record["features"]), None, None
-    scorer = Scorer(spec, record["labels"], Recipe(**record["recipe"])).eval()
-    scorer.load_state_dict(part(""))
-    if found := record.get("tagger"):
-        inventory = json.loads(zlib.decompress(part("record")["inventory"].numpy().tobytes()))
-        tagger = Tagger(spec, Inventory(**inventory), TagRecipe(**found)).eval()
-        tagger.load_state_dict(part("tagger"))
+    with torch.random.fork_rng(devices=[]):
+        scorer = Scorer(spec, record["labels"], Recipe(**record["recipe"])).eval()
+        scorer.load_state_dict(packed.part(""))
+        if found := record.get("tagger"):
+            inventory = Inventory(**_decompress(packed.tensors["record/inventory"]))
+            tagger = Tagger(spec, inventory, TagRecipe(**found)).eval()
+            tagger.load_state_dict(packed.part("tagger"))
     if found := record.get("segmenter"):
-        segmenter = unpack_segmenter(found, {k: t.numpy() for k, t in part("segmenter").items()})
-    learned = frozenset(part("record").get("learned", torch.zeros(0)).tolist())
-    return Parser(scorer, tuple(record.get("rules", ())), tagger, segmenter, learned)
-
-
-def shipped_for(name: str, hashes: Hashes) -> Path:
-    """The shipped parser for a transformer, found by its weights so that a copy serves too."""
-    for path in SHIPPED.values():
-        spec = FeatureSpec(**_read_record(path)["features"])
-        if hashes.matches(spec.fingerprint, spec.weights_hash):
-            return path
-    raise ModelError(
-        f"The shipped parser weights belong to {', '.join(SHIPPED)}, and the weights of {name} "
-        "differ from each. Use one of those models, or train a parser for this one with "
-        "`attn-deps fit`, without --start shipped."
-    )
-
-
-def read_start(source: str | Path, encoder: Encoder) -> Parser:
-    is_shipped = source == "shipped"
-    return read_parser(
-        shipped_for(encoder.name, encoder.hashes) if is_shipped else locate_start(source)
-    )
-
-
-def start_files(source: str | Path | None) -> list[Path]:
-    if source == "shipped":
-        return list(SHIPPED.values())
-    return [locate_start(source)] if source else []
-
-
-def locate_start(source: str | Path) -> Path:
-    """The weights file of a start: that file itself, or a saved pipeline with one parser."""
-    path = Path(source)
-    recover(path)
-    files = [path] if path.is_file() else list(path.glob(f"*/{WEIGHTS_FILE}"))
-    if len(files) != 1:
-        raise DataError(
-            f"{source} holds {len(files)} parsers, and a start must be one. Give the output of "
-            f"`attn-deps fit`, a {WEIGHTS_FILE} file, or shipped."
-        )
-    return files[0]
-
-
-def check_transformer(spec: FeatureSpec, name: str, hashes: Hashes) -> None:
-    if not hashes.matches(spec.fingerprint, spec.weights_hash):
-        raise ModelError(
-            f"These parser weights belong to {spec.model}, and the weights of {name} differ from "
-            "that model's. Use that model, or train a parser for this one with `attn-deps fit`."
-        )
-
-
-def check_input(spec: FeatureSpec, encoder: Encoder) -> None:
-    """Refuse a transformer that is known to read other pieces than the parser learned from."""
-    learned, now = spec.start_token, encoder.start_token or ""
-    if learned is None:
-        if getattr(encoder.tokenizer.backend_tokenizer, "fix_mistral_regex", False):
-            raise ModelError(
-                f"This parser was fitted by an earlier release, which cut text for {encoder.name} "
-                "by the wrong pattern that its tokenizer was published with. That is now "
-                "corrected, so the model reads other pieces. Fit again with `attn-deps fit`."
-            )
-        learned = _unrecorded_start_token(encoder) if encoder.causal else ""
-    if learned != now:
-        raise ModelError(
-            f"This parser learned from sentences after the start token {learned!r}, and "
-            f"{encoder.name} now reads {now!r} there. Fit again with `attn-deps fit`."
-        )
-
-
-def _unrecorded_start_token(encoder: Encoder) -> str:
-    """What a causal model read before version 4: the tokenizer's own start, or its bos or eos."""
-    tokenizer = encoder.tokenizer
-    with lock_of(encoder.module):  # a tokenizer's settings change with each call
-        encoded = tokenizer("a", return_special_tokens_mask=True)
-    prefix = encoded["input_ids"][: encoded["special_tokens_mask"].index(0)]
-    own = "".join(tokenizer.convert_ids_to_tokens(prefix))
-    return str(own or tokenizer.bos_token or tokenizer.eos_token)
+        arrays = {name: tensor.numpy() for name, tensor in packed.part("segmenter").items()}
+        segmenter = unpack_segmenter(found, arrays)
+    return Parser(scorer, tuple(record.get("rules", ())), tagger, segmenter)

@@ -15,37 +15,38 @@ from spacy.training import Example, validate_examples
 from spacy.util import minibatch
 from thinc.api import Optimizer, PyTorchWrapper
 
-from ..about import PRECISIONS
+from ..about import ANY_LANGUAGE, PRECISIONS
 from ..core.trees import ROOT
 from ..corpus.drafts import is_clearly_unlabelled, is_unlabelled
+from ..corpus.languages import (
+    is_identifiable,
+    language_name,
+    likeliest_language,
+    other_language,
+    sample_of,
+)
 from ..corpus.multiword import Written, respelled
 from ..corpus.sentence import Sentence
 from ..errors import ModelError, check_choice, note
 from ..models.request import Passage, Request
 from ..models.upstream import Upstream
-from ..parser.features import FEATURE_SETS, FeatureSpec, extract
-from ..parser.inference import Item, Parse, Parser, parse_stream
+from ..parser.features import FEATURE_SETS, FeatureSpec, check_input, check_transformer, extract
+from ..parser.inference import Credit, Item, Parse, Parser, parse_stream
 from ..parser.network import Scorer
 from ..parser.optimising import TYPICAL_WORDS, with_gradients
 from ..parser.rules import rules_kept_by
+from ..parser.shipped import CREDIT, SHIPPED, read_shipped, shipped_for
 from ..parser.store import FeatureStore, load_batch, make_examples, standardising_sample
 from ..parser.tagging.tagger import score_tags
 from ..parser.training import new_scorer, summed_loss
-from ..parser.weights import (
-    SHIPPED,
-    WEIGHTS_FILE,
-    check_input,
-    check_transformer,
-    parser_to_bytes,
-    read_parser,
-    shipped_for,
-)
+from ..parser.weights import WEIGHTS_FILE, parser_to_bytes, read_parser
 from .annotation import SentenceTree, free_columns, givens_of, mend_boundaries, set_tags, set_trees
 from .chunks import NounChunks
 from .component import AttentionComponent
 from .extensions import Recorder, register_extensions
 from .scores import score_as_ud, score_columns
 from .settings import ParserSettings
+from .sharing import give_credit
 from .source import AttentionSource
 from .training_data import gold_sentences, vetted
 from .words import DocResults, Words, words_in
@@ -71,15 +72,15 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
         self.model, self.scorer = PyTorchWrapper(torch.nn.Identity()), parser_score
         self.cfg: dict[str, object] = {}
         self._parser: Parser | None = None
-        self._is_shipped = False
+        self.is_shipped = self._has_noted_language = False
         self._store: FeatureStore | None = None
         # On the vocabulary too, for the Docs that come back from other processes as bytes.
         vocab: Any = self.vocab
         self._chunks = vocab.get_noun_chunks = NounChunks(self.prefix, vocab.get_noun_chunks)
 
     @property
-    def parser(self) -> Parser:
-        """The trained weights, or else those that are shipped for the transformer."""
+    def weights(self) -> Parser:
+        """The trained weights, or else those that are shipped for the transformer and language."""
         if self._parser is None:
             if self.features != "all":
                 raise ModelError(
@@ -87,19 +88,40 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
                     "Train others with `attn-deps fit --features attention`."
                 )
             name = self.source.own.name
-            path = SHIPPED.get(name) or shipped_for(name, self.source.current().hashes)
-            self.use_parser(read_parser(path))
-            self._is_shipped = True
+            shipped = read_shipped(
+                SHIPPED.get(name) or shipped_for(name, self.source.current().hashes)
+            )
+            is_foreign = not shipped.languages and self._lang not in (shipped.lang, ANY_LANGUAGE)
+            self.use_parser(
+                shipped.without_morphology() if is_foreign else shipped.speaking(self._lang)
+            )
+            self.is_shipped = True
         assert self._parser is not None
         return self._parser
+
+    @property
+    def parser(self) -> Parser:
+        """The weights for the language of the pipeline that is calling."""
+        return self.weights.speaking(self._lang)
+
+    @property
+    def credit(self) -> Credit | None:
+        """Whose trees it derives from. Reading the shipped weights is left to whatever saves it."""
+        return self._parser.credit if self._parser else CREDIT if self.features == "all" else None
+
+    @property
+    def _lang(self) -> str:
+        return self.source.host.nlp.lang or ANY_LANGUAGE
 
     @property
     def network(self) -> Scorer:
         return self.parser.scorer
 
     def use_parser(self, parser: Parser) -> None:
-        self._parser, self.model, self._is_shipped = parser, PyTorchWrapper(parser.scorer), False
+        self._parser, self.model, self.is_shipped = parser, PyTorchWrapper(parser.scorer), False
         self.features = "all" if parser.scorer.spec.hidden_layers else "attention"
+        if parser.credit:
+            give_credit(self.source.host.nlp, parser.credit)
         for label in self.labels:
             self.vocab.strings.add(label)
 
@@ -138,8 +160,8 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
         if not batch.sentences:
             return batch.by_doc([])
         parser = self._checked_parser()
-        if self._is_shipped:
-            note_if_not_english(docs[0].lang_)
+        if not self._has_noted_language:
+            self.note_language(self.other_language(sample_of(w.text for w in batch.sentences)))
         if not free_columns(self.source.host.nlp, parser.columns):
             parser = replace(parser, tagger=None)
         givens, sentences = givens_of(docs, batch, keep_heads=self.keep_annotation), batch.sentences
@@ -151,6 +173,26 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
             for index, pooled in self.source.read(sentences, self._request())
         )
         return batch.by_doc(parse_stream(parser, items))
+
+    def other_language(self, text: str) -> str | None:
+        """What to tell the user, if the text is plainly not in the language that was learned."""
+        lang, tagger = self.parser.lang, self.parser.tagger
+        if lang is None or lang == ANY_LANGUAGE:
+            return None
+        found = other_language(text, [lang])
+        # The identifier lacks some languages, and a parser may have been given the wrong code.
+        if tagger and tagger.inventory.lexicon and (found or not is_identifiable(lang)):
+            found = other_language(text, [lang, likeliest_language(tagger.inventory.some_words)])
+        return found and (
+            f"The text seems to be {language_name(found)}, and this parser is for "
+            f"{language_name(lang)}. Give --lang {found}, or in Python use spacy.blank({found!r}), "
+            "and name no model or pipeline: that chooses the shipped multilingual parser."
+        )
+
+    def note_language(self, complaint: str | None) -> None:
+        if complaint:
+            self._has_noted_language = True
+            note(complaint)
 
     def score_tags(self, sentences: Sequence[Sequence[Written]]) -> dict[int, np.ndarray]:
         """For the tokenizer: the (tokens, universal tags) scores of each sentence that has any."""
@@ -176,7 +218,7 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
 
     def set_annotations(self, docs: Iterable[Doc], predictions: list[DocResults[Parse]]) -> None:
         register_extensions(self.prefix)  # an unpickled component has not done so
-        columns = free_columns(self.source.host.nlp, self._parser.columns if self._parser else ())
+        columns = free_columns(self.source.host.nlp, self.parser.columns if self._parser else ())
         for doc, found in zip(docs, predictions, strict=True):
             doc.noun_chunks_iterator = self._chunks  # type: ignore[attr-defined]
             trees = [SentenceTree(words, p.governors, p.relations) for words, p in found.sentences]
@@ -211,6 +253,8 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
         sentences = sorted(gold_sentences(examples), key=len)
         if not sentences:
             return losses
+        if self.weights.languages:  # only this language is trained, and so only it is kept
+            self.use_parser(self.parser)
         network = self._checked_parser().scorer.train()
         if network.labels != ["dep"]:  # `initialize` has counted these
             is_unfit = is_clearly_unlabelled if "dep" in network.labels else is_unlabelled
@@ -252,7 +296,7 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
 
     def _save_state(self, folder: Path, exclude: Sequence[str]) -> dict[str, object]:
         if "model" not in exclude:
-            weights = parser_to_bytes(self.parser, half=not self.save_transformer)
+            weights = parser_to_bytes(self.weights, half=not self.save_transformer)
             (folder / WEIGHTS_FILE).write_bytes(weights)
         return {}
 
@@ -269,7 +313,4 @@ def _respelled(words: Words) -> Words:
 
 def note_if_not_english(lang: str) -> None:
     if lang not in ("en", "xx", ""):
-        note(
-            f"The shipped parser learned only English, and the language is {lang!r}, so expect "
-            "poor trees. Learn a parser for it with `attn-deps fit`."
-        )
+        note(f"The shipped English parser is given the language {lang!r}.")

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
 
 import spacy
 from spacy.language import Language
@@ -81,14 +82,37 @@ def _memory_overrides(path: str, ref: ModelRef) -> dict[str, object]:
 
 
 def choose_pipeline(
-    given: Language | str | os.PathLike[str] | None, component: str, ref: ModelRef, max_words: int
+    given: Language | str | os.PathLike[str] | None,
+    component: str,
+    ref: ModelRef,
+    max_words: int,
+    lang: str | None = None,
 ) -> Language:
-    """The pipeline that is given, as an object or as a folder, or else a new one."""
-    if isinstance(given, Language):
-        return given
-    if given is not None:
-        return open_pipeline(os.fspath(given), ref, max_words)
-    nlp = build_pipeline(component, ref, max_words=max_words)
+    """The pipeline that is given, as an object or as a folder, or else a new one for `lang`."""
+    if given is None:
+        nlp = build_pipeline(component, ref, lang=lang or "en", max_words=max_words)
+        return _with_its_segmenter(nlp)
+    nlp = given if isinstance(given, Language) else open_pipeline(os.fspath(given), ref, max_words)
+    is_several = isinstance(pipe := last_component(nlp), AttnParser) and pipe.weights.languages
+    return _speaking(nlp, lang) if is_several and lang and lang != nlp.lang else nlp
+
+
+def _speaking(nlp: Language, lang: str) -> Language:
+    """The same pipes in one of the languages that their parser has learned, or in any other."""
+    other, settings = blank_pipeline(lang), nlp.config.interpolate()["components"]
+    for name, pipe in nlp.pipeline:
+        if not isinstance(pipe, AttnParser):
+            other.add_pipe(name, source=nlp)
+            continue
+        config = {key: value for key, value in settings[name].items() if key != "factory"}
+        twin = cast(AttnParser, other.add_pipe("attn_parser", name, config=config))
+        twin.source.own.use(pipe.source.encoder())
+        twin.source.max_words = pipe.source.max_words
+        twin.use_parser(pipe.weights.speaking(lang))
+    return _with_its_segmenter(other)
+
+
+def _with_its_segmenter(nlp: Language) -> Language:
     if isinstance(pipe := last_component(nlp), AttnParser) and pipe.parser.segmenter:
         use_segmenter(nlp, pipe.parser.segmenter)
     return nlp

@@ -12,7 +12,7 @@ import torch
 from spacy_transformers import TransformerModel
 from thinc.api import get_torch_default_device
 
-from ..about import DEFAULT_MODEL
+from ..about import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from ..errors import AttnDepsError, ModelError
 from ..models.encoder import Encoder
 from ..models.hub import cached_revision
@@ -223,7 +223,8 @@ class OwnModel:
         given, is_stored = self._authorship.by_caller, self._authorship.built_from == "folder"
         is_named = "model.name" in given
         # Earlier versions could write the default name beside the model that they had loaded.
-        is_unnamed = self.name == DEFAULT_MODEL and not (is_stored and version >= _RELATIVE_SINCE)
+        is_default = self.name in (DEFAULT_MODEL, MULTILINGUAL_MODEL)
+        is_unnamed = is_default and not (is_stored and version >= _RELATIVE_SINCE)
         if self.name == saved.name or (is_unnamed and not is_named):
             differs = False
         elif os.path.isdir(self.name) and (is_named or public_name(self.name) != saved.name):

@@ -11,15 +11,15 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import registry
 
-from ..about import DEFAULT_MODEL
+from ..about import ANY_LANGUAGE, UNSPACED_LANGUAGES, default_model
 from .extensions import register_extensions
+from .host import authorship_of
 from .settings import DepsSettings, ParserSettings, SourceSettings
 
 Factory = Callable[..., Callable[[Doc], Doc]]
 
 _TRANSFORMER = {
     "@architectures": "spacy-transformers.TransformerModel.v3",
-    "name": DEFAULT_MODEL,
     "get_spans": {"@span_getters": "spacy-transformers.doc_spans.v1"},
     "tokenizer_config": {},
     "transformer_config": {},
@@ -28,10 +28,27 @@ _TRANSFORMER = {
 register_extensions()
 
 
-def _default_config(own: type) -> dict[str, object]:
+class _English(Language):
+    """Stands for spaCy's class, which is slow to import. Factories go by `lang` alone."""
+
+    lang = "en"
+
+
+def _factory(name: str, defaults: dict[str, object], **meta: Any) -> Callable[[Factory], Factory]:
+    """Register a component for English and for all other languages, each with its own model."""
+
+    def register(make: Factory) -> Factory:
+        for language in (Language, _English):
+            model = {**_TRANSFORMER, "name": default_model(language.lang or ANY_LANGUAGE)}
+            language.factory(name, default_config={"model": model, **defaults}, func=make, **meta)
+        return make
+
+    return register
+
+
+def _defaults(own: type) -> dict[str, object]:
     settings = (*fields(SourceSettings), *fields(own))
-    defaults = {field.name: field.default for field in settings if field.default is not MISSING}
-    return {"model": _TRANSFORMER, **defaults}
+    return {field.name: field.default for field in settings if field.default is not MISSING}
 
 
 def _with_flat_settings(make: Factory) -> Factory:
@@ -46,7 +63,12 @@ def _with_flat_settings(make: Factory) -> Factory:
         def gathered(group: type) -> object:
             return group(**{field.name: settings[field.name] for field in fields(group)})
 
-        return make(nlp, name, *map(gathered, groups))
+        component = make(nlp, name, *map(gathered, groups))
+        if nlp.lang in UNSPACED_LANGUAGES and authorship_of(name).built_from == "call":
+            from .languages import give_words
+
+            give_words(nlp)
+        return component
 
     parameters = [nlp_parameter, name_parameter]
     for group in groups:
@@ -58,9 +80,9 @@ def _with_flat_settings(make: Factory) -> Factory:
     return factory
 
 
-@Language.factory(
+@_factory(
     "attn_deps",
-    default_config=_default_config(DepsSettings),
+    _defaults(DepsSettings),
     default_score_weights={"attn_uuas": 1.0, "attn_uas": 0.0, "attn_per_type": None},
 )
 @_with_flat_settings
@@ -73,13 +95,13 @@ def make_attn_deps(
     return AttnDeps(AttentionSource(nlp, name, source), settings)
 
 
-@Language.factory(
+@_factory(
     "attn_parser",
+    {**_defaults(ParserSettings), "source": "own"},
     assigns=[
         *("token.head", "token.dep", "token.is_sent_start", "doc.sents"),
         *("token.pos", "token.morph", "token.lemma"),
     ],
-    default_config={**_default_config(ParserSettings), "source": "own"},
     default_score_weights={
         "dep_uas": 0.5,
         "dep_las": 0.5,

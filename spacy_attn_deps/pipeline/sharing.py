@@ -20,6 +20,7 @@ from thinc.api import Config
 from ..output.folders import check_folder
 from ..output.ledger import COMPONENT
 from ..output.records import seen_from, shareable
+from ..parser.inference import Credit
 from ..parser.naming import public_name
 from .consent import without_consent
 from .source import model_of
@@ -34,6 +35,20 @@ def save_shareably(nlp: Language) -> None:
     vars(nlp).setdefault("to_bytes", partial(_pipeline_to_bytes, nlp))
 
 
+def give_credit(nlp: Language, credit: Credit) -> None:
+    """Name the trees that a pipeline derives from in its meta. The user's own licence stays."""
+    meta = nlp.meta
+    meta["license"] = meta.get("license") or credit.license
+    if credit._asdict() not in (sources := meta.get("sources") or []):
+        meta["sources"] = [*sources, credit._asdict()]
+
+
+def _credit_components(nlp: Language) -> None:
+    for _, pipe in nlp.components:
+        if isinstance(credit := getattr(pipe, "credit", None), Credit):
+            give_credit(nlp, credit)
+
+
 def pipeline_to_disk(
     nlp: Language, path: str | Path, *, exclude: Iterable[str] = (), bound_for: Path | None = None
 ) -> None:
@@ -42,6 +57,7 @@ def pipeline_to_disk(
     for name, pipe in nlp.components:  # a refusal must come before spaCy has replaced its own files
         if hasattr(pipe, "settings_to_share") and name not in exclude:
             check_folder(folder / name, COMPONENT)
+    _credit_components(nlp)
     start, upstream = bound_for or folder, _transformer_pipes(nlp, exclude)
     type(nlp).to_disk(nlp, folder, exclude=[*exclude, *upstream, "config"])
     for name, pipe in upstream.items():
@@ -56,6 +72,7 @@ def pipeline_to_disk(
 def _pipeline_to_bytes(nlp: Language, *, exclude: Iterable[str] = ()) -> bytes:
     """Give the pipeline as bytes, with names alone: they lie in no folder for paths to start at."""
     exclude = list(exclude)
+    _credit_components(nlp)
     upstream = _transformer_pipes(nlp, exclude)
     parts = srsly.msgpack_loads(type(nlp).to_bytes(nlp, exclude=[*exclude, *upstream]))
     for name, pipe in upstream.items():

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Unpack, cast
 
 from ..about import DEFAULT_MODEL
 from ..corpus.drafts import marked
+from ..corpus.languages import language_of_file
 from ..corpus.reader import Data, Reader, tell_notes
 from ..errors import check_choice, note
 from ..models.reference import Model, ModelRef
@@ -72,9 +73,9 @@ def curve(
 
     from ..models.resolve import describe_model, open_encoder
     from ..parser.features import FeatureSpec
+    from ..parser.shipped import read_start, start_files
     from ..parser.transfer import check_start
     from ..parser.trials import learned_by, make_system, plan_trials, score_parses
-    from ..parser.weights import read_start, start_files
     from ..views.curve import curve_files
 
     if folder:
@@ -95,7 +96,7 @@ def curve(
     rows: list[Fit] = []
     with staged_folder(folder, CURVE) if folder else nullcontext() as staging:
         for (number, data), name in product(enumerate(treebanks), systems):
-            parse = make_system(name, encoder, initial)
+            parse = make_system(name, encoder, initial, language_of_file(data.name))
             for trial in trials[number]:
                 parses, size = parse(trial), len(trial.train)
                 file = f"predictions/{number + 1}-{name}-{size}-seed{trial.seed}.conllu"

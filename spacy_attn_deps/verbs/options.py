@@ -140,11 +140,12 @@ class ExplorerOptions(ModelOptions, total=False):
 
     Attributes:
         pipeline: A saved pipeline, whose parser's tree is shown and compared with.
-        parser: Do so with the shipped English parser.
+        parser: Do so with the shipped parser.
         ensemble: Also show the shipped ensemble, or for another model one that is chosen on the
             bundled sample. In Python, a list gives the members, as `run.config()` does.
         layers: Show only the heads of these layers.
-        lang: The tokenizer's language. By default it is the pipeline's, or `en`.
+        lang: The text's language, which chooses the model and the parser where none is named. By
+            default it is the pipeline's, or English.
     """
 
     pipeline: Pipeline

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack
 
-from ..about import PRECISIONS
+from ..about import PRECISIONS, default_model
 from ..corpus.conllu import parse_conllu
+from ..corpus.languages import choose_language
 from ..corpus.multiword import OPENS_PARAGRAPH, written_tokens
 from ..corpus.reader import Data, Reader, Text
 from ..corpus.sentence import Sentence
@@ -47,6 +48,7 @@ def score(
     *,
     pipeline: Pipeline = None,
     parser: bool = False,
+    lang: str | None = None,
     raw: bool = False,
     output: Place | None = None,
     limit: Limit = None,
@@ -61,7 +63,9 @@ def score(
     Args:
         treebank: The gold trees.
         pipeline: A saved pipeline, as from `fit` or, in Python, a loaded one.
-        parser: Score the shipped English parser.
+        parser: Score the shipped parser.
+        lang: The treebank's language. By default a UD file's name tells it, and otherwise it is
+            the pipeline's, or English.
         raw: Start from the treebank's text, and not from its words and sentences.
         output: A folder for `score.json` and `predictions.conllu`.
         limit: Score only the first so many sentences.
@@ -75,22 +79,23 @@ def score(
     check_choice("--precision", precision or "float32", PRECISIONS)
     reader, folder = take(Reader, options), path_or_none(output)
     gold = reader.gold(treebank, limit)
+    lang = choose_language(lang, gold.name)
     if folder:
         check_folder(folder, SCORE, [*gold.files, *folders_of(pipeline)])
 
-    from ..corpus.tokenising import ud_code
-    from ..pipeline.attn_parser import AttnParser, note_if_not_english
+    from ..pipeline.attn_parser import AttnParser
     from ..pipeline.building import choose_pipeline, in_precision, last_component
+    from ..pipeline.languages import check_language, cutter_for
     from ..pipeline.prediction import parse_sentences
 
-    nlp = choose_pipeline(pipeline, "attn_parser", take(ModelRef, options), reader.max_words)
+    ref = take(ModelRef, options, source=default_model(lang))
+    nlp = choose_pipeline(pipeline, "attn_parser", ref, reader.max_words, lang)
     if not isinstance(component := last_component(nlp), AttnParser):
         raise AttnDepsError(
             "The pipeline has no attn_parser, and so gives no relations. Give the output of "
             "`attn-deps fit`, or score single heads with `attn-deps evaluate`."
         )
-    if parser:
-        note_if_not_english(ud_code(gold.name) or "en")
+    check_language(nlp, _paragraphs(gold.sentences), lang, has_words=not raw)
     fix = "Score it on trees that it has not learned."
     unseen = held_out(gold, component.parser.learned, "the parser's training data", fix)
     notes = [*unseen.notes, *_caveats(gold, component.parser)]
@@ -99,7 +104,8 @@ def score(
     def predict(sentences: Sequence[Sentence]) -> tuple[str, Sequence[Sentence]]:
         if raw:
             text = Text(gold.name, [line for part in _paragraphs(sentences) for line in (part, "")])
-            words = replace(reader, skip_invalid=False).sentences(text, nlp).sentences
+            cutter = cutter_for(nlp, lang)
+            words = replace(reader, skip_invalid=False).sentences(text, cutter).sentences
         else:
             words = list(map(_words_alone, sentences))
         with in_precision(nlp, precision):
@@ -110,6 +116,7 @@ def score(
     spec = component.parser.scorer.spec
     settings = {
         "parser": "shipped" if parser else next(map(str, folders_of(pipeline)), None),
+        "lang": nlp.lang,
         "raw": raw,
         "limit": limit,
         "precision": precision or component.precision,

@@ -27,7 +27,8 @@ class Flag:
     """In an annotation: how the command line takes the parameter, where its type does not say.
 
     kind: the type of its value there. option: it is `--name`, though Python takes it first.
-    several: it takes one value or more. file: a string that is no named data is a file's name.
+    several: it takes one value or more. repeated: each of those has its own `--name`.
+    file: a string that is no named data is a file's name.
     """
 
     kind: type | None = None
@@ -35,6 +36,7 @@ class Flag:
     most: int | None = None
     option: bool = False
     several: bool = False
+    repeated: bool = False
     required: bool = False
     file: bool = False
     python_only: bool = False

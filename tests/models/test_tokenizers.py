@@ -82,10 +82,11 @@ def test_a_suspect_tokenizer_that_cannot_be_mended_gets_the_warning(tiny, tmp_pa
         ad.Encoder.load(old_mistral(tiny, tmp_path / "other", ["<s>"]))
 
 
-def test_only_harmless_warnings_are_hidden(caplog, monkeypatch):
+@pytest.mark.parametrize("propagates", [False, True])
+def test_only_harmless_warnings_are_hidden(caplog, monkeypatch, propagates):
     library = logging.getLogger("transformers")
-    monkeypatch.setattr(library, "handlers", [caplog.handler])
-    monkeypatch.setattr(library, "propagate", False)
+    monkeypatch.setattr(library, "handlers", [] if propagates else [caplog.handler])
+    monkeypatch.setattr(library, "propagate", propagates)
     with quiet():
         for message in ("BertModel LOAD REPORT", "Unrecognized keys in `rope_parameters`"):
             logging.getLogger("transformers.modeling_utils").warning(message)

@@ -9,7 +9,6 @@ from spacy.matcher import DependencyMatcher
 from spacy.pipeline import TrainablePipe
 
 from spacy_attn_deps import DataError, ModelError, StaleError, load_treebank
-from spacy_attn_deps.corpus.tokenising import guess_language
 from spacy_attn_deps.models.encoder import Encoder
 from spacy_attn_deps.pipeline.training_data import ConlluCorpus
 
@@ -97,11 +96,6 @@ def test_drawing(sample):
     assert len(sample.draw(100, 0)) == 100
     with pytest.raises(DataError, match="100 annotated sentences"):
         sample.draw(101, 0)
-
-
-def test_the_language_follows_ud_file_names():
-    names = ["data/de_pud-ud-test.conllu", "zz_top.conllu", "mine.conllu"]
-    assert [guess_language(name) for name in names] == ["de", "en", "en"]
 
 
 def test_parse_orders_by_confidence(fitted, tmp_path):

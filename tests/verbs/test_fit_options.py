@@ -10,8 +10,9 @@ import torch
 import spacy_attn_deps as ad
 from spacy_attn_deps.output.records import seen_from
 from spacy_attn_deps.parser import fitting
+from spacy_attn_deps.parser.shipped import SHIPPED
 from spacy_attn_deps.parser.transfer import adapt_scorer
-from spacy_attn_deps.parser.weights import SHIPPED, read_parser
+from spacy_attn_deps.parser.weights import read_parser
 
 from ..examples import TREES
 from ..helpers import SAMPLE, cli, conllu, udeval, weights
@@ -72,9 +73,9 @@ def test_a_start_that_does_not_fit_is_refused(tiny, fitted, trees, tmp_path):
 def test_self_training_learns_the_first_parsers_trees(tiny, fitted, trees, tmp_path, monkeypatch):
     train, taught = fitting.train_scorer, []
 
-    def watching(store, sentences, recipe, **options):
+    def watching(store, sentences, *others):
         taught.append(sentences)
-        return train(store, sentences, recipe, **options)
+        return train(store, sentences, *others)
 
     monkeypatch.setattr(fitting, "train_scorer", watching)
     (tmp_path / "raw.txt").write_text("we saw a big cat\n\nwe saw a big dog\n")

@@ -3,17 +3,19 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
+from itertools import islice
 
 import numpy as np
 
 from ...corpus.sentence import Sentence
 from ...corpus.tags import TAG_COLUMNS, UNIVERSAL_TAGS, Tags, split_features, tags_of
 from ...scoring.attachment import base_relation
-from .lemmas import Edit, EditIndex
+from .lemmas import Casing, Edit, EditIndex, with_plain_apostrophes
 
 ANY_TAG = "_"
 _START_COUNT, _SMOOTHING = 20, 0.05
+_TELLING_WORDS = 500
 _SLIP_SHARE = 0.05  # a rarer lemma is that of a typing slip, as where "in" stood for "into"
 
 
@@ -37,7 +39,19 @@ class Inventory:
 
     @cached_property
     def edit_index(self) -> EditIndex:
-        return EditIndex([Edit(*edit) for edit in self.edits])
+        return EditIndex([Edit(*edit) for edit in self.edits], Casing.of(self.lang))
+
+    def lemma_choices(self, form: str, upos: str | None) -> tuple[str, list[int]]:
+        """A spelling of the form, and the edits of it that may give its lemma.
+
+        A known word keeps its lemma in any case, but for a name: Bush is no bush.
+        """
+        plain, casing = with_plain_apostrophes(form), self.edit_index.casing
+        cases = ["title"] * plain.isupper() if upos == "PROPN" else ["lower", "title"]
+        for spelling in (plain, *(casing.change(plain, case) for case in cases), form):
+            if known := self.lexicon.get(lexicon_key(spelling, upos)):
+                return spelling, known
+        return plain, self.edit_index.candidates(plain)
 
     @cached_property
     def feature_values(self) -> dict[str, list[str]]:
@@ -46,6 +60,11 @@ class Inventory:
         for name, value in (feature.split("=") for feature in self.features):
             values.setdefault(name, [""]).append(value)
         return values
+
+    @cached_property
+    def some_words(self) -> str:
+        """The first forms that were learned, which are most of a running text."""
+        return " ".join(key.partition(" ")[2] for key in islice(self.lexicon, _TELLING_WORDS))
 
     @cached_property
     def _affinities(self) -> dict[str, np.ndarray]:
@@ -89,7 +108,7 @@ def take_inventory(sentences: Sequence[Sentence], lang: str, start: Inventory | 
         columns,
         sorted({tags.upos for _, _, tags in words if tags.upos}.union(start.tags)),
         {feature: sorted(features[feature]) for feature in sorted(features)},
-        *_learn_edits([(form, tags) for form, _, tags in words], own),
+        *_learn_edits([(with_plain_apostrophes(form), tags) for form, _, tags in words], own),
         {relation: dict(counts) for relation, counts in pairings.items()},
     )
 
@@ -97,11 +116,13 @@ def take_inventory(sentences: Sequence[Sentence], lang: str, start: Inventory | 
 def _learn_edits(
     words: Sequence[tuple[str, Tags]], start: Inventory
 ) -> tuple[list[Edit], dict[str, list[int]]]:
-    between = cache(Edit.between)
+    between = cache(partial(Edit.between, casing=start.edit_index.casing))
     seen: dict[str, Counter[Edit]] = defaultdict(Counter)
     for form, tags in words:
         if tags.lemma:
-            seen[lexicon_key(form, tags.upos)][between(form, tags.lemma)] += 1
+            seen[lexicon_key(form, tags.upos)][
+                between(form, tags.lemma, start.edit_index.casing)
+            ] += 1
     counts = Counter(edit for edits in seen.values() for edit in edits)
     edits = dict.fromkeys([*start.edit_index.edits, *sorted(counts, key=lambda e: (-counts[e], e))])
     numbers = {edit: number for number, edit in enumerate(edits)}

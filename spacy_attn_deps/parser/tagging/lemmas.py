@@ -4,19 +4,44 @@ spaCy's edit trees are private, and keep only hashes, so they cannot be stored w
 """
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import islice
 from typing import NamedTuple
 
-_CASES: dict[str, Callable[[str], str]] = {
-    "lower": str.lower,
-    "keep": str,
-    "title": str.capitalize,
-    "upper": str.upper,
-}
+_CASES = ("lower", "keep", "title", "upper")
 _WHOLE = "whole"
 _LONGEST_AFFIX, _LONGEST_FORM, _MOST_CANDIDATES = 12, 100, 24
+_APOSTROPHES = str.maketrans(dict.fromkeys("’‘´`＇", "'"))
+_WITH_DOTLESS_I = ("tr", "az", "crh", "gag", "ota", "qtd", "tt")
+
+
+def with_plain_apostrophes(form: str) -> str:
+    """A mark that stands alone may be a quote, and stays."""
+    return form.translate(_APOSTROPHES) if any(map(str.isalpha, form)) else form
+
+
+class Casing(NamedTuple):
+    """A language's capitals. Python's are wrong for İ, and for I where ı is a letter too."""
+
+    has_dotless_i: bool = False
+
+    @classmethod
+    def of(cls, lang: str) -> "Casing":
+        return cls(lang in _WITH_DOTLESS_I)
+
+    def change(self, text: str, case: str) -> str:
+        if case == "lower":
+            text = text.replace("I", "ı") if self.has_dotless_i else text
+            return text.replace("İ", "i").lower()
+        if case == "upper":
+            return (text.replace("i", "İ") if self.has_dotless_i else text).upper()
+        if case == "title":
+            return self.change(text[:1], "upper") + self.change(text[1:], "lower")
+        return text
+
+
+_USUAL = Casing()
 
 
 class Edit(NamedTuple):
@@ -29,10 +54,10 @@ class Edit(NamedTuple):
     new_end: str = ""
 
     @classmethod
-    def between(cls, form: str, lemma: str) -> "Edit":
-        edits = [cls(_WHOLE, old_end=form.lower(), new_end=lemma)]
-        for case, change in _CASES.items():
-            if (text := change(form)) == lemma:
+    def between(cls, form: str, lemma: str, casing: Casing = _USUAL) -> "Edit":
+        edits = [cls(_WHOLE, old_end=casing.change(form, "lower"), new_end=lemma)]
+        for case in _CASES:
+            if (text := casing.change(form, case)) == lemma:
                 return cls(case)
             if len(text) + len(lemma) <= _LONGEST_FORM:
                 a, b, size = SequenceMatcher(None, text, lemma, False).find_longest_match()
@@ -42,10 +67,10 @@ class Edit(NamedTuple):
                     )
         return min(edits, key=lambda edit: sum(map(len, edit[1:])))
 
-    def apply(self, form: str) -> str | None:
+    def apply(self, form: str, casing: Casing = _USUAL) -> str | None:
         if self.case == _WHOLE:
-            return self.new_end if form.lower() == self.old_end else None
-        text = _CASES[self.case](form)
+            return self.new_end if casing.change(form, "lower") == self.old_end else None
+        text = casing.change(form, self.case)
         stem = text[len(self.old_start) : max(len(text) - len(self.old_end), 0)]
         if not stem or self.old_start + stem + self.old_end != text:
             return None
@@ -55,16 +80,22 @@ class Edit(NamedTuple):
 class EditIndex:
     """Finds the edits that fit a form. edits: the one that changes nothing, then the commonest."""
 
-    def __init__(self, edits: Sequence[Edit]) -> None:
-        self.edits = edits
+    def __init__(self, edits: Sequence[Edit], casing: Casing = _USUAL) -> None:
+        self.edits, self.casing = edits, casing
         self._by_end: dict[str, list[int]] = {}
         for number, edit in enumerate(edits):
-            self._by_end.setdefault(edit.old_end.lower()[-_LONGEST_AFFIX:], []).append(number)
+            self._by_end.setdefault(self._end_of(edit.old_end), []).append(number)
 
     def candidates(self, form: str) -> list[int]:
         """The commonest edits that fit a form."""
-        text, fitting = form.lower()[-_LONGEST_AFFIX:], [0]
+        text, fitting = self._end_of(form), [0]
         for start in range(len(text) + 1):
             numbers = self._by_end.get(text[start:], [])
-            fitting += islice((n for n in numbers if self.edits[n].apply(form)), _MOST_CANDIDATES)
+            fitting += islice((n for n in numbers if self.apply(n, form)), _MOST_CANDIDATES)
         return sorted(set(fitting))[:_MOST_CANDIDATES]
+
+    def apply(self, number: int, form: str) -> str | None:
+        return self.edits[number].apply(form, self.casing)
+
+    def _end_of(self, text: str) -> str:
+        return self.casing.change(text, "lower")[-_LONGEST_AFFIX:]

@@ -16,7 +16,8 @@ from ...corpus.tags import UNIVERSAL_TAGS, Tags, join_features
 from ..features import Features, FeatureSpec, word_vectors
 from ..layers import IMPOSSIBLE, Standardise, dropout
 from ..segmenting.clues import shape_of
-from .inventory import ANY_TAG, Inventory, lexicon_key
+from .inventory import ANY_TAG, Inventory
+from .lemmas import with_plain_apostrophes
 
 NO_TAG = len(UNIVERSAL_TAGS)
 _SPELLINGS, _SPELLING_WIDTH, _EDIT_WIDTH = 2**13, 16, 32
@@ -61,6 +62,7 @@ class Words(NamedTuple):
 @lru_cache(2**16)
 def _spell(form: str) -> tuple[int, ...]:
     """Number a form's shape and ends, which an uncased model and its word pieces hide."""
+    form = with_plain_apostrophes(form)
     text = form.lower()
     clues = [shape_of(form[:20], 2), text, text[:2], text[-1], text[-2:], text[-3:], text[-4:]]
     return tuple(
@@ -197,11 +199,7 @@ def tag_words(
         for tags, number in zip(given, best, strict=True)
     ]
     known = [tag if "upos" in learned and tag in inventory.tags else None for tag in upos]
-    index = inventory.edit_index
-    offered = [
-        inventory.lexicon.get(lexicon_key(form, tag)) or index.candidates(form)
-        for form, tag in zip(forms, known, strict=True)
-    ]
+    spellings, offered = zip(*map(inventory.lemma_choices, forms, known), strict=True)
     features, edits = tagger.details(
         states, tag_numbers(known, device), padded(offered, -1, device)
     )
@@ -213,6 +211,6 @@ def tag_words(
             named = zip(inventory.feature_values.items(), values, strict=True)
             feats = join_features({name: row[value] for (name, row), value in named if value})
         if lemma is None and "lemma" in learned:
-            lemma = index.edits[offered[word][edit]].apply(forms[word]) or forms[word]
+            lemma = inventory.edit_index.apply(offered[word][edit], spellings[word]) or forms[word]
         found.append(Tags(upos[word], feats, lemma))
     return found

@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
+from torch import nn
 from torch.nn import functional
 
+from ...about import ANY_LANGUAGE
 from ...corpus.sentence import Sentence
 from ...corpus.tags import Tags, split_features, tags_of
 from ..layers import IMPOSSIBLE
 from ..optimising import Course, interpolate, optimise
 from ..store import UNKNOWN, FeatureStore, standardising_sample
 from .inventory import Inventory, lexicon_key
-from .lemmas import Edit
+from .lemmas import Edit, with_plain_apostrophes
 from .tagger import NO_TAG, Tagger, TagRecipe, Words, padded, tag_numbers
 
 # Between these counts of tagged words, settings are interpolated on a log scale.
@@ -27,6 +29,8 @@ _SETTINGS = {
     "weight_decay": (0.1, 0.1, 0.1, 0.1),
 }
 _RATE_FOR_A_NEW_LANGUAGE = 5e-3  # chosen on the last hundred sentences of three PUD treebanks
+_SHARED_LAYERS = ("standardise", "read", "spelled", "neighbours", "tags", "detail")
+_SHARED_UNITS, _SHARED_BATCH, _SHARED_EPOCHS = 320, 12, 8
 
 
 class _Lesson(NamedTuple):
@@ -37,10 +41,6 @@ class _Lesson(NamedTuple):
     features: list[list[int]]
     edits: list[list[int]]
     right_edits: list[list[int]]
-
-
-def is_tagged(sentence: Sentence) -> bool:
-    return any(map(any, tags_of(sentence)))
 
 
 def choose_tag_recipe(sentences: Sequence[Sentence], lang: str, start: Tagger | None) -> TagRecipe:
@@ -62,12 +62,12 @@ def train_tagger(
     """Train a tagger on sentences that the store holds."""
     with course.seeded():
         tagger = Tagger(store.spec, inventory, recipe)
-        sample = torch.cat([store.read_words(s) for s in standardising_sample(sentences)]).float()
         if start:
             _take_over(tagger, start)
-            tagger.standardise.recentre(sample)
         else:
-            tagger.standardise.fit(sample)
+            tagger.standardise.fit(_sample(store, sentences))
+        if start and start.inventory.lang not in (inventory.lang, ANY_LANGUAGE):
+            tagger.standardise.recentre(_sample(store, sentences))
         lessons = _make_lessons(sentences, inventory)
         return optimise(
             tagger.to(course.device),
@@ -76,6 +76,57 @@ def train_tagger(
             recipe,
             course,
         )
+
+
+def shared_tag_recipe(sentences: Sequence[Sentence], start: Tagger | None) -> TagRecipe:
+    """For the taggers of several languages, which learn together."""
+    recipe = choose_tag_recipe(sentences, ANY_LANGUAGE, None)
+    batch_size = min(recipe.batch_size, _SHARED_BATCH)
+    return replace(
+        recipe,
+        steps=max(recipe.steps, _SHARED_EPOCHS * len(sentences) // batch_size),
+        batch_size=batch_size,
+        units=start.recipe.units if start else _SHARED_UNITS,
+    )
+
+
+def train_taggers(
+    store: FeatureStore,
+    syllabus: Sequence[tuple[Inventory, Sequence[Sentence], Tagger | None]],
+    recipe: TagRecipe,
+    course: Course,
+) -> list[Tagger]:
+    """Train a tagger for each inventory, on its sentences and from its start.
+
+    They share their large layers. The first serves languages that none has learned, so it does
+    not read spellings.
+    """
+    with course.seeded():
+        taggers = [Tagger(store.spec, inventory, recipe) for inventory, _, _ in syllabus]
+        lessons, owners = list[_Lesson](), list[int]()
+        for number, (inventory, sentences, start) in enumerate(syllabus):
+            if start:
+                _take_over(taggers[number], start)
+            for name in _SHARED_LAYERS:
+                setattr(taggers[number], name, getattr(taggers[0], name))
+            lessons += _make_lessons(sentences, inventory)
+            owners += [number] * len(sentences)
+        taggers[0].spellings.weight.requires_grad_(False).zero_()
+        if syllabus[0][2] is None:
+            taggers[0].standardise.fit(_sample(store, syllabus[0][1]))
+        trained = optimise(
+            nn.ModuleList(taggers).to(course.device),
+            lambda batch: _loss(taggers[owners[batch[0]]], store, [lessons[i] for i in batch]),
+            [len(lesson.sentence) for lesson in lessons],
+            recipe,
+            course,
+            groups=owners,
+        )
+        return cast(list[Tagger], list(trained.requires_grad_()))
+
+
+def _sample(store: FeatureStore, sentences: Sequence[Sentence]) -> torch.Tensor:
+    return torch.cat([store.read_words(s) for s in standardising_sample(sentences)]).float()
 
 
 def _take_over(tagger: Tagger, start: Tagger) -> None:
@@ -108,12 +159,13 @@ def _make_lessons(sentences: Sequence[Sentence], inventory: Inventory) -> list[_
     @cache
     def edits(form: str, upos: str | None, lemma: str | None) -> tuple[list[int], list[int]]:
         """The edits to offer, and which are right: several may give the lemma."""
-        if lemma is None:
+        if lemma is None or "lemma" not in inventory.columns:
             return [0], [1]
-        own = numbers[Edit.between(form, lemma)]
+        form = with_plain_apostrophes(form)
+        own = numbers[Edit.between(form, lemma, index.casing)]
         known = inventory.lexicon[lexicon_key(form, upos)]
         rivals = sorted({*known, *index.candidates(form)} - {own})
-        return [own, *rivals], [1, *(index.edits[n].apply(form) == lemma for n in rivals)]
+        return [own, *rivals], [1, *(index.apply(n, form) == lemma for n in rivals)]
 
     def lesson(sentence: Sentence, tags: list[Tags]) -> _Lesson:
         choices = [edits(w, t.upos, t.lemma) for w, t in zip(sentence.words, tags, strict=True)]

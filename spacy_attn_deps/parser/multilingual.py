@@ -1,0 +1,124 @@
+"""One parser for several languages: networks that all share, and a small part for each.
+
+Each language's parser is an ordinary one, so nothing that runs a parser knows of the sharing.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from ..about import ANY_LANGUAGE
+from ..corpus.selection import Selection
+from ..corpus.sentence import Sentence
+from ..corpus.tags import is_tagged
+from ..corpus.tokenising import blank_pipeline
+from ..progress import SILENT
+from .fitting import Trainer
+from .inference import Parser
+from .network import Recipe, Scorer
+from .optimising import with_gradients
+from .rules import rules_kept_by
+from .segmenting.expansions import unsplit
+from .segmenting.learning import learn_segmenter
+from .store import find_labels, without_subtypes
+from .tagging.inventory import Inventory, take_inventory
+from .tagging.tagger import Tagger
+from .tagging.training import shared_tag_recipe, train_taggers
+from .training import choose_recipe, train_scorer
+from .transfer import adapt_scorer
+
+# Chosen on the held-out tenth of the shipped parser's treebanks.
+_SHARED_UNITS, _SHARED_EPOCHS = 192, 9
+_OWN_EPOCHS, _OWN_BATCH, _OWN_RATE, _FEWEST_OWN_STEPS = 2, 12, 1e-3, 40
+_OWN_LAYERS = ("distance", "structure", "relation", "root", "probe")
+_FEWEST_TAGGED, _MOST_REPEATS = 600, 4  # a small treebank is repeated, so that its part is trained
+_MOST_UNSPLIT = 300
+_TAGGED_FOR_ANY = 10  # one sentence in so many also teaches the tagger for any language
+
+
+@dataclass(frozen=True)
+class _Material:
+    """What one language is learned from. worded: the sentences that teach words and tags."""
+
+    trees: list[Sentence] = field(default_factory=list)
+    worded: list[Sentence] = field(default_factory=list)
+
+
+@with_gradients()
+def fit_languages(trainer: Trainer, selections: Sequence[Selection]) -> Parser:
+    """A parser that holds one for each language. For any other, it gives arcs and UPOS itself."""
+    materials, whole = dict[str, _Material](), trainer.start
+    for selection in selections:
+        material = materials.setdefault(str(selection.lang), _Material())
+        material.trees.extend(selection.trees)
+        material.worded.extend(selection.worded)
+    starts = {lang: whole and whole.speaking(lang) for lang in (ANY_LANGUAGE, *materials)}
+    trainer = replace(trainer, start=starts[ANY_LANGUAGE], lang=ANY_LANGUAGE)
+    trees = [without_subtypes(s) for material in materials.values() for s in material.trees]
+    shared = trainer.fit_arcs(trees, recipe=_shared_recipe(trees))
+    taggers = _fit_taggers(trainer, materials, starts)
+    languages = {}
+    with trainer.progress.bar("Learning each language", len(materials)) as advance:
+        for lang, material in materials.items():
+            start, tokenizer = starts[lang], blank_pipeline(lang).tokenizer
+            languages[lang] = Parser(
+                _specialise(trainer, shared.scorer, material.trees),
+                rules_kept_by(material.trees),
+                taggers.get(lang),
+                learn_segmenter(
+                    material.worded, lang, tokenizer, start.segmenter if start else None
+                ),
+            )
+            shared = shared.having_learned(material.worded)
+            advance(1)
+    return replace(shared, tagger=taggers.get(ANY_LANGUAGE), languages=languages)
+
+
+def _shared_recipe(trees: Sequence[Sentence]) -> Recipe:
+    recipe = choose_recipe(trees)
+    steps = max(recipe.steps, _SHARED_EPOCHS * len(trees) // recipe.batch_size)
+    return replace(recipe, steps=steps, units=_SHARED_UNITS)
+
+
+def _specialise(trainer: Trainer, shared: Scorer, trees: Sequence[Sentence]) -> Scorer:
+    """The shared scorer with a language's subtypes, and with its biases and last layers tuned."""
+    steps = max(_OWN_EPOCHS * len(trees) // _OWN_BATCH, _FEWEST_OWN_STEPS)
+    recipe = replace(shared.recipe, steps=steps, batch_size=_OWN_BATCH, learning_rate=_OWN_RATE)
+    with replace(trainer, progress=SILENT).course("", steps) as course, course.seeded():
+        scorer = adapt_scorer(shared, shared.spec, find_labels(trees), recipe)
+        for name, weights in scorer.named_parameters():
+            weights.requires_grad_(name.startswith(_OWN_LAYERS) or name.endswith("bias"))
+        return train_scorer(trainer.store, trees, scorer, course).requires_grad_()
+
+
+def _fit_taggers(
+    trainer: Trainer, materials: Mapping[str, _Material], starts: Mapping[str, Parser | None]
+) -> dict[str, Tagger]:
+    """A tagger for each language that has tags, and one for any other."""
+    tagged = {lang: list(filter(is_tagged, m.worded)) for lang, m in materials.items()}
+    everything = [sentence for sentences in tagged.values() for sentence in sentences]
+    if not everything:
+        return {}
+    initial = {lang: start.tagger if start else None for lang, start in starts.items()}
+    sample = everything[::_TAGGED_FOR_ANY]
+    syllabus = {ANY_LANGUAGE: (_universal_inventory(everything), sample, initial[ANY_LANGUAGE])}
+    for lang, sentences in tagged.items():
+        if sentences:
+            start = initial[lang]
+            inventory = take_inventory(sentences, lang, start.inventory if start else None)
+            repeats = min(max(round(_FEWEST_TAGGED / len(sentences)), 1), _MOST_REPEATS)
+            # Words also come unsplit: from spaCy's own tokenizer, and where ours is in doubt.
+            as_written = list(filter(None, map(unsplit, sentences)))[:_MOST_UNSPLIT]
+            syllabus[lang] = inventory, sentences * repeats + as_written, start
+    lessons = [sentence for _, sentences, _ in syllabus.values() for sentence in sentences]
+    recipe = shared_tag_recipe(lessons, initial[ANY_LANGUAGE])
+    with trainer.course("Learning tags", recipe.steps) as course:
+        trainer.store.add(trainer.encoder, lessons)
+        taggers = train_taggers(trainer.store, list(syllabus.values()), recipe, course)
+    return dict(zip(syllabus, taggers, strict=True))
+
+
+def _universal_inventory(sentences: Sequence[Sentence]) -> Inventory:
+    """Parts of speech alone, since features and lemmas belong to a language."""
+    found = take_inventory(sentences, ANY_LANGUAGE, None)
+    columns = [column for column in found.columns if column == "upos"]
+    return Inventory(ANY_LANGUAGE, columns, found.tags, pairings=found.pairings)
