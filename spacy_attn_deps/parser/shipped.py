@@ -55,7 +55,7 @@ def model_of_start(source: str | None) -> str | None:
     """The model that a user's own start was fitted on, if it is one that we know by name."""
     if source in (None, "shipped"):
         return None
-    name = read_spec(locate_start(str(source))).model
+    name = read_parser(locate_start(str(source))).scorer.spec.model
     return name if name in SHIPPED else None
 
 

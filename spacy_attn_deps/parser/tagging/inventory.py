@@ -120,9 +120,7 @@ def _learn_edits(
     seen: dict[str, Counter[Edit]] = defaultdict(Counter)
     for form, tags in words:
         if tags.lemma:
-            seen[lexicon_key(form, tags.upos)][
-                between(form, tags.lemma, start.edit_index.casing)
-            ] += 1
+            seen[lexicon_key(form, tags.upos)][between(form, tags.lemma)] += 1
     counts = Counter(edit for edits in seen.values() for edit in edits)
     edits = dict.fromkeys([*start.edit_index.edits, *sorted(counts, key=lambda e: (-counts[e], e))])
     numbers = {edit: number for number, edit in enumerate(edits)}
