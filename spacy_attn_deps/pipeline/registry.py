@@ -13,7 +13,6 @@ from spacy.util import registry
 
 from ..about import ANY_LANGUAGE, UNSPACED_LANGUAGES, default_model
 from .extensions import register_extensions
-from .host import authorship_of
 from .settings import DepsSettings, ParserSettings, SourceSettings
 
 Factory = Callable[..., Callable[[Doc], Doc]]
@@ -64,10 +63,12 @@ def _with_flat_settings(make: Factory) -> Factory:
             return group(**{field.name: settings[field.name] for field in fields(group)})
 
         component = make(nlp, name, *map(gathered, groups))
-        if nlp.lang in UNSPACED_LANGUAGES and authorship_of(name).built_from == "call":
+        if nlp.lang in UNSPACED_LANGUAGES:
+            from .host import authorship_of
             from .languages import give_words
 
-            give_words(nlp)
+            if authorship_of(name).built_from == "call":  # a config names its own tokenizer
+                give_words(nlp)
         return component
 
     parameters = [nlp_parameter, name_parameter]
