@@ -32,6 +32,13 @@ vars:
   multilingual_models: "google-bert/bert-base-multilingual-cased FacebookAI/xlm-roberta-base"
   multilingual_treebanks: "ar_pud de_pud en_pud fi_pud fr_pud tr_pud zh_pud"
   language_model: "google-bert/bert-base-multilingual-cased"
+  transfer_treebanks: "ar_pud de_pud fi_pud fr_pud tr_pud zh_pud"
+  parser_treebanks: >-
+    af_afribooms_train da_ddt_dev de_gsd_dev el_gud_train es_gsd_dev fa_seraji_dev fi_tdt_dev
+    fr_gsd_dev ga_idt_dev he_iahltwiki_dev hy_armtdp_dev id_gsd_dev it_markit_train ja_gsd_dev
+    ka_glc_dev ko_kaist_dev lt_alksnis_dev mr_ufal_train nl_alpino_dev pt_bosque_dev ro_rrt_dev
+    ru_gsd_dev sd_isra_train sk_snk_dev sv_talbanken_dev th_tud_train tr_boun_dev ug_udt_train
+    vi_vtb_train zh_gsd_dev zh_gsdsimp_dev en_ewt_train
   ensemble_sentences: 200
   causal_model: "openai-community/gpt2"
   relations: "nsubj obj det amod"
@@ -159,9 +166,9 @@ commands:
     no_skip: true
 
   - name: "transfer"
-    help: "As languages, with a start from the shipped parser"
+    help: "As languages, with a start from the shipped multilingual parser"
     script:
-      - 'python -m spacy_attn_deps "curve" --treebank ${vars.multilingual_treebanks} --limit 900 --sentences 20 --start shipped --model "${vars.language_model}" --output "${vars.runs}/transfer" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "curve" --treebank ${vars.transfer_treebanks} --limit 900 --sentences 20 --start shipped --model FacebookAI/xlm-roberta-base --output "${vars.runs}/transfer" --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs: ["${vars.runs}/transfer/curve.json"]
     no_skip: true
@@ -175,11 +182,11 @@ commands:
     no_skip: true
 
   - name: "default-parser"
-    help: "Train the three shipped parsers on EWT train"
+    help: "Train the two shipped English parsers, and the multilingual one"
     script:
       - 'python -m spacy_attn_deps "fit" en_ewt_train --model google-bert/bert-base-uncased --small --output "${vars.runs}/parser-en" --weights spacy_attn_deps/data/parser-en.safetensors --gpu-id=${vars.gpu_id}'
       - 'python -m spacy_attn_deps "fit" en_ewt_train --model google-bert/bert-base-multilingual-cased --small --output "${vars.runs}/parser-mbert" --weights spacy_attn_deps/data/parser-mbert.safetensors --gpu-id=${vars.gpu_id}'
-      - 'python -m spacy_attn_deps "fit" en_ewt_train --model FacebookAI/xlm-roberta-base --small --output "${vars.runs}/parser-xlmr" --weights spacy_attn_deps/data/parser-xlmr.safetensors --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "fit" ${vars.parser_treebanks} --sentences 2700 --hold-out 10 --model FacebookAI/xlm-roberta-base --small --output "${vars.runs}/parser-xlmr" --weights spacy_attn_deps/data/parser-xlmr.safetensors --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs:
       - "spacy_attn_deps/data/parser-en.safetensors"

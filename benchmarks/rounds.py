@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-_MODEL = "google-bert/bert-base-multilingual-cased"
 _CORRECTED, _PORTION = 20, 150
 _TEST = slice(600, 900)  # the last hundred are dev data
 _FIGURES = ("Sentences", "Words", "UPOS", "UFeats", "Lemmas", "UAS", "LAS")
@@ -34,7 +33,7 @@ def three_rounds(repeats: int) -> Iterator[str]:
             if number:
                 gold += _least_certain(french.sentences[number * _PORTION :][:_PORTION], parser)
             trees = replace(french, sentences=gold)
-            ad.fit(trees, model=_MODEL, start="shipped", small=True, output=parser)
+            ad.fit(trees, start="shipped", small=True, output=parser)
             figures = ad.score(replace(french, sentences=test), pipeline=parser, raw=True).figures
             shown = ", ".join(f"{name} {100 * figures[name].f1:.1f}" for name in _FIGURES)
             yield f"{len(gold)} trees: {shown}"
