@@ -59,6 +59,11 @@ def without_credentials(text: str) -> str:
     return _QUERY.sub(r"\1", _USER.sub("", text))
 
 
+def naming(file: str, message: str) -> str:
+    """One of several files' messages, which must say whose it is."""
+    return message if file in message else f"{file}: {message}"
+
+
 def cause_of(error: BaseException) -> str:
     """Another library's message, whole and on one line."""
     text = " ".join(without_credentials(str(error)).split()) or type(error).__name__

@@ -12,7 +12,7 @@ import transformers as hf
 from nbclient import NotebookClient
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.parser.weights import SHIPPED
+from spacy_attn_deps.parser.shipped import SHIPPED
 
 from .examples import COLA, COLA_DEV, TREES
 from .helpers import REPOSITORY, cli, conllu
@@ -26,6 +26,8 @@ FILES = {
     "half-done.conllu": conllu("a/2/det cat/_/_ sat/_/_"),
     "part1.txt": "A dog ran. It sat.",
     "part2.txt": "We saw a cat. Go home.",
+    "texts/a.txt": "A dog ran. It sat.",
+    "texts/b.txt": "We saw a cat.",
     "train.tsv": COLA,
     "dev.tsv": COLA_DEV,
     "pairs.csv": "good,bad\nwe saw it,us saw it",
@@ -36,6 +38,7 @@ FILES = {
 def shrink(tiny, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, content in FILES.items():
+        Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(content)
     Path("small.conllu").write_text(
         "\n\n".join(

@@ -15,12 +15,10 @@ from typer.core import TyperCommand, TyperGroup
 from ..corpus.named import is_name
 from ..corpus.reader import STDIN
 from ..errors import AttnDepsError, AttnDepsWarning, user_errors
+from ..output.files import write_stdout
 from ..verbs.options import several
 from ..verbs.signature import Flag, described
 from .printing import Call, Printer, say, tell
-
-# These fill standard output with their result, so a log of them needs no bar.
-_FILTERS = ("parse", "score")
 
 
 def command_for(verb: Callable[..., Any], printer: Printer) -> Callable[..., None]:
@@ -33,9 +31,11 @@ def command_for(verb: Callable[..., Any], printer: Printer) -> Callable[..., Non
             for name, value in typed.items()
             if not _is_left_out(name, value, parameters[name])
         }
+        prints = "write" in parameters and given.get("output") is None
         shown = {
-            "progress": verb.__name__ not in _FILTERS or sys.stderr.isatty(),
+            "progress": not (prints and sys.stdout.isatty()),  # a bar would draw over the result
             "log": say if verb.__name__ == "serve" else tell,
+            "write": write_stdout if prints else lambda text: None,
         }
         result = verb(**given, **{name: shown[name] for name in shown.keys() & parameters.keys()})
         printer(result, Call(given, ctx.meta["notes"]))
@@ -48,6 +48,9 @@ def command_for(verb: Callable[..., Any], printer: Printer) -> Callable[..., Non
     context = Parameter("ctx", Parameter.KEYWORD_ONLY, annotation=typer.Context)
     command.__signature__ = inspect.Signature([context, *on_the_line])  # type: ignore[attr-defined]
     command.__annotations__ = {p.name: p.annotation for p in [context, *on_the_line]}
+    command.spread = {  # type: ignore[attr-defined]
+        name for name, flag in flags.items() if flag.several and not flag.repeated
+    }
     command.__doc__ = str(verb.__doc__).partition("\n")[0]
     return command
 
@@ -92,6 +95,9 @@ def _is_left_out(name: str, value: object, parameter: Parameter) -> bool:
 
 def _value(typed: object, flag: Flag) -> object:
     """A verb would take a string that names nothing for the text itself."""
+    if flag.file and isinstance(typed, list):
+        files = [_value(item, flag) for item in typed]
+        return files if len(files) > 1 else files[0]
     is_file = flag.file and isinstance(typed, str) and typed != STDIN and not is_name(typed)
     return Path(str(typed)) if is_file else typed
 
@@ -114,7 +120,9 @@ def _unquoted(argument: str) -> str:
 class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Read `--model A B` as `--model A --model B`, for options that take several values."""
-        several = {name for option in self.params if option.multiple for name in option.opts}
+        spreading = getattr(self.callback, "spread", ())
+        options = (option for option in self.params if option.multiple and option.name in spreading)
+        several = {name for option in options for name in option.opts}
         spread: list[str] = []
         option = ""
         for argument in args:

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from ..errors import AttnDepsError
-from ..output.files import write_stdout
 from ..parser.rules import RULES
-from ..wording import printable
+from ..wording import counted, printable
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -81,7 +80,8 @@ def _evaluate(run: "Run", call: Call) -> None:
     from ..views.report_tables import relation_table, summary_table
 
     (study,) = group_runs([run])
-    say("{sentences} sentences, {words} words, {arcs} arcs.".format(**vars(run.counts)))
+    counts = {"sentence": run.counts.sentences, "word": run.counts.words, "arc": run.counts.arcs}
+    say(", ".join(counted(count, noun) for noun, count in counts.items()) + ".")
     _show_tables(
         relation_table(study, "paper", study.main_relations, "relations"),
         summary_table(study, brief=True),
@@ -91,9 +91,8 @@ def _evaluate(run: "Run", call: Call) -> None:
     call.point_to_report()
 
 
-def _parse(text: str, call: Call) -> None:
-    if not call.output:
-        write_stdout(text)
+def _printed(result: object, call: Call) -> None:
+    """The verb has printed its result as it went."""
 
 
 def _fit(nlp: "Language", call: Call) -> None:
@@ -106,8 +105,11 @@ def _fit(nlp: "Language", call: Call) -> None:
     say(f"Columns learned beside HEAD and DEPREL: {columns}.")
     if dropped := [rule for rule in RULES if rule not in record["rules"]]:
         say(f"These trees do not keep UD's rule for {', '.join(dropped)}, so nor will the parser.")
-    count, language = len(record["sentences"]), record["lang"]
-    say(f"Wrote {call.output}, from {count} sentences, with the tokenizer for {language!r}.")
+    count = counted(sum(len(part["sentences"]) for part in record["treebanks"]), "sentence")
+    if (languages := len({part["lang"] for part in record["treebanks"]})) > 1:
+        say(f"Wrote {call.output}, from {count} in {languages} languages.")
+    else:
+        say(f"Wrote {call.output}, from {count}, with the tokenizer for {record['lang']!r}.")
 
 
 def _score(result: "ParseScore", call: Call) -> None:
@@ -207,7 +209,7 @@ def _heads(models: Mapping[str, Any], call: Call) -> None:
 # Each verb that is a command, in the order of `--help`.
 PRINTERS: dict[str, Printer] = {
     "evaluate": _evaluate,
-    "parse": _parse,
+    "parse": _printed,
     "visualize": _written,
     "explore": _written,
     "serve": _written,

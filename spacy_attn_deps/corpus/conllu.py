@@ -1,7 +1,7 @@
 """A CoNLL-U reader that forgives layout and refuses broken trees, naming the line."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from conllu.exceptions import ParseException
@@ -9,10 +9,12 @@ from conllu.parser import parse_id_value
 
 from ..core.trees import ROOT, UNANNOTATED, find_cycle
 from ..errors import DataError
-from .conllu_layout import STARTS_WITH_ID, NumberedLine, is_comment, plain_lines
+from ..wording import counted
+from .conllu_layout import STARTS_WITH_ID, is_comment, plain_lines
 from .sentence import DEPREL, DEPS, FORM, HEAD, ID, MISC, Sentence
+from .text import Line, numbered
 
-_NumberedLines = list[NumberedLine]
+_NumberedLines = list[tuple[int, str]]
 _OPENS_SENTENCE = re.compile(r"#\s*(sent_id|text)\s*=")
 _NUMBER = re.compile("[0-9]{1,9}")
 
@@ -28,15 +30,31 @@ def parse_conllu(
 
     trees: false where the heads are not needed, so that a broken tree is dropped and no error.
     """
-    numbered = plain_lines(lines, name)
-    rows = [line for _, line in numbered if STARTS_WITH_ID.match(line)]
-    # CoNLL-X may leave out its last two columns, but then it does so in every row.
-    columns = 8 if len(rows) > 1 and all(len(_split(row, 8)) == 8 for row in rows) else 10
-    for block in _blocks(numbered):
+    found = stream_conllu(numbered(lines), lines, name, trees=trees)
+    return (item for item in found if item is not None)
+
+
+def stream_conllu(
+    lines: Iterable[Line | None], start: Sequence[str], name: str, *, trees: bool = True
+) -> Iterator[Sentence | DataError | None]:
+    """As `parse_conllu`, with each pause in its place. start: the first lines, or all of them."""
+    columns = _count_columns(start, name)
+    for block in _blocks(plain_lines(lines, start, name)):
         try:
-            yield _read_sentence(block, name, columns, trees)
+            yield None if block is None else _read_sentence(block, name, columns, trees)
         except _Fault as fault:
             yield DataError("{}:{}: {}".format(name, *fault.args))
+
+
+def _count_columns(start: Sequence[str], name: str) -> int:
+    """CoNLL-X may leave out its last two columns, but then it does so in every row."""
+    rows = 0
+    for line in filter(None, plain_lines(numbered(start), start, name)):
+        if STARTS_WITH_ID.match(line.text):
+            if len(_split(line.text, 8)) != 8:
+                return 10
+            rows += 1
+    return 8 if rows > 1 else 10
 
 
 def _is_title(line: str) -> bool:
@@ -48,11 +66,15 @@ def _is_title(line: str) -> bool:
     return not is_comment(line) and (len(cells) < 8 or cells[0].upper() == "ID")
 
 
-def _blocks(lines: _NumberedLines) -> Iterator[_NumberedLines]:
+def _blocks(lines: Iterable[Line | None]) -> Iterator[_NumberedLines | None]:
     """Comments that stand alone, and titles on top, join the next sentence as comments."""
     block: _NumberedLines = []
     has_rows, at_top = False, True
-    for number, line in lines:
+    for item in lines:
+        if item is None:
+            yield None
+            continue
+        number, line, _ = item
         if line.strip():
             if at_top and _is_title(line):
                 line = "# " + " ".join(line.split())
@@ -99,7 +121,8 @@ def _read_sentence(block: _NumberedLines, name: str, columns: int, trees: bool) 
 def _read_row(number: int, line: str, columns: int) -> list[str]:
     row = _split(line, columns)
     if len(row) != columns:
-        raise _Fault(number, f"the row has {len(row)} columns, not {columns}. {_advice(line, row)}")
+        found = counted(len(row), "column")
+        raise _Fault(number, f"the row has {found}, not {columns}. {_advice(line, row)}")
     if not row[FORM].strip():
         raise _Fault(number, "the FORM column is empty. Give the word, or remove the row.")
     row = [cell if cell.strip() else "_" for cell in row] + ["_"] * (10 - columns)

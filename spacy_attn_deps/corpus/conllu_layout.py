@@ -1,14 +1,15 @@
 """Brings CoNLL-U Plus, and CoNLL-U that a spreadsheet saved, to tab-separated CoNLL-U lines."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from ..errors import DataError
+from ..wording import counted
 from .cells import DELIMITERS, Row, has_quoted_cells, split_cells
 from .sentence import COLUMNS
+from .text import Line
 
-NumberedLine = tuple[int, str]
 STARTS_WITH_ID = re.compile(r"[ \t]*[0-9]+([-.][0-9]+)?[ \t]")
 
 _DECLARATION = re.compile(r'"?#\s*global\.columns\s*=(.*)')
@@ -31,12 +32,15 @@ def looks_like_conllu(lines: Sequence[str]) -> bool:
     return any(rows[:3]) or 2 * sum(rows) > len(rows)
 
 
-def plain_lines(lines: Sequence[str], name: str) -> list[NumberedLine]:
-    delimiter = _delimiter(lines) or "\t"
-    numbered = list(enumerate(lines, 1))
-    if delimiter != "\t" or has_quoted_cells(lines):
-        numbered = [_join(row, delimiter) for row in split_cells(lines, delimiter, name)]
-    return list(_in_ten_columns(numbered, name))
+def plain_lines(
+    lines: Iterable[Line | None], start: Sequence[str], name: str
+) -> Iterator[Line | None]:
+    """start: the first lines, which tell the layout. What a spreadsheet saved is read whole."""
+    delimiter = _delimiter(start) or "\t"
+    if delimiter != "\t" or has_quoted_cells(start):
+        whole = [line.text for line in lines if line]
+        lines = (_join(row, delimiter) for row in split_cells(whole, delimiter, name))
+    return _in_ten_columns(lines, name)
 
 
 def _sample(lines: Sequence[str]) -> list[str]:
@@ -59,21 +63,25 @@ def _delimiter(lines: Sequence[str]) -> str | None:
     return None
 
 
-def _join(row: Row, delimiter: str) -> NumberedLine:
+def _join(row: Row, delimiter: str) -> Line:
     number, cells = row
     if cells and is_comment(cells[0]):
-        return number, delimiter.join(cells).removesuffix(delimiter * _padding(cells))
-    return number, "\t".join(cells)
+        return Line(number, delimiter.join(cells).removesuffix(delimiter * _padding(cells)))
+    return Line(number, "\t".join(cells))
 
 
 def _padding(cells: list[str]) -> int:
     return next(count for count, cell in enumerate(reversed(cells)) if cell)
 
 
-def _in_ten_columns(numbered: list[NumberedLine], name: str) -> Iterator[NumberedLine]:
+def _in_ten_columns(lines: Iterable[Line | None], name: str) -> Iterator[Line | None]:
     """Honour `# global.columns`, and a header row. Columns beyond CoNLL-U's go to MISC."""
     columns, word = list(COLUMNS), 0
-    for number, line in numbered:
+    for item in lines:
+        if item is None:
+            yield None
+            continue
+        number, line, _ = item
         declared = _DECLARATION.match(line)
         header = line.upper().split() if line[:6].upper().startswith(("ID\t", "FORM\t")) else []
         if declared or ("FORM" in header and set(header) <= set(COLUMNS)):
@@ -82,18 +90,18 @@ def _in_ten_columns(numbered: list[NumberedLine], name: str) -> Iterator[Numbere
                 raise DataError(f"{name}:{number}: the columns have no FORM. Add the words.")
         elif columns == list(COLUMNS) or not line.strip() or line.startswith("#"):
             word = 0
-            yield number, line
+            yield item
         else:
             word += 1
-            yield number, _rearrange(line, columns, word, f"{name}:{number}")
+            yield Line(number, _rearrange(line, columns, word, f"{name}:{number}"))
 
 
 def _rearrange(line: str, columns: list[str], word: int, where: str) -> str:
     cells = line.strip().split("\t" if "\t" in line or len(columns) == 1 else None)
     if len(cells) != len(columns):
         raise DataError(
-            f"{where}: the row has {len(cells)} columns, and the header names {len(columns)}. "
-            "Write _ in an empty column."
+            f"{where}: the row has {counted(len(cells), 'column')}, and the header names "
+            f"{len(columns)}. Write _ in an empty column."
         )
     row = {"ID": str(word), **dict(zip(columns, cells, strict=True))}
     others = [f"{c}={row[c]}" for c in columns if c not in COLUMNS and row[c] not in ("_", "*")]

@@ -8,13 +8,14 @@ the sentence may be replaced. Neither covers what editors change unasked: layout
 import re
 import unicodedata
 import zlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from ..errors import DataError
-from .conllu import parse_conllu
+from .conllu import stream_conllu
 from .sentence import CONFIDENCE_KEY, DEPREL, Sentence
-from .text import decode_lines, read_bytes
+from .text import Line, Start, decode, file_chunks, lines_of
 
 TELLING_ARCS = 3  # a shorter sentence can be all `dep`, or a chain, by right
 _MARK = re.compile(r"#\s*draft\s*=\s*(checked|[0-9a-f]{8})(?:-([0-9a-f]{8})(-kept)?)?\s*$")
@@ -42,25 +43,33 @@ def is_untouched(sentence: Sentence) -> bool:
     return mark is not None and mark[1] == _annotation_sum(sentence.rows)
 
 
-def is_replaceable(path: Path, kept: Collection[str] = ()) -> bool:
+def is_replaceable(path: Path, kept: Callable[[], Collection[str]] = set) -> bool:
     """Whether a file holds nothing but drafts as we wrote them.
 
-    kept: the `text_of` each sentence whose annotation the new output keeps. A draft that holds a
-    person's annotation may go only for one of these.
+    kept: gives the `text_of` each sentence whose annotation the new output keeps. A draft that
+    holds a person's annotation may go only for one of these.
     """
+    kept = cache(kept)
+    last = ""
 
-    def may_go(sentence: Sentence | DataError) -> bool:
-        if isinstance(sentence, DataError) or (mark := _mark_of(sentence)) is None:
+    def may_go(sentence: Sentence | DataError | None) -> bool:
+        if not isinstance(sentence, Sentence) or (mark := _mark_of(sentence)) is None:
             return False
         comments = [comment for comment in sentence.comments if not _MARK.match(comment)]
         is_approved = mark[1] == "checked" and not mark[3]
         is_same = mark[2] == _whole_sum(comments, sentence.rows) and not is_approved
-        return is_same and (not mark[3] or text_of(sentence) in kept)
+        return is_same and (not mark[3] or text_of(sentence) in kept())
+
+    def watched(lines: Iterable[Line | None]) -> Iterator[Line]:
+        nonlocal last
+        for line in filter(None, lines):
+            last = line.text.strip() or last
+            yield line
 
     try:
-        lines = decode_lines(read_bytes(path), str(path))
-        ends_with_row = not next(filter(str.strip, reversed(lines)), "").lstrip().startswith("#")
-        return ends_with_row and all(map(may_go, parse_conllu(lines, str(path))))
+        start = Start.of(decode(file_chunks(path), str(path)))
+        found = stream_conllu(watched(lines_of(start.texts())), start.lines, str(path))
+        return all(map(may_go, found)) and not last.startswith("#")
     except DataError:
         return False
 

@@ -1,12 +1,15 @@
-"""Which files of a folder are a treebank."""
+"""Which files of a folder are a treebank, or text."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..output.ledger import read_ledger
 
 SUFFIXES = (".conllu", ".conllup", ".conll", ".conllx", ".spacy")
+_TEXT_SUFFIXES = (".txt", ".text", "")
+_ABOUT_THE_FOLDER = re.compile(r"(readme|licen[cs]e|copying)(\.te?xt)?", re.I)
 _NAMES_LISTED = 30
 
 
@@ -14,9 +17,21 @@ def has_treebank_suffix(path: Path) -> bool:
     return path.name.lower().removesuffix(".gz").removesuffix(".txt").endswith(SUFFIXES)
 
 
-def scan(folder: Path) -> tuple[list[Path], dict[Path, str]]:
-    """The files to read, in order of path, and why each other entry is left out."""
-    found = sorted(_walk(folder, {os.path.realpath(folder)}, set()))
+def is_docbin(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(".spacy")
+
+
+def has_text_suffix(path: Path) -> bool:
+    name = path.name.lower().removesuffix(".gz")
+    return Path(name).suffix in _TEXT_SUFFIXES and not _ABOUT_THE_FOLDER.fullmatch(name)
+
+
+def scan(folder: Path, *, texts: bool = False) -> tuple[list[Path], dict[Path, str]]:
+    """The files to read, in order of path, and why each other entry is left out.
+
+    texts: text files are read too.
+    """
+    found = sorted(_walk(folder, {os.path.realpath(folder)}, set(), texts))
     return [path for path, cause in found if not cause], {p: cause for p, cause in found if cause}
 
 
@@ -33,7 +48,7 @@ def describe_files(folder: Path, read: Sequence[Path], left_out: dict[Path, str]
     return notes
 
 
-def _walk(folder: Path, seen: set[str], ours: set[Path]) -> Iterator[tuple[Path, str]]:
+def _walk(folder: Path, seen: set[str], ours: set[Path], texts: bool) -> Iterator[tuple[Path, str]]:
     ours = ours | {folder / name for name in read_ledger(folder)}
     if (listing := folder / ".written").is_file():  # the ledger of release 0.1
         ours |= {folder / name for name in listing.read_text("utf-8", "replace").split("\n")}
@@ -47,10 +62,10 @@ def _walk(folder: Path, seen: set[str], ours: set[Path]) -> Iterator[tuple[Path,
             yield path, "no part of a UD release"
         elif path.is_dir():
             seen.add(real)
-            yield from _walk(path, seen, ours)
-        elif not has_treebank_suffix(path):
+            yield from _walk(path, seen, ours, texts)
+        elif not (has_treebank_suffix(path) or (texts and has_text_suffix(path))):
             if path not in ours:
-                yield path, "not named like a treebank"
+                yield path, "not named like a treebank" + " or like text" * texts
         elif path in ours:
             yield path, "output of spacy-attn-deps, which is read only where it is named"
         else:

@@ -14,25 +14,31 @@ _TITLE_LINES = 5
 _TAG = r"<[A-Za-z][\w:-]*(\s+[\w:-]+(=[^<>]*)?)*\s*/?>"
 _CLOSING_TAG = re.compile(r"</[A-Za-z][\w:-]*>|<br ?/?>", re.I)
 _DOCUMENT = re.compile(r"(<!--.*?-->\s*)?<(!doctype\s|\?xml\s|html\b)[^<>]*>\s*<", re.I | re.S)
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_JSON_START = re.compile(rf'[\s\[]*\{{\s*{_STRING}\s*:|[\s\[]*\[\s*{_STRING}\s*,\s*"')
 _USUAL_COLUMN = re.compile(r"(?i)(id|idx|index|text|sentence|label|content|good|bad)s?\d?")
 _COLUMN = re.compile(r"[^\W\d][\w.-]*(?<!\.)")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
-def check_prose(lines: Sequence[str], name: str) -> None:
-    """Raise an error that says what the lines seem to be, unless they may be running text."""
+def check_prose(lines: Sequence[str], name: str, *, is_whole: bool = True) -> None:
+    """Raise an error that says what the lines seem to be, unless they may be running text.
+
+    is_whole: false where they are only the start of the input.
+    """
     suffix = PurePath(name.lower().removesuffix(".gz")).suffix
     filled = [line for line in lines if line.strip()]
     if not filled:
         return
-    if kind := _json(filled, suffix) or _markup(filled, suffix) or _table(filled, suffix):
+    kind = _json(filled, suffix, is_whole) or _markup(filled, suffix, is_whole)
+    if kind := kind or _table(filled, suffix):
         raise DataError(
             f"{name} seems to be {kind}, and not running text. Save its sentences alone as plain "
             "text, or give CoNLL-U."
         )
 
 
-def _json(lines: list[str], suffix: str) -> str | None:
+def _json(lines: list[str], suffix: str, is_whole: bool) -> str | None:
     def is_data(text: str) -> bool:
         try:
             value = json.loads(text)
@@ -45,17 +51,22 @@ def _json(lines: list[str], suffix: str) -> str | None:
     sample = lines[:_LINES_SAMPLED]
     if 2 * sum(map(is_data, sample)) > len(sample):
         return "JSON Lines"
-    return "JSON" if lines[0].lstrip()[0] in "[{" and is_data("\n".join(lines)) else None
+    if lines[0].lstrip()[0] not in "[{":
+        return None
+    text = "\n".join(lines)
+    return "JSON" if is_data(text) or (not is_whole and _JSON_START.match(text)) else None
 
 
-def _markup(lines: list[str], suffix: str) -> str | None:
+def _markup(lines: list[str], suffix: str, is_whole: bool) -> str | None:
     """Prose may speak of tags, but it is not wrapped in them."""
     sample = [line.strip() for line in lines[:_LINES_SAMPLED]]
     text = "\n".join(sample)
     wrapped = [line[0] == "<" and line[-1] == ">" for line in sample]
-    is_wrapped = bool(re.match(_TAG, text)) and lines[-1].rstrip().endswith(">")
+    ending = [line for line in lines if line.rstrip().endswith(">")]
+    last = lines[-1] if is_whole or not ending else ending[-1]
+    is_wrapped = bool(re.match(_TAG, text)) and last.rstrip().endswith(">")
     is_named = suffix in (".html", ".htm", ".xhtml", ".xml")
-    has_elements = bool(_CLOSING_TAG.search(f"{text}\n{lines[-1]}"))
+    has_elements = bool(_CLOSING_TAG.search(f"{text}\n{last}"))
     if _DOCUMENT.match(text) or (is_named and re.search(_TAG, text)):
         return "HTML or XML"
     return (

@@ -1,10 +1,10 @@
 """Sentences in another order or with gaps, whose documents and paragraphs stay valid."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from .sentence import ID, MISC, Sentence
+from .sentence import Sentence
 
 _NEWDOC = re.compile(r"#\s*newdoc(?:\s+id\s*=\s*(.*))?$")
 _NEWPAR = re.compile(r"#\s*newpar\b")
@@ -19,19 +19,46 @@ def reorder(sentences: Sequence[Sentence], order: Sequence[int]) -> list[Sentenc
 
 def close_paragraphs(sentences: Sequence[Sentence]) -> list[Sentence]:
     """UD forbids `SpaceAfter=No` at the end of a sentence before `# newdoc` or `# newpar`."""
-    opens = [any(_NEWDOC.match(c) or _NEWPAR.match(c) for c in s.comments) for s in sentences]
-    return [
-        _with_final_space(sentence) if is_last else sentence
-        for sentence, is_last in zip(sentences, [*opens[1:], False], strict=False)
-    ]
+    return list(filter(None, closing_paragraphs(sentences)))
+
+
+def closing_paragraphs(
+    sentences: Iterable[Sentence | None], *, more_follow: bool = False
+) -> Iterator[Sentence | None]:
+    """The same for a stream, in which only a sentence that ends so waits for the next one.
+
+    more_follow: another document comes after the last sentence.
+    """
+    held = None
+    for sentence in sentences:
+        if held and sentence:
+            opens = any(_NEWDOC.match(c) or _NEWPAR.match(c) for c in sentence.comments)
+            yield _with_final_space(held) if opens else held
+            held = None
+        if sentence and _with_final_space(sentence).rows != sentence.rows:
+            held = sentence
+        else:
+            yield sentence
+    if held:
+        yield _with_final_space(held) if more_follow else held
+
+
+def opening_document(sentence: Sentence, title: str) -> Sentence:
+    """With `# newdoc id`, unless it has an id of its own."""
+    if any(found[1] for found in map(_NEWDOC.match, sentence.comments) if found):
+        return sentence
+    others = (comment for comment in sentence.comments if not _NEWDOC.match(comment))
+    return replace(sentence, comments=(f"# newdoc id = {title}", *others))
 
 
 def _with_final_space(sentence: Sentence) -> Sentence:
-    rows = [line.split("\t") for line in sentence.rows]
-    for row in rows:
-        if row[ID].rpartition("-")[2] == str(len(sentence)):  # the last word, or its token
-            row[MISC] = "|".join(x for x in row[MISC].split("|") if x != "SpaceAfter=No") or "_"
-    return replace(sentence, rows=tuple(map("\t".join, rows)))
+    rows, last = list(sentence.rows), str(len(sentence))
+    for position, line in enumerate(rows):
+        if line.partition("\t")[0].rpartition("-")[2] == last:  # the last word, or its token
+            cells, _, misc = line.rpartition("\t")
+            kept = "|".join(item for item in misc.split("|") if item != "SpaceAfter=No")
+            rows[position] = f"{cells}\t{kept or '_'}"
+    return replace(sentence, rows=tuple(rows))
 
 
 def _moved(sentences: Sequence[Sentence], order: Sequence[int]) -> Iterator[Sentence]:

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from ..about import MAX_WORDS
@@ -16,9 +16,9 @@ from .folder import has_treebank_suffix
 from .named import is_name, locate_treebank
 from .not_prose import check_prose
 from .ordering import close_paragraphs
-from .prose import stretches
+from .prose import Cutting, SentenceIds, stretches, text_digest
 from .sentence import Sentence
-from .text import decode_lines, read_bytes, split_lines
+from .text import decode_lines, numbered, read_bytes, split_lines
 from .treebank import Treebank, collect, load_treebank, refusal
 from .vetting import vet
 
@@ -34,16 +34,12 @@ Data: TypeAlias = Union[
 
 @dataclass(frozen=True)
 class Text:
-    """Running text that no tokenizer has seen.
-
-    by_line: each line is one sentence. pretokenized: its words are what stands between spaces.
-    """
+    """Running text that no tokenizer has seen. by_line: each line is one sentence."""
 
     name: str
     lines: list[str]
     by_line: bool = False
     files: tuple[Path, ...] = ()
-    pretokenized: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,7 +91,7 @@ class Reader:
         """As `content`, and a string that can be no name or path is the text itself."""
         return (
             self.text(str(data), by_line=by_line)
-            if _is_literal_text(data)
+            if is_literal_text(data)
             else self.content(data, by_line=by_line, trees=trees)
         )
 
@@ -106,24 +102,19 @@ class Reader:
         """Text becomes unannotated sentences, by the pipeline's tokenizer."""
         if isinstance(content, Treebank):
             return _closed(content)
-        from .tokenising import text_sentences  # spaCy is slow to import
+        from .cutting import Cutter  # spaCy is slow to import
 
-        found = text_sentences(
-            content.lines,
-            content.name,
-            nlp,
-            by_line=content.by_line,
-            pretokenized=content.pretokenized,
-            max_words=self.max_words,
-        )
+        cutting = Cutting(content.by_line, max_words=self.max_words)
+        ids = SentenceIds(PurePath(content.name).stem, text_digest(numbered(content.lines)))
+        parts = stretches(numbered(content.lines), content.name, cutting)
+        found = (item for item in Cutter(nlp, cutting, ids).sentences(parts) if item is not None)
         return _closed(replace(self._collect(content.name, found), files=content.files))
 
     def _text(self, text: Text) -> Text:
         if not any(line.strip() for line in text.lines):
-            raise DataError(f"{text.name} is empty. Give text or CoNLL-U.")
-        for item in stretches(
-            text.lines, text.name, by_line=text.by_line, max_words=self.max_words
-        ):
+            raise empty(text.name)
+        cutting = Cutting(text.by_line, max_words=self.max_words)
+        for item in stretches(numbered(text.lines), text.name, cutting):
             if isinstance(item, DataError) and not self.skip_invalid:
                 raise refusal(item)
         return text
@@ -136,6 +127,10 @@ class Reader:
         )
 
 
+def empty(name: str) -> DataError:
+    return DataError(f"{name} is empty. Give text or CoNLL-U.")
+
+
 def _closed(treebank: Treebank) -> Treebank:
     """Joining files or leaving sentences out can put any sentence at a paragraph's end."""
     closed = close_paragraphs(treebank.sentences)
@@ -143,7 +138,7 @@ def _closed(treebank: Treebank) -> Treebank:
     return treebank if is_same else replace(treebank, sentences=closed)
 
 
-def _is_literal_text(data: object) -> bool:
+def is_literal_text(data: object) -> bool:
     """Whether a string is text itself, and no name or path, not even a mistyped one."""
     if not isinstance(data, str) or data == STDIN or is_name(data) or os.path.isfile(data):
         return False
@@ -154,9 +149,13 @@ def _is_literal_text(data: object) -> bool:
 
 def tell_notes(treebank: Treebank | None) -> None:
     if treebank:
-        counted = f"Invalid sentences skipped in {treebank.name}: {len(treebank.skipped)}."
-        skipped = [f"Skipped {message}" for message in treebank.skipped]
-        note(*skipped, *treebank.notes, *[counted] * bool(skipped))
+        note(*(f"Skipped {message}" for message in treebank.skipped), *treebank.notes)
+        tell_skipped(treebank.name, len(treebank.skipped))
+
+
+def tell_skipped(name: str, count: int) -> None:
+    if count:
+        note(f"Invalid sentences skipped in {name}: {count}.")
 
 
 def _read_docs(data: object) -> Iterator[Sentence | DataError]:

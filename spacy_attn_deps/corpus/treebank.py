@@ -3,10 +3,10 @@
 import hashlib
 import json
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress
+from itertools import compress, islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,7 +18,7 @@ from ..core.trees import UNANNOTATED
 from ..errors import DataError
 from .conllu import parse_conllu
 from .drafts import is_uncorrected
-from .folder import describe_files, scan
+from .folder import describe_files, is_docbin, scan
 from .labels import merge_cases
 from .named import is_name, locate_treebank, ud_release
 from .sentence import UPOS, Sentence
@@ -26,7 +26,7 @@ from .text import decode_lines, read_bytes
 
 T = TypeVar("T")
 _LONG_ENOUGH = 8
-_PREDICTED = "a parser's output with no sign of correction (--drafts accept reads it)"
+PREDICTED = "a parser's output with no sign of correction (--drafts accept reads it)"
 
 
 @dataclass(frozen=True, repr=False)
@@ -171,27 +171,41 @@ def collect(
 ) -> Treebank:
     if limit is not None and limit < 1:
         raise DataError(f"The limit is {limit}. Give 1 or more, or leave it out.")
-    sentences, skipped = [], []
-    for item in items:
-        if isinstance(item, Sentence) and len(item) > max_words:
-            item = too_long(item.origin, str(len(item)), max_words)
-        if isinstance(item, Sentence):
-            sentences.append(item)
-        elif skip_invalid:
-            skipped.append(str(item))
-        else:
-            raise refusal(item)
-        if len(sentences) == limit:
-            break
-    if not sentences:
-        cause = f"The first fault: {skipped[0]}" if skipped else "Give a CoNLL-U or .spacy file."
-        raise DataError(f"{name} has no valid sentences. {cause}")
+    skipped: list[str] = []
+    valid = valid_only(items, name, max_words, skipped.append if skip_invalid else None)
+    sentences = list(islice(filter(None, valid), limit))
     spelling, notes = merge_cases((label for s in sentences for label in s.relations), name)
     if notes:
         sentences = [
             replace(s, relations=tuple(spelling[r] for r in s.relations)) for s in sentences
         ]
     return Treebank(name, sentences, skipped, limit, tuple(notes))
+
+
+def valid_only(
+    items: Iterable[Sentence | DataError | None],
+    name: str,
+    max_words: int,
+    skip: Callable[[str], None] | None,
+) -> Iterator[Sentence | None]:
+    """Raise the first fault, or give each to `skip`. It is an error if no sentence is valid."""
+    first_fault, has_any = None, False
+    for item in items:
+        if isinstance(item, Sentence) and len(item) > max_words:
+            item = too_long(item.origin, str(len(item)), max_words)
+        if not isinstance(item, DataError):
+            has_any = has_any or item is not None
+            yield item
+        elif skip:
+            first_fault = first_fault or item
+            skip(str(item))
+        else:
+            raise refusal(item)
+    if not has_any:
+        cause = (
+            f"The first fault: {first_fault}" if first_fault else "Give a CoNLL-U or .spacy file."
+        )
+        raise DataError(f"{name} has no valid sentences. {cause}")
 
 
 def too_long(origin: str, words: str, max_words: int) -> DataError:
@@ -211,7 +225,7 @@ def _is_punctuation(word: str) -> bool:
 
 
 def _read_file(path: Path, encoding: str | None, trees: bool) -> Iterator[Sentence | DataError]:
-    if path.name.lower().removesuffix(".gz").endswith(".spacy"):
+    if is_docbin(path):
         from .docs import read_docbin  # spaCy is slow to import
 
         return read_docbin(path)
@@ -227,7 +241,7 @@ def _read_folder(
     predicted = [file for file in files if _is_predicted(items[file])]
     if len(predicted) < len(files) and drafts != "accept":
         files = [file for file in files if file not in predicted]
-        left_out |= dict.fromkeys(predicted, _PREDICTED)
+        left_out |= dict.fromkeys(predicted, PREDICTED)
     notes = describe_files(folder, files, left_out)
     if not files:
         raise DataError(" ".join([f"{folder} holds no CoNLL-U or .spacy file to read.", *notes]))

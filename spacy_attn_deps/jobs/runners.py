@@ -1,4 +1,4 @@
-"""Where a sweep's tasks run: in this process, or on Dask."""
+"""Where the tasks of a sweep or of a folder's parse run: in this process, or on Dask."""
 
 import heapq
 import itertools
@@ -13,7 +13,7 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, Protocol
 
 from ..about import WAIT_SECONDS
-from ..errors import AttnDepsError
+from ..errors import AttnDepsError, without_credentials
 from ..output.files import Inputs
 from ..output.folders import check_folder
 from ..output.journal import exclusive
@@ -117,8 +117,8 @@ class DaskRunner:
     def _check_connection(self) -> None:
         if self._client.status != "running":
             raise AttnDepsError(
-                f"The Dask scheduler at {self._address} was lost. Finished shards are kept: start "
-                "it, and run the sweep again."
+                f"The Dask scheduler at {self._address} was lost. Finished work is kept: start "
+                "it, and run the command again."
             )
 
 
@@ -157,6 +157,12 @@ def open_runner(where: Cluster) -> Iterator[Runner]:
                 f"No Dask scheduler answers at {scheduler}. Check the address, or use --workers."
             ) from error
         yield DaskRunner(stack.enter_context(client), where.wait)
+
+
+def describe_failure(error: Exception) -> str:
+    """Why a task failed, as it may be shown and stored."""
+    kind = "" if isinstance(error, AttnDepsError) else f"{type(error).__name__}: "
+    return without_credentials(f"{kind}{error}")
 
 
 def _restore_environment(before: dict[str, str]) -> None:

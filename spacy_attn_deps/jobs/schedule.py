@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..about import SHARD_SENTENCES
 from ..corpus.treebank import Treebank
-from ..errors import AttnDepsError, note, without_credentials
+from ..errors import AttnDepsError, note
 from ..models.reference import ModelRef
 from ..output.folders import check_folder
 from ..output.ledger import RUN, cell_folder
@@ -16,9 +16,10 @@ from ..progress import Progress
 from ..run.run import Run
 from ..scoring.plan import Plan
 from ..scoring.tally import Tally
+from ..wording import counted
 from . import worker
 from .cell import Cell, Shard
-from .runners import Cluster, Runner, open_runner
+from .runners import Cluster, Runner, describe_failure, open_runner
 
 Pair = tuple[str, str]
 
@@ -134,12 +135,11 @@ class Sweep:
     def _advance(self, pair: Pair, cell: Cell) -> None:
         total = len(cell.shards)
         self.progress.tell(
-            "{} on {}: {} of {} shards".format(*pair, total - len(cell.waiting), total)
+            "{} on {}: {} of {}".format(*pair, total - len(cell.waiting), counted(total, "shard"))
         )
         if not cell.waiting:
             self._result.runs[pair] = cell.finish()
 
     def _fail(self, pair: Pair, error: Exception) -> None:
-        kind = "" if isinstance(error, AttnDepsError) else f"{type(error).__name__}: "
-        self._result.failures.setdefault(pair, without_credentials(f"{kind}{error}"))
+        self._result.failures.setdefault(pair, describe_failure(error))
         self.progress.tell("{} on {}: failed".format(*pair))

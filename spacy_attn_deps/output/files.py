@@ -7,10 +7,10 @@ import sys
 import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 from ..errors import AttnDepsError
 from .journal import flush
@@ -81,6 +81,17 @@ class OutputFile:
         self.check()
         write_file(self.path, content)
 
+    @property
+    def is_stream(self) -> bool:
+        return _is_stream(self.path)
+
+    @contextmanager
+    def opened(self, label: str = "") -> Iterator[Callable[[str | bytes], None]]:
+        """Write it in pieces. It takes its name at the end, if nobody has edited it by then."""
+        with replacing(self.path, label) as write:
+            yield write
+            self.check()
+
     def write_sealed(self, text: str) -> str:
         """Write text that holds `SEAL`, and return it as it was written."""
         found = _SEAL.match(data := text.encode())
@@ -101,23 +112,49 @@ class OutputFile:
 
 
 def write_file(path: Path, content: str | bytes) -> None:
-    data = content.encode() if isinstance(content, str) else content
-    with writing(path):
-        if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-            path.write_bytes(data)
-            return
-        target = path.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_name(f".partial-{uuid.uuid4().hex[:12]}")
-        try:
-            with partial.open("wb") as file:
-                if target.exists():
-                    shutil.copymode(target, partial)
-                file.write(data)
-            flush(partial)
-            os.replace(partial, target)
-        finally:
-            partial.unlink(missing_ok=True)
+    with replacing(path) as write:
+        write(content)
+
+
+@contextmanager
+def replacing(path: Path, label: str = "") -> Iterator[Callable[[str | bytes], None]]:
+    """Write a file aside, and move it into place. Errors of the caller's own work pass through.
+
+    label: for one who holds the folder's lock, a name under which to reuse what a kill has left.
+    """
+    target, aside = path.resolve(), f".partial-{label or uuid.uuid4().hex[:12]}"
+    partial = None if _is_stream(path) else target.with_name(aside)
+
+    def write(content: str | bytes) -> None:
+        with writing(path):
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+
+    with ExitStack() as stack:
+        with writing(path):
+            if partial:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                stack.callback(partial.unlink, missing_ok=True)
+            file = (partial or path).open("wb")
+            stack.callback(_close, file)
+            if partial and target.exists():
+                shutil.copymode(target, partial)
+        yield write
+        with writing(path):
+            file.close()
+            if partial:
+                flush(partial)
+                os.replace(partial, target)
+
+
+def _close(file: BinaryIO) -> None:
+    with suppress(OSError):  # the full disk has been reported
+        file.close()
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe or a device cannot be replaced."""
+    return os.path.exists(path) and not os.path.isfile(path)
 
 
 def write_stdout(text: str) -> None:
@@ -149,13 +186,20 @@ def check_place(path: Path, *, folder: bool) -> None:
 def check_not_input(output: Path, doomed: Iterable[Path], inputs: Inputs) -> None:
     """Files are compared by inode, so that no spelling and no link hides one."""
     inodes = {_inode(path) for path in doomed if path.is_file()}
-    for source in map(Path, inputs if inodes else ()):
-        for file in source.rglob("*") if os.path.isdir(source) else [source]:
-            if os.path.isfile(file) and _inode(file) in inodes:
-                raise AttnDepsError(
-                    f"Writing {output} would destroy {file}, which is an input. Choose another "
-                    "output."
-                )
+    for file in _files_in(inputs if inodes else ()):
+        if _inode(file) in inodes:
+            raise AttnDepsError(
+                f"Writing {output} would destroy {file}, which is an input. Choose another output."
+            )
+
+
+def inodes_of(inputs: Inputs) -> set[tuple[int, int]]:
+    return set(map(_inode, _files_in(inputs)))
+
+
+def _files_in(inputs: Inputs) -> Iterator[Path]:
+    for source in map(Path, inputs):
+        yield from filter(os.path.isfile, source.rglob("*") if os.path.isdir(source) else [source])
 
 
 def _inode(path: Path) -> tuple[int, int]:

@@ -51,7 +51,12 @@ SWEEP = Kind("sweep", "sweep.json", ("report.html", "table.csv"))
 ABLATION = Kind(
     "ablation",
     "ablation.json",
-    ("report.html", "tables/accuracy.*", "tables/margin.*", "figures/changes.*"),
+    (
+        "report.html",
+        *(f"tables/{name}.*" for name in ("verdicts", "accuracy", "margin", "patching")),
+        *(f"tables/{name}.*" for name in ("heads", "syntax", "pairs")),
+        *(f"figures/{name}.*" for name in ("changes", "head-effects", "effect-and-syntax")),
+    ),
 )
 
 TRACE = Kind(
@@ -115,7 +120,7 @@ def ledger_text(entries: Entries) -> str:
 
 
 def entry_for(path: Path, kind: Kind) -> dict[str, Any]:
-    return {"by": kind.name, "crc32": _checksum(path)}
+    return {"by": kind.name, "crc32": checksum_of(path)}
 
 
 def was_edited(folder: Path, name: str, entry: dict[str, Any]) -> bool:
@@ -123,7 +128,7 @@ def was_edited(folder: Path, name: str, entry: dict[str, Any]) -> bool:
     if path.is_symlink():
         return True
     if "crc32" in entry:
-        return _checksum(path) != entry["crc32"]
+        return checksum_of(path) != entry["crc32"]
     # Release 0.2 kept few checksums, but it wrote the ledger after every other file.
     return path.stat().st_mtime_ns > (folder / LEDGER).stat().st_mtime_ns
 
@@ -131,17 +136,19 @@ def was_edited(folder: Path, name: str, entry: dict[str, Any]) -> bool:
 def with_checksums(folder: Path, entries: Entries) -> Entries:
     """Entries that stay valid under a later ledger, whose time says nothing of these files."""
     return {
-        name: entry if "crc32" in entry else {**entry, "crc32": _checksum(folder / name)}
+        name: entry if "crc32" in entry else {**entry, "crc32": checksum_of(folder / name)}
         for name, entry in entries.items()
         if "crc32" in entry or ((folder / name).is_file() and not was_edited(folder, name, entry))
     }
 
 
-def _checksum(path: Path) -> int:
+def checksum_of(*paths: Path) -> int:
+    """The CRC-32 of the files, one after the other."""
     checksum = 0
-    with path.open("rb") as file:
-        while chunk := file.read(_CHUNK_BYTES):
-            checksum = zlib.crc32(chunk, checksum)
+    for path in paths:
+        with path.open("rb") as file:
+            while chunk := file.read(_CHUNK_BYTES):
+                checksum = zlib.crc32(chunk, checksum)
     return checksum
 
 

@@ -1,7 +1,7 @@
 """Runs a pipeline on a treebank's sentences, and gives their CoNLL-U."""
 
-from collections.abc import Collection, Iterator, Sequence
-from statistics import fmean
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from spacy.language import Language
@@ -11,7 +11,6 @@ from ..core.trees import ROOT, UNANNOTATED
 from ..corpus.docs import doc_from_sentence
 from ..corpus.drafts import marked
 from ..corpus.given import Given
-from ..corpus.ordering import reorder
 from ..corpus.reader import Reader, Text, tell_notes
 from ..corpus.sentence import Sentence
 from ..corpus.tags import TAG_COLUMNS, join_features, split_features
@@ -19,7 +18,6 @@ from ..corpus.tokenising import blank_pipeline, ud_code
 from ..corpus.treebank import Treebank
 from ..errors import AttnDepsError, note
 from ..models.pieces import describe_unknown
-from ..parser.rules import find_breaches
 from ..progress import SILENT, Progress
 from .annotation import GIVEN
 from .attn_deps import AttnDeps
@@ -39,6 +37,9 @@ class Prediction(NamedTuple):
 
     def to_conllu(self, sentence: Sentence) -> str:
         return sentence.to_conllu(**self._asdict())
+
+    def to_draft(self, sentence: Sentence, *, keep: bool = False) -> str:
+        return marked(self.to_conllu(sentence), kept=sentence if keep else None)
 
 
 def read_prediction(
@@ -72,45 +73,24 @@ def read_prediction(
     return Prediction(tree, [token.dep_ for token in doc], confidence, columns, is_whole)
 
 
-def note_given_breaches(sentences: Sequence[Sentence], rules: Collection[str]) -> None:
-    found = [(s, b) for s in sentences for b in find_breaches(s.governors, s.relations, rules)]
-    if found:
-        places = (f"{s.word_origins()[breach.words[-1]]} ({breach})" for s, breach in found[:5])
-        note(
-            f"Given arcs that break a rule of UD, and are kept: {len(found)}. "
-            f"See {', '.join(places)}."
-        )
-
-
 def parse_sentences(
-    nlp: Language,
-    sentences: Sequence[Sentence],
-    progress: Progress = SILENT,
-    *,
-    least_certain_first: bool = False,
-    keep_annotation: bool = False,
+    nlp: Language, sentences: Sequence[Sentence], progress: Progress = SILENT
 ) -> str:
-    component = last_component(nlp)
-    if least_certain_first and not isinstance(component, AttnParser):
-        raise AttnDepsError("Only attn_parser gives confidence. Use --parser, or `attn-deps fit`.")
-    if keep_annotation and not isinstance(component, AttnParser):
-        raise AttnDepsError("Only attn_parser keeps annotation. Use --parser, or `attn-deps fit`.")
-    givens = list(map(Given.of, sentences)) if keep_annotation else []
-    if isinstance(component, AttnParser) and givens:
-        note_given_breaches(sentences, component.parser.rules)
-    trees = []
-    with progress.bar("Parsing", len(sentences)) as advance:
-        for doc, sentence in zip(parsed_docs(nlp, sentences, givens), sentences, strict=True):
-            trees.append(read_prediction(component, doc, sentence, keep=keep_annotation))
+    drafts = []
+    with telling_unknown(nlp), progress.bar("Parsing", len(sentences)) as advance:
+        for tree, sentence in zip(predictions(nlp, sentences), sentences, strict=True):
+            drafts.append(tree.to_draft(sentence))
             advance(1)
-    order = list(range(len(trees)))
-    if least_certain_first:
-        order.sort(key=lambda index: fmean(trees[index].confidence))
-    placed = reorder(sentences, order) if least_certain_first else sentences
-    return "".join(
-        marked(trees[index].to_conllu(sentence), kept=sentence if keep_annotation else None)
-        for sentence, index in zip(placed, order, strict=True)
-    )
+    return "".join(drafts)
+
+
+def predictions(
+    nlp: Language, sentences: Sequence[Sentence], *, keep: bool = False
+) -> Iterator[Prediction]:
+    component = last_component(nlp)
+    docs = _docs(nlp, sentences, list(map(Given.of, sentences)) if keep else [])
+    for doc, sentence in zip(docs, sentences, strict=True):
+        yield read_prediction(component, doc, sentence, keep=keep)
 
 
 def words_for(
@@ -125,12 +105,33 @@ def words_for(
     return treebank
 
 
-def parsed_docs(
-    nlp: Language, sentences: Sequence[Sentence], givens: Sequence[Given] = ()
-) -> Iterator[Doc]:
+def parsed_docs(nlp: Language, sentences: Sequence[Sentence]) -> Iterator[Doc]:
     """One Doc for each sentence, with exactly its words. Pipes that change tokens sit out."""
+    with telling_unknown(nlp):
+        yield from _docs(nlp, sentences, [])
+
+
+@contextmanager
+def counting_unknown(nlp: Language) -> Iterator[Callable[[], int]]:
+    """Gives the number of words that the model has not known since. It says nothing of them."""
     source = last_component(nlp).source
     before, notes = source.unknown_words, source.notes_unknown
+    source.notes_unknown = False
+    try:
+        yield lambda: source.unknown_words - before
+    finally:
+        source.notes_unknown = notes
+
+
+@contextmanager
+def telling_unknown(nlp: Language) -> Iterator[None]:
+    with counting_unknown(nlp) as unknown:
+        yield
+    if unknown():
+        note(describe_unknown(unknown(), last_component(nlp).source.current().name))
+
+
+def _docs(nlp: Language, sentences: Sequence[Sentence], givens: Sequence[Given]) -> Iterator[Doc]:
     changing = [name for name in nlp.pipe_names if nlp.get_pipe_meta(name).retokenizes]
     if changing:
         note(f"These pipes would change the words, and are not run: {', '.join(changing)}.")
@@ -142,16 +143,10 @@ def parsed_docs(
         return doc
 
     docs = nlp.pipe(map(make_doc, range(len(sentences))), disable=changing)
-    source.notes_unknown = False  # the whole count is given below
-    try:
-        for sentence, doc in zip(sentences, docs, strict=True):
-            if tuple(token.text for token in doc) != sentence.words:
-                raise AttnDepsError(
-                    f"{sentence.origin}: a pipe merged or split this sentence's words. Remove "
-                    "that pipe from the pipeline."
-                )
-            yield doc
-    finally:
-        source.notes_unknown = notes
-    if unknown := source.unknown_words - before:
-        note(describe_unknown(unknown, source.current().name))
+    for sentence, doc in zip(sentences, docs, strict=True):
+        if tuple(token.text for token in doc) != sentence.words:
+            raise AttnDepsError(
+                f"{sentence.origin}: a pipe merged or split this sentence's words. Remove that "
+                "pipe from the pipeline."
+            )
+        yield doc

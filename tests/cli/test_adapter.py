@@ -13,7 +13,7 @@ from spacy_attn_deps.verbs.signature import described
 from ..helpers import cli
 
 COMMANDS = typer.main.get_command(app).commands
-PYTHON_ONLY = {"progress", "log", "protocols"}
+PYTHON_ONLY = {"progress", "log", "protocols", "write"}
 
 
 @pytest.mark.parametrize("name", COMMANDS)

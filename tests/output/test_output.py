@@ -162,7 +162,7 @@ def test_a_second_sweep_into_one_folder_is_refused(tiny, tmp_path):
 def test_a_full_standard_output(unbuffered):
     script = """
 import functools, os, sys, spacy_attn_deps as ad
-ad.parse = functools.wraps(ad.parse)(lambda *arguments, **options: "1 a\\n")
+ad.parse = functools.wraps(ad.parse)(lambda *arguments, write, **options: write("1 a\\n"))
 import spacy_attn_deps.cli as cli
 os.dup2(os.open("/dev/full", os.O_WRONLY), 1)
 sys.argv[1:] = ["parse", "sample"]

@@ -1,14 +1,25 @@
+import os
 import re
 import unicodedata
+from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
+from unittest.mock import Mock
 
 import pytest
 
+import spacy_attn_deps as ad
 from spacy_attn_deps import load_treebank
+from spacy_attn_deps.about import DEFAULT_MODEL, MULTILINGUAL_MODEL
+from spacy_attn_deps.parser.shipped import SHIPPED
+from spacy_attn_deps.pipeline import corpus_parser
+from spacy_attn_deps.pipeline.building import choose_pipeline
 
 from ..core.trees import is_tree
 from ..corpus.test_conllu import RICH, WITHOUT_GRAPH
-from ..helpers import cli, texts_of, udvalidate
+from ..helpers import cli, conllu, error_of, own_pipeline, rows_of, texts_of, udvalidate
 from ..pipeline.test_any_text import TEXTS
+
+FRENCH = "Le chat dort sur le canapé pendant que nous mangeons."
 
 
 @pytest.fixture
@@ -44,9 +55,34 @@ def test_conllu_keeps_all_but_the_tree(tiny):
 
 
 def test_lang_chooses_the_tokenizer(pipeline):
-    output = cli("parse", "-", *pipeline, "--lang", "zh", stdin="我们见面").stdout
-    assert "4\t面\t" in output
-    assert "--lang" in cli("parse", "-", *pipeline, "--lang", "zz", stdin="a", code=1).stderr
+    def words(lang):
+        output = cli("parse", "-", *pipeline, "--lang", lang, stdin="l'eau").stdout
+        return [row[1] for row in rows_of(output)]
+
+    assert [words("en"), words("it"), words("cy")] == [["l'eau"], ["l'", "eau"], ["l'eau"]]
+    assert "--lang" in error_of("parse", "-", *pipeline, "--lang", "zz", stdin="a")
+
+
+def test_the_shipped_parser_reads_another_language_only_when_told(
+    tiny, fitted, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(SHIPPED, tiny(), fitted / "attn_parser" / "scorer.safetensors")
+    monkeypatch.setattr(corpus_parser, "choose_pipeline", choose := Mock(wraps=choose_pipeline))
+    (tmp_path / "a.txt").write_text("The dog ran home, and then it sat on the sofa.")
+    (tmp_path / "b.txt").write_text(FRENCH, encoding="utf-8")
+    options = ["--parser", "--model", tiny()]
+    result = cli("parse", tmp_path, *options, code=1)
+    assert re.search("b.txt: .*--lang fr", result.stderr) and not result.stdout
+    for lang in ("fr", "cy"):
+        assert texts_of(cli("parse", tmp_path / "b.txt", *options, "--lang", lang).stdout) == [
+            FRENCH
+        ]
+    (tmp_path / "b.txt").rename(named := tmp_path / "fr_gsd-ud-dev.txt")
+    choose.side_effect = ad.ModelError("No model is fetched here.")
+    for file in (named, tmp_path / "a.txt"):
+        error_of("parse", file, "--parser")
+    chosen = [(call.args[2].name, call.args[4]) for call in choose.call_args_list[-2:]]
+    assert chosen == [(MULTILINGUAL_MODEL, "fr"), (DEFAULT_MODEL, None)]
 
 
 @pytest.mark.parametrize(
@@ -70,3 +106,69 @@ def test_an_outputs_name_decides_its_format_or_is_refused(tiny, tmp_path):
     assert (tmp_path / "X.SVG").read_text().startswith("<svg")
     for verb, name in [("visualize", "x.png"), ("visualize", "x.pdf"), ("parse", "x.spacy")]:
         assert "Change its ending" in cli(verb, "sample", "-o", tmp_path / name, code=1).stderr
+
+
+@pytest.fixture(scope="module")
+def nlp(tiny):
+    return own_pipeline(tiny())
+
+
+@pytest.mark.parametrize(
+    "first, second, options, early",
+    [
+        ("A dog ran.\n", "It sat.\n", {"lines": True}, 1),
+        ("A dog ran. It sat.\n\n", "We left.\n", {}, 2),
+        ("A dog ran.\nWe saw Mr.\n", "Smith.\n", {}, 1),
+        (conllu("dogs/_/_ ran/_/_") + "# sent_id = 2\n", conllu("go/_/_"), {}, 1),
+    ],
+    ids=["lines", "paragraphs", "sentences", "treebank"],
+)
+def test_an_open_pipe_gets_its_trees(nlp, monkeypatch, first, second, options, early):
+    def through_a_pipe(parts):
+        reading, writing = os.pipe()
+        written, found = SimpleQueue(), []
+        with open(reading) as stdin, ThreadPoolExecutor() as pool, open(writing, "w") as pipe:
+            monkeypatch.setattr("sys.stdin", stdin)
+            done = pool.submit(ad.parse, "-", pipeline=nlp, write=written.put, **options)
+            for part in parts:
+                print(part, end="", file=pipe, flush=True)
+                found += [written.get(timeout=60)] if part == first else []
+        assert done.result() == ""
+        return [*found, *(written.get() for _ in range(written.qsize()))]
+
+    slowly = through_a_pipe([first, second])
+    assert slowly[0].count("\n\n") == early and len(slowly) > 1
+    assert "".join(slowly) == "".join(through_a_pipe([first + second]))
+
+
+def test_several_files_are_documents_of_one_valid_output(pipeline, nlp, tmp_path):
+    files = [tmp_path / name for name in ("a.conllu", "b.txt", "c.conllu")]
+    rows = "1\tgo\t_\tX\t_\t_\t_\t_\t_\tSpaceAfter=No\n\n"
+    files[0].write_text(f"# sent_id = a\n# text = go\n{rows}")
+    files[1].write_text("It ran.")
+    files[2].write_text(f"# newdoc id = own\n# sent_id = c\n# text = go\n{rows}")
+    output = cli("parse", *files, *pipeline).stdout
+    assert re.findall("# newdoc id = (.*)", output) == ["a.conllu", "b.txt", "own"]
+    assert not re.search(r"SpaceAfter=No\n\n# newdoc", output)
+    assert ad.parse(files, pipeline=nlp) == ad.parse(list(map(str, files)), pipeline=nlp) == output
+    assert texts_of(ad.parse(["It ran", "b.txt"], pipeline=nlp)) == ["It ran", "b.txt"]
+
+
+def test_a_late_fault_is_found_before_the_first_tree(tiny):
+    nlp, written = own_pipeline(tiny()), []
+    nlp.batch_size = 2
+    with pytest.raises(ad.DataError, match=":601: the sentence has 7 words"):
+        ad.parse("Go.\n\n" * 300 + "a, b, c, d", pipeline=nlp, max_words=5, write=written.append)
+    assert not written
+
+
+def test_words_are_forgotten_without_a_change_to_the_trees(fitted, monkeypatch):
+    text, real, loaded = "The zebra ran.\n\nWe saw yaks.", corpus_parser.choose_pipeline, []
+    monkeypatch.setattr(
+        corpus_parser, "choose_pipeline", lambda *given: loaded.append(real(*given)) or loaded[-1]
+    )
+    expected = ad.parse(text, pipeline=fitted)
+    monkeypatch.setattr(corpus_parser, "_WORDS_KEPT", 0)
+    assert ad.parse(text, pipeline=fitted) == expected
+    assert ["zebra" in each.vocab.strings for each in loaded] == [True, False]
+    assert ad.parse(text, pipeline=loaded[1]) == expected and "zebra" in loaded[1].vocab.strings

@@ -100,6 +100,11 @@ def test_raw_text_becomes_the_treebank_and_is_valid(nlp, tmp_path):
     assert udvalidate(tmp_path / "out.conllu", level=2)
 
 
+def test_a_language_does_not_displace_the_learned_tokenizer(nlp):
+    for lang in ("fr", "de"):
+        assert annotation(ad.parse(TEXT, pipeline=nlp, lang=lang)) == annotation(french())
+
+
 def test_a_contraction_that_the_trees_lack_is_split_in_its_own_letter_case(nlp):
     assert [row[1] for row in rows_of(ad.parse("Aux chiens.", pipeline=nlp))][:2] == ["À", "les"]
 

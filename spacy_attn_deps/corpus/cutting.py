@@ -1,0 +1,126 @@
+"""From running text to sentences of words, by a spaCy tokenizer and a window at a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+
+import regex
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..errors import DataError
+from .boundaries import sentences_of
+from .docs import sentence_from_span
+from .prose import WINDOW, Cutting, SentenceIds, Stretch
+from .sentence import Sentence
+
+_STRETCHES_AT_ONCE = 256
+_UNSPACED = regex.compile(
+    r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Bopomofo}\p{Yi}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+    r"\p{Tibetan}\u30fc]"
+)
+Zone = Callable[[Language], AbstractContextManager[object]]
+
+
+@dataclass
+class Cutter:
+    """Cuts one text. zone: is entered for as long as any Doc is in use."""
+
+    nlp: Language
+    cutting: Cutting
+    ids: SentenceIds
+    zone: Zone = nullcontext
+    _unfinished: Stretch | None = None
+
+    def sentences(
+        self, items: Iterable[Stretch | DataError | None]
+    ) -> Iterator[Sentence | DataError | None]:
+        """The sentences of these stretches, with each error and each pause in its place."""
+        group: list[Stretch] = []
+        length = 0
+        for item in items:
+            if item is not None:
+                group += self._after_unfinished(item)
+            if isinstance(item, Stretch):
+                length += len(item.text)
+                if not item.ahead and len(group) < _STRETCHES_AT_ONCE and length < WINDOW:
+                    continue
+            yield from self._cut(group)
+            group, length = [], 0
+            if not isinstance(item, Stretch):
+                yield item
+        yield from self._cut(group)
+
+    def _after_unfinished(self, item: Stretch | DataError) -> list[Stretch]:
+        """A sentence that the last window cut off goes on in this one, unless that is refused."""
+        begun, self._unfinished = self._unfinished, None
+        if isinstance(item, DataError):
+            return [replace(begun, ahead="")] if begun else []
+        return [begun.followed_by(item, is_spaced=begun.ahead[0] == " ") if begun else item]
+
+    def _cut(self, group: Sequence[Stretch]) -> list[Sentence | DataError]:
+        if self.cutting.pretokenized:
+            return list(map(self._of_given_words, group))
+        tokenize = getattr(self.nlp.tokenizer, "pipe", partial(map, self.nlp.tokenizer))
+        with self.zone(self.nlp):
+            docs = tokenize(stretch.text + stretch.ahead for stretch in group)
+            return [
+                sentence
+                for stretch, doc in zip(group, docs, strict=True)
+                for sentence in self._of_doc(stretch, _keep_characters_whole(doc))
+            ]
+
+    def _of_doc(self, stretch: Stretch, doc: Doc) -> Iterator[Sentence | DataError]:
+        limit, end = self.cutting.max_words, len(stretch.text)
+        for span in [doc[:]] if self.cutting.by_line else sentences_of(doc):
+            if span.start_char >= end:
+                return
+            text = stretch.part(span.start_char, min(span.end_char, end))
+            if span.end_char <= end:
+                text = replace(text, ahead="")
+            elif len(span) <= limit:
+                self._unfinished = text
+                return
+            sentence = sentence_from_span(span, text.origin_at(0), self._comments(text, span.text))
+            is_long = len(sentence) > limit or text.ahead
+            yield text.past_limit(len(sentence), "words", limit) if is_long else sentence
+
+    def _of_given_words(self, line: Stretch) -> Sentence:
+        words = line.text.split(" ")
+        spaces = [*_spaces_between(words), True]
+        rows = [
+            [str(number), word, *"_______", "_" if is_spaced else "SpaceAfter=No"]
+            for number, (word, is_spaced) in enumerate(zip(words, spaces, strict=True), 1)
+        ]
+        text = "".join(word + " " * space for word, space in zip(words, spaces, strict=True))
+        return Sentence.from_rows(rows, self._comments(line, text[:-1]), line.origin_at(0))
+
+    def _comments(self, sentence: Stretch, text: str) -> list[str]:
+        opening = ["# newpar"] if sentence.opens_paragraph else []
+        return [*opening, f"# sent_id = {self.ids.next_for(text)}", f"# text = {text}"]
+
+
+def _spaces_between(words: Sequence[str]) -> list[bool]:
+    """In a script that has no spaces, they only mark the words, except between foreign ones."""
+    is_native = [bool(_UNSPACED.search(word)) for word in words]
+    foreign = sum(any(map(str.isalpha, word)) for word in words) - sum(is_native)
+    if not any(is_native) or foreign > sum(is_native):
+        return [True] * (len(words) - 1)
+    meeting = (left[-1] + right[0] for left, right in pairwise(words))
+    return [pair.isalnum() and not _UNSPACED.search(pair) for pair in meeting]
+
+
+def _keep_characters_whole(doc: Doc) -> Doc:
+    """Join the tokens of one written character: an emoji with its joiners and selectors."""
+    text = doc.text
+    if text.isascii():
+        return doc
+    whole = {found.start() for found in regex.finditer(r"\X", text)}
+    starts = [t.i for t in doc if t.idx in whole or doc[t.i - 1].whitespace_]
+    with doc.retokenize() as retokenizer:
+        for start, end in zip(starts, [*starts[1:], len(doc)], strict=True):
+            if end - start > 1:
+                retokenizer.merge(doc[start:end])
+    return doc
