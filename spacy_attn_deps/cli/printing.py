@@ -143,12 +143,12 @@ def _curve(fits: list[Any], call: Call) -> None:
 
 
 def _compare(study: "Study", call: Call) -> None:
-    from ..views.findings import comparison_text
-    from ..views.report_tables import comparison_table
+    from ..views.comparison import comparison_findings
+    from ..views.comparison_tables import comparison_table
 
     for comparison in study.comparisons:
         _show_tables(comparison_table(comparison, "comparison", study.main_relations))
-        say(comparison_text(comparison))
+        say("\n".join(comparison_findings(comparison, study)))
     call.repeat_notes(study.notes)
     call.point_to_report()
 
@@ -161,12 +161,17 @@ def _finetune(tuned: "Tuned", call: Call) -> None:
 
 
 def _sweep(result: "SweepResult", call: Call) -> None:
-    from ..stats.study import group_runs
+    from ..stats.study import group_runs, run_notes
+    from ..stats.transfer import transfers
     from ..views.report_tables import treebank_table
+    from ..views.transfer import transfer_findings, transfer_table
 
-    if runs := list(result.runs.values()):
-        _show_tables(treebank_table(group_runs(runs)))
-        call.repeat_notes(message for run in runs for message in run.notes)
+    if studies := group_runs(list(result.runs.values())):
+        _show_tables(treebank_table(studies))
+        for transfer in transfers(studies):
+            _show_tables(transfer_table(transfer, "transfer"))
+            say("\n".join(transfer_findings(transfer)))
+        call.repeat_notes(run_notes(studies))
         call.point_to_report()
     if result.failures:
         raise AttnDepsError(

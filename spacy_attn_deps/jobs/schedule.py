@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from ..about import SHARD_SENTENCES
@@ -16,6 +16,8 @@ from ..progress import Progress
 from ..run.run import Run
 from ..scoring.plan import Plan
 from ..scoring.tally import Tally
+from ..stats.study import group_runs
+from ..stats.transfer import transfers
 from ..wording import counted
 from . import worker
 from .cell import Cell, Shard
@@ -37,6 +39,12 @@ class SweepResult:
     runs: dict[Pair, Run] = field(default_factory=dict)
     failures: dict[Pair, str] = field(default_factory=dict)
     computed: int = 0
+
+    @cached_property
+    def transfer(self) -> list[dict[str, object]]:
+        """For each `model`, the `uuas` on treebank `to` of the head chosen on treebank `from`."""
+        studies = group_runs(list(self.runs.values()))
+        return [row for transfer in transfers(studies) for row in transfer.to_json()]
 
     def require_all(self, what: str) -> list[Run]:
         if self.failures:

@@ -92,7 +92,7 @@ def _notes(treebank: Treebank, dev: Treebank | None, model: str, unknown: int) -
     if unannotated := len(gold.governors) - len(gold.annotated):
         yield f"Unannotated words (head _), which are not scored: {unannotated}."
     if unknown:
-        yield describe_unknown(unknown, model)
+        yield f"{treebank.name}: {describe_unknown(unknown, model)}"
     if dev:
         yield from dev.notes
     elif len(set(gold.sentence[gold.arcs] % FOLDS)) < 2:

@@ -57,10 +57,16 @@ def save_sweep(
     ]
     failed = [{"model": m, "treebank": t, "error": error} for (m, t), error in failures.items()]
     manifest = make_manifest({}, {}, settings, seed)
-    record = {"schema": _SCHEMA, "manifest": manifest, "cells": cells, "failures": failed}
     shown = {run.shared_in(output): output / cell_folder(*at) for at, run in runs.items()}
     studies = group_runs(list(shown))
     contents = Contents.of(studies)
+    record = {
+        "schema": _SCHEMA,
+        "manifest": manifest,
+        "cells": cells,
+        "failures": failed,
+        "transfer": [row for transfer in contents.transfers for row in transfer.to_json()],
+    }
     notes = ["{model} on {treebank} failed: {error}".format(**f) for f in shareable(failed, output)]
     page = render_page(contents, notes, {run: link_to(at, output) for run, at in shown.items()})
     files: Files = {REPORT: page, "table.csv": treebank_table(studies).to_csv(), **contents.files()}

@@ -1,32 +1,65 @@
 """The differences between two runs on the same data."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
-from enum import Enum, auto
+from dataclasses import replace
 from itertools import combinations
-from typing import TypeVar, cast
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
+from ..core.bootstrap import LEVEL
 from ..core.decoding import MAX
 from ..errors import DataError
 from ..scoring.folds import FOLDS
-from ..scoring.metrics import describe_candidate
+from ..scoring.metrics import FREQUENT, describe_candidate
 from ..scoring.protocols import HELDOUT, PAPER
 from ..scoring.record import Outcome, Record
-from .significance import Contender, holm, max_statistic_p, paired_difference
-from .study import Comparison, Differences, HeadChange, Study, Tested, differing_settings
+from ..wording import counted
+from .significance import Contender, Difference, answer, holm, max_statistic_p, paired_difference
+from .study import (
+    Comparison,
+    Differences,
+    HeadChange,
+    SameHead,
+    SameHeads,
+    Study,
+    differing_settings,
+)
 
 _RESAMPLES = 5000
 Name = TypeVar("Name")
 Contest = tuple[Contender, Contender, np.ndarray]
+Chooser = Literal["first", "second", "both"]
 
 
-class _Trees(Enum):
-    """What is tested beside the relations, whose names may be any."""
+class _Measure(NamedTuple):
+    """A score on some arcs: MAX accuracy for a relation, and else UUAS."""
 
-    HEAD = auto()
-    ENSEMBLE = auto()
+    kind: Literal["trees", "ensemble", "relation", "length"]
+    name: str = ""
+
+    def arcs(self, run: Record) -> np.ndarray:
+        groups = {"relation": run.gold.by_relation, "length": run.gold.by_length}
+        return groups[self.kind][self.name] if self.kind in groups else run.gold.arcs
+
+    def totals(self, run: Record) -> np.ndarray:
+        return run.gold.per_sentence(self.arcs(run))
+
+    def found(self, run: Record) -> np.ndarray:
+        """(sentences, candidates) counts."""
+        hits, arcs = _heldout(run).hits, self.arcs(run)
+        if self.kind == "trees":
+            return hits.trees_per_sentence
+        found = hits.found(arcs, MAX) if self.kind == "relation" else hits.trees_found(arcs)
+        return run.gold.per_sentence(arcs, found)
+
+    def choices(self, run: Record) -> np.ndarray:
+        """(FOLDS,) columns of `found`. MAX finds the same arcs whichever word is said to attend."""
+        chosen = _heldout(run).chosen
+        return chosen.max[self.name] % run.grid.size if self.kind == "relation" else chosen.mst
+
+
+_TREES, _ENSEMBLE = _Measure("trees"), _Measure("ensemble")
 
 
 def check_same_data(runs: Sequence[Record], names: Sequence[str]) -> None:
@@ -53,23 +86,19 @@ def check_same_start(runs: Sequence[Record], names: Sequence[str]) -> None:
 
 def _describe_data(run: Record) -> str:
     sentences, digest = run.counts.sentences, run.manifest["data_hash"]
-    return f"{run.manifest['treebank']} ({sentences} sentences, hash {digest[:8]})"
+    return f"{run.manifest['treebank']} ({counted(sentences, 'sentence')}, hash {digest[:8]})"
 
 
 def _heldout(run: Record) -> Outcome:
     return run.outcomes[HELDOUT.name]
 
 
-def max_contender(run: Record, relation: str) -> Contender:
-    arcs, outcome = run.gold.by_relation[relation], _heldout(run)
-    found = run.gold.per_sentence(arcs, outcome.hits.found(arcs, MAX))
-    heads = outcome.chosen.max[relation] % run.grid.size
-    return Contender(found, heads, cross_validated=run.manifest["dev"] is None)
-
-
-def mst_contender(run: Record) -> Contender:
-    found, choices = _heldout(run).hits.trees_per_sentence, _heldout(run).chosen.mst
-    return Contender(found, choices, cross_validated=run.manifest["dev"] is None)
+def _own_choice(run: Record, measure: _Measure) -> Contender:
+    """An arc length chooses no head of its own, so its score is given the chosen heads."""
+    if measure == _ENSEMBLE:
+        return _ensemble(run)
+    chooses = run.manifest["dev"] is None and measure.kind != "length"
+    return Contender(measure.found(run), measure.choices(run), cross_validated=chooses)
 
 
 def _ensemble(run: Record) -> Contender:
@@ -82,57 +111,108 @@ def _ensemble(run: Record) -> Contender:
 
 def judge_family(
     names: Sequence[Name], contest: Callable[[Name], Contest], seed: int = 0
-) -> dict[Name, Tested]:
+) -> dict[Name, Difference]:
     """Test each contest, and correct for their number."""
-    least = 0.01 / len(names)  # so that a corrected p can reach 0.01
-    results = [
-        paired_difference(*contest(name), resamples=_RESAMPLES, seed=seed, least_p=least)
-        for name in names
-    ]
-    adjusted = holm([result.p for result in results])
-    return {
-        key: cast(Tested, {**asdict(result), "p_holm": p})
-        for key, result, p in zip(names, results, adjusted, strict=True)
-    }
+    results, totals = {}, {}
+    for name in names:
+        first, second, totals[name] = contest(name)
+        least = 0.01 / len(names)  # so that a corrected p can reach 0.01
+        results[name] = paired_difference(
+            first, second, totals[name], resamples=_RESAMPLES, seed=seed, least_p=least
+        )
+    for name, p in zip(names, holm([row["p"] for row in results.values()]), strict=True):
+        results[name]["p_holm"] = p
+        results[name]["outcome"] = answer(p < LEVEL, totals[name], len(names))
+    return results
 
 
 def compare_runs(first: Record, second: Record, *, seed: int = 0) -> Differences:
-    """Held-out UUAS and each relation's MAX accuracy are one family; the arc lengths another."""
-    gold = first.gold
+    """UUAS and the relations are one family, the arc lengths another, the same heads a third."""
+    relations = [_Measure("relation", name) for name in first.gold.by_relation]
+    lengths = [_Measure("length", name) for name in first.gold.by_length]
+    both = [_ENSEMBLE] if first.heldout.ensemble and second.heldout.ensemble else []
 
-    def by_relation(relation: str | _Trees) -> Contest:
-        if relation is _Trees.ENSEMBLE:
-            return _ensemble(first), _ensemble(second), gold.per_sentence(gold.arcs)
-        if relation is _Trees.HEAD:
-            return mst_contender(first), mst_contender(second), gold.per_sentence(gold.arcs)
-        totals = gold.per_sentence(gold.by_relation[relation])
-        return max_contender(first, relation), max_contender(second, relation), totals
+    def contest(measure: _Measure) -> Contest:
+        return _own_choice(first, measure), _own_choice(second, measure), measure.totals(first)
 
-    def by_length(name: str) -> Contest:
-        arcs = gold.by_length[name]
-        before, after = (
-            Contender(gold.per_sentence(arcs, o.hits.trees_found(arcs)), o.chosen.mst, False)
-            for o in map(_heldout, (first, second))
-        )
-        return before, after, gold.per_sentence(arcs)
-
-    both = [_Trees.ENSEMBLE] if first.heldout.ensemble and second.heldout.ensemble else []
-    family: list[str | _Trees] = [_Trees.HEAD, *both, *gold.by_relation]
-    results = judge_family(family, by_relation, seed)
-    return {
+    rows = judge_family([_TREES, *both, *relations], contest, seed)
+    rows |= judge_family(lengths, contest, seed)
+    results: Differences = {
         "differing_settings": list(differing_settings({"first": first, "second": second})),
-        "uuas": results[_Trees.HEAD],
-        "ensemble": results.get(_Trees.ENSEMBLE),
-        "relations": {relation: results[relation] for relation in gold.by_relation},
-        "by_length": judge_family(list(gold.by_length), by_length, seed),
-        "difference_map": _difference_map(first, second),
-        "heads": changed_heads(first, second, seed=seed),
+        "uuas": rows[_TREES],
+        "ensemble": rows.get(_ENSEMBLE),
+        "relations": {measure.name: rows[measure] for measure in relations},
+        "by_length": {measure.name: rows[measure] for measure in lengths},
+        "difference_map": None,
+        "heads": None,
+        "same_head": None,
     }
-
-
-def _difference_map(first: Record, second: Record) -> dict[str, list[list[float]]] | None:
     if first.manifest["architecture"] != second.manifest["architecture"]:
-        return None
+        return results
+    same = _same_heads(first, second, [_TREES, *relations, *lengths], seed)
+    for measure, heads in same.items():
+        _find_cause(rows[measure], heads)
+    results["difference_map"] = _difference_map(first, second)
+    results["heads"] = changed_heads(first, second, seed=seed)
+    results["same_head"] = SameHeads(
+        uuas=same[_TREES],
+        relations={measure.name: same[measure] for measure in relations},
+        by_length={measure.name: same[measure] for measure in lengths},
+    )
+    return results
+
+
+def _same_heads(
+    first: Record, second: Record, measures: Sequence[_Measure], seed: int
+) -> dict[_Measure, list[SameHead]]:
+    """Each run's head is scored in both, on the sentences that it was not chosen on."""
+    runs: dict[Chooser, Record] = {"first": first, "second": second, "both": first}
+    family: list[tuple[_Measure, Chooser]] = []
+    for measure in measures:
+        if len(measure.arcs(first)) >= FREQUENT:
+            agree = np.array_equal(measure.choices(first), measure.choices(second))
+            family += [(measure, "both")] if agree else [(measure, "first"), (measure, "second")]
+
+    def contest(test: tuple[_Measure, Chooser]) -> Contest:
+        measure, chooser = test[0], runs[test[1]]
+        own = _own_choice(chooser, _TREES if measure.kind == "length" else measure)
+        before, after = (
+            replace(own, found=measure.found(run), chosen_by=own.found) for run in (first, second)
+        )
+        return before, after, measure.totals(first)
+
+    heads: dict[_Measure, list[SameHead]] = {measure: [] for measure in measures}
+    for (measure, chooser), row in judge_family(family, contest, seed).items():
+        run, scores = runs[chooser], runs[chooser].heldout
+        named = scores.max[measure.name] if measure.kind == "relation" else scores.mst
+        heads[measure].append(
+            {
+                "layer": named.layer,
+                "head": named.head,
+                "attender": named.attender,
+                "chosen_by": chooser,
+                "folds_differ": len(set(measure.choices(run))) > 1,
+                **row,
+            }
+        )
+    return heads
+
+
+def _find_cause(row: Difference, heads: Sequence[SameHead]) -> None:
+    """Two near-equal heads can be good at different arcs, and which one wins is then luck.
+
+    So a difference counts only if one of the heads is shown to have changed by half as much.
+    """
+    if row["outcome"] != "shown":
+        return
+    changes = [abs(head["difference"]) for head in heads if head["outcome"] == "shown"]
+    if len(heads) == 1 or 2 * max(changes, default=0) >= abs(row["difference"]):
+        row["cause"] = "head"
+    else:
+        row["cause"], row["outcome"] = "choice", "not shown"
+
+
+def _difference_map(first: Record, second: Record) -> dict[str, list[list[float]]]:
     before, after = (
         {**({PAPER.name: run.paper.mst.by_head} if run.paper else {}), **run.heldout.mst.by_head}
         for run in (first, second)
@@ -142,17 +222,17 @@ def _difference_map(first: Record, second: Record) -> dict[str, list[list[float]
     }
 
 
-def changed_heads(first: Record, second: Record, *, seed: int = 0) -> list[HeadChange] | None:
+def changed_heads(first: Record, second: Record, *, seed: int = 0) -> list[HeadChange]:
     """Every head with each attender: the change in its trees' UUAS, and the corrected p."""
-    if first.manifest["architecture"] != second.manifest["architecture"]:
-        return None
     before, after = (run.outcomes[HELDOUT.name].hits.trees_per_sentence for run in (first, second))
     changes = (after - before).sum(0) / len(first.gold.arcs)
+    totals = _TREES.totals(first)
     return [
         {
             **describe_candidate(candidate, first.grid),
             "difference": float(changes[candidate]),
             "p": p,
+            "outcome": answer(p < LEVEL, totals),
         }
         for candidate, p in enumerate(max_statistic_p(after - before, seed=seed).tolist())
     ]

@@ -9,7 +9,8 @@ from ..core.bootstrap import LEVEL
 from ..scoring.baselines import distance_hits
 from ..scoring.protocols import HELDOUT
 from ..scoring.record import Record
-from .significance import holm, sign_flip_p
+from ..wording import Answer
+from .significance import answer, holm, sign_flip_p
 
 MARGIN = 0.05
 
@@ -24,29 +25,35 @@ class Lead(NamedTuple):
     baseline: float
     inner: float
     p_holm: float
+    outcome: Answer
 
     @property
     def wins(self) -> bool:
-        """A head that looks at the last word finds every full stop's arc, and one that looks a
-        fixed way ahead must look elsewhere near the end. So it has to lead inside, too.
-        """
-        return self.score > self.baseline and self.p_holm < LEVEL and self.inner >= MARGIN
+        return self.outcome == "shown"
 
 
 def leads_over_distance(
     runs: Mapping[str, Record], relations: Sequence[str]
 ) -> dict[tuple[str, str], Lead]:
     """By run and relation. All the tests are one family."""
-    tests = {(label, r): _test(run, r) for label, run in runs.items() for r in relations}
-    adjusted = holm([lead.p_holm for lead in tests.values()])
-    return {key: tests[key]._replace(p_holm=p) for key, p in zip(tests, adjusted, strict=True)}
+    tests = {(label, r): _measure(run, r) for label, run in runs.items() for r in relations}
+    leads, adjusted = {}, holm([p for *_, p in tests.values()])
+    for (label, relation), p in zip(tests, adjusted, strict=True):
+        score, baseline, inner, _ = tests[label, relation]
+        # A head that looks at the last word finds every full stop's arc, and one that looks a
+        # fixed way ahead must look elsewhere near the end. So it has to lead inside, too.
+        wins, gold = score > baseline and p < LEVEL and inner >= MARGIN, runs[label].gold
+        outcome = answer(wins, gold.per_sentence(gold.by_relation[relation]), len(tests))
+        leads[label, relation] = Lead(score, baseline, inner, p, outcome)
+    return leads
 
 
-def _test(run: Record, relation: str) -> Lead:
+def _measure(run: Record, relation: str) -> tuple[float, float, float, float]:
+    """A lead's score, baseline and inner lead, and its p before any correction."""
     gold, arcs = run.gold, run.gold.by_relation[relation]
     found, guessed = run.outcomes[HELDOUT.name].max_found(relation), distance_hits(gold, arcs)
     ends = np.stack([gold.position[arcs], gold.governors[arcs]])
     inside = (ends.min(0) > 0) & (ends.max(0) < gold.lengths[gold.sentence[arcs]] - 1)
     inner = found[inside].mean() - distance_hits(gold, arcs[inside]).mean() if inside.any() else 0
     differences = np.bincount(gold.sentence[arcs], found.astype(int) - guessed)
-    return Lead(float(found.mean()), float(guessed.mean()), float(inner), sign_flip_p(differences))
+    return float(found.mean()), float(guessed.mean()), float(inner), sign_flip_p(differences)

@@ -1,13 +1,16 @@
 """Paired tests between two systems on the same sentences."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import erfc, sqrt
+from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 
-from ..core.bootstrap import interval, resample
+from ..core.bootstrap import LEVEL, interval, resample
 from ..scoring.folds import fold_of
+from ..scoring.metrics import FREQUENT
+from ..wording import Answer
 
 _FLIPS_AT_ONCE = 250
 
@@ -17,11 +20,13 @@ class Contender:
     """found: (sentences, candidates) counts. choices: (FOLDS,), each fold's held-out candidate.
 
     cross_validated: the choices came from these sentences, so each resample must make them anew.
+    chosen_by: the counts that they came from, if those are not `found`.
     """
 
     found: np.ndarray
     choices: np.ndarray
     cross_validated: bool
+    chosen_by: np.ndarray | None = None
 
     def held_out(self, sentences: np.ndarray) -> np.ndarray:
         return self.found[sentences, self.choices[fold_of(sentences)]]
@@ -30,17 +35,33 @@ class Contender:
         """(resamples,) totals. Copies of a sentence stay in its fold, so none chooses its head."""
         if not self.cross_validated:
             return drawn @ self.held_out(sentences).astype(np.float32)
-        # On a rare relation, most candidates find the same arcs, and one can stand for them all.
-        distinct = {column.tobytes(): column for column in self.found[sentences].T}
-        found, folds = np.array([*distinct.values()], np.float32).T, fold_of(sentences)
-        by_fold = [drawn[:, folds == fold] @ found[folds == fold] for fold in np.unique(folds)]
-        total, rows = np.sum(by_fold, axis=0), np.arange(len(drawn))
-        return np.sum([own[rows, (total - own).argmax(1)] for own in by_fold], axis=0)
+        evidence = (self.found if self.chosen_by is None else self.chosen_by)[sentences]
+        # On a rare relation, most candidates find the same arcs, and the first stands for them all.
+        distinct: dict[bytes, int] = {}
+        for candidate, column in enumerate(evidence.T):
+            distinct.setdefault(column.tobytes(), candidate)
+        kept, folds = list(distinct.values()), fold_of(sentences)
+        evidence = evidence[:, kept].astype(np.float32)
+        found = self.found[sentences][:, kept].astype(np.float32)
+        parts = [folds == fold for fold in np.unique(folds)]
+        by_fold = [drawn[:, part] @ evidence[part] for part in parts]
+        total, sums = np.sum(by_fold, axis=0), np.zeros(len(drawn), np.float32)
+        for part, own in zip(parts, by_fold, strict=True):
+            picks = (total - own).argmax(1)
+            if self.chosen_by is not None:  # few candidates are ever picked, so score only those
+                picked, picks = np.unique(picks, return_inverse=True)
+                own = drawn[:, part] @ found[part][:, picked]
+            sums += own[np.arange(len(drawn)), picks]
+        return sums
 
 
-@dataclass(frozen=True)
-class Difference:
-    """Two held-out scores; `difference` and its 95% interval `ci` are `score - first`."""
+class Difference(TypedDict):
+    """Two held-out scores on `count` arcs, as `comparison.json` holds them.
+
+    difference, ci: `score - first`, and its 95% interval. p_holm: `p`, corrected for its family.
+    outcome: whether the scores are shown to differ.
+    cause: where they do in two runs of one architecture, a changed head or the choice of another.
+    """
 
     count: int
     first: float
@@ -48,6 +69,20 @@ class Difference:
     difference: float
     ci: list[float]
     p: float
+    p_holm: float
+    outcome: Answer
+    cause: NotRequired[Literal["head", "choice"]]
+
+
+def answer(is_shown: bool, totals: np.ndarray, tests: int = 1) -> Answer:
+    """totals: (sentences,), the gold arcs in question. tests: how many the correction covers."""
+    if totals.sum() < FREQUENT:
+        return "not tested"
+    if is_shown:
+        return "shown"
+    # Signs that all agree are the most that sentences can say.
+    least_p = tests * 0.5 ** (np.count_nonzero(totals) - 1)
+    return "not shown" if least_p < LEVEL else "not tested"
 
 
 def paired_difference(
@@ -69,8 +104,7 @@ def paired_difference(
     difference = float((after - before).sum() / count)
     estimates = np.concatenate(
         [
-            (second.resampled(sentences, drawn) - first.resampled(sentences, drawn))
-            / (drawn @ totals[sentences])
+            _resampled_gain(first, second, sentences, drawn) / (drawn @ totals[sentences])
             for drawn in resample(len(sentences), resamples, seed)
         ]
     )
@@ -79,15 +113,26 @@ def paired_difference(
     p = (1 + beyond) / (1 + resamples)
     if not beyond:
         p = min(p, max(erfc(abs(difference) / (errors.std() * sqrt(2) + 1e-12)), least_p))
+    # With few sentences the bootstrap is too sure of itself, and the sign-flip test is not.
+    p = max(float(p), sign_flip_p(after - before))
     return Difference(
         count=count,
         first=float(before.sum() / count),
         score=float(after.sum() / count),
         difference=difference,
         ci=interval(np.clip(difference + errors, -1, 1)),
-        # With few sentences the bootstrap is too sure of itself, and the sign-flip test is not.
-        p=max(float(p), sign_flip_p(after - before)),
+        p=p,
+        p_holm=p,
+        outcome=answer(p < LEVEL, totals),
     )
+
+
+def _resampled_gain(
+    first: Contender, second: Contender, sentences: np.ndarray, drawn: np.ndarray
+) -> np.ndarray:
+    if first.chosen_by is not None and first.chosen_by is second.chosen_by:  # so choose only once
+        return replace(first, found=second.found - first.found).resampled(sentences, drawn)
+    return second.resampled(sentences, drawn) - first.resampled(sentences, drawn)
 
 
 def sign_flip_p(differences: np.ndarray) -> float:

@@ -5,13 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import NamedTuple, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 from ..scoring.metrics import FREQUENT, CandidateKeys
 from ..scoring.protocols import Protocol
 from ..scoring.record import Record
 from ..scoring.results import HeldoutScores, Scores
+from ..wording import Answer, listing
 from .position import Lead, leads_over_distance
+from .significance import Difference
 
 # The relations of Table 1 in Htut et al. (2019).
 PAPER_RELATIONS = (
@@ -38,38 +40,47 @@ class System(NamedTuple):
         return self.run.scores(protocol, random=self.random)
 
 
-class Tested(TypedDict):
-    """A `Difference`, with its p after Holm's correction over its family."""
-
-    count: int
-    first: float
-    score: float
-    difference: float
-    ci: list[float]
-    p: float
-    p_holm: float
-
-
 class HeadChange(CandidateKeys):
     """The change in one head's UUAS. `p` is corrected over all heads."""
 
     difference: float
     p: float
+    outcome: Answer
+
+
+class SameHead(Difference, CandidateKeys):
+    """The head that one run chose, scored in both runs.
+
+    folds_differ: each fold's own head was scored, and the one that is named is the commonest.
+    """
+
+    chosen_by: Literal["first", "second", "both"]
+    folds_differ: bool
+
+
+class SameHeads(TypedDict):
+    """For each measure, the chosen heads: one or two, or none where its arcs are too few."""
+
+    uuas: list[SameHead]
+    relations: dict[str, list[SameHead]]
+    by_length: dict[str, list[SameHead]]
 
 
 class Differences(TypedDict):
     """Two runs' entry in `comparison.json`.
 
-    ensemble: where both have one. difference_map, heads: where both have one architecture.
+    ensemble: where both have one.
+    difference_map, heads, same_head: where both have one architecture.
     """
 
     differing_settings: list[str]
-    uuas: Tested
-    ensemble: Tested | None
-    relations: dict[str, Tested]
-    by_length: dict[str, Tested]
+    uuas: Difference
+    ensemble: Difference | None
+    relations: dict[str, Difference]
+    by_length: dict[str, Difference]
     difference_map: dict[str, list[list[float]]] | None
     heads: list[HeadChange] | None
+    same_head: SameHeads | None
 
 
 class Comparison(NamedTuple):
@@ -102,12 +113,14 @@ class Study:
         return max(self.runs.items(), key=lambda item: item[1].heldout.mst.uuas)
 
     @cached_property
-    def leads(self) -> dict[str, Lead]:
-        """The best run against the distance baseline, on each relation that is frequent."""
-        label, run = self.best
-        frequent = [relation for relation, e in run.heldout.max.items() if e.count >= FREQUENT]
-        tested = leads_over_distance({label: run}, frequent) if frequent else {}
-        return {relation: lead for (_, relation), lead in tested.items()}
+    def leads(self) -> dict[str, dict[str, Lead]]:
+        """By run and frequent relation. A run is one family, here as in its own report."""
+        frequent = [r for r, arcs in self.first.gold.by_relation.items() if len(arcs) >= FREQUENT]
+        leads: dict[str, dict[str, Lead]] = {label: {} for label in self.runs}
+        for label, run in self.runs.items():
+            for (_, relation), lead in leads_over_distance({label: run}, frequent).items():
+                leads[label][relation] = lead
+        return leads
 
     @property
     def treebank(self) -> str:
@@ -151,6 +164,24 @@ class Study:
         return known if 2 * len(known) >= min(len(present), 15) else list(present)[:15]
 
 
+def run_notes(studies: Sequence[Study]) -> list[str]:
+    """The runs' notes. One that holds for only some of the runs says which, if it does not yet."""
+    runs = [(label, run) for study in studies for label, run in study.runs.items()]
+    notes = []
+    for message in dict.fromkeys(note for _, run in runs for note in run.notes):
+        having = {run: label for label, run in runs if message in run.notes}
+        models = dict.fromkeys(having.values())
+        treebanks = dict.fromkeys(run.manifest["treebank"] for run in having)
+        about = []
+        if any(label not in models for label, _ in runs):
+            about += [[n for run, n in having.items() if run.manifest["model"] not in message]]
+        if any(study.treebank not in treebanks for study in studies):
+            about += [[name for name in treebanks if f"{name}:" not in message]]
+        names = " on ".join(listing(list(dict.fromkeys(part))) for part in about if part)
+        notes.append(f"{message} This is about {names}." if names else message)
+    return notes
+
+
 def short_names(names: Sequence[str]) -> list[str]:
     """The shortest ending of each name that tells it from the others. Namesakes are numbered."""
 
@@ -165,10 +196,14 @@ def short_names(names: Sequence[str]) -> list[str]:
         )
         return next(endings, name)
 
-    chosen = list(map(shortest, names))
+    return numbered(list(map(shortest, names)))
+
+
+def numbered(names: list[str], form: str = "{} ({})") -> list[str]:
+    """Each name that occurs twice or more, with a number."""
     return [
-        f"{name} ({chosen[:position].count(name) + 1})" if chosen.count(name) > 1 else name
-        for position, name in enumerate(chosen)
+        form.format(name, names[:position].count(name) + 1) if names.count(name) > 1 else name
+        for position, name in enumerate(names)
     ]
 
 
@@ -184,6 +219,13 @@ def settings_of(run: Record) -> dict[str, str]:
         "--ensemble": f"ensemble of {size}" if size else None,
     }
     return {name: value for name, value in found.items() if value}
+
+
+def full_name(run: Record) -> str:
+    """One that does not depend on which runs stand beside it."""
+    unusual = [v for v in settings_of(run).values() if v not in (*_USUAL, "cross-validated")]
+    settings = f" ({', '.join(unusual)})" if unusual else ""
+    return f"{run.manifest['model']} on {run.manifest['treebank']}{settings}"
 
 
 def differing_settings(runs: Mapping[str, Record]) -> dict[str, str]:

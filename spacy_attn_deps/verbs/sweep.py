@@ -45,7 +45,8 @@ def sweep(
 ) -> "SweepResult":
     """Evaluate every model on every treebank, keeping what is already done.
 
-    The result has `runs` and `failures`, both by (model, treebank).
+    The result has `runs` and `failures`, both by (model, treebank). Its `transfer` scores each
+    treebank's head on every other treebank.
 
     Args:
         treebank: One treebank or several.
@@ -67,6 +68,7 @@ def sweep(
 
     from ..jobs.schedule import Sweep
     from ..run.studies import save_sweep
+    from ..stats.study import group_runs, run_notes
 
     with working_folder(path_or_none(output), SWEEP) as folder:
         job = Sweep(folder, cluster, Progress(log=log), shard_size)
@@ -75,6 +77,6 @@ def sweep(
         if output is not None and result.runs:  # an earlier report is worth more than an empty one
             settings = {**plan.settings, "limit": limit, "shard_size": shard_size}
             save_sweep(result.runs, result.failures, folder, settings, plan.seed)
-    note(*(message for run in result.runs.values() for message in run.notes))
+    note(*run_notes(group_runs(list(result.runs.values()))))
     note(*(f"{name} on {data} failed: {why}" for (name, data), why in result.failures.items()))
     return result

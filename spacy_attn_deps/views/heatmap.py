@@ -8,6 +8,7 @@ from ..corpus.tokenising import ud_code
 from ..scoring.metrics import FREQUENT
 from ..scoring.protocols import Protocol
 from ..scoring.record import Record, Shown
+from ..stats.study import full_name, numbered
 from ..wording import printable
 from .scripted import PageData, links_data, shared_data, tree_data, words_data
 
@@ -18,13 +19,15 @@ _LINKS_A_PAGE = 3_000_000  # a byte each
 
 def heatmap_data(runs: dict[str, Record], models: list[str]) -> PageData:
     """runs: by their entry in the menu. models: each one's short name."""
-    parts = zip(runs.items(), models, _examples_of(list(runs.values())), strict=True)
+    names = numbered([printable(full_name(run)) for run in runs.values()])
+    parts = zip(runs.items(), names, models, _examples_of(list(runs.values())), strict=True)
     return {
         **shared_data(),
         "fewestArcs": FREQUENT,
         "runs": [
-            {"label": printable(label), "model": printable(model), **_run_data(run, examples)}
-            for (label, run), model, examples in parts
+            {"name": name, "label": printable(label), "model": printable(model)}
+            | _run_data(run, examples)
+            for (label, run), name, model, examples in parts
         ],
     }
 
@@ -92,6 +95,7 @@ def _run_data(run: Record, examples: list[Shown]) -> PageData:
         "layers": run.grid.numbers,
         "heads": run.grid.heads,
         "protocols": [_describe(protocol) for protocol in reversed(run.protocols)],
+        "head": run.heldout.mst.name,
         "attender": run.heldout.mst.attender,
         "directed": not run.is_causal,
         "measures": measures,

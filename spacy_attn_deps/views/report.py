@@ -3,25 +3,30 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
 from ..core.heads import Head
 from ..core.trees import UNANNOTATED
 from ..corpus.tokenising import ud_code
-from ..output.ledger import REPORT
+from ..output.ledger import REPORT, cell_folder
 from ..scoring.protocols import HELDOUT
 from ..scoring.record import Record
-from ..stats.study import Study, group_runs
+from ..stats.study import Study, group_runs, numbered, run_notes
+from ..stats.transfer import Transfer, transfers
+from ..wording import counted
 from . import report_tables as tables
 from .arcs import NO_ARROWS, arcs_of, gold_arcs, legend_of
 from .chart import Chart
+from .comparison_tables import comparison_details, comparison_items
 from .drawings import Drawing, Drawings
 from .findings import findings, headline
 from .heatmap import heatmap_data
-from .report_figures import difference_chart, size_chart, study_charts
+from .report_figures import size_chart, study_charts
 from .table import Table
 from .templating import render_template
+from .transfer import transfer_chart, transfer_details, transfer_findings, transfer_table
 
 EXPORT_FOLDERS = ("tables", "figures")
 
@@ -38,15 +43,26 @@ class Section:
 @dataclass(frozen=True)
 class Contents:
     studies: Sequence[Study]
+    transfers: list[Transfer]
     summary: Table
     sections: list[Section]
 
     @classmethod
     def of(cls, studies: Sequence[Study]) -> "Contents":
+        carried = transfers(studies)
+        names = _file_names([transfer.model for transfer in carried])
+        across = list(map(_transfer_section, carried, names))
         if len(studies) == 1:
-            return cls(studies, tables.summary_table(studies[0]), list(_sections(studies[0])))
-        sections = [_brief_section(study, f"{n}-") for n, study in enumerate(studies, 1)]
-        return cls(studies, tables.treebank_table(studies), sections)
+            summary, sections = tables.summary_table(studies[0]), list(_sections(studies[0]))
+            return cls(studies, carried, summary, [*sections, *across])
+        names = _file_names([study.treebank for study in studies])
+        sections = list(map(_brief_section, studies, names))
+        return cls(studies, carried, tables.treebank_table(studies), [*across, *sections])
+
+    @property
+    def findings(self) -> list[str]:
+        own = findings(self.studies[0]) if len(self.studies) == 1 else map(headline, self.studies)
+        return [*chain.from_iterable(map(transfer_findings, self.transfers)), *own]
 
     def files(self) -> dict[str, bytes]:
         parts = [item for section in self.sections for item in [*section.items, *section.details]]
@@ -77,19 +93,19 @@ def render_page(
     single = len(studies) == 1
     listed = [(label, run) for study in studies for label, run in study.runs.items()]
     runs = studies[0].runs if single else _by_treebank(studies)
-    subject = next(iter(runs)) if len(runs) == 1 else f"{len(runs)} runs"
+    subject = next(iter(runs)) if len(runs) == 1 else counted(len(runs), "run")
     return render_template(
         "report.html",
         title=f"{subject} on {studies[0].treebank if single else f'{len(studies)} treebanks'}",
         counts=studies[0].first.counts if single else None,
-        notes=list(dict.fromkeys([*notes, *(note for _, run in listed for note in run.notes)])),
-        findings=list(findings(studies[0]) if single else map(headline, studies)),
+        notes=list(dict.fromkeys([*notes, *run_notes(studies)])),
+        findings=contents.findings,
         verdicts=[verdict for study in studies for verdict in study.verdicts],
         contents=contents,
         runs=runs,
+        counted=counted,
         listed=listed,
         links=links or {},
-        legend=legend_of(gaps=any(UNANNOTATED in run.gold.governors for _, run in listed)),
         examples=[_fixed_trees(*study.best, 3 if single else 1) for study in studies],
         data=heatmap_data(runs, [label for label, _ in listed]),
     )
@@ -103,6 +119,11 @@ def _by_treebank(studies: Sequence[Study]) -> dict[str, Record]:
         for number, (name, study) in enumerate(zip(names, studies, strict=True), 1)
         for label, run in study.runs.items()
     }
+
+
+def _file_names(names: Sequence[str]) -> list[str]:
+    """Each starts the names of files and anchors, which must not move when a sweep grows."""
+    return numbered([cell_folder("", name).name for name in names], "{}-{}")
 
 
 def link_to(run_folder: Path, page_folder: Path) -> str:
@@ -140,25 +161,36 @@ def _exported(items: Sequence[Table | Chart]) -> dict[str, bytes]:
 def _sections(study: Study) -> Iterator[Section]:
     *by_relation, by_layer = study_charts(study)
     main, every = study.main_relations, list(study.first.gold.by_relation)
+    yield Section("Against the chain", [tables.chain_table(study, "chain-leads")], [])
     if members := _members(study):
         yield Section("Heads together", [size_chart(study, "ensemble-by-size"), *members], [])
     names = [protocol.name for protocol in study.protocols]
-    yield Section(
-        "Relations",
-        [tables.relation_table(study, names[0], main, "table-1-max-by-relation"), *by_relation],
-        [tables.relation_table(study, p, every, f"all-relations-{p}") for p in reversed(names)],
-    )
+    first = tables.relation_table(study, names[0], main, "table-1-max-by-relation")
+    details = [
+        tables.relation_table(study, name, every, f"all-relations-{name}") for name in names[::-1]
+    ]
+    details += [
+        tables.distance_table(study, label, f"distance-leads-{number}")
+        for number, label in enumerate(study.runs, 1)
+        if study.leads[label]
+    ]
+    yield Section("Relations", [first, *by_relation, tables.distance_tally(study)], details)
     yield Section("Layers and arc lengths", [by_layer, tables.length_table(study)], [])
     for number, comparison in enumerate(study.comparisons, 1):
-        name = f"comparison-{number}"
-        items: list[Table | Chart] = [tables.comparison_table(comparison, f"{name}-main", main)]
-        if comparison.results["difference_map"]:
-            items.append(
-                difference_chart(comparison, f"{name}-heads", study.runs[comparison.first].grid)
-            )
-        items.append(tables.length_comparison_table(comparison, f"{name}-by-length"))
-        title = f"From {comparison.first} to {comparison.second}"
-        yield Section(title, items, [tables.comparison_table(comparison, name)])
+        yield Section(
+            f"From {comparison.first} to {comparison.second}",
+            comparison_items(comparison, study, f"comparison-{number}"),
+            comparison_details(comparison, f"comparison-{number}"),
+        )
+
+
+def _transfer_section(transfer: Transfer, model: str) -> Section:
+    name = f"transfer-{model}"
+    return Section(
+        f"The heads of {transfer.label} across treebanks",
+        [transfer_chart(transfer, f"{name}-map"), transfer_table(transfer, name)],
+        [transfer_details(transfer, f"{name}-pairs")],
+    )
 
 
 def _members(study: Study, prefix: str = "") -> list[Table]:
@@ -169,14 +201,15 @@ def _members(study: Study, prefix: str = "") -> list[Table]:
     ]
 
 
-def _brief_section(study: Study, prefix: str) -> Section:
+def _brief_section(study: Study, treebank: str) -> Section:
+    prefix = f"{treebank}-"
     summary = replace(tables.summary_table(study), name=f"{prefix}summary")
     every = list(study.first.gold.by_relation)
     relations = tables.relation_table(study, "heldout", every, f"{prefix}all-relations-heldout")
     return Section(
         study.treebank,
         [summary, study_charts(study, prefix)[-1], *_members(study, prefix)],
-        [relations],
+        [tables.chain_table(study, f"{prefix}chain-leads"), relations],
     )
 
 

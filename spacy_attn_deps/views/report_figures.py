@@ -1,29 +1,63 @@
 """The figures of a report, drawn with matplotlib."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from ..core.bootstrap import LEVEL
-from ..core.heads import Grid
 from ..scoring.protocols import PAPER
 from ..scoring.results import Scores, Share
-from ..stats.study import Comparison, Differences, Study, System
+from ..stats.study import Study, System
 from .chart import COLOURS, MARKERS, Chart, Handle, add_legend
 from .escape import for_matplotlib
 
-_HATCHES, _DASHES = (None, "....", "xxxx"), ("-", ":", "-.")  # for when the colours run out
+_HATCHES, _DASHES = (None, "....", "xxxx"), ("-", "--", "-.")  # for when the colours run out
+_RANDOM_HATCHES = ("/////", "\\" * 5, "xxxxx", "-----", ".....", "+++++", "ooo", "|||||")
 _MST_RELATIONS = ("nsubj", "obj", "advmod", "amod")
+
+
+class _Look(NamedTuple):
+    """A random twin has its model's colour and marker, but is hollow, dotted and hatched."""
+
+    colour: str
+    fill: str
+    marker: str
+    dashes: str
+    hatch: str | None
+
+    @classmethod
+    def of(cls, system: System, study: Study) -> "_Look":
+        position = list(study.runs.values()).index(system.run)
+        colour, marker = COLOURS[position % len(COLOURS)], MARKERS[position % len(MARKERS)]
+        again = position // len(COLOURS) % len(_DASHES)
+        if system.random:
+            hatch = _RANDOM_HATCHES[position % len(_RANDOM_HATCHES)]
+            return cls(colour, "white", marker, ":", hatch)
+        return cls(colour, colour, marker, _DASHES[again], _HATCHES[again])
+
+    def plot(self, axes: Axes, x: Sequence[int], shares: Sequence[float]) -> Line2D:
+        (line,) = axes.plot(
+            x,
+            100 * np.array(shares),
+            color=self.colour,
+            marker=self.marker,
+            markerfacecolor=self.fill,
+            linestyle=self.dashes,
+            markersize=4,
+            linewidth=1.1,
+        )
+        return line
 
 
 def study_charts(study: Study, prefix: str = "") -> list[Chart]:
     relations = study.main_relations
     few = [relation for relation in _MST_RELATIONS if relation in relations] or relations[:4]
     protocol, baselines = study.protocols[0], study.first.baselines
-    kind = "heldout_accuracy" if protocol.held_out else "accuracy"
-    distances = {r: getattr(entry, kind) or 0 for r, entry in baselines.distance.items()}
+    distances = {relation: entry.accuracy for relation, entry in baselines.distance.items()}
     like = (
         "As in Figure {} of the paper." if protocol == PAPER else f"The {protocol.name} protocol."
     )
@@ -35,7 +69,7 @@ def study_charts(study: Study, prefix: str = "") -> list[Chart]:
         def accuracies(system: System) -> list[float]:
             return [part(system.under(protocol.name))[name].accuracy for name in names]
 
-        return lambda figure: _draw_bars(figure, study.systems, names, distances, label, accuracies)
+        return lambda figure: _draw_bars(figure, study, names, distances, label, accuracies)
 
     return [
         Chart(
@@ -63,30 +97,14 @@ def study_charts(study: Study, prefix: str = "") -> list[Chart]:
     ]
 
 
-def difference_chart(comparison: Comparison, name: str, grid: Grid) -> Chart:
-    return Chart(
-        name,
-        f"Change in each head's UUAS, {comparison.second} minus {comparison.first}",
-        "A dot marks a head whose change is significant, with the error over all heads held at 5%; "
-        "the paper's protocol is not tested. Heads correspond only where one model was tuned from "
-        "the other.",
-        (9.5, 4),
-        lambda figure: _draw_differences(figure, comparison.results, grid),
-    )
-
-
 def size_chart(study: Study, name: str) -> Chart:
-    curves = {s.label: (n, s, s.heldout.ensemble) for n, s in enumerate(study.systems)}
-
     def draw(figure: Figure) -> None:
         axes, handles = figure.subplots(), {}
-        for label, (position, system, ensemble) in curves.items():
-            if ensemble:
-                sizes, uuas = range(1, len(ensemble.by_size) + 1), 100 * np.array(ensemble.by_size)
-                marker, colour = MARKERS[position % len(MARKERS)], _colour_of(position, system)
-                (handles[label],) = axes.plot(
-                    sizes, uuas, color=colour, marker=marker, markersize=3.5
-                )
+        for system in study.systems:
+            if ensemble := system.heldout.ensemble:
+                sizes = range(1, len(ensemble.by_size) + 1)
+                line = _Look.of(system, study).plot(axes, sizes, ensemble.by_size)
+                handles[f"{system.label}, ensemble"] = line
         chain = 100 * study.first.baselines.right_branching.uuas
         handles["right-branching chain"] = axes.axhline(chain, color="black", linestyle="--")
         axes.set(xlabel="Members", ylabel="Held-out UUAS (%)", ylim=(0, None))
@@ -104,31 +122,28 @@ def size_chart(study: Study, name: str) -> Chart:
     )
 
 
-def _colour_of(position: int, system: System) -> str:
-    return "#9a9a9a" if system.random else COLOURS[position % len(COLOURS)]
-
-
 def _draw_bars(
     figure: Figure,
-    systems: Sequence[System],
+    study: Study,
     relations: Sequence[str],
     baseline: dict[str, float],
     label: str,
     part: Callable[[System], list[float]],
 ) -> None:
+    systems, handles = study.systems, list[Handle]()
     axes, x, width = figure.subplots(), np.arange(len(relations)), 0.8 / len(systems)
-    handles: list[Handle] = [
-        axes.bar(
+    for position, system in enumerate(systems):
+        look = _Look.of(system, study)
+        bars = axes.bar(
             x - 0.4 + width * (position + 0.5),
             100 * np.array(part(system)),
             width,
-            color=_colour_of(position, system),
-            edgecolor="white",
-            linewidth=0.3,
-            hatch="/////" if system.random else _HATCHES[position // len(COLOURS) % len(_HATCHES)],
+            color=look.fill,
+            edgecolor=look.colour if system.random else "white",
+            linewidth=0.5 if system.random else 0.3,
+            hatch=look.hatch,
         )
-        for position, system in enumerate(systems)
-    ]
+        handles.append(bars)
     heights = [100 * baseline[relation] for relation in relations]
     handles.append(axes.hlines(heights, x - 0.45, x + 0.45, color="black", linewidth=1.4))
     axes.set_xticks(x, [for_matplotlib(relation) for relation in relations])
@@ -144,16 +159,10 @@ def _draw_layers(figure: Figure, study: Study) -> None:
         way = "Either direction" if len(protocol.attenders) > 1 else way
         title = f"{way}, {'gold' if protocol.gold_root else 'free'} root"
         handles = [
-            axes.plot(
-                system.run.grid.numbers,
-                100 * np.array(system.under(protocol.name).mst.by_layer),
-                color=_colour_of(position, system),
-                marker=MARKERS[position % len(MARKERS)],
-                linestyle=_DASHES[position // len(COLOURS) % len(_DASHES)],
-                markersize=3.5,
-                linewidth=1.1,
-            )[0]
-            for position, system in enumerate(study.systems)
+            _Look.of(system, study).plot(
+                axes, system.run.grid.numbers, system.under(protocol.name).mst.by_layer
+            )
+            for system in study.systems
         ]
         chain = 100 * study.first.baselines.right_branching.uuas
         handles.append(axes.axhline(chain, color="black", linestyle="--", linewidth=1.2))
@@ -162,32 +171,3 @@ def _draw_layers(figure: Figure, study: Study) -> None:
         axes.grid(axis="y")
     panels[0].set(ylabel="UUAS (%)", ylim=(0, None))
     add_legend(figure, handles, [*(s.label for s in study.systems), "right-branching chain"])
-
-
-def _draw_differences(figure: Figure, results: Differences, grid: Grid) -> None:
-    maps = results["difference_map"] or {}
-    changed = [head for head in results["heads"] or () if head["p"] < LEVEL]
-    titles = {
-        "paper": "Paper protocol",
-        "dependent": "Dependent attends, free root",
-        "governor": "Governor attends, free root",
-    }
-    reach = 100 * float(np.abs(list(maps.values())).max()) or 1
-    panels = figure.subplots(1, len(maps), sharey=True)
-    for axes, view in zip(panels, maps, strict=True):
-        values = 100 * np.array(maps[view])
-        edges = [np.arange(size + 1) - 0.5 for size in reversed(values.shape)]
-        mesh = axes.pcolormesh(*edges, values, cmap="RdBu", vmin=-reach, vmax=reach)
-        marked = [
-            (h["head"], grid.numbers.index(h["layer"])) for h in changed if h["attender"] == view
-        ]
-        axes.scatter(
-            *np.reshape(marked, (-1, 2)).T, s=12, color="black", edgecolors="white", linewidths=0.5
-        )
-        axes.set(title=titles[view], xlabel="Head", ylim=(len(values) - 0.5, -0.5))
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    panels[0].set_ylabel("Layer")
-    if grid.is_hybrid:
-        panels[0].set_yticks(range(grid.layers), map(str, grid.numbers))
-    figure.colorbar(mesh, ax=panels, label="Change in UUAS (points)")

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from ..core.bootstrap import LEVEL
 from ..scoring.metrics import FREQUENT
 from ..scoring.protocols import HELDOUT, PAPER, Protocol
 from ..scoring.record import Record
 from ..scoring.results import ChosenHead, EnsembleScores, HeldoutTrees
-from ..stats.study import Comparison, Study, System, Tested, short_names
-from .table import TOO_FEW, Cell, Number, Table, interval, p_value, percent
+from ..stats.position import MARGIN
+from ..stats.study import Study, System, short_names
+from ..wording import Answer, counted, listing
+from .table import TOO_FEW, Cell, Number, Table, interval, p_value, percent, tally_table
 
 _PAPER = "the paper, Htut et al. (2019)"
 
@@ -33,7 +34,7 @@ def summary_table(study: Study, *, brief: bool = False) -> Table:
         held, trees = system.heldout.mst, [system.under(p.name).mst for p in others]
         rows.append(
             [
-                "random weights" if system.random and len(study.runs) == 1 else system.label,
+                system.label,
                 percent(held.uuas, strong=not system.random),
                 interval(held.uuas_ci, system.run.counts.arcs),
                 percent(held.uuas_no_punct),
@@ -91,6 +92,12 @@ def folds_differ(trees: HeldoutTrees) -> bool:
     return len(set(trees.folds)) > 1
 
 
+def folds_heads(trees: HeldoutTrees) -> list[str]:
+    return [
+        f"{head.name} with the {head.attender} attending" for head in dict.fromkeys(trees.folds)
+    ]
+
+
 def _describe(protocol: Protocol) -> str:
     name = "Held-out" if protocol == HELDOUT else protocol.name.capitalize()
     chosen = "other sentences" if protocol.held_out else "these sentences"
@@ -106,25 +113,22 @@ def relation_table(study: Study, protocol: str, relations: Sequence[str], name: 
     for relation in relations:
         entries = [system.under(protocol).max[relation] for system in study.systems]
         offset, distance, own = baselines.offset[relation], baselines.distance[relation], entries[0]
-        scores = [b.heldout_accuracy if held_out else b.accuracy for b in (offset, distance)]
-        scores += [entry.accuracy for entry in entries]
-        best = max(score or 0 for score in scores) if own.count >= FREQUENT else None
-        cells: list[Cell] = [
-            percent(score, strong=best is not None and score == best) for score in scores
-        ]
+        scores = [offset.accuracy, distance.accuracy, *(entry.accuracy for entry in entries)]
+        best = max(scores) if own.count >= FREQUENT else None
+        cells: list[Cell] = [percent(score, strong=score == best) for score in scores]
         if single:
             head = _head_for(study.first, protocol, relation)
             cells[3:3] = [percent(own.directed), head] if isinstance(own, ChosenHead) else [head]
         cells.insert(1, Number(str(distance.distance)))
         rows.append([relation, Number(str(own.count)), Number(f"{offset.offset:+d}"), *cells])
-    systems = ["Random" if s.random and single else s.label for s in study.systems]
+    systems = [system.label for system in study.systems]
     if single:
         systems[1:1] = ["Directed", "Head"] if held_out else ["Head"]
     how = f"As in Table 1 of {_PAPER}, heads are chosen here, so the scores lean high."
     if held_out:
         how = (
-            "Heads, offsets and distances are chosen on other sentences, so the scores are "
-            "cross-validated or from dev data; the table names the commonest of each."
+            "Heads are chosen on other sentences, so their scores are cross-validated or from dev "
+            "data. Offsets and distances are the best on these sentences, which favours them."
         )
     if held_out and single:
         how += (
@@ -161,10 +165,10 @@ def members_table(label: str, ensemble: EnsembleScores, name: str) -> Table:
     return Table(
         name,
         f"The ensemble of {label}",
-        f"In the order of choice, on {ensemble.chosen_on} sentences. Under cross-validation each "
-        "fold had an ensemble of its own. A negative weight counts against an arc. A member is "
-        "good at the relations whose arcs it finds most often alone, by MAX and in its direction; "
-        "those percentages are not held out.",
+        f"In the order of choice, on {counted(ensemble.chosen_on, 'sentence')}. Under "
+        "cross-validation each fold had an ensemble of its own. A negative weight counts against "
+        "an arc. A member is good at the relations whose arcs it finds most often alone, by MAX "
+        "and in its direction; those percentages are not held out.",
         ["Head", "Attending word", "Weight", "Good at"],
         [
             [
@@ -195,62 +199,83 @@ def length_table(study: Study) -> Table:
     )
 
 
-def comparison_table(
-    comparison: Comparison, name: str, relations: Sequence[str] | None = None
-) -> Table:
-    results = comparison.results
-    rows = {"UUAS (MST)": results["uuas"]}
-    rows |= {"UUAS (ensemble)": results["ensemble"]} if results["ensemble"] else {}
-    tests = len(rows) + len(results["relations"])
-    rows |= {
-        relation: results["relations"][relation] for relation in relations or results["relations"]
-    }
-    return _difference_table(
-        comparison,
+def chain_table(study: Study, name: str) -> Table:
+    """Every score of whole trees that the findings set against the chain."""
+    chain, arcs = study.first.baselines.right_branching.uuas, study.first.counts.arcs
+    rows: list[list[Cell]] = []
+    for system in study.systems:
+        held, together = system.heldout.mst, system.heldout.ensemble
+        scores = [("one head, held out", held.uuas, held.uuas_ci, listing(folds_heads(held)))]
+        if together:
+            size = counted(len(together.heads), "head")
+            scores.append((f"an ensemble of {size}, held out", together.uuas, together.uuas_ci, ""))
+        if system.run.paper and not system.random:
+            best = system.run.paper.mst
+            scores.append(("the paper's protocol", best.uuas, [], best.name))
+        rows += [
+            [
+                system.label,
+                trees,
+                percent(uuas),
+                interval(bounds, arcs) if bounds else "",
+                percent(uuas - chain, signed=True),
+                heads,
+            ]
+            for trees, uuas, bounds, heads in scores
+        ]
+    return Table(
         name,
-        "",
-        "Held-out UUAS, and each relation's held-out MAX accuracy, in percent. Intervals are from "
-        "a paired sentence bootstrap that includes the choice of head. Holm's correction covers "
-        f"all {tests} tests of this pair.",
+        f"Leads over the chain on {study.treebank}",
+        f"The chain joins each word to its neighbour, and its UUAS is {percent(chain)}. A lead is "
+        "in points. The heads are all those that the folds chose.",
+        ["System", "Trees from", "UUAS", "95% interval", "Lead over chain", "Heads"],
         rows,
     )
 
 
-def length_comparison_table(comparison: Comparison, name: str) -> Table:
-    return _difference_table(
-        comparison,
-        name,
-        ", by arc length",
-        "Held-out UUAS in percent. Holm's correction covers these rows.",
-        {f"length {length}": row for length, row in comparison.results["by_length"].items()},
+def distance_answers(study: Study, label: str) -> list[Answer]:
+    """For each relation, whether a held-out head of this run beats the distance baseline."""
+    leads = study.leads[label]
+    return [leads[r].outcome if r in leads else "not tested" for r in study.first.gold.by_relation]
+
+
+def distance_tally(study: Study) -> Table:
+    return tally_table(
+        "distance-outcomes",
+        "Relations on which a held-out head beats the distance baseline",
+        f"A lead is shown if it passes a paired test with Holm's correction, and is "
+        f"{100 * MARGIN:.0f} points or more on the inner arcs, which touch neither end of their "
+        "sentence.",
+        {label: distance_answers(study, label) for label in study.runs},
     )
 
 
-def _difference_table(
-    comparison: Comparison, name: str, suffix: str, caption: str, rows: dict[str, Tested]
-) -> Table:
-    first, second, _ = comparison
+def distance_table(study: Study, label: str, name: str) -> Table:
     return Table(
         name,
-        f"{second} against {first}{suffix}",
-        f"{caption} Bold: corrected p is below {LEVEL}. Fewer than {FREQUENT} arcs are too few for "
-        "an interval.",
-        ["Measure", "Arcs", first, second, "Diff.", "95% low", "95% high", "p (Holm)"],
+        f"Leads of {label} over the distance baseline",
+        f"Held-out MAX accuracy in percent, and leads in points, for the relations with {FREQUENT} "
+        "arcs or more. Inner arcs touch neither end of their sentence.",
+        [
+            "Relation",
+            "MAX accuracy",
+            "Distance baseline",
+            "Lead",
+            "On inner arcs",
+            "p (Holm)",
+            "Outcome",
+        ],
         [
             [
-                measure,
-                Number(str(row["count"])),
-                percent(row["first"]),
-                percent(row["score"]),
-                percent(row["difference"], signed=True, strong=row["p_holm"] < LEVEL),
-                *(
-                    [percent(bound, signed=True) for bound in row["ci"]]
-                    if row["count"] >= FREQUENT
-                    else [Number(TOO_FEW), Number("")]
-                ),
-                p_value(row["p_holm"]),
+                relation,
+                percent(lead.score),
+                percent(lead.baseline),
+                percent(lead.score - lead.baseline, signed=True, strong=lead.wins),
+                percent(lead.inner, signed=True),
+                p_value(lead.p_holm),
+                lead.outcome,
             ]
-            for measure, row in rows.items()
+            for relation, lead in study.leads[label].items()
         ],
     )
 

@@ -2,15 +2,16 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 from rich import box
 from rich.table import Table as RichTable
 from rich.text import Text
 
 from ..scoring.metrics import FREQUENT
-from ..wording import interval_text, p_text, percent_text, printable
+from ..wording import Answer, interval_text, listing, p_text, percent_text, printable
 from .escape import for_csv, for_latex
 
 
@@ -33,9 +34,9 @@ def percent(value: float | None, *, signed: bool = False, strong: bool = False) 
     return Number("" if value is None else percent_text(value, signed=signed), strong)
 
 
-def interval(bounds: Sequence[float], arcs: int) -> Number:
+def interval(bounds: Sequence[float], arcs: int, *, signed: bool = False) -> Number:
     """A bootstrap over a few arcs is far too sure of itself."""
-    return Number(interval_text(bounds) if arcs >= FREQUENT else TOO_FEW)
+    return Number(interval_text(bounds, signed=signed) if arcs >= FREQUENT else TOO_FEW)
 
 
 def interval_remark(bounds: Sequence[float], arcs: int, *, signed: bool = False) -> str:
@@ -109,6 +110,26 @@ class Table:
         for row in self.rows:
             table.add_row(*(Text(printable(str(c)), "bold" if is_strong(c) else "") for c in row))
         return table
+
+
+def tally_table(name: str, title: str, caption: str, rows: Mapping[str, Sequence[Answer]]) -> Table:
+    """How many of each row's tests gave each answer."""
+    return Table(
+        name,
+        title,
+        f"{caption} Not shown is no proof of the opposite. Not tested: there are fewer than "
+        f"{FREQUENT} arcs, or so few sentences that no result could pass.",
+        ["Tests of", *(answer.capitalize() for answer in get_args(Answer))],
+        [
+            [row, *(Number(str(answers.count(answer))) for answer in get_args(Answer))]
+            for row, answers in rows.items()
+        ],
+    )
+
+
+def tally_text(answers: Sequence[Answer]) -> str:
+    """A row of `tally_table`, for a sentence."""
+    return listing([f"{answers.count(answer)} {answer}" for answer in get_args(Answer)])
 
 
 def is_strong(cell: Cell) -> bool:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ..scoring.tracing import SETTLED, Estimate, Role, Trace
-from ..wording import interval_text
+from ..wording import counted, interval_text
 from .chart import COLOURS, Chart, add_legend
 from .escape import for_matplotlib
 from .report import PlainReport
@@ -24,8 +24,7 @@ _METHOD = (
 
 
 def trace_page(trace: Trace) -> PlainReport:
-    count = len(trace.points)
-    title = f"{count} checkpoint{'s' * (count != 1)} on {trace.manifest['treebank']}"
+    title = f"{counted(len(trace.points), 'checkpoint')} on {trace.manifest['treebank']}"
     items: list[Table | Chart] = [_chart(trace), trace_table(trace), _roles_table(trace)]
     return PlainReport(
         title, trace.notes, list(trace_findings(trace)), items, _METHOD, trace.manifest
@@ -37,17 +36,20 @@ def trace_findings(trace: Trace) -> Iterator[str]:
     yield (
         f"Held-out UUAS goes from {percent(first.uuas)}% at step {first.step} (95% interval "
         f"{interval_text(first.uuas_ci)}) to {percent(last.uuas)}% at step {last.step} "
-        f"({interval_text(last.uuas_ci)}). A chain of neighbours scores "
-        f"{percent(trace.chain_baseline)}%."
+        f"({interval_text(last.uuas_ci)}). The baseline, a chain of neighbours, "
+        f"scores {percent(trace.chain_baseline)}%."
     )
-    best = "" if role.best_from is None else f", and is the best from step {role.best_from} on"
+    best = "" if role.best_from is None else f". It is the best from step {role.best_from} on"
     yield (
-        f"The last checkpoint's head, {role.head}, has {SETTLED:.0%} of its last score from step "
-        f"{role.settled_at} on{best}."
+        f"The last checkpoint's head for whole trees, {role.head}, has settled at step "
+        f"{role.settled_at}, from where it keeps {SETTLED:.0%} of its last score{best}."
     )
     if first.pairs and last.pairs:
         before, after = percent(first.pairs.accuracy), percent(last.pairs.accuracy)
-        yield f"Accuracy on minimal pairs goes from {before}% to {after}%."
+        yield (
+            f"Accuracy on minimal pairs goes from {before}% at step {first.step} to {after}% at "
+            f"step {last.step}."
+        )
 
 
 def trace_table(trace: Trace) -> Table:
@@ -73,8 +75,8 @@ def trace_table(trace: Trace) -> Table:
     return Table(
         "steps",
         "Held-out scores by step",
-        "In percent. The baselines are the chain, each relation's distance and, for pairs, chance. "
-        "The head is the one that the folds chose most often.",
+        "In percent. The baselines are the chain, each relation's held-out distance and, for "
+        "pairs, chance. The head is the one that the folds chose most often.",
         [
             "Step",
             "UUAS",

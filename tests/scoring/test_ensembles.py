@@ -11,7 +11,7 @@ from spacy_attn_deps.core.heads import Grid
 from spacy_attn_deps.pipeline.training_data import ConlluCorpus
 from spacy_attn_deps.scoring import ensembles, weighting
 from spacy_attn_deps.stats.study import Study
-from spacy_attn_deps.views.findings import comparison_text, headline
+from spacy_attn_deps.views.findings import findings, headline
 
 from ..helpers import SAMPLE, cli, gold_matrices, heads_of, own_pipeline, rows_of, udeval
 
@@ -150,8 +150,9 @@ def test_a_sweep_gives_evaluates_ensemble(tiny, tmp_path):
 def test_compare_finds_the_head_that_changed_and_tests_ensembles(sample):
     spoiled = (np.stack([*stack[:2], stack[0], stack[3]]) for stack in halves(sample, 1))
     runs = [ad.score_matrices(sample, stacks, ensemble=2) for stacks in (halves(sample), spoiled)]
-    (comparison,) = ad.compare(runs).comparisons
+    (comparison,) = (study := ad.compare(runs)).comparisons
     heads = comparison.results["heads"]
     assert len(heads) == 8 and {row["head"] for row in heads if row["p"] < 0.05} == {2}
     assert comparison.results["ensemble"]["difference"] < -0.2
-    assert "1 of 4 (1 in layer 0)" in comparison_text(comparison)
+    text = " ".join(findings(study))
+    assert "the trees of 1 of 4 heads are shown to have changed" in text and "1 in layer 0" in text

@@ -37,15 +37,15 @@ def simulate(seed, sentences, arcs, accuracies, gain=0.0):
 def test_error_rate_under_no_difference(sentences, arcs, accuracies):
     results = [simulate(seed, sentences, arcs, accuracies) for seed in range(400)]
     # 400 trials at 5% give more than 30 false findings about once in a hundred seeds.
-    assert sum(result.p < 0.05 for result in results) <= 30
+    assert sum(result["p"] < 0.05 for result in results) <= 30
     if sentences >= 27:
-        assert sum(not result.ci[0] <= 0 <= result.ci[1] for result in results) <= 36
+        assert sum(not row["ci"][0] <= 0 <= row["ci"][1] for row in results) <= 36
 
 
 def test_a_real_difference_is_found():
     results = [simulate(seed, 200, 20, np.linspace(0.2, 0.6, 8), 0.06) for seed in range(40)]
-    assert sum(result.p < 0.05 for result in results) >= 34
-    assert np.mean([result.difference for result in results]) == pytest.approx(0.06, abs=0.01)
+    assert sum(result["p"] < 0.05 for result in results) >= 34
+    assert np.mean([row["difference"] for row in results]) == pytest.approx(0.06, abs=0.01)
 
 
 def test_sign_flips_are_exact():

@@ -69,7 +69,7 @@ def test_the_distance_baseline_on_pud(pud):
     ],
 )
 def test_the_mnli_relations_are_their_own_family(advcl, csubj, outcome):
-    rest = {"count": 9, "first": 0.5, "score": 0.5, "ci": [0, 0], "p_holm": 1}
+    rest = {"count": 20, "first": 0.5, "score": 0.5, "ci": [0, 0], "p_holm": 1}
     rows = {
         r: {"difference": d, "p": p, **rest} for r, (d, p) in [("advcl", advcl), ("csubj", csubj)]
     }

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.stats.study import group_runs
+from spacy_attn_deps.stats.study import full_name, group_runs
 from spacy_attn_deps.views.report import Contents, link_to, render_page
 
 from ..helpers import REPOSITORY, SAMPLE, conllu
@@ -29,6 +29,7 @@ from .browsing import (
     view_of,
     words_in,
 )
+from .tabled import assert_findings_are_tabled
 
 LABEL = "<i>$det</i>"
 
@@ -70,7 +71,8 @@ def test_a_figure_is_rounded_as_in_the_tables(page):
 
 def test_back_and_the_address_restore_the_view(page, visit, made):
     default = view_of(page)
-    chosen = {"run": "1", "relation": "nsubj", "protocol": "paper", "method": "max"}
+    second = full_name(made[1][1].shared_in(made[0].parent))
+    chosen = {"run": second, "relation": "nsubj", "protocol": "paper", "method": "max"}
     for control, value in chosen.items():
         page.select_option(f"#{control}", value)
     page.click('#heatmap [data-head="2-1"]')
@@ -81,7 +83,7 @@ def test_back_and_the_address_restore_the_view(page, visit, made):
     page.go_back()
     assert view_of(page) == view
     page.select_option("#method", "mst")
-    assert "NaN" not in page.inner_text("#view") and page.input_value("#run") == "1"
+    assert "NaN" not in page.inner_text("#view") and page.input_value("#run") == second
     assert view_of(visit(address)) == view and is_on_screen(page, "#heatmap")
     page.evaluate("new Promise(done => { onhashchange = done; location.hash = ''; })")
     assert view_of(page) == default
@@ -99,7 +101,8 @@ def test_the_head_stays_and_a_button_goes_to_the_best(page, made):
     best = made[1][1].paper.max["nsubj"]
     other = "0-0" if best.name != "0-0" else "1-0"
     page.click(f'#heatmap [data-head="{other}"]')
-    changes = {"attender": "governor", "method": "max", "run": "1", "protocol": "paper"}
+    second = full_name(made[1][1].shared_in(made[0].parent))
+    changes = {"attender": "governor", "method": "max", "run": second, "protocol": "paper"}
     for control, value in {**changes, "relation": "nsubj"}.items():
         page.select_option(f"#{control}", value)
         assert page.inner_text("#head-title").startswith(f"Head {other}:")
@@ -254,6 +257,7 @@ def test_a_comparison_opens_on_its_verdict_and_what_contradicts_it(visit, tmp_pa
     ]
     ad.report(runs, output=tmp_path / "report.html")
     first = visit(tmp_path / "report.html").locator("#findings li").first.inner_text()
+    assert_findings_are_tabled((tmp_path / "report.html").read_text())
     assert first.startswith("near finds significantly more arcs than far.")
     assert re.search(r"reverses, and far is ahead, on arcs of length 5-9 \(100.0% against", first)
     assert "length 1 " not in first
@@ -288,7 +292,7 @@ def test_a_sweep_counts_and_links_its_runs_and_names_its_examples(visit, languag
 
 
 def test_the_controls_the_map_and_the_tree_share_the_screen(visit, languages):
-    page = visit(languages[0], "head=23-15&run=1", WIDE)
+    page = visit(languages[0], "head=23-15", WIDE)
     assert all(is_on_screen(page, part) for part in ("#run", "#best", "#heatmap", "#tree"))
 
 
@@ -300,7 +304,7 @@ def test_arabic_opens_at_its_first_word_and_runs_from_the_right(visit, languages
         assert page.locator(box).first.evaluate("box => box.scrollWidth > box.clientWidth")
     direction = "menu => getComputedStyle(menu.options[0]).direction"
     assert page.locator("#sentence").evaluate(direction) == "rtl"
-    page.select_option("#run", "1")
+    page.select_option("#run", index=1)
     page.locator("#tree").scroll_into_view_if_needed()
     assert page.locator("#sentence").evaluate(direction) == "ltr"
     assert is_on_screen(page, "#tree .displacy-word") and not scrolls_sideways(page)

@@ -48,12 +48,23 @@ function drawHeatmap(grid, cells, chosen, marked) {
       ...marked.includes(cell.name) ? [svgNode("circle", { cx: x + 5, cy: y + 5, r: 2.5, fill: "#e4002b", stroke: "#fff" })] : [],
     ];
   });
-  return svgNode("svg", { width: right + 8, height: bottom + 8, "text-anchor": "middle", "font-size": 11 },
+  const scale = drawScale(left, bottom + 12, Math.max(...cells.map((cell) => cell.share)));
+  return svgNode("svg", { width: Math.max(right + 8, left + 200), height: bottom + 48, "text-anchor": "middle", "font-size": 11 },
     text((left + right) / 2, 16, "Head", { "font-weight": "bold" }),
     text(0, 0, "Layer", { "font-weight": "bold", transform: `translate(16 ${(top + bottom) / 2}) rotate(-90)` }),
     ...range(grid.heads).map((head) => text(left + wide * (head + 0.5), top - 6, head)),
     ...grid.layers.map((number, layer) => text(left - 12, top + high * layer + 16, number)),
-    ...boxes);
+    scale, ...boxes);
+}
+
+// Steps and not a gradient, whose id would clash once two saved maps are pasted into one drawing.
+function drawScale(x, y, most) {
+  const wide = 3 * data.colours.length;
+  const steps = data.colours.map((fill, step) => svgNode("rect", { x: 3 * step, width: 3, height: 10, fill }));
+  const ticks = [["start", 0], ["middle", 0.5], ["end", 1]].map(([anchor, at]) =>
+    svgNode("text", { x: at * wide, y: 24, "text-anchor": anchor }, `${percent(at * most)}%`));
+  return svgNode("g", { class: "colour-scale", transform: `translate(${x} ${y})`, "shape-rendering": "crispEdges" },
+    ...steps, ...ticks);
 }
 
 // Any button with a `data-head` chooses that head, and the arrow keys move through the map.

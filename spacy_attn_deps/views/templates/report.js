@@ -4,7 +4,7 @@ const namesOf = (items) => items.map((item) => item.name);
 
 // What a state's keys stand for. `resolve` asks before it knows the head and the sentence.
 function partsOf(state) {
-  const run = data.runs[state.run], measure = named(run.measures, state.relation);
+  const run = named(data.runs, state.run), measure = named(run.measures, state.relation);
   const decoding = `${state.protocol}_${state.method === "max" ? "max" : state.attender}`;
   const sharesOf = ({ found, arcs }) => found[decoding].map((count) => count / arcs);
   const relation = measure === run.measures[0] ? null : measure.name;
@@ -14,21 +14,24 @@ function partsOf(state) {
 }
 
 function resolve(wanted) {
-  const state = { run: choose(wanted.run, range(data.runs.length)) }, run = data.runs[state.run];
+  const state = { run: choose(wanted.run, namesOf(data.runs)) }, run = named(data.runs, state.run);
   state.relation = choose(wanted.relation, namesOf(run.measures));
   state.method = choose(wanted.method, ["mst", "max"]);
   state.protocol = choose(wanted.protocol, ["heldout", ...namesOf(run.protocols)]);
   const { attenders } = named(run.protocols, state.protocol);
   state.attender = choose(wanted.attender, [choose(run.attender, attenders), ...attenders]);
   const { measure, sharesOf, sentences } = partsOf(state);
-  state.head = choose(wanted.head, [bestHead(run, sharesOf(measure)), ...headNames(run)]);
+  // For whole trees it opens on the run's own head, which the findings and a pipeline use too.
+  const isOwn = measure === run.measures[0] && state.method === "mst"
+    && state.protocol === "heldout" && state.attender === run.attender;
+  state.head = choose(wanted.head, [isOwn ? run.head : bestHead(run, sharesOf(measure)), ...headNames(run)]);
   state.sentence = choose(wanted.sentence, sentences.map((sentence) => sentence.number));
   return state;
 }
 
 function draw(state) {
   const parts = partsOf(state), { run, measure, protocol, sharesOf } = parts;
-  fillSelect("run", data.runs.map(({ label }, position) => [position, label]), state.run);
+  fillSelect("run", data.runs.map(({ name, label }) => [name, label]), state.run);
   fillSelect("relation", run.measures.map(({ name, arcs }) => [name, `${name}: ${arcs}`]), state.relation);
   fillSelect("protocol", run.protocols.map(({ name, label }) => [name, label]), state.protocol);
   fillSelect("attender", protocol.attenders.map((name) => [name, name]), state.attender);
@@ -38,8 +41,8 @@ function draw(state) {
   showHeatmap(run, sharesOf(measure), state.head);
   offerBestHead(run, sharesOf(measure));
   byId("baseline").textContent = `${baseline}: ${percent(score)}%`;
-  byId("map-caption").textContent = `${run.model} on ${run.treebank}: the percent of ${measure.arcs} `
-    + `${parts.relation ?? "gold"} arcs that each head finds by ${how}. Not held out.`
+  byId("map-caption").textContent = `${run.model} on ${run.treebank}: the percent of `
+    + `${counted(measure.arcs, `${parts.relation ?? "gold"} arc`)} that each head finds by ${how}. Not held out.`
     + (isRare ? " Too few arcs to rank the heads: the best may be luck." : "");
   byId("map-caption").classList.toggle("note", isRare);
   showScores(state, parts);

@@ -1,0 +1,76 @@
+"""Holds a page's findings against its tables, as a reader would look them up."""
+
+import html
+import re
+
+_NUMBER = re.compile(r"(?<![\w.*+-])[+-]?\d+(?:\.\d+)?(?![\w+-]|\.\d)")
+_HEAD = re.compile(r"(?<![\w.-])\d+-\d+\b")
+_OPTION = re.compile(r"--\w+ \d+")
+_FILLER = {"of", "over", "its", "low", "high", "the"}
+
+
+def _text(markup):
+    return html.unescape(re.sub("<[^>]+>", "", markup)).strip()
+
+
+def _all(tag, markup):
+    return re.findall(f"<{tag}\\b[^>]*>(.*?)</{tag}>", markup, re.S)
+
+
+def findings_of(page):
+    return list(map(_text, _all("li", _all("ul", page.partition('id="findings"')[2])[0])))
+
+
+def tables_of(page):
+    """By name: the caption, and the rows with the header first."""
+    figures = re.findall(r'<figure id="([^"]+)">(.*?)</figure>', page, re.S)
+    return {
+        name: (
+            _text(_all("figcaption", figure)[0]),
+            [list(map(_text, _all("t[hd]", row))) for row in _all("tr", figure)],
+        )
+        for name, figure in figures
+        if "<thead>" in figure
+    }
+
+
+def _names(name, finding):
+    """Whether the finding uses each word of the name, perhaps with another ending."""
+    words = set(re.findall(r"\w+", name.lower())) - _FILLER
+    ending = {word: r"\b" if word.isdigit() else "" for word in words}
+    return all(re.search(rf"(?<!\w){word}{ending[word]}", finding.lower()) for word in words)
+
+
+def untabled(page):
+    """Each number of a finding for which no cell has that number, in a row and a column it names.
+
+    A setting such as "20 arcs" may stand in a caption or a label instead, with the same next word.
+    """
+    tables = tables_of(page).values()
+    cells = [
+        (row[0], column, cell)
+        for _, (header, *rows) in tables
+        for row in rows
+        for column, cell in zip(header, row, strict=True)
+    ]
+    labels = " | ".join([*(caption for caption, _ in tables), *(" | ".join(c) for c in cells)])
+    missing = []
+    for finding in findings_of(page):
+        text = _OPTION.sub("", finding)
+        for found in _NUMBER.finditer(text):
+            number, phrase = found[0], re.match(r"\S+ ?\w*", text[found.start() :])[0]
+            is_cell = any(
+                number in _NUMBER.findall(cell) and _names(row, text) and _names(column, text)
+                for row, column, cell in cells
+            )
+            is_setting = number.isdigit() and re.search(rf"(?<![\d.]){re.escape(phrase)}", labels)
+            if not (is_cell or (is_setting and re.search("[a-z]", phrase))):
+                missing.append((number, finding))
+        known = _HEAD.findall(labels)
+        missing += [(head, finding) for head in _HEAD.findall(text) if head not in known]
+    return missing
+
+
+def assert_findings_are_tabled(page):
+    assert any(map(_NUMBER.search, findings_of(page)))
+    assert untabled(page) == []
