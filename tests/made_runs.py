@@ -16,7 +16,10 @@ _FOUND = 0b101  # by MAX, and by the tree in which the dependent attends
 
 
 def marked_run(treebank: Treebank, skill: np.ndarray, seed: int, name: str = "model") -> ad.Run:
-    """skill: (words, heads), each head's chance of finding each word's arc. It decodes nothing."""
+    """skill: (words, heads), each head's chance of finding each word's arc.
+
+    It has marks but no links, so it loses its scores if it is saved.
+    """
     generator, gold = np.random.default_rng(seed), treebank.gold
     luck = generator.normal(0, 0.1, (len(gold.lengths), skill.shape[1]))[gold.sentence]
     marks = ((generator.random(skill.shape) < skill + luck) * _FOUND).astype(np.uint8)

@@ -9,7 +9,6 @@ import spacy_attn_deps as ad
 from spacy_attn_deps.scoring.folds import evidence
 from spacy_attn_deps.stats.significance import Contender, answer, paired_difference
 
-from ..helpers import cli
 from ..made_runs import level, marked_run, near_and_far, part
 from ..views.tabled import assert_findings_are_tabled, findings_of, tables_of
 
@@ -28,13 +27,14 @@ def changed(results):
 
 
 def test_another_choice_between_two_unchanged_heads_is_no_finding(sample, tmp_path):
+    runs = []
     for head, name in enumerate(("base", "chat")):
         draws = (marked_run(sample, near_and_far(sample.gold), seed, name) for seed in range(20))
-        next(r for r in draws if {f.head for f in r.heldout.mst.folds} == {head}).save(
-            tmp_path / name
-        )
-    said = cli("compare", tmp_path / "base", tmp_path / "chat", "-o", tmp_path / "out").stdout
-    (results,) = json.loads((tmp_path / "out" / "comparison.json").read_text())["comparisons"]
+        runs.append(next(run for run in draws if {f.head for f in run.heldout.mst.folds} == {head}))
+    ad.compare(runs, output=tmp_path)
+    (results,) = json.loads((tmp_path / "comparison.json").read_text())["comparisons"]
+    page = (tmp_path / "report.html").read_text()
+    said = " ".join(findings_of(page))
     neighbours = results["by_length"]["1"]
     assert neighbours["difference"] < -0.3 and neighbours["p_holm"] < 0.05
     assert (neighbours["outcome"], neighbours["cause"]) == ("not shown", "choice")
@@ -45,7 +45,6 @@ def test_another_choice_between_two_unchanged_heads_is_no_finding(sample, tmp_pa
     ]
     assert "base and chat chose different heads" in said and "come from that choice" in said
     assert "significant" not in said and "ahead, on arcs" not in said
-    page = (tmp_path / "out" / "report.html").read_text()
     assert tables_of(page)["comparison-1-by-length"][1][1][-1] == "not shown (choice of head)"
     assert_findings_are_tabled(page)
 
