@@ -1,4 +1,4 @@
-"""Minimal pairs: BLiMP's JSON Lines, or a table of good and bad sentences."""
+"""Minimal pairs: the files of the public suites, or any table of good and bad sentences."""
 
 import hashlib
 import json
@@ -6,12 +6,14 @@ import re
 import unicodedata
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple, TypeAlias
+from pathlib import Path, PurePath, PurePosixPath
+from typing import NamedTuple, TypeAlias
 
 from ..errors import DataError, cause_of
+from ..output.ledger import LEDGER, read_ledger
+from ..wording import listing
 from .labels import merge_cases
 from .named import is_name, locate_pairs
 from .tables import find_table, is_json, json_objects, says_total
@@ -19,11 +21,15 @@ from .text import decode_lines, read_bytes
 
 Pairs: TypeAlias = str | Path | Iterable[Sequence[str] | dict[str, str]]
 _NAMES = {
-    "good": ("sentence_good", "good", "good_sentence", "grammatical", "acceptable"),
-    "bad": ("sentence_bad", "bad", "bad_sentence", "ungrammatical", "unacceptable"),
+    "good": ("sentence_good", "good", "good_sentence", "grammatical", "acceptable", "sen"),
+    "bad": ("sentence_bad", "bad", "bad_sentence", "ungrammatical", "unacceptable", "wrong_sen"),
     "phenomenon": ("phenomenon", "linguistics_term"),
-    "paradigm": ("paradigm", "uid"),
+    "paradigm": ("paradigm", "uid", "pid"),
 }
+# RuBLiMP's. Data for correcting errors has these names too, with the sides the other way round.
+_SOURCE_AND_TARGET = "source_sentence", "target_sentence"
+_SUFFIXES = (".jsonl", ".csv", ".tsv")
+_OTHER_DATA = (".json", ".txt", ".xlsx", ".xls", ".ods", ".parquet", ".arrow", ".zip")
 _NO_PHENOMENON = "unnamed"
 _STARS = re.compile("[*∗＊]")
 _JUDGEMENT = re.compile(r"(?:[*∗＊?#%✓✔✗]+|\([*?]+\))? ?")
@@ -52,69 +58,176 @@ class MinimalPairs:
         return hashlib.sha256(json.dumps([pair[:3] for pair in self.pairs]).encode()).hexdigest()
 
 
+class _Columns:
+    """Finds the columns of the two sentences: those that the user named, or else a suite's."""
+
+    def __init__(self, good: str | None, bad: str | None) -> None:
+        if (good is None) != (bad is None) or (good and bad and _key(good) == _key(bad)):
+            raise DataError("Give both --good and --bad, each with the name of its own column.")
+        self._named = (_key(good), _key(bad)) if good is not None and bad is not None else None
+        self._seen: dict[str, None] = {}
+
+    def among(self, keys: Collection[str]) -> tuple[str, str] | None:
+        if self._named and set(self._named) <= set(keys):
+            return self._named
+        good, bad = ([key for key in _NAMES[side] if key in keys] for side in ("good", "bad"))
+        if good and bad:
+            return good[0], bad[0]
+        is_rublimp = set(_SOURCE_AND_TARGET) <= set(keys) and {"pid", "phenomenon"} & set(keys)
+        return _SOURCE_AND_TARGET if is_rublimp else None
+
+    def require(self, keys: Collection[str], origin: str) -> tuple[str, str]:
+        self._seen |= dict.fromkeys(keys)
+        if sides := self.among(keys):
+            return sides
+        raise self.unknown(keys, origin)
+
+    def check_used(self, name: str) -> None:
+        """Some files of a folder may be a suite's, but a name that none has is a mistake."""
+        if self._named and not self._seen.keys() >= set(self._named):
+            raise self.unknown(self._seen, name)
+
+    def unknown(self, keys: Iterable[str], origin: str) -> DataError:
+        found = ", ".join(repr(key[:40]) for key in keys)
+        if self._named:
+            return DataError(
+                f"{origin}: --good and --bad name {listing(list(map(repr, self._named)))}, and "
+                f"the columns are {found}. Name two of those."
+            )
+        return DataError(
+            f"{origin}: cannot tell which sentence is the good one. The columns are {found}. Name "
+            "two with --good COLUMN --bad COLUMN, or add a header with `good` and `bad`."
+        )
+
+
 def load_pairs(
-    data: Pairs, *, limit: int | None = None, encoding: str | None = None
+    data: Pairs,
+    *,
+    good: str | None = None,
+    bad: str | None = None,
+    only: Sequence[str] = (),
+    skip: int = 0,
+    limit: int | None = None,
+    encoding: str | None = None,
 ) -> MinimalPairs:
-    """data: a name, a path, or (good, bad) tuples with perhaps a phenomenon. limit: a paradigm."""
+    """data: a name, a path, or (good, bad) tuples with perhaps a phenomenon.
+
+    good, bad: their columns. only: phenomena or paradigms. skip, limit: in each paradigm.
+    """
     if limit is not None and limit < 1:
         raise DataError(f"The limit is {limit}. Give 1 or more, or leave it out.")
-    files: list[Path] = []
+    if skip < 0:
+        raise DataError(f"--skip is {skip}. Give 0 or more.")
+    columns, files, others = _Columns(good, bad), list[Path](), list[str]()
     if isinstance(data, str | Path):
-        path, name = locate_pairs(data), str(data)
-        files = sorted(filter(_is_jsonl, path.rglob("*"))) if path.is_dir() else [path]
-        found = [p for file in files for p in _read_file(file, None if is_name(data) else encoding)]
+        name, path = str(data), locate_pairs(data)
+        files = _files_in(path, others) if path.is_dir() else [path]
+        sources = [source for file in files for source in _contents(file, others)]
+        found = list(_read_all(sources, columns, None if is_name(data) else encoding))
     else:
         rows = (
             row if isinstance(row, dict) else dict(zip(_NAMES, row, strict=False)) for row in data
         )
-        name, found = "pairs", [_pair(row, f"Pair {n}") for n, row in enumerate(rows, 1)]
+        name, found = "pairs", [_pair(row, columns, f"Pair {n}") for n, row in enumerate(rows, 1)]
     if not found:
-        raise DataError(f"{name} holds no minimal pairs. Give .jsonl files, or a CSV or TSV file.")
+        raise DataError(f"{name} holds no minimal pairs. Give JSON Lines, CSV or TSV files.")
+    columns.check_used(name)
     spelling, notes = merge_cases((pair.phenomenon for pair in found), name)
-    kept, seen = [], Counter[str]()
-    for pair in found:
-        seen[pair.paradigm.casefold()] += 1
-        if limit is None or seen[pair.paradigm.casefold()] <= limit:
-            kept.append(pair._replace(phenomenon=spelling[pair.phenomenon]))
+    found = [pair._replace(phenomenon=spelling[pair.phenomenon]) for pair in found]
+    if not (kept := _portion(_of_kinds(found, only, name), skip, limit)):
+        raise DataError(f"--skip {skip} leaves no pair of {name}. Skip fewer.")
+    if others:
+        notes.append(f"Only .jsonl, .csv and .tsv files are read, and not {listing(others)}.")
     if same := sum(pair.good == pair.bad for pair in kept):
         notes.append(f"Pairs of {name} whose sentences are the same, and so always tie: {same}.")
+    reading = {"limit": limit, "skip": skip, "only": list(only), "encoding": encoding}
     return MinimalPairs(
-        name, kept, tuple(notes), tuple(files), {"limit": limit, "encoding": encoding}
+        name, kept, tuple(notes), tuple(files), reading | {"good": good, "bad": bad}
     )
 
 
-def _is_jsonl(path: Path | PurePosixPath) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith(".jsonl") and path.name[0] != "."
+def _of_kinds(pairs: list[Pair], only: Sequence[str], name: str) -> list[Pair]:
+    def kinds(pair: Pair) -> set[str]:
+        return {pair.phenomenon.casefold(), pair.paradigm.casefold()}
+
+    known, wanted = {kind for pair in pairs for kind in kinds(pair)}, set(map(str.casefold, only))
+    if unknown := [kind for kind in only if kind.casefold() not in known]:
+        phenomena = ", ".join(sorted({pair.phenomenon for pair in pairs}))
+        raise DataError(
+            f"{name} has no phenomenon or paradigm {unknown[0]!r}. Its phenomena are {phenomena}."
+        )
+    return [pair for pair in pairs if not wanted or kinds(pair) & wanted]
 
 
-def _read_file(path: Path, encoding: str | None) -> Iterator[Pair]:
+def _portion(pairs: list[Pair], skip: int, limit: int | None) -> list[Pair]:
+    kept, seen = [], Counter[str]()
+    for pair in pairs:
+        seen[paradigm := pair.paradigm.casefold()] += 1
+        if skip < seen[paradigm] <= skip + (limit or len(pairs)):
+            kept.append(pair)
+    return kept
+
+
+def _is_read(inner: PurePath, others: list[str]) -> bool:
+    """Whether a file of a folder or a zip holds pairs. `others` gets those that might have."""
+    if any(part.startswith(".") for part in inner.parts):
+        return False
+    name = inner.name.lower().removesuffix(".gz")
+    if name.endswith(_OTHER_DATA):
+        others.append(inner.as_posix())
+    return name.endswith(_SUFFIXES)
+
+
+def _files_in(folder: Path, others: list[str]) -> list[Path]:
+    """Without our own results, whose table of pairs would be read a second time."""
+    ours = {
+        ledger.parent / name
+        for ledger in folder.rglob(LEDGER)
+        for name in read_ledger(ledger.parent)
+    }
+    files = (path for path in sorted(folder.rglob("*")) if path not in ours and not path.is_dir())
+    return [path for path in files if _is_read(path.relative_to(folder), others)]
+
+
+def _contents(path: Path, others: list[str]) -> list[tuple[str, bytes]]:
+    """A file's name and bytes, or those of each file in a zip."""
     if path.suffix.lower() != ".zip":
-        yield from _read_lines(read_bytes(path), str(path), encoding)
-        return
+        return [(str(path), read_bytes(path))]
     try:
         with zipfile.ZipFile(path) as archive:
-            for name in sorted(filter(lambda n: _is_jsonl(PurePosixPath(n)), archive.namelist())):
-                yield from _read_lines(archive.read(name), f"{path}/{name}", encoding)
+            names = (n for n in sorted(archive.namelist()) if _is_read(PurePosixPath(n), others))
+            return [(f"{path}/{name}", archive.read(name)) for name in names]
     except zipfile.BadZipFile as error:
         raise DataError(f"{path}: {cause_of(error)} Get a whole copy.") from error
 
 
-def _read_lines(data: bytes, name: str, encoding: str | None) -> Iterable[Pair]:
-    lines = decode_lines(data, name, encoding)
-    if is_json(lines) or not any(map(str.strip, lines)):
-        return [_pair(row, f"{name}:{number}") for number, row in json_objects(lines, name)]
-    return _read_table(lines, name)
+def _read_all(
+    sources: Sequence[tuple[str, bytes]], columns: _Columns, encoding: str | None
+) -> Iterator[Pair]:
+    """Among several files, one that names no phenomenon is taken to be one."""
+    for name, data in sources:
+        lines = decode_lines(data, name, encoding)
+        unnamed = PurePath(name.removesuffix(".gz")).stem if len(sources) > 1 else _NO_PHENOMENON
+        is_table = any(map(str.strip, lines)) and not is_json(lines)
+        rows = _table_rows(lines, name, columns) if is_table else json_objects(lines, name)
+        yield from (_pair(row, columns, f"{name}:{number}", unnamed) for number, row in rows)
 
 
-def _read_table(lines: list[str], name: str) -> Iterator[Pair]:
-    table = find_table(lines, name, _find_header)
-    if table is None:
-        raise DataError(
-            f"{name}:1: cannot tell which sentence is the good one. Add a header with `good`, "
-            "`bad` and, if you like, `phenomenon`."
-        )
+def _table_rows(
+    lines: list[str], name: str, columns: _Columns
+) -> Iterator[tuple[int, dict[str, str]]]:
+    def with_sides(top: list[list[str]]) -> tuple[list[str], int] | None:
+        rows = ((list(map(_key, cells)), after) for after, cells in enumerate(top, 1))
+        return next((row for row in rows if columns.among(row[0])), None)
+
+    def any_header(top: list[list[str]]) -> tuple[list[str], int] | None:
+        return (top[0], 1) if top and len(top[0]) > 1 else None
+
+    if (table := find_table(lines, name, with_sides)) is None:
+        other = find_table(lines, name, any_header)
+        raise columns.unknown(other.header if other else lines[:1], f"{name}:1")
     keys = table.header
-    sides = [n for n, key in enumerate(keys) if key in (*_NAMES["good"], *_NAMES["bad"])]
+    sides = list(map(keys.index, columns.require(keys, name)))
     for number, cells in table.rows:
         if "".join(cells[len(keys) :]).strip():
             raise DataError(
@@ -123,34 +236,31 @@ def _read_table(lines: list[str], name: str) -> Iterator[Pair]:
             )
         table.check_whole((number, cells), sides)
         if list(map(_key, cells)) != keys and not says_total(cells):
-            yield _pair(dict(zip(keys, cells, strict=False)), f"{name}:{number}")
-
-
-def _find_header(top: list[list[str]]) -> tuple[list[str], int] | None:
-    for position, cells in enumerate(top):
-        keys = list(map(_key, cells))
-        if all(set(_NAMES[side]) & set(keys) for side in ("good", "bad")):
-            return keys, position + 1
-    return None
+            yield number, dict.fromkeys(keys, "") | dict(zip(keys, cells, strict=False))
 
 
 def _key(name: str) -> str:
     return "_".join(name.lower().split())
 
 
-def _pair(row: dict[str, Any], origin: str) -> Pair:
+def _pair(
+    row: Mapping[str, object], columns: _Columns, origin: str, unnamed: str = _NO_PHENOMENON
+) -> Pair:
     cells = {_key(key): value for key, value in row.items()}
 
-    def text(part: str) -> str:
-        value = next((cells[key] for key in _NAMES[part] if cells.get(key)), "")
+    def text(*keys: str) -> str:
+        value = next((cells[key] for key in keys if cells.get(key)), "")
         return unicodedata.normalize("NFC", " ".join(str(value).split()))
 
-    good, bad, phenomenon, paradigm = map(text, _NAMES)
+    good, bad = map(text, columns.require(cells, origin))
     good, bad = _without_judgements(good, bad, origin)
     if not good or not bad:
         raise DataError(f"{origin}: the good or the bad sentence is missing. Give both.")
-    phenomenon = unicodedata.normalize("NFKC", phenomenon).rstrip(".") or paradigm or _NO_PHENOMENON
-    return Pair(good, bad, phenomenon, paradigm or phenomenon, origin)
+    phenomenon, paradigm = text(*_NAMES["phenomenon"]), text(*_NAMES["paradigm"])
+    phenomenon = unicodedata.normalize("NFKC", phenomenon).rstrip(".") or paradigm or unnamed
+    # MultiBLiMP's languages share their phenomena, and a limit should leave some of each.
+    paradigm = paradigm or f"{text('lang')} {phenomenon}".strip()
+    return Pair(good, bad, phenomenon, paradigm, origin)
 
 
 def _without_judgements(good: str, bad: str, origin: str) -> tuple[str, str]:
