@@ -157,7 +157,8 @@ COMMANDS = {
     "comparison/comparison.json": "compare run tuned-run",
     "sweep/sweep.json": "sweep --model tiny-bert --treebank sample --limit 6 --no-random",
     "trace/trace.json": "trace sample --limit 6 --checkpoints tuned",
-    "ablation/ablation.json": "ablate pairs.csv --model tiny-bert --heads 1-1 --controls 1",
+    "ablation/ablation.json": "ablate pairs.csv --model tiny-bert --heads 1-1 --controls 1 "
+    "--masking original",
     "score/score.json": "score test.conllu --pipeline parser",
     "tuned/finetune.json": "finetune train.tsv --dev dev.tsv --model tiny-bert --epochs 1",
     "parser/fit.json": "fit french.conllu --model tiny-bert --lang fr",
@@ -173,3 +174,11 @@ def test_a_command_runs_again_over_its_stored_output_and_gives_the_same(v2, shor
     old = record(result)
     cli(*COMMANDS[result].split(), "--output", Path(result).parent)
     assert_holds(record(result), old, but=("versions", "notes", *OF_TRAINING))
+
+
+def test_an_ablation_of_release_0_2_names_another_scoring_than_todays_default(v2):
+    old, new = (
+        record("ablation/ablation.json"),
+        ad.ablate("pairs.csv", model="tiny-bert", heads="1-1"),
+    )
+    assert old["manifest"]["scoring"] == "pseudo-log-likelihood" != new.manifest["scoring"]

@@ -1,5 +1,6 @@
 """Tiny random transformers of each family, with tokenizers trained on the bundled sample."""
 
+import functools
 import string
 
 import torch
@@ -17,10 +18,14 @@ _SIZES = {
     "intermediate_size": 32,
     "initializer_range": 0.3,  # sharp enough that heads differ, and ties are rare
 }
-_CAUSAL = ("gpt2", "llama", "opt", "neox", "lfm2", "mixtral")
+_CAUSAL = (
+    *("gpt2", "llama", "opt", "neox", "lfm2", "mixtral", "bloom", "falcon", "phi", "gpt-neo"),
+    *("gemma3", "qwen3.5", "gemma3n", "gemma4"),
+)
 _SEQ2SEQ = {"encoder_layers": 3, "decoder_layers": 1, "encoder_ffn_dim": 32, "decoder_ffn_dim": 32}
 
 
+@functools.cache
 def _sentences():
     return [" ".join(sentence.words) for sentence in load_treebank("sample").sentences]
 
@@ -61,11 +66,56 @@ def _byte_pairs(wrapped):
     return tokenizer, {**names, "pad_token": "<pad>", "mask_token": "<mask>"}
 
 
+def _wrapped(family, text):
+    """A multimodal model around a text model."""
+    sizes = {"hidden_size": 16, "intermediate_size": 16}
+    vision = {**sizes, "num_hidden_layers": 1, "num_attention_heads": 2}
+    if family == "gemma3":
+        return hf.Gemma3Config(
+            text_config={**text, "head_dim": 8, "sliding_window": 4},
+            vision_config={**vision, "image_size": 28, "patch_size": 14},
+            mm_tokens_per_image=4,
+        )
+    linear = {"linear_key_head_dim": 8, "linear_value_head_dim": 8}
+    linear |= {"linear_num_key_heads": 2, "linear_num_value_heads": 2}
+    types = ["full_attention", "linear_attention", "full_attention"]
+    return hf.Qwen3_5Config(
+        text_config={**text, **linear, "head_dim": 32, "layer_types": types},
+        vision_config={**sizes, "depth": 1, "num_heads": 2, "out_hidden_size": 24},
+    )
+
+
+def _sharing_keys(family, text):
+    """The last two of four layers use the keys and values of the first two."""
+    text = {**text, "num_hidden_layers": 4, "num_kv_shared_layers": 2, "head_dim": 8}
+    text |= {"layer_types": ["sliding_attention", "full_attention"] * 2}
+    text |= {"vocab_size_per_layer_input": text["vocab_size"], "hidden_size_per_layer_input": 4}
+    if family == "gemma4":
+        return hf.Gemma4TextConfig(global_head_dim=16, **text)
+    return hf.Gemma3nTextConfig(laurel_rank=2, activation_sparsity_pattern=[0.0] * 4, **text)
+
+
 def _config(family, size):
     common = {"vocab_size": size, "max_position_embeddings": POSITIONS, **_SIZES}
     shifted = {**common, "max_position_embeddings": POSITIONS + 2}
     ends = {"bos_token_id": 0, "eos_token_id": 2}
+    grouped = {**common, **ends, "num_key_value_heads": 1}
+    unnamed = {key: value for key, value in common.items() if key != "intermediate_size"}
     return {
+        "bloom": lambda: hf.BloomConfig(**unnamed, **ends),
+        "falcon": lambda: hf.FalconConfig(**unnamed, **ends),
+        "phi": lambda: hf.PhiConfig(**common, **ends),
+        "gpt-neo": lambda: hf.GPTNeoConfig(
+            num_layers=3,
+            attention_types=[[["global", "local", "global"], 1]],
+            window_size=8,
+            **common,
+            **ends,
+        ),
+        "gemma3": lambda: _wrapped(family, grouped),
+        "qwen3.5": lambda: _wrapped(family, grouped),
+        "gemma3n": lambda: _sharing_keys(family, grouped),
+        "gemma4": lambda: _sharing_keys(family, grouped),
         "bert": lambda: hf.BertConfig(**common),
         "albert": lambda: hf.AlbertConfig(embedding_size=8, **common),
         "deberta": lambda: hf.DebertaV2Config(**common),

@@ -11,12 +11,13 @@ import numpy as np
 from ..core.bootstrap import ratio_interval
 from ..corpus.pairs import MinimalPairs
 from ..models.language_model import LanguageModel
-from ..models.likelihood import Margins
+from ..models.likelihood import PairScorer
 from ..models.reference import ModelRef
 from ..output.files import write_file
 from ..output.ledger import cell_folder
 from ..output.records import to_json
 from ..run.run import Run
+from ..scoring.ablation import MASKINGS
 from ..scoring.tracing import Estimate
 from .runners import open_runner
 from .schedule import Sweep
@@ -25,16 +26,18 @@ _FILE, _VERSION = ".pairs.json", 1
 
 
 def pair_accuracy(ref: ModelRef, pairs: MinimalPairs) -> Estimate:
-    wins = Margins(LanguageModel(ref), pairs.pairs).whole() > 0
+    good, bad = PairScorer(LanguageModel(ref), pairs.pairs).whole().T
+    wins = good > bad
     return Estimate(float(wins.mean()), ratio_interval(wins, np.ones(len(wins))))
 
 
 def pair_accuracies(
     sweep: Sweep, pairs: MinimalPairs, refs: Sequence[ModelRef], runs: Sequence[Run], treebank: str
 ) -> list[Estimate]:
-    """One for each model, under a key that covers the model and the pairs."""
+    """One for each model, under a key that covers the model, the pairs and their scoring."""
     places = [sweep.output / cell_folder(ref.name, treebank) / _FILE for ref in refs]
-    keys = [[_VERSION, run.manifest["sweep_key"], pairs.digest] for run in runs]
+    masking = [] if runs[0].is_causal else [MASKINGS[0]]
+    keys = [[_VERSION, run.manifest["sweep_key"], pairs.digest, *masking] for run in runs]
     found = {}
     for number, place in enumerate(places):
         with suppress(OSError, ValueError, KeyError, TypeError):

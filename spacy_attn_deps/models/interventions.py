@@ -1,103 +1,96 @@
-"""Reading and replacing the output of single heads, which is a slice of a projection's input."""
+"""Reading and replacing the output of single heads, without running the layers below them again."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-from typing import Any
 
-import torch
-from greenlet import getcurrent
-from transformers import PreTrainedModel
+import numpy as np
+from torch import Tensor
 
-from ..core.heads import Grid, Head
-from ..errors import ModelError
-from .borrowing import shadowed
-from .streaming import for_this_pass
+from ..core.heads import Head
+from .checkpoint import quiet
+from .head_sites import find_sites, inseparable
+from .language_model import LanguageModel, causal_row
+from .passes import Pass, Site, Watcher
 
-_PROJECTION = re.compile(
-    r"((?:.*\.)?[a-z_]+)\.([0-9]+)\.(attention\.(output\.dense|out_lin|dense)|attn\.(c_proj|Wo)"
-    r"|(self_)?attn\.(o_proj|out_proj))"
-)
+# Gets a layer and its (rows, pieces, heads, size) output, and may return another.
+See = Callable[[int, Tensor], Tensor | None]
+# What a batch's pass through the whole model leaves for its passes with heads replaced.
+Memory = dict[int, object]
 
 
 class HeadOutputs:
-    """The output projection of each layer's attention, in a model without its task head."""
+    """The heads of a language model. starts: the layers in which some pass will first differ."""
 
-    def __init__(self, name: str, module: PreTrainedModel, grid: Grid) -> None:
-        matches = [(_PROJECTION.fullmatch(key), part) for key, part in module.named_modules()]
-        found = [(match, part) for match, part in matches if match]
-        self.name, self.grid = name, grid
-        if tuple(int(match[2]) for match, _ in found) != grid.numbers:
-            raise self._unknown()
-        self._projections = {int(match[2]): part for match, part in found}
-        self._layers = list(module.get_submodule(found[0][0][1]).children())
+    def __init__(self, model: LanguageModel, starts: Collection[int]) -> None:
+        self._model, self._watcher = model, Watcher(model.encoder.module)
+        self._sites = find_sites(model.encoder, model.trial_ids, self._watcher)
+        self._skips = {layer: max(self._sites[layer].step - 1, 0) for layer in starts}
+        if not self._can_skip():
+            self._skips = dict.fromkeys(starts, 0)
 
-    @contextmanager
-    def watching(
-        self, layers: Sequence[int], see: Callable[[int, torch.Tensor], torch.Tensor | None]
-    ) -> Iterator[None]:
-        """`see` gets a layer and its (rows, pieces, heads, size) output, and may replace that."""
-        reached = set()
+    def installed(self) -> AbstractContextManager[None]:
+        """The context for all the others. The caller has borrowed the model."""
+        return self._watcher.watching(site.module for site in self._sites.values())
 
-        def hook(
-            layer: int, _module: object, inputs: tuple[torch.Tensor, ...]
-        ) -> tuple[torch.Tensor, ...] | None:
-            if inputs[0].ndim != 3 or inputs[0].shape[-1] % self.grid.heads:
-                raise self._unknown()
-            reached.add(layer)
-            changed = see(layer, inputs[0].unflatten(-1, (self.grid.heads, -1)))
-            return None if changed is None else (changed.flatten(-2), *inputs[1:])
+    def reading(self, layers: Collection[int], see: See) -> AbstractContextManager[None]:
+        return self._passing(layers, see, Pass())
 
-        with ExitStack() as hooks:
-            for layer in layers:
-                hooks.enter_context(
-                    self._projections[layer].register_forward_pre_hook(
-                        for_this_pass(partial(hook, layer))
-                    )
-                )
-            yield
-        if reached != set(layers):  # the model multiplies by the weights without calling the module
-            raise self._unknown()
+    def remembering(self, memory: Memory) -> AbstractContextManager[None]:
+        """A pass of the whole model, which fills `memory`."""
+        memory.update(dict.fromkeys(filter(None, self._skips.values())))
+        return self._watcher.during(Pass(outputs=memory))
 
-    def replaced(
-        self, heads: Sequence[Head], means: Mapping[int, torch.Tensor] | None
+    def replacing(
+        self, heads: Sequence[Head], values: Mapping[int, Tensor] | None, memory: Memory
     ) -> AbstractContextManager[None]:
-        """A context in which the heads give their (heads, size) means, or else zeros."""
+        """A pass in which the heads give their (..., heads, size) values, or else zeros."""
 
-        def replace(layer: int, outputs: torch.Tensor) -> torch.Tensor:
+        def replace(layer: int, outputs: Tensor) -> Tensor:
             own, outputs = [head for number, head in heads if number == layer], outputs.clone()
-            outputs[:, :, own] = 0 if means is None else means[layer][own].to(outputs)
+            outputs[:, :, own] = 0 if values is None else values[layer][..., own, :].to(outputs)
             return outputs
 
-        return self.watching(sorted({head.layer for head in heads}), replace)
+        layers = {head.layer for head in heads}
+        resumed = Pass(outputs=memory, skipped=self._skips[min(layers)])
+        return self._passing(layers, replace, resumed)
 
     @contextmanager
-    def remembering_below(self, layer: int) -> Iterator[None]:
-        """Within it, the layers under `layer` run once for each batch, and are then replayed.
+    def _passing(self, layers: Collection[int], see: See, one: Pass) -> Iterator[None]:
+        waiting, encoder = {self._sites[layer]: layer for layer in layers}, self._model.encoder
 
-        Only the last one's output is kept, since each merely hands its own to the next.
-        """
-        kept: dict[object, object] = {}
+        def by_head(site: Site, given: Tensor) -> Tensor | None:
+            if site not in waiting:
+                return None
+            outputs = given.reshape(*given.shape[:2], encoder.grid.heads, -1)
+            changed = see(waiting.pop(site), outputs)
+            return None if changed is None else changed.reshape(given.shape)
 
-        def once(
-            forward: Callable[..., object], is_last: bool, *given: Any, **named: Any
-        ) -> object:
-            if getcurrent() in kept:
-                return kept[getcurrent()]
-            output = forward(*given, **named)
-            if is_last:
-                kept[getcurrent()] = output
-            return output
-
-        with ExitStack() as undo:
-            for number, part in enumerate(self._layers[:layer], 1):
-                replay = partial(once, part.forward, number == layer)
-                undo.enter_context(shadowed(part, "forward", replay))
+        one.see = by_head
+        with self._watcher.during(one):
             yield
+        if waiting:
+            raise inseparable(encoder.name, min(waiting.values()))
 
-    def _unknown(self) -> ModelError:
-        return ModelError(
-            f"Cannot find where the heads of {self.name} give their output, so none can be "
-            "switched off. Use a model like BERT, RoBERTa, DistilBERT, GPT-2, GPT-NeoX or Llama."
-        )
+    def _can_skip(self) -> bool:
+        """Whether a layer hands on nothing but its output. Gemma 3n's also leave their keys."""
+        model, memory = self._model, Memory()
+        batch = [causal_row([(0, model.trial_ids)], to_the_end=True)]
+        score = partial(model.log_probabilities, model.reads(batch), model.inputs(batch))
+        skips = set(filter(None, self._skips.values()))
+
+        def is_same_from(skipped: int, expected: np.ndarray) -> bool:
+            with self._watcher.during(Pass(outputs=memory, skipped=skipped)):
+                try:
+                    return np.allclose(score(), expected, rtol=0, atol=1e-5)
+                except Exception:  # what a layer raises for what it misses is its own affair
+                    return False
+
+        def trial() -> bool:
+            with self.remembering(memory):
+                expected = score()
+            return all(is_same_from(skipped, expected) for skipped in skips)
+
+        runner, layers = model.runner, (1 + len(skips)) * model.encoder.grid.layers
+        with runner.borrowed() as survey, runner.computing(survey), self.installed(), quiet():
+            return runner.run([trial], layers=layers)[0]

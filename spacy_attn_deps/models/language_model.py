@@ -1,15 +1,19 @@
 """A model with its language-model head, and the log-probabilities that it gives to pieces."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
 import transformers as hf
-from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
+from transformers.models.auto.modeling_auto import (
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES,
+    MODEL_FOR_MASKED_LM_MAPPING_NAMES,
+)
 
 from ..core.heads import Grid
 from ..corpus.pairs import Pair
@@ -20,7 +24,7 @@ from .devices import choose_device
 from .encoder import Encoder, open_tokenizer
 from .hub import cached_revision
 from .memory import Budget
-from .pieces import cut_pieces
+from .pieces import Pieces, cut_pieces
 from .reference import ModelRef, adapter_settings, bytes_in
 from .request import Passage
 from .resolve import open_encoder, options_of
@@ -31,8 +35,17 @@ from .streaming import for_this_pass
 _OTHER_TASKS = ("Classification", "QuestionAnswering", "MultipleChoice", "NextSentencePrediction")
 _PAIRS_AT_ONCE = 2000
 _BATCH_PIECES = 640
+_UNSPACED = re.compile(r"\S+")
 
 Ids = tuple[int, ...]
+Inputs = dict[str, torch.Tensor | bool]
+
+
+class Encoded(NamedTuple):
+    """A sentence with its special tokens. words: which word each piece is of, or -1."""
+
+    ids: Ids
+    words: Ids
 
 
 @dataclass
@@ -41,12 +54,14 @@ class Row:
 
     parents: the position of the piece before each, or -1. counts: the sentences through each.
     reads: each a position, the piece whose log-probability is read there, and its sentence.
+    donor: in patching, the same input of the bad sentence.
     """
 
     ids: list[int] = field(default_factory=list)
     parents: list[int] = field(default_factory=list)
     counts: list[int] = field(default_factory=list)
     reads: list[tuple[int, int, int]] = field(default_factory=list)
+    donor: "Row | None" = None
 
 
 def causal_row(sentences: Sequence[tuple[int, Ids]], *, to_the_end: bool) -> Row:
@@ -67,11 +82,13 @@ def causal_row(sentences: Sequence[tuple[int, Ids]], *, to_the_end: bool) -> Row
     return row
 
 
-def masked_rows(number: int, ids: Ids, own: range, mask: int) -> Iterator[Row]:
-    """One copy of the sentence for each of its `own` positions, with that one masked."""
-    for position in own:
-        masked = [*ids[:position], mask, *ids[position + 1 :]]
-        yield Row(masked, [], [1] * len(ids), [(position, ids[position], number)])
+def masked_rows(number: int, sentence: Encoded, mask: int) -> Iterator[Row]:
+    """A copy of the sentence for each of its own pieces, which hides it and its word's rest."""
+    ids, words = sentence
+    for position, word in enumerate(words):
+        if word >= 0:
+            masked = [mask if n >= position and words[n] == word else i for n, i in enumerate(ids)]
+            yield Row(masked, [], [1] * len(ids), [(position, ids[position], number)])
 
 
 def batches(rows: Sequence[Row]) -> Iterator[list[Row]]:
@@ -89,61 +106,83 @@ class LanguageModel:
     """Scores sentences: a causal model after a start token, and a masked one piece by piece.
 
     heads: those that will be switched off, which are refused before loading if there are none such.
+    whole_words: a masked model does not see the later pieces of the word that it scores.
     """
 
-    def __init__(self, ref: ModelRef, heads: Sequence[str] = ()) -> None:
+    def __init__(
+        self, ref: ModelRef, heads: Sequence[str] = (), *, whole_words: bool = True
+    ) -> None:
         self.runner, self.encoder = _open(ref, heads)
-        self.module = self.runner.module
+        self.module, self._whole_words = self.runner.module, whole_words
         if not self.encoder.causal and self.encoder.tokenizer.mask_token_id is None:
             raise ModelError(f"The tokenizer of {ref.name} has no mask token. Set its mask_token.")
-        self._shares = self.encoder.causal and self._reads_trees()
+        prefix, suffix = self.encoder.special_ids
+        self._prefix, self._suffix = prefix, [] if self.encoder.causal else suffix
+        pieces = self.encoder.tokenizer("a b c d e", add_special_tokens=False)["input_ids"]
+        self.trial_ids: Ids = (*self._prefix, *pieces, *self._suffix)
 
-    def encode(self, pairs: Sequence[Pair]) -> tuple[list[Ids], np.ndarray, int]:
+    def encode(self, pairs: Sequence[Pair]) -> tuple[list[Encoded], np.ndarray, int]:
         """The distinct sentences, each pair's two among them, and how many hold an unknown."""
-        encoder, numbers, found, unknown = self.encoder, dict[Ids, int](), [], 0
-        prefix, suffix = encoder.special_ids
-        suffix = [] if encoder.causal else suffix
+        numbers, found, unknown = dict[Encoded, int](), [], 0
         texts = [(text, pair.origin) for pair in pairs for text in (pair.good, pair.bad)]
         for start in range(0, len(texts), _PAIRS_AT_ONCE):
             chunk = texts[start : start + _PAIRS_AT_ONCE]
-            passages = [Passage.from_words([text], [False]) for text, _ in chunk]
-            for (_, origin), pieces in zip(
-                chunk, cut_pieces(encoder.tokenizer, passages), strict=True
-            ):
-                ids = (*prefix, *pieces.ids, *suffix)
-                if not pieces.ids or len(ids) > encoder.window_pieces:
-                    raise DataError(
-                        f"{origin}: a sentence has {len(pieces.ids)} word pieces, and the limit is "
-                        f"1 to {encoder.window_pieces - len(prefix) - len(suffix)}. Rewrite it."
-                    )
-                check_ids(encoder.name, encoder.module, max(ids))
-                found.append(numbers.setdefault(ids, len(numbers)))
-                unknown += pieces.unknown
+            cut = cut_pieces(self.encoder.tokenizer, [self._passage(text) for text, _ in chunk])
+            for (_, origin), pieces in zip(chunk, cut, strict=True):
+                found.append(numbers.setdefault(self._encoded(pieces, origin), len(numbers)))
+                unknown += bool(pieces.unknown)
         return list(numbers), np.reshape(found, (-1, 2)), unknown
 
-    def rows(
-        self, sentences: Sequence[Ids], pairs: np.ndarray, *, to_the_end: bool = False
-    ) -> list[Row]:
-        """The inputs for these pairs. to_the_end: also run the pieces at which nothing is read."""
-        if not self.encoder.causal:
-            before, after = map(len, self.encoder.special_ids)
-            mask = self.encoder.tokenizer.mask_token_id
-            return [
-                row
-                for number, ids in enumerate(sentences)
-                for row in masked_rows(number, ids, range(before, len(ids) - after), mask)
-            ]
-        rows, done = [], set[int]()
-        for pair in pairs.tolist():
-            new = [
-                (number, sentences[number]) for number in dict.fromkeys(pair) if number not in done
-            ]
-            done.update(pair)
-            groups = [new] if self._shares else [[sentence] for sentence in new]
-            rows += [causal_row(group, to_the_end=to_the_end) for group in groups if group]
-        return rows
+    @property
+    def _masks_words(self) -> bool:
+        return self._whole_words and not self.encoder.causal
 
-    def inputs(self, batch: Sequence[Row]) -> dict[str, Any]:
+    def _passage(self, text: str) -> Passage:
+        """Its words are the tokenizer's, and end at a space even if the tokenizer's do not."""
+        if not self._masks_words:
+            return Passage.from_words([text], [False])
+        found = self.encoder.tokenizer(
+            text, add_special_tokens=False, split_special_tokens=True, verbose=False
+        )
+        words = map(found.word_to_chars, dict.fromkeys(found.word_ids()))
+        spans = [part.span() for word in words for part in _UNSPACED.finditer(text, *word)]
+        return Passage(text, np.array(spans or [(0, len(text))]))
+
+    def _encoded(self, pieces: Pieces, origin: str) -> Encoded:
+        room = self.encoder.window_pieces - len(self._prefix) - len(self._suffix)
+        if not 0 < len(pieces.ids) <= room:
+            raise DataError(
+                f"{origin}: a sentence has {len(pieces.ids)} word pieces, and the limit is "
+                f"1 to {room}. Rewrite it."
+            )
+        ids = (*self._prefix, *pieces.ids, *self._suffix)
+        check_ids(self.encoder.name, self.encoder.module, max(ids))
+        words = np.arange(len(pieces.ids))
+        if self._masks_words:  # a piece that is only a space belongs to the next word
+            following = np.searchsorted(pieces.links.pieces, words)
+            words = np.append(pieces.links.words, len(words))[following]
+        return Encoded(ids, (*[-1] * len(self._prefix), *words.tolist(), *[-1] * len(self._suffix)))
+
+    def rows(
+        self,
+        sentences: Sequence[Encoded],
+        groups: Sequence[Sequence[int]],
+        *,
+        to_the_end: bool = False,
+    ) -> list[Row]:
+        """The inputs for the sentences that `groups` name. A causal model gets one for a group.
+
+        to_the_end: also run the pieces at which nothing is read.
+        """
+        if self.encoder.causal:
+            numbered = ([(n, sentences[n].ids) for n in group] for group in groups)
+            return [causal_row(group, to_the_end=to_the_end) for group in numbered]
+        mask = self.encoder.tokenizer.mask_token_id
+        return [
+            row for group in groups for n in group for row in masked_rows(n, sentences[n], mask)
+        ]
+
+    def inputs(self, batch: Sequence[Row]) -> Inputs:
         width = max(len(row.ids) for row in batch)
         padding = max(getattr(self.module.config, "pad_token_id", None) or 0, 0)
         ids = torch.tensor([row.ids + [padding] * (width - len(row.ids)) for row in batch])
@@ -155,17 +194,20 @@ class LanguageModel:
                     visible[node] |= visible[parent]
             hidden = torch.from_numpy(~sees)[:, None] * torch.finfo(torch.float32).min
             found |= {"attention_mask": hidden, "position_ids": torch.from_numpy(sees.sum(-1) - 1)}
-        found = {key: value.to(self.runner.device) for key, value in found.items()}
-        return {**found, "use_cache": False} if self.encoder.causal else found
+        moved: Inputs = {key: value.to(self.runner.device) for key, value in found.items()}
+        return {**moved, "use_cache": False} if self.encoder.causal else moved
 
     def counts(self, batch: Sequence[Row]) -> torch.Tensor:
         """(rows, pieces): how many sentences each position stands for."""
         width = max(len(row.ids) for row in batch)
         return torch.tensor([row.counts + [0] * (width - len(row.counts)) for row in batch]).float()
 
-    def log_probabilities(self, batch: Sequence[Row], inputs: dict[str, Any]) -> np.ndarray:
+    def reads(self, batch: Sequence[Row]) -> np.ndarray:
+        """(reads, 4): the row, the position, the piece and the sentence."""
+        return np.array([(n, *read) for n, row in enumerate(batch) for read in row.reads])
+
+    def log_probabilities(self, reads: np.ndarray, inputs: Inputs) -> np.ndarray:
         """The log-probability of each read. The head, a third of the work, runs only there."""
-        reads = np.array([(n, *read) for n, row in enumerate(batch) for read in row.reads])
         places, place_of = np.unique(reads[:, :2], axis=0, return_inverse=True)
         rows, positions, narrowed = places[:, 0], places[:, 1], []
 
@@ -183,26 +225,27 @@ class LanguageModel:
             raise ModelError(f"{self.encoder.name} gives NaN for a sentence. Check its weights.")
         return found.cpu().numpy()
 
-    def _reads_trees(self) -> bool:
-        """Whether it obeys a mask and positions of our own. Some models place pieces otherwise."""
-        start, pieces = (
-            self.encoder.special_ids[0],
-            self.encoder.tokenizer("a b c d e")["input_ids"],
-        )
-        sentences = [(0, (*start, *pieces)), (1, (*start, pieces[0], *pieces[::-1]))]
+    def reads_trees(self, longest: Ids) -> bool:
+        """Whether it obeys a mask and positions of our own, in sentences of up to this length.
+
+        Some models place pieces otherwise, or let a layer see only so many of the last ones.
+        """
+        window = getattr(self.module.config.get_text_config(), "sliding_window", None)
+        if not self.encoder.causal or (window and window < len(longest)):
+            return False
+        ids, start = max(longest, self.trial_ids, key=len), len(self._prefix)
+        other = next(piece for piece in self.trial_ids[::-1] + (0, 1) if piece != ids[start])
+        sentences = [(0, ids), (1, (*ids[:start], other, *ids[start + 1 :]))]
         apart = [causal_row([sentence], to_the_end=False) for sentence in sentences]
         together = [causal_row(sentences, to_the_end=False)]
-        if getattr(self.module.config, "sliding_window", None):
-            return False
         with self.runner.borrowed() as survey, self.runner.computing(survey), checkpoint.quiet():
             expected = self._score_alone(apart)
-            with suppress(RuntimeError, ValueError, TypeError, IndexError):
-                found = self._score_alone(together)
-                return bool(np.allclose(found, expected, atol=1e-3))
+            with suppress(RuntimeError, ValueError, TypeError, IndexError, AssertionError):
+                return bool(np.allclose(self._score_alone(together), expected, atol=1e-3))
         return False
 
     def _score_alone(self, batch: Sequence[Row]) -> np.ndarray:
-        task = partial(self.log_probabilities, batch, self.inputs(batch))
+        task = partial(self.log_probabilities, self.reads(batch), self.inputs(batch))
         return self.runner.run([task], layers=self.encoder.grid.layers)[0]
 
 
@@ -229,6 +272,16 @@ def _check_heads(source: str, config: hf.PreTrainedConfig, heads: Sequence[str])
         Grid(layers, each).expand(heads)
 
 
+def _auto_class(config: hf.PreTrainedConfig) -> checkpoint.AutoClass:
+    """A multimodal model is loaded whole, as `evaluate` loads it, so that a run's hash fits."""
+    if config.model_type in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
+        return hf.AutoModelForImageTextToText
+    is_decoder = getattr(config, "is_decoder", False)
+    if config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not is_decoder:
+        return hf.AutoModelForMaskedLM
+    return hf.AutoModelForCausalLM
+
+
 def _open(ref: ModelRef, heads: Sequence[str]) -> tuple[Runner, Encoder]:
     if isinstance(ref.source, Encoder):
         raise no_head(ref.name)
@@ -238,13 +291,7 @@ def _open(ref: ModelRef, heads: Sequence[str]) -> tuple[Runner, Encoder]:
         if module.get_output_embeddings() is None:
             raise no_head(ref.name)
         return Runner(module), open_encoder(ref)
-    is_masked = config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(
-        config, "is_decoder", False
-    )
-    kind, options = (
-        hf.AutoModelForMaskedLM if is_masked else hf.AutoModelForCausalLM,
-        options_of(ref),
-    )
+    kind, options = _auto_class(config), options_of(ref)
     source = str(ref.source)
     _check_heads(source, config, heads)
     tokenizer = open_tokenizer(source, ref.tokenizer, options, {})

@@ -1,94 +1,211 @@
-"""How much likelier each pair's good sentence is, with the whole model or without some heads."""
+"""The log-probabilities of pairs of sentences, with the whole model or with some heads replaced."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
 
 from ..core.heads import Head
 from ..corpus.pairs import Pair
+from ..errors import DataError
 from ..progress import Advance
-from .interventions import HeadOutputs
-from .language_model import LanguageModel, Row, batches
+from .interventions import HeadOutputs, Memory
+from .language_model import Encoded, Inputs, LanguageModel, Row, batches
 
-Condition = Callable[[list[Row]], AbstractContextManager[None]]
-_STATES_BETWEEN_LAYERS = 4  # the embeddings, a layer's input, its positions, and what is replayed
+_STATES_BETWEEN_LAYERS = 3  # the embeddings, a layer's input, and its positions
 
 
-class Margins:
-    """Scores pairs, each as its good sentence's log-probability minus its bad one's."""
+class PairScorer:
+    """Scores both sentences of each pair. `mode` says what a replaced head gives.
 
-    def __init__(self, model: LanguageModel, pairs: Sequence[Pair]) -> None:
-        self.model = model
+    Attributes:
+        kept: The positions of the pairs that are scored. Only patching leaves any out.
+        left_out: How many pairs are not, by the cause.
+        unknown: How many sentences have a piece that the model does not know.
+    """
+
+    def __init__(self, model: LanguageModel, pairs: Sequence[Pair], mode: str = "zero") -> None:
+        self.model, self._mode = model, mode
         self._sentences, self._pairs, self.unknown = model.encode(pairs)
-        self._rows = model.rows(self._sentences, self._pairs)
-        self.steps = sum(len(row.reads) for row in self._rows)
+        self.kept, self.left_out = list(range(len(pairs))), dict[str, int]()
+        if mode == "patch":
+            self._rows = self._patching_rows()
+        else:
+            longest = max((sentence.ids for sentence in self._sentences), key=len)
+            self._groups = _groups(self._pairs, together=model.reads_trees(longest))
+            self._rows = model.rows(self._sentences, self._groups)
+        self._steps = sum(len(row.reads) for row in self._rows)
+        self._is_in_one_pair = np.bincount(self._pairs.ravel()) == 1
 
-    def whole(self, advance: Advance = lambda steps: None) -> np.ndarray:
-        return self._score(self._rows, [lambda batch: nullcontext()], nullcontext, advance)[0]
+    def steps(self, sets: int) -> int:
+        """The length of the bar for `replacing` with so many sets of heads."""
+        return self._steps * (1 + sets + (self._mode != "zero"))
 
-    def whole_with_means(
-        self, outputs: HeadOutputs, layers: Sequence[int], advance: Advance
-    ) -> tuple[np.ndarray, dict[int, torch.Tensor]]:
-        """The margins, and these layers' mean outputs over all pieces of the sentences."""
-        rows = self.model.rows(self._sentences, self._pairs, to_the_end=True)
-        sums: dict[int, Any] = dict.fromkeys(layers, 0)
-
-        def summing(batch: list[Row]) -> AbstractContextManager[None]:
-            counts = self.model.counts(batch)
-
-            def see(layer: int, found: torch.Tensor) -> None:
-                sums[layer] += torch.einsum("rp,rphs->hs", counts.to(found.device), found.float())
-
-            return outputs.watching(layers, see)
-
-        (margins,) = self._score(rows, [summing], nullcontext, advance)
-        pieces = sum(sum(row.counts) for row in rows)
-        return margins, {layer: total / pieces for layer, total in sums.items()}
-
-    def without(
-        self,
-        outputs: HeadOutputs,
-        sets: Sequence[Sequence[Head]],
-        means: dict[int, torch.Tensor] | None,
-        advance: Advance,
-    ) -> np.ndarray:
-        """The (sets, pairs) margins without each set of heads. Lower layers run only once."""
-        first = min(head.layer for heads in sets for head in heads)
-        changes = [lambda batch, heads=heads: outputs.replaced(heads, means) for heads in sets]
-        return self._score(self._rows, changes, lambda: outputs.remembering_below(first), advance)
-
-    def _score(
-        self,
-        rows: list[Row],
-        conditions: Sequence[Condition],
-        for_each_group: Callable[[], AbstractContextManager[None]],
-        advance: Advance,
-    ) -> np.ndarray:
-        """(conditions, pairs). Each batch runs under every condition in turn."""
-        totals, runner = np.zeros((len(conditions), len(self._sentences))), self.model.runner
+    def whole(self) -> np.ndarray:
+        """(pairs, 2): the scores of the good and the bad sentence."""
+        totals = np.zeros(len(self._sentences))
 
         def score(batch: list[Row], step: Advance) -> None:
-            inputs = self.model.inputs(batch)
-            sentences = [read[2] for row in batch for read in row.reads]
-            for total, condition in zip(totals, conditions, strict=True):
-                with condition(batch):
-                    np.add.at(total, sentences, self.model.log_probabilities(batch, inputs))
-                step(len(sentences))
+            self._add(totals, self.model.reads(batch), self.model.inputs(batch))
 
-        layers = len(conditions) * self.model.encoder.grid.layers
+        self._each_batch(self._rows, score, None, 1, 0, lambda steps: None)
+        return totals[self._pairs]
+
+    def replacing(self, sets: Sequence[Sequence[Head]], advance: Advance) -> np.ndarray:
+        """(1 + sets, pairs, 2) scores: of the whole model, and with each set of heads replaced.
+
+        After the first set, both scores may lack the words that the sentences start with, which
+        cancel in the margin. A patched pair's bad sentence keeps the whole model's score.
+        """
+        model, is_patch = self.model, self._mode == "patch"
+        layers = {head.layer for heads in sets for head in heads}
+        starts = {min(heads).layer for heads in sets}
+        outputs = HeadOutputs(model, starts)
+        means = self._means(outputs, layers, advance) if self._mode == "mean" else None
+        totals = np.zeros((1 + len(sets), len(self._sentences)))
+
+        def score(batch: list[Row], step: Advance) -> None:
+            reads, inputs, memory, values = model.reads(batch), model.inputs(batch), Memory(), means
+            if is_patch:
+                values = self._donate(batch, outputs, layers, totals[0])
+                step(len(reads))
+            with outputs.remembering(memory):
+                self._add(totals[0], reads, inputs)
+            step(len(reads))
+            deciding = self._deciding(reads)
+            for number, heads in enumerate(sets, 1):
+                with outputs.replacing(heads, values, memory):
+                    self._add(totals[number], reads if number == 1 else deciding, inputs)
+                step(len(reads))
+
+        passes, states = 1 + len(sets) + is_patch, len(starts) + is_patch * len(layers)
+        self._each_batch(self._rows, score, outputs, passes, states, advance)
+        scores = totals[:, self._pairs]
+        if is_patch:
+            scores[1:, :, 1] = scores[0, :, 1]
+        return scores
+
+    def _add(self, totals: np.ndarray, reads: np.ndarray, inputs: Inputs) -> None:
+        np.add.at(totals, reads[:, 3], self.model.log_probabilities(reads, inputs))
+
+    def _deciding(self, reads: np.ndarray) -> np.ndarray:
+        """Without those that a pair's sentences share, if no other pair needs either sentence."""
+        _, same, counts = np.unique(reads[:, :3], axis=0, return_inverse=True, return_counts=True)
+        same = same.ravel()
+        own = np.bincount(same, self._is_in_one_pair[reads[:, 3]])
+        return reads[~((counts == 2) & (own == 2))[same]]
+
+    def _means(
+        self, outputs: HeadOutputs, layers: Collection[int], advance: Advance
+    ) -> dict[int, torch.Tensor]:
+        """These layers' (heads, size) mean outputs, over all pieces of the sentences."""
+        model, sums = self.model, {layer: torch.zeros(()) for layer in layers}
+        rows = model.rows(self._sentences, self._groups, to_the_end=True)
+
+        def add_up(batch: list[Row], step: Advance) -> None:
+            counts, reads = model.counts(batch), model.reads(batch)
+
+            def see(layer: int, found: torch.Tensor) -> None:
+                total = torch.einsum("rp,rphs->hs", counts.to(found.device), found.float())
+                sums[layer] = sums[layer] + total
+
+            with outputs.reading(layers, see):
+                model.log_probabilities(reads[:1], model.inputs(batch))
+            step(len(reads))
+
+        self._each_batch(rows, add_up, outputs, 1, 0, advance)
+        pieces = sum(sum(row.counts) for row in rows)
+        return {layer: total / pieces for layer, total in sums.items()}
+
+    def _donate(
+        self, batch: list[Row], outputs: HeadOutputs, layers: Collection[int], totals: np.ndarray
+    ) -> dict[int, torch.Tensor]:
+        """Score the bad sentences, and give these layers' outputs in them."""
+        donors, values = [row.donor for row in batch if row.donor], dict[int, torch.Tensor]()
+
+        def keep(layer: int, found: torch.Tensor) -> None:
+            values[layer] = found.clone()
+
+        with outputs.reading(layers, keep):
+            self._add(totals, self.model.reads(donors), self.model.inputs(donors))
+        return values
+
+    def _patching_rows(self) -> list[Row]:
+        """Each good sentence with its donor, read only after the last piece in which they differ.
+
+        What is read depends on the pair, so from here on no two pairs share a sentence.
+        """
+        sentences, rows = list[Encoded](), []
+        self.kept, self.left_out = [], {"unequal_length": 0, "nothing_follows": 0}
+        for number, pair in enumerate(self._pairs.tolist()):
+            good, bad = (self._sentences[side] for side in pair)
+            if len(good.ids) != len(bad.ids):
+                self.left_out["unequal_length"] += 1
+            elif not (following := _following(good, bad)):
+                self.left_out["nothing_follows"] += 1
+            else:
+                self.kept.append(number)
+                sentences += [good, good._replace(ids=bad.ids)]
+                own, donors = (
+                    self._ending(sentences, len(sentences) - n, following) for n in (2, 1)
+                )
+                rows += [replace(row, donor=donor) for row, donor in zip(own, donors, strict=True)]
+        if not rows:
+            raise DataError(
+                f"No pair can be patched: {self.left_out['unequal_length']} have sentences of "
+                f"unequal length in pieces, and in {self.left_out['nothing_follows']} no piece "
+                "follows a difference. Give pairs such as 'The dogs run.' and 'The dog run.'"
+            )
+        self._sentences, self._pairs = sentences, np.arange(len(sentences)).reshape(-1, 2)
+        return rows
+
+    def _ending(self, sentences: Sequence[Encoded], number: int, pieces: int) -> list[Row]:
+        """The inputs that read only a sentence's last so many pieces."""
+        rows = self.model.rows(sentences, [[number]])
+        return [replace(row, reads=row.reads[-pieces:]) for row in rows[-pieces:]]
+
+    def _each_batch(
+        self,
+        rows: list[Row],
+        task: Callable[[list[Row], Advance], None],
+        outputs: HeadOutputs | None,
+        passes: int,
+        states: int,
+        advance: Advance,
+    ) -> None:
+        """passes: how many the task makes. states: how many layers' outputs it keeps meanwhile."""
+        runner, encoder = self.model.runner, self.model.encoder
+
+        def waiting_bytes(batch: list[Row]) -> int:
+            pieces = len(batch) * len(batch[-1].ids)
+            return 4 * pieces * (_STATES_BETWEEN_LAYERS + states) * encoder.width
+
         with runner.reporting(advance) as step:
-            for group in runner.groups(batches(rows), self._waiting):
-                work = len(conditions) * sum(len(row.reads) for batch in group for row in batch)
-                with runner.borrowed() as survey, runner.computing(survey), for_each_group():
-                    tasks = [partial(score, batch, step) for batch in group]
-                    runner.run(tasks, layers=layers, work=work)
-        return totals[:, self._pairs[:, 0]] - totals[:, self._pairs[:, 1]]
+            for group in runner.groups(batches(rows), waiting_bytes):
+                work = passes * sum(len(row.reads) for batch in group for row in batch)
+                with (
+                    runner.borrowed() as survey,
+                    runner.computing(survey),
+                    outputs.installed() if outputs else nullcontext(),
+                ):
+                    tasks = [partial(task, batch, step) for batch in group]
+                    runner.run(tasks, layers=passes * encoder.grid.layers, work=work)
 
-    def _waiting(self, batch: list[Row]) -> int:
-        """About how many bytes a batch holds while the others pass through a layer."""
-        pieces = len(batch) * len(batch[-1].ids)
-        return 4 * pieces * _STATES_BETWEEN_LAYERS * self.model.encoder.width
+
+def _groups(pairs: np.ndarray, *, together: bool) -> list[list[int]]:
+    """Each sentence once. together: with the other one of the pair in which it first occurs."""
+    groups, done = [], set[int]()
+    for pair in pairs.tolist():
+        new = [number for number in dict.fromkeys(pair) if number not in done]
+        done.update(pair)
+        groups += [new] if together else [[number] for number in new]
+    return [group for group in groups if group]
+
+
+def _following(good: Encoded, bad: Encoded) -> int:
+    """How many of two equally long sentences' own pieces follow their last difference."""
+    differing = np.flatnonzero(np.not_equal(good.ids, bad.ids))
+    return sum(word >= 0 for word in good.words[differing[-1] + 1 :]) if len(differing) else 0

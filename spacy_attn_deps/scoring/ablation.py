@@ -1,20 +1,33 @@
-"""What switching heads off does to a model's minimal pairs, beside random other heads."""
+"""What replacing heads does to a model's minimal pairs: the result of `ablate`."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import cast
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..core.bootstrap import LEVEL, ratio_interval
-from ..core.heads import Grid, Head
-from ..output.records import Manifest
+from ..core.heads import Head
+from ..errors import AttnDepsError, check_choice
+from ..wording import Answer, counted
+from .results import NamedHead
+
+if TYPE_CHECKING:
+    import pandas
+
+# Kauf and Ivanova (2023) mask the rest of a word with each piece. These are minicons' names.
+MASKINGS = ("within_word_l2r", "original")
+
+
+def scoring_name(causal: bool, masking: str = MASKINGS[0]) -> str:
+    """How sentences were scored, as a manifest says it."""
+    if causal:
+        return "log-probability"
+    return "pseudo-log-likelihood" + ("" if masking == "original" else f", {masking}")
 
 
 @dataclass(frozen=True)
 class PairScores:
-    """How a model does on minimal pairs, with `heads` switched off.
+    """How a model does on minimal pairs, with `heads` replaced.
 
     Attributes:
         accuracy: The share of pairs whose good sentence is the likelier. A tie is not a win.
@@ -34,89 +47,134 @@ class Effect:
     """The change in one measure.
 
     Attributes:
-        difference: With the heads off, minus the whole model.
+        difference: With the heads replaced, minus the whole model.
         ci: Its 95% interval, from a paired bootstrap over pairs.
-        controls: The same difference for each distinct control.
-        p: The share of those, counting the chosen heads too, that lose at least as much.
-        exceeds_controls: Whether the interval is below zero, and `p` is 0.05 or less.
+        controls: The same difference for each control.
+        p: The share of random sets that lose at least as much, counting the chosen heads too. It
+            is not corrected.
+        p_corrected: The larger of two p-values, against the controls and over the pairs, each
+            corrected for all phenomena and both measures. None if there was no test.
+        outcome: `shown` if that is 0.05 or less, or else `not shown` or `not tested`.
+        exceeds_controls: Whether the outcome is `shown`.
     """
 
     difference: float
     ci: list[float]
     controls: list[float]
     p: float | None
+    p_corrected: float | None
+    outcome: Answer
     exceeds_controls: bool
 
 
 @dataclass(frozen=True)
 class Change:
-    """The effects on `accuracy` and on the `margin`, over `pairs` pairs."""
+    """The effects on `accuracy` and on the `margin`, over `pairs` pairs.
+
+    Attributes:
+        outcome: `shown` if that of either measure is.
+        needs: What a test would need, if there was none.
+        lost: The share of the whole model's margin that is lost, if it has any.
+        lost_ci: Its 95% interval, if that margin is clearly other than zero.
+    """
 
     pairs: int
     accuracy: Effect
     margin: Effect
+    outcome: Answer
+    needs: str | None
+    lost: float | None
+    lost_ci: list[float] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeadEffect(NamedHead):
+    """The change in `accuracy` and in the `margin` when this head alone is replaced.
+
+    Attributes:
+        lost: The share of the whole model's margin that is lost, if it has any.
+        p_corrected: Of the loss of margin over the pairs, corrected for the number of heads.
+        outcome: Whether the margin falls. That it falls more than for others is another question.
+        syntax: The head's syntactic score in the run, if one was given.
+    """
+
+    accuracy: float
+    margin: float
+    margin_ci: list[float]
+    lost: float | None
+    p_corrected: float | None
+    outcome: Answer
+    syntax: float | None
+
+
+@dataclass(frozen=True)
+class Association:
+    """Whether, within a layer, the more syntactic heads are those whose replacement costs more.
+
+    Attributes:
+        score: What the syntactic score is, such as `UUAS`.
+        correlation: Of the ranks within each layer of that score and of the loss of margin.
+        p: From shuffling the heads within each layer.
+        needs: What a test would need, if there was none.
+    """
+
+    score: str
+    correlation: float | None
+    p: float | None
+    outcome: Answer
+    needs: str | None
 
 
 @dataclass(frozen=True, repr=False)
 class Ablation:
-    """What `ablate` returns, and `ablation.json` holds. `change` is over all pairs."""
+    """What `ablate` returns. `ablation.json` holds all but the scores of single pairs.
+
+    Attributes:
+        pairs: How many pairs were scored.
+        left_out: How many could not be patched, by the cause.
+        ablated: The scores with the chosen heads replaced, if any were chosen.
+        overlapping: Random sets that hold some of the chosen heads, which count against them.
+        change: What the chosen heads change, over all pairs.
+        each: With `each`, every head's effect.
+        association: With `each` and a run, whether those effects go with the heads' syntax.
+        by_pair: The columns of `table("pairs")`.
+    """
 
     manifest: dict[str, object]
     notes: list[str]
+    pairs: int
+    left_out: dict[str, int]
     whole: PairScores
-    ablated: PairScores
-    controls: list[PairScores]
-    change: Change
-    change_by_phenomenon: dict[str, Change]
+    ablated: PairScores | None = None
+    controls: list[PairScores] = field(default_factory=list)
+    overlapping: list[PairScores] = field(default_factory=list)
+    change: Change | None = None
+    change_by_phenomenon: dict[str, Change] = field(default_factory=dict)
+    each: list[HeadEffect] = field(default_factory=list)
+    association: Association | None = None
+    by_pair: dict[str, Sequence[str | float]] = field(default_factory=dict)
+
+    def table(self, name: str = "pairs") -> "pandas.DataFrame":
+        """A pandas table. No model runs.
+
+        Args:
+            name: `"pairs"` has a row for each pair: its sentences, their scores and their margin
+                in the whole model and with the chosen heads replaced, and the margin for every
+                other set of heads. `"heads"` has a row for each entry of `each`.
+        """
+        import pandas  # which is slow to import
+
+        check_choice("table", name, ("pairs", "heads"))
+        if name == "heads" and not self.each:
+            raise AttnDepsError("This result has no effects of single heads. Give each=True.")
+        return pandas.DataFrame(self.by_pair if name == "pairs" else list(map(asdict, self.each)))
 
     def __repr__(self) -> str:
-        before, after = self.whole.accuracy, self.ablated.accuracy
-        return f"Ablation({before:.1%} whole, {after:.1%} without {', '.join(self.ablated.heads)})"
-
-
-def draw_controls(
-    heads: Sequence[Head], grid: Grid, count: int, seed: int
-) -> list[tuple[Head, ...]]:
-    """Random sets of as many other heads from each layer, or none if a layer has too few."""
-    generator, wanted = np.random.default_rng(seed), Counter(head.layer for head in heads)
-    others = {n: [h for h in range(grid.heads) if Head(n, h) not in heads] for n in sorted(wanted)}
-    if any(len(others[layer]) < wanted[layer] for layer in others):
-        return []
-    drawn = [
-        tuple(
-            Head(layer, head)
-            for layer, free in others.items()
-            for head in sorted(generator.choice(free, wanted[layer], replace=False).tolist())
-        )
-        for _ in range(20 * count)
-    ]
-    return [*dict.fromkeys(drawn), *drawn][:count]  # a set repeats only if there are no more
-
-
-def judge_ablation(
-    whole: np.ndarray,
-    changed: Mapping[tuple[Head, ...], np.ndarray],
-    controls: Sequence[tuple[Head, ...]],
-    phenomena: np.ndarray,
-    manifest: Manifest,
-    notes: list[str],
-) -> Ablation:
-    """whole: (pairs,) margins. changed: the same without each set of heads, the chosen first."""
-    scores = {heads: score_pairs(heads, found, phenomena) for heads, found in changed.items()}
-    ablated, margins = next(iter(scores.values())), np.stack([*changed.values()])
-    seed = cast(int, manifest["seed"])
-    return Ablation(
-        manifest=manifest,
-        notes=notes,
-        whole=score_pairs((), whole, phenomena),
-        ablated=ablated,
-        controls=[scores[heads] for heads in controls],
-        change=measure_change(whole, margins, seed),
-        change_by_phenomenon={
-            name: measure_change(whole[phenomena == name], margins[:, phenomena == name], seed)
-            for name in ablated.by_phenomenon
-        },
-    )
+        if self.ablated is None:
+            after = f"{counted(len(self.each), 'head')} replaced in turn"
+        else:
+            after = f"{self.ablated.accuracy:.1%} without {', '.join(self.ablated.heads)}"
+        return f"Ablation({self.whole.accuracy:.1%} whole, {after})"
 
 
 def score_pairs(heads: Sequence[Head], margins: np.ndarray, phenomena: np.ndarray) -> PairScores:
@@ -128,20 +186,3 @@ def score_pairs(heads: Sequence[Head], margins: np.ndarray, phenomena: np.ndarra
         by_phenomenon={name: float((found > 0).mean()) for name, found in groups.items()},
         margin_by_phenomenon={name: float(found.mean()) for name, found in groups.items()},
     )
-
-
-def measure_change(whole: np.ndarray, changed: np.ndarray, seed: int) -> Change:
-    """whole: (pairs,) margins. changed: (sets, pairs), the chosen heads and then each control."""
-    accuracy = _effect((changed > 0) * 1.0 - (whole > 0), seed)
-    return Change(len(whole), accuracy, _effect(changed - whole, seed))
-
-
-def _effect(differences: np.ndarray, seed: int) -> Effect:
-    own, *controls = differences.mean(1).tolist()
-    interval = ratio_interval(differences[0], np.ones(differences.shape[1]), seed=seed)
-    p = (
-        (1 + sum(control <= own for control in controls)) / (1 + len(controls))
-        if controls
-        else None
-    )
-    return Effect(own, interval, controls, p, p is not None and p <= LEVEL and interval[1] < 0)

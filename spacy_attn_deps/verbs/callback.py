@@ -32,6 +32,8 @@ class SyntaxCallback(TrainerCallback):
         tokenizer: Needed only if the Trainer has none, and the model was not loaded by name.
         pairs: Minimal pairs, as for `ablate`, if the model has a language-model head.
         pairs_limit: Use only the first so many pairs of each paradigm.
+        good: The column of the good sentences, in a file of pairs of no known suite.
+        bad: The column of the bad sentences.
         drafts: As for `evaluate`.
     """
 
@@ -44,6 +46,8 @@ class SyntaxCallback(TrainerCallback):
         tokenizer: Tokenizer | None = None,
         pairs: Pairs | None = None,
         pairs_limit: int | None = None,
+        good: str | None = None,
+        bad: str | None = None,
         drafts: str | None = None,
     ) -> None:
         if every is not None and every < 1:
@@ -53,7 +57,9 @@ class SyntaxCallback(TrainerCallback):
             every,
             tokenizer,
         )
-        self.pairs = None if pairs is None else load_pairs(pairs, limit=pairs_limit)
+        self.pairs = (
+            None if pairs is None else load_pairs(pairs, good=good, bad=bad, limit=pairs_limit)
+        )
         self._latest: tuple[int, dict[str, float]] | None = None
 
     def on_train_begin(

@@ -16,6 +16,7 @@ from ..output.folders import write_folder
 from ..output.ledger import TRACE, cell_folder
 from ..output.records import make_manifest, shareable
 from ..progress import Progress
+from ..scoring.ablation import scoring_name
 from ..scoring.plan import Plan
 from .options import (
     ClusterOptions,
@@ -51,6 +52,8 @@ def trace(
     output: Output = None,
     pairs: Pairs | None = None,
     pairs_limit: Limit = None,
+    good: str | None = None,
+    bad: str | None = None,
     limit: Limit = None,
     log: LogLines = None,
     **options: Unpack[Options],
@@ -66,6 +69,8 @@ def trace(
         output: A folder for `trace.json`, the report and each checkpoint's run.
         pairs: Also score these minimal pairs, as `ablate` takes them.
         pairs_limit: Use only the first so many pairs of each paradigm.
+        good: The column of the good sentences, in a file of pairs of no known suite.
+        bad: The column of the bad sentences.
         limit: Score only the first so many sentences.
         log: Is called with a line of progress after each task.
     """
@@ -73,7 +78,9 @@ def trace(
         raise AttnDepsError("Give either --checkpoints, or --model with --revision.")
     reader, cluster, plan = take(Reader, options), take(Cluster, options), Plan(random=False)
     data = reader.gold(treebank, limit)
-    minimal = load_pairs(pairs, limit=pairs_limit, encoding=reader.encoding) if pairs else None
+    minimal = None
+    if pairs:
+        minimal = load_pairs(pairs, good=good, bad=bad, limit=pairs_limit, encoding=reader.encoding)
     like = take(ModelRef, options, source=model or "", tokenizer=tokenizer)
     steps = dict(
         series.in_folder(Path(checkpoints), like)
@@ -98,6 +105,8 @@ def trace(
                 "The checkpoints differ in architecture. Give those of one training run."
             )
         manifest = make_manifest({}, {"treebank": data, "pairs": minimal}, plan.settings, plan.seed)
+        if minimal:
+            manifest["scoring"] = scoring_name(runs[0].is_causal)
         found = follow(
             dict(zip(steps, runs, strict=True)),
             [cell_folder(ref.name, data.name).as_posix() for ref in refs],

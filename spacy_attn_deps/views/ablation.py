@@ -1,151 +1,149 @@
-"""The page of an ablation."""
+"""The page of an ablation, and its findings. Each figure in those is a cell of its tables."""
 
 from collections.abc import Iterator
 
-import numpy as np
-from matplotlib.figure import Figure
-
-from ..scoring.ablation import Ablation, Change, Effect
-from ..scoring.metrics import FREQUENT
-from ..wording import interval_text, listing
-from .chart import COLOURS, Chart, add_legend
-from .escape import for_matplotlib
+from ..scoring.ablation import Ablation, Association, Change
+from ..stats.effects import FEWEST_PAIRS, MORE_PAIRS
+from ..wording import counted, listing, p_text
+from . import ablation_figures as figures
+from . import ablation_tables as tables
+from .ablation_tables import ACCURACY, MARGIN, SHARE, is_patch, ranked
+from .chart import Chart
 from .report import PlainReport
-from .table import Cell, Number, Table, percent
+from .table import Table
 
-_ALL = "all pairs"
-_MOST_DRAWN = 30
-_METHOD = (
+_MOST_NAMED = 5
+_PAIRS = (
     "A minimal pair is a good sentence and a bad one that differs little. Accuracy is the share of "
     "pairs whose good sentence the model finds the likelier, and the margin is the mean difference "
-    "of their log-probabilities. A control switches off as many other heads of the same layers. A "
-    "loss exceeds the controls' if its interval is below zero, and it is among the largest 5% of "
-    "the controls' and its own. The rows of single phenomena are not corrected for their number."
+    "of their log-probabilities."
 )
+_MODES = {
+    "mean": "A head that is switched off gives its mean output.",
+    "zero": "A head that is switched off gives zero.",
+    "patch": "A patched head gives, in the good sentence, the output that it has in the bad one. "
+    "Only the pieces after the last difference are scored, and the bad sentence is left as it is.",
+}
+_CONTROLS = "A control does the same to as many other heads."
 
 
 def ablation_page(result: Ablation) -> PlainReport:
-    title = f"{result.manifest['model']} without {len(result.ablated.heads)} of its heads"
-    items: list[Table | Chart] = [ablation_table(result), _chart(result), _margin_table(result)]
-    return PlainReport(
-        title, result.notes, list(ablation_findings(result)), items, _METHOD, result.manifest
-    )
-
-
-def ablation_findings(result: Ablation) -> Iterator[str]:
-    accuracy, margin = result.change.accuracy, result.change.margin
-    above = [name for name, e in (("accuracy", accuracy), ("margin", margin)) if e.exceeds_controls]
-    if above:
-        lost = listing(above)
-        yield f"The model uses these heads: it loses more {lost} without them than without others."
-    else:
-        yield "There is no evidence that these heads matter more than others in their layers."
-    put = "their mean output" if result.manifest["mode"] == "mean" else "zero"
-    spans = f"95% interval {interval_text(accuracy.ci, signed=True)}", f" ({_span(margin.ci, 1)})"
-    if result.change.pairs < FREQUENT:
-        spans = "too few pairs for an interval", ""
-    yield (
-        f"With {listing(result.ablated.heads)} set to {put}, accuracy on {result.change.pairs} "
-        f"pairs goes from {percent(result.whole.accuracy)}% to {percent(result.ablated.accuracy)}% "
-        f"({percent(accuracy.difference, signed=True)} points, {spans[0]}). The margin changes "
-        f"by {margin.difference:+.2f}{spans[1]}."
-    )
-    if accuracy.controls:
-        yield (
-            f"The {len(accuracy.controls)} controls change accuracy by "
-            f"{_span(accuracy.controls, 100)} points (p = {accuracy.p:.2f}), and the "
-            f"margin by {_span(margin.controls, 1)} (p = {margin.p:.2f})."
-        )
+    subject = counted(len(result.ablated.heads), "head") if result.ablated else ""
+    subject = "each head" if result.each else subject
+    title = f"{result.manifest['model']} with {subject} {_done(result)}"
+    items: list[Table | Chart] = [tables.verdict_table(result)]
+    if result.change:
+        items += [tables.patching_table(result)] if is_patch(result) else []
+        items += [tables.change_table(result, ACCURACY), figures.change_chart(result)]
+        items += [tables.change_table(result, MARGIN)]
+    if result.association:
+        items += [figures.syntax_chart(result, result.association)]
+        items += [tables.syntax_table(result.association)]
+    if result.each:
+        items += [figures.head_map(result), tables.head_table(result)]
+    method = [_PAIRS, _MODES[str(result.manifest["mode"])], *[_CONTROLS] * bool(result.change)]
+    findings = list(ablation_findings(result))
+    return PlainReport(title, result.notes, findings, items, " ".join(method), result.manifest)
 
 
 def ablation_table(result: Ablation) -> Table:
-    whole = {_ALL: result.whole.accuracy, **result.whole.by_phenomenon}
-    return _table(result, "accuracy", "Accuracy on minimal pairs", "In percent.", whole, 100)
+    """The one table that the command prints."""
+    if result.each:
+        return tables.head_table(result, most=2 * _MOST_NAMED)
+    return tables.brief_table(result)
 
 
-def _margin_table(result: Ablation) -> Table:
-    whole = {_ALL: result.whole.margin, **result.whole.margin_by_phenomenon}
-    return _table(result, "margin", "Margin of log-probability", "In nats.", whole, 1)
+def pairs_csv(result: Ablation) -> str:
+    """Every pair's scores, with all their digits."""
+    columns = (map(tables.exact, column) for column in result.by_pair.values())
+    return Table("pairs", "", "", list(result.by_pair), list(zip(*columns, strict=True))).to_csv()
 
 
-def _changes(result: Ablation) -> dict[str, Change]:
-    return {_ALL: result.change, **result.change_by_phenomenon}
+def ablation_findings(result: Ablation) -> Iterator[str]:
+    if result.ablated and result.change:
+        yield _verdict(result.ablated.heads, result.change, is_patch(result))
+        yield from _phenomena(result)
+        yield from _figures(result, result.ablated.heads, result.change)
+    if result.each:
+        yield _each(result)
+    if result.association:
+        yield _association(result.association)
 
 
-def _number(value: float, scale: int, sign: str = "+") -> str:
-    return f"{scale * value:{sign}z.{1 if scale > 1 else 2}f}"
+def _done(result: Ablation) -> str:
+    return "patched" if is_patch(result) else "switched off"
 
 
-def _span(values: list[float], scale: int) -> str:
-    return f"{_number(min(values), scale)} to {_number(max(values), scale)}" if values else ""
-
-
-def _table(
-    result: Ablation, measure: str, title: str, unit: str, whole: dict[str, float], scale: int
-) -> Table:
-    rows: list[list[Cell]] = []
-    for name, change in _changes(result).items():
-        effect: Effect = getattr(change, measure)
-        levels = (_number(whole[name] + shift, scale, "") for shift in (0, effect.difference))
-        rows.append(
-            [
-                name,
-                *map(Number, [str(change.pairs), *levels]),
-                Number(_number(effect.difference, scale), effect.exceeds_controls),
-                Number(_span(effect.ci, scale) if change.pairs >= FREQUENT else "Too few pairs"),
-                Number(_span(effect.controls, scale)),
-                "yes" if effect.exceeds_controls else "no",
-            ]
+def _verdict(heads: list[str], change: Change, is_patched: bool) -> str:
+    these, them = ("this head", "it") if len(heads) == 1 else ("these heads", "them")
+    if change.outcome == "not tested":
+        return f"Not tested: a test of {these} against others needs {change.needs}."
+    if change.outcome == "not shown":
+        return (
+            f"Not shown: over all pairs, there is no evidence that the model needs {these} more "
+            "than others. That is no proof that it does not."
         )
-    header = [
-        "Phenomenon",
-        "Pairs",
-        "Whole",
-        "Heads off",
-        "Change",
-        "95% interval",
-        "Controls",
-        "Exceeds them",
+    lost = [m.name for m in (ACCURACY, MARGIN) if m.of(change).exceeds_controls]
+    how = f"by patching {them} than by patching" if is_patched else f"without {them} than without"
+    return f"Shown: the model uses {these}. It loses more {listing(lost)} {how} others."
+
+
+def _phenomena(result: Ablation) -> Iterator[str]:
+    changes = result.change_by_phenomenon
+    shown = [name for name, change in changes.items() if change.outcome == "shown"]
+    if shown and len(changes) > 1:
+        yield f"After correcting for all phenomena, such a loss is shown for {listing(shown)}."
+
+
+def _figures(result: Ablation, heads: list[str], change: Change) -> Iterator[str]:
+    if is_patch(result) and change.lost is not None:
+        remark = "with no interval, as the pairs are too few or the margin is too near zero"
+        if change.lost_ci:
+            remark = f"95% interval {SHARE.span(change.lost_ci)}"
+        yield f"The share of the margin lost by patching is {SHARE.level(change.lost)}% ({remark})."
+    for measure, whole in ((ACCURACY, result.whole.accuracy), (MARGIN, result.whole.margin)):
+        effect = measure.of(change)
+        remark = "too few pairs for an interval"
+        if change.pairs >= FEWEST_PAIRS:
+            remark = f"95% interval {measure.span(effect.ci)}"
+        text = (
+            f"With {listing(heads)} {_done(result)}, the {measure.name} on "
+            f"{counted(change.pairs, 'pair')} goes from {measure.level(whole)}{measure.sign} "
+            f"in the whole model to {measure.level(whole + effect.difference)}{measure.sign}, a "
+            f"change of {measure.change(effect.difference)} {measure.unit} ({remark})."
+        )
+        if effect.controls:
+            p = "" if effect.p_corrected is None else f" (corrected p {p_text(effect.p_corrected)})"
+            controls = counted(len(effect.controls), "control")
+            text += f" The range of {controls} is {measure.span(effect.controls)}{p}."
+        yield text
+
+
+def _each(result: Ablation) -> str:
+    heads = ranked(result.each)
+    if heads[0].outcome == "not tested":
+        return f"Not tested: a test of each head's loss needs {MORE_PAIRS}."
+    if not (shown := [head for head in heads if head.outcome == "shown"]):
+        return "Not shown: for no single head does the margin fall by more than chance."
+    named = [
+        f"{head.name} ({SHARE.level(head.lost)}%)"
+        if is_patch(result) and head.lost is not None
+        else f"{head.name} ({MARGIN.change(head.margin)})"
+        for head in shown[:_MOST_NAMED]
     ]
-    return Table(
-        measure, title, f"{unit} The controls' column is the range of their changes.", header, rows
+    figure = "share of the margin lost" if is_patch(result) else "change in margin"
+    return (
+        f"Shown for {counted(len(shown), 'head')}: the margin falls when that one alone is "
+        f"{_done(result)}. The {figure} is greatest for {listing(named)}. Test heads that you "
+        "choose from these on other pairs."
     )
 
 
-def _chart(result: Ablation) -> Chart:
-    changes = dict(list(_changes(result).items())[:_MOST_DRAWN])
-    enough = np.array([change.pairs >= FREQUENT for change in changes.values()])
-
-    def draw(figure: Figure) -> None:
-        panels, y = figure.subplots(1, 2, sharey=True), np.arange(len(changes))
-        measures = [("accuracy", 100, "points"), ("margin", 1, "nats")]
-        for axes, (measure, scale, unit) in zip(panels, measures, strict=True):
-            effects = [getattr(change, measure) for change in changes.values()]
-            others = scale * np.array([effect.controls for effect in effects])
-            controls = axes.scatter(
-                others, np.repeat(y + 0.22, others.shape[1]), s=9, color="#9a9a9a"
-            )
-            bounds = scale * np.array([effect.ci for effect in effects])
-            axes.hlines(y[enough], *bounds[enough].T, color=COLOURS[0])
-            chosen = axes.scatter(
-                [scale * effect.difference for effect in effects],
-                y,
-                color=COLOURS[0],
-                marker="D",
-                s=18,
-            )
-            axes.axvline(0, color="black", linewidth=0.8)
-            axes.set(xlabel=f"Change in {measure} ({unit})", ylim=(len(y) - 0.4, -0.6))
-        panels[0].set_yticks(y, map(for_matplotlib, changes))
-        add_legend(figure, [chosen, controls], ["chosen heads, with 95% interval", "controls"])
-
-    cut = f" The first {_MOST_DRAWN} rows are drawn." if len(_changes(result)) > _MOST_DRAWN else ""
-    few = "" if enough.all() else f" Fewer than {FREQUENT} pairs are too few for an interval."
-    caption = f"Left of zero, the model does worse without the heads.{few}{cut}"
-    return Chart(
-        "changes",
-        "What switching heads off changes",
-        caption,
-        (9.5, 1.4 + 0.28 * len(changes)),
-        draw,
-    )
+def _association(found: Association) -> str:
+    claim = f"the heads of a layer with the higher {found.score} lose more margin"
+    if found.p is None or found.correlation is None:
+        return f"Not tested: a test of whether {claim} needs {found.needs}."
+    numbers = f"rank correlation {MARGIN.change(found.correlation)}, p {p_text(found.p)}"
+    if found.outcome == "shown":
+        return f"Shown: effect and syntax go together, since {claim} ({numbers})."
+    return f"Not shown: there is no evidence that {claim} ({numbers})."

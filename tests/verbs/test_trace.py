@@ -15,6 +15,7 @@ from spacy_attn_deps.stats.roles import find_role
 
 from ..examples import COLA, COLA_DEV
 from ..helpers import cli, error_of, gold_matrices, python, serve
+from ..tiny_models import save_tiny_model
 from .test_ablate import PAIRS
 
 
@@ -42,6 +43,19 @@ def test_checkpoints_go_in_order_of_step_and_are_not_scored_twice(tiny, tmp_path
     )
     assert ad.trace("sample", log=lines.append, **options).points == points
     assert len(lines) == 2 and all("already done" in line for line in lines)
+
+
+def test_a_masked_models_pairs_are_scored_again_if_the_rest_of_a_word_was_in_view(tmp_path):
+    model = save_tiny_model(tmp_path / "checkpoint-1", auto_class=hf.AutoModelForMaskedLM)
+    options = {"checkpoints": tmp_path, "pairs": PAIRS, "limit": 2, "output": tmp_path / "out"}
+    first = ad.trace("sample", **options)
+    (kept,) = (tmp_path / "out").rglob(".pairs.json")
+    key = json.loads(kept.read_text())["key"][:3]  # as release 0.2 wrote it
+    kept.write_text(json.dumps({"key": key, "estimate": {"accuracy": 0.123, "ci": [0, 1]}}))
+    assert ad.trace("sample", **options).points == first.points
+    ablation = ad.ablate(PAIRS, model=model, heads="0-0", controls=0)
+    assert first.points[0].pairs.accuracy == ablation.whole.accuracy
+    assert first.manifest["scoring"] == ablation.manifest["scoring"]
 
 
 def test_finetune_keeps_checkpoints_for_trace(tiny, tmp_path):

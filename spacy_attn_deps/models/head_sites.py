@@ -1,0 +1,113 @@
+"""Where each layer's heads give their output, found by a trial and not by a module's name.
+
+The trial multiplies each head's attention by a factor of its own. The site is the next input of a
+module in which each head's slice has grown by just that factor. The trial then puts the former
+input back, so the model's result must be unchanged: the heads act through nothing else.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+import torch
+from torch import Tensor
+from torch.nn import Dropout
+from torch.overrides import TorchFunctionMode
+
+from ..errors import ModelError
+from .encoder import Encoder
+from .hooked import forward_whole
+from .passes import Pass, Site, Watcher
+
+_TOLERANCE = 0.05  # of a tensor's norm; a quantised model may compute in bfloat16
+
+
+class _Softmaxes(TorchFunctionMode):
+    """Within it, `see` gets the result of each softmax, and returns what the model goes on with."""
+
+    def __init__(self, see: Callable[[Tensor], Tensor]) -> None:
+        super().__init__()
+        self._see = see
+
+    def __torch_function__(
+        self,
+        function: Callable[..., Tensor],
+        types: object,
+        args: tuple[object, ...] = (),
+        kwargs: Mapping[str, object] | None = None,
+    ) -> Tensor:
+        result = function(*args, **(kwargs or {}))
+        return self._see(result) if getattr(function, "__name__", "") == "softmax" else result
+
+
+class _Trial:
+    """Two passes over one text: as the model is, and with its attention scaled."""
+
+    def __init__(self, encoder: Encoder, ids: Sequence[int]) -> None:
+        self._run = partial(forward_whole, encoder.module, [ids], hidden_states=False)
+        self._heads, self._pieces = encoder.grid.heads, len(ids)
+        numbers = torch.arange(self._heads)
+        self._factors = (2 + numbers / self._heads) * (-1) ** numbers  # neighbours are far apart
+        self._inputs: dict[Site, Tensor] = {}
+        self._attentions: Sequence[Tensor] = ()
+        self._is_looking = False
+        self.sites: list[Site] = []
+
+    def succeeds(self, watcher: Watcher) -> bool:
+        with watcher.during(Pass(self._record)):
+            plain = self._run()
+        self._attentions = plain.attentions
+        with watcher.during(Pass(self._restore)), _Softmaxes(self._scale):
+            restored = self._run()
+        is_same = _close(restored.last_hidden_state, plain.last_hidden_state)
+        return is_same and len(self.sites) == len(self._attentions)
+
+    def _record(self, site: Site, given: Tensor) -> None:
+        if given.shape[:2] == (1, self._pieces) and given[0, 0].numel() % self._heads == 0:
+            self._inputs.setdefault(site, given.clone())
+
+    def _scale(self, found: Tensor) -> Tensor:
+        """Only the softmax that gives the next layer's attention. A sink adds a column to it."""
+        if self._is_looking or len(self.sites) == len(self._attentions):
+            return found
+        if found.shape[:-1].numel() != self._heads * self._pieces or found.shape[-1] < self._pieces:
+            return found
+        by_head = found.reshape(self._heads, self._pieces, -1)
+        if not _close(by_head[..., : self._pieces], self._attentions[len(self.sites)][0]):
+            return found
+        self._is_looking = True
+        return (by_head * self._factors.to(found)[:, None, None]).reshape(found.shape)
+
+    def _restore(self, site: Site, given: Tensor) -> Tensor | None:
+        before = self._inputs.pop(site, None)
+        if not self._is_looking or before is None or before.shape != given.shape:
+            return None
+        by_head = before.reshape(self._pieces, self._heads, -1)
+        if not _close(given.reshape(by_head.shape), by_head * self._factors.to(before)[:, None]):
+            return None
+        self.sites.append(site)
+        self._is_looking = False
+        return before
+
+
+def find_sites(encoder: Encoder, ids: Sequence[int], watcher: Watcher) -> dict[int, Site]:
+    """By the number of each layer that attends: the input that holds its heads side by side."""
+    trial, runner, numbers = _Trial(encoder, ids), encoder.runner, encoder.grid.numbers
+    parts = [part for part in encoder.module.modules() if not isinstance(part, Dropout)]
+    with runner.borrowed() as survey, runner.computing(survey), watcher.watching(parts):
+        (succeeds,) = runner.run([partial(trial.succeeds, watcher)], layers=2 * len(numbers))
+    if not succeeds:
+        raise inseparable(encoder.name, numbers[min(len(trial.sites), len(numbers) - 1)])
+    return dict(zip(numbers, trial.sites, strict=True))
+
+
+def inseparable(name: str, layer: int) -> ModelError:
+    return ModelError(
+        f"In layer {layer} of {name}, no module is given the heads' outputs side by side, so one "
+        "head cannot be changed alone. The model mixes its heads first, or multiplies by the "
+        "weights itself, as BLOOM does with slow_but_exact. Turn that off, or use another model."
+    )
+
+
+def _close(found: Tensor, expected: Tensor) -> bool:
+    found, expected = found.float().cpu(), expected.float().cpu()
+    return bool((found - expected).norm() <= _TOLERANCE * expected.norm())
