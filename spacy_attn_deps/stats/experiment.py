@@ -32,12 +32,16 @@ class Experiment:
     syntax: Syntax | None
     seed: int
 
+    @property
+    def has_all_rivals(self) -> bool:
+        """Where every head is scored anyway, all the others are one head's controls."""
+        return self.each and len(self.chosen) == 1
+
     @cached_property
     def rivals(self) -> Rivals:
-        """Where every head is scored anyway, all the others are one head's controls."""
         if not self.chosen:
             return Rivals([], [])
-        if self.each and len(self.chosen) == 1:
+        if self.has_all_rivals:
             return Rivals([one for one in self._singles if one != self.chosen], [])
         return draw_rivals(self.chosen, self.grid, self.controls, self.seed)
 

@@ -227,11 +227,13 @@ def _notes(experiment: "Experiment", scorer: "PairScorer") -> Iterator[str]:
             yield f"Patching leaves out {counted(count, 'pair')} {_LEFT_OUT[cause]}."
     if len(scorer.kept) < FEWEST_PAIRS:
         yield f"A test needs {FEWEST_PAIRS} pairs, and this run has {len(scorer.kept)}."
-    if layers and len(controls) < experiment.controls:
+    if layers and len(controls) < experiment.controls and not experiment.has_all_rivals:
         yield f"The model has other heads for only {counted(len(controls), 'control')}."
     if layers and len(controls) < CONTROLS:
         yield f"A test of the chosen heads needs {CONTROLS} controls."
-    elif any([head.layer for head in control] != layers for control in controls):
+    elif not experiment.has_all_rivals and any(
+        [head.layer for head in control] != layers for control in controls
+    ):
         yield "The chosen heads' own layers give too few controls, so some are from other layers."
     if scorer.unknown:
         yield f"Sentences that have a piece unknown to the model: {scorer.unknown}."
