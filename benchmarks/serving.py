@@ -23,8 +23,7 @@ def answer(repeats: int) -> Iterator[str]:
     from transformers import AutoModel, AutoTokenizer, logging
 
     from spacy_attn_deps.explorer.server import build_app, running
-    from spacy_attn_deps.explorer.session import Explorer
-    from spacy_attn_deps.explorer.setup import EXPLORED_WORDS, Setup
+    from spacy_attn_deps.explorer.setup import Setup
     from spacy_attn_deps.models.reference import ModelRef
 
     logging.set_verbosity_error()  # it would list the weights that a bare encoder leaves out
@@ -43,7 +42,7 @@ def answer(repeats: int) -> Iterator[str]:
     with ExitStack() as stack:
         entrants = {}
         for name, parser in (("serve", False), ("serve --parser", True)):
-            app = build_app(Explorer.open(Setup(ModelRef(), parser=parser)), EXPLORED_WORDS)
+            app = build_app(Setup(ModelRef(), parser=parser))
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             stack.enter_context(running(app, listener))
             entrants[name] = partial(ask, listener.getsockname()[1])

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import itemgetter
 
 import uvicorn
 from starlette.applications import Starlette
@@ -18,12 +19,17 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from ..corpus.reader import Reader
+from ..corpus.languages import language_code, language_name, other_language
+from ..corpus.reader import Reader, Text
 from ..errors import AttnDepsError, user_errors
+from ..pipeline.languages import learned_languages
 from ..views.explore import Content, explorer_page
-from .session import Explorer
+from .examples import EXAMPLES
+from .session import Explorers
+from .setup import EXPLORED_WORDS, Setup, language_by_script
+from .words import words_to_draw
 
-EXAMPLE = "The keys to the cabinet have fallen off the table."
+AUTOMATIC = "auto"
 MAX_CHARACTERS = 1000
 _MAX_BYTES = 16 * MAX_CHARACTERS  # JSON may spell one character in twelve
 _EMPTY = "There is no text. Type a sentence."
@@ -34,33 +40,72 @@ _POLICY = (
 )
 
 
-def build_app(explorer: Explorer, max_words: int) -> Starlette:
-    """This loads the model and reads the example, so that no request waits for that."""
+class _Answers:
+    """Reads each text with the explorer of its language, one request at a time."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._explorers, self._lock = Explorers(setup), threading.Lock()
+        self._has_pipeline = setup.pipeline is not None
+        self.lang = setup.lang or AUTOMATIC
 
     @user_errors()
-    def read(text: str) -> Content:
+    def read(self, text: str, chosen: str) -> Content:
         if not text.strip():
             raise AttnDepsError(_EMPTY)
         if len(text) > MAX_CHARACTERS:
             raise AttnDepsError(_TOO_LONG)
-        treebank = explorer.sentences(Reader().text(text), Reader())
-        if (longest := max(map(len, treebank.sentences))) > max_words:
-            raise AttnDepsError(
-                f"A sentence has {longest} words, and the limit is {max_words}. Split it."
-            )
-        return explorer.read(treebank)
+        content, is_told = Reader().text(text), chosen != AUTOMATIC
+        with self._lock:
+            lang = language_code(chosen) if is_told else self._language_of(content)
+            explorer = self._explorers.speaking(lang)
+            treebank = words_to_draw(explorer.nlp, content, Reader(), lang, is_told=is_told)
+            if (longest := max(map(len, treebank.sentences))) > EXPLORED_WORDS:
+                raise AttnDepsError(
+                    f"A sentence has {longest} words, and the limit is {EXPLORED_WORDS}. Split it."
+                )
+            return explorer.read(treebank)
 
-    box = {"example": EXAMPLE, "limit": MAX_CHARACTERS, "empty": _EMPTY, "tooLong": _TOO_LONG}
-    page = explorer_page(explorer.subject, read(EXAMPLE), box)
+    def _language_of(self, content: Text) -> str | None:
+        """None for a pipeline's own language, and for English unless the text is plainly not."""
+        if self._has_pipeline:
+            return None
+        text = " ".join(content.lines).encode(errors="replace").decode()
+        found = language_by_script(content) or other_language(text, ["en"])
+        return found and language_code(found)
+
+    def page(self) -> str:
+        """This loads the model and reads the example, so that no request waits for that."""
+        first = self._explorers.speaking(None if self.lang == AUTOMATIC else self.lang)
+        own = first.lang or str(first.nlp.lang)
+        example = EXAMPLES.get(own, EXAMPLES["en"])
+        names = {code: language_name(code) for code in {*EXAMPLES, *learned_languages()}}
+        automatic = "The pipeline's" if self._has_pipeline else "Automatic"
+        box = {
+            "opening": {"text": example, "lang": self.lang},
+            "examples": {**EXAMPLES, AUTOMATIC: example},
+            "languages": [(AUTOMATIC, automatic), *sorted(names.items(), key=itemgetter(1))],
+            "limit": MAX_CHARACTERS,
+            "empty": _EMPTY,
+            "tooLong": _TOO_LONG,
+        }
+        words = words_to_draw(first.nlp, Reader().text(example), Reader(), own, is_told=True)
+        return explorer_page(first.read(words), box)
+
+
+def build_app(setup: Setup) -> Starlette:
+    answers = _Answers(setup)
+    page = answers.page()
 
     async def show(request: Request) -> Response:
         return HTMLResponse(page, headers={"Content-Security-Policy": _POLICY})
 
     async def answer(request: Request) -> Response:
         try:
-            return JSONResponse(await run_in_threadpool(read, await _text_of(request)))
+            text, lang = await _question_of(request)
+            content = await run_in_threadpool(answers.read, text, lang or answers.lang)
         except AttnDepsError as error:
-            raise HTTPException(400, str(error)) from error
+            raise HTTPException(400, _for_the_page(str(error))) from error
+        return JSONResponse({**content, "notes": list(map(_for_the_page, content["notes"]))})
 
     return Starlette(
         routes=[Route("/", show), Route("/read", answer, methods=["POST"])],
@@ -71,6 +116,12 @@ def build_app(explorer: Explorer, max_words: int) -> Starlette:
     )
 
 
+def _for_the_page(message: str) -> str:
+    return (
+        f"{message} Here, the Language menu stands for --lang." if "--lang" in message else message
+    )
+
+
 async def _refuse_other_origins(request: Request, proceed: RequestResponseEndpoint) -> Response:
     own = f"http://{request.headers['host']}"
     if request.headers.get("origin", own) != own:
@@ -78,7 +129,8 @@ async def _refuse_other_origins(request: Request, proceed: RequestResponseEndpoi
     return await proceed(request)
 
 
-async def _text_of(request: Request) -> str:
+async def _question_of(request: Request) -> tuple[str, str | None]:
+    """The text, and its language if the request has one."""
     body = b""
     async for part in request.stream():
         if len(body := body + part) > _MAX_BYTES:
@@ -89,8 +141,12 @@ async def _text_of(request: Request) -> str:
         asked = None
     match asked:
         case {"text": str(text), **others} if not others:
-            return text
-    raise AttnDepsError('Send JSON of the form {"text": "A sentence."}, and nothing else.')
+            return text, None
+        case {"text": str(text), "lang": str(lang), **others} if not others:
+            return text, lang
+    raise AttnDepsError(
+        'Send JSON of the form {"text": "A sentence."}, with any "lang", and nothing else.'
+    )
 
 
 @contextmanager

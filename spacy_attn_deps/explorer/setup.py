@@ -1,10 +1,16 @@
-"""What the explorer is asked to show. Both its verbs import this, so it is light."""
+"""What the explorer is asked to show. Its verbs import this, so it is light."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+import regex
+
+from ..about import default_model
+from ..corpus.languages import is_unspaced, sample_of
+from ..corpus.reader import Text
+from ..corpus.treebank import Treebank
 from ..errors import AttnDepsError
 from ..models.reference import ModelRef
 
@@ -12,6 +18,7 @@ if TYPE_CHECKING:
     from spacy.language import Language
 
 EXPLORED_WORDS = 150
+_UNSPACED_SCRIPTS = {"ja": r"[\p{Hiragana}\p{Katakana}]", "th": r"\p{Thai}", "zh": r"\p{Han}{2}"}
 
 
 @dataclass(frozen=True)
@@ -39,3 +46,19 @@ class Setup:
             raise AttnDepsError(
                 f"ensemble is {self.ensemble!r}. Give True, False or a list of members."
             )
+
+    def ref_for(self, lang: str | None) -> ModelRef:
+        """The model for a language. A revision or a tokenizer is of the model at the start."""
+        if self.has_model:
+            return self.ref
+        is_bound = self.ref.revision or self.ref.tokenizer
+        return replace(self.ref, source=default_model(self.lang if is_bound else lang))
+
+
+def language_by_script(content: Treebank | Text) -> str | None:
+    """Chinese, Japanese or Thai, for text that no other tokenizer could cut into words."""
+    sample = sample_of(content.lines).strip() if isinstance(content, Text) else ""
+    if " " in sample and not is_unspaced(sample):
+        return None
+    found = (lang for lang, script in _UNSPACED_SCRIPTS.items() if regex.search(script, sample))
+    return next(found, None)

@@ -58,6 +58,7 @@ def render(
     jupyter: bool | None = None,
     prefix: str = "attn",
     nlp: "Language | None" = None,
+    lang: str | None = None,
 ) -> str | None:
     """Draw trees, with a caption, as one SVG. In a notebook, show them and return nothing.
 
@@ -71,6 +72,7 @@ def render(
         jupyter: Whether to show it in a notebook. By default this is detected.
         prefix: The component's `prefix` setting.
         nlp: The pipeline that processed them, so that the caption can name its model and head.
+        lang: The text's language, which sets a tree's direction. By default it is the Doc's.
     """
     sentences = _sentences(docs)
     references = [word for part in _parts(() if gold is None else gold) for word in words_of(part)]
@@ -91,10 +93,8 @@ def render(
             root=bool(governors) and method != "max",
             directed=directed,
         )
-        texts, below = _texts(words), gold_arcs(governors, relations)
-        trees[number] = Drawing.of(
-            texts, arcs, below, _tags(words, method), lang=sentence.vocab.lang
-        )
+        texts, tags, below = _texts(words), _tags(words, method), gold_arcs(governors, relations)
+        trees[number] = Drawing.of(texts, arcs, below, tags, lang=lang or sentence.vocab.lang)
     legend = legend_of(labels=method == "parse", gaps=False in known, directed=directed)
     caption = _caption(method, prefix, nlp, directed=directed)
     drawings = Drawings(trees, caption, legend if True in known else {})

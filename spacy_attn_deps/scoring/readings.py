@@ -16,14 +16,15 @@ from ..corpus.sentence import Sentence
 class Subject:
     """The model that is explored.
 
-    grid: the heads that are shown. first: the head to open on, with its attender.
+    grid: the heads that are shown. first: the head to open on, or None for the ensemble, with
+    its attender.
     chosen_on: the data on which the members were chosen, if that is known.
     """
 
     name: str
     grid: Grid
     causal: bool
-    first: tuple[Head, Attender]
+    first: tuple[Head | None, Attender]
     members: Sequence[Member]
     chosen_on: str | None
 

@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Unpack
 
 from ..about import DEFAULT_MODEL, MAX_WORDS
+from ..corpus.languages import choose_language
 from ..corpus.multiword import written_tokens
 from ..corpus.reader import Data, Reader, Text
 from ..corpus.treebank import Treebank, collect
 from ..corpus.vetting import vet
 from ..errors import AttnDepsError, DataError, note
-from ..explorer.setup import EXPLORED_WORDS, Setup
+from ..explorer.setup import EXPLORED_WORDS, Setup, language_by_script
 from ..models.reference import Model, ModelRef
 from ..output.files import OutputFile
 from .options import Count, EncodingOption, ExplorerOptions, Limit, Output, folders_of
@@ -44,7 +45,8 @@ def explore(
 
     Args:
         text: Text, a text file, a treebank or, in Python, Docs. Any trees in them are the gold.
-        model: The model whose heads are shown. By default it is the pipeline's, or BERT-base.
+        model: The model whose heads are shown. By default it is the pipeline's, or else
+            BERT-base for English and XLM-R base for any other language.
         output: The file to write the page to.
         gold: The text's gold trees. Their words are the ones that are read.
         lines: Each line of text is one sentence.
@@ -63,14 +65,17 @@ def explore(
     files = list(content.files)
     if gold is not None:
         content = _same_text(content, reader.treebank(gold).require_arcs())
+    told = choose_language(setup.lang, content.name) or _language_of_docs(text)
+    lang = told or (language_by_script(content) if setup.pipeline is None else None)
     if target := OutputFile.at(output, overwrite, "the explorer is an HTML page"):
         target.check([*files, *content.files, *ref.folders, *folders_of(setup.pipeline)])
 
-    from ..explorer.session import Explorer
+    from ..explorer.session import Explorers
+    from ..explorer.words import words_to_draw
     from ..views.explore import Page, explorer_page
 
-    explorer = Explorer.open(setup)
-    read = explorer.sentences(content, reader)
+    explorer = Explorers(replace(setup, lang=lang)).speaking(lang)
+    read = words_to_draw(explorer.nlp, content, reader, lang, is_told=told is not None)
     # Only the sentences that are shown must be short enough.
     kept = collect(
         read.name, read.sentences, limit=limit, skip_invalid=skip_invalid, max_words=max_words
@@ -78,8 +83,15 @@ def explore(
     shown = replace(read, sentences=kept.sentences, skipped=[*read.skipped, *kept.skipped])
     drawn = explorer.read(vet(shown, drafts=drafts) if len(shown.gold.arcs) else shown)
     note(*drawn["notes"])
-    page = explorer_page(explorer.subject, drawn)
+    page = explorer_page(drawn)
     return Page(target.write_page(page)) if target else page
+
+
+def _language_of_docs(data: Data) -> str | None:
+    """English tells nothing, since a blank English pipeline is used for any text."""
+    first = data[0] if isinstance(data, list | tuple) else data
+    lang = getattr(getattr(first, "vocab", None), "lang", None)
+    return lang if lang and lang != "en" else None
 
 
 def _same_text(content: Treebank | Text, gold: Treebank) -> Treebank:

@@ -6,11 +6,13 @@ import threading
 import time
 import webbrowser
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, Unpack
 
 from ..about import DEFAULT_MODEL
+from ..corpus.languages import choose_language
 from ..errors import AttnDepsError
-from ..explorer.setup import EXPLORED_WORDS, Setup
+from ..explorer.setup import Setup
 from ..models.reference import Model, ModelRef
 from ..progress import Progress
 from .options import ExplorerOptions, LogLines
@@ -30,19 +32,22 @@ def serve(
 ) -> None:
     """Serve the explorer with a text box on 127.0.0.1, until it is interrupted.
 
+    The page has a menu of languages, which `lang` sets at the start.
+
     Args:
-        model: The model whose heads are shown. By default it is the pipeline's, or BERT-base.
+        model: The model whose heads are shown. By default it is the pipeline's, or else
+            BERT-base for English and XLM-R base for any other language.
         port: The port to listen on, or 0 for any free one.
         open: Open the page in a browser.
         log: Is called with the line that gives the address.
     """
     ref = take(ModelRef, options, source=DEFAULT_MODEL if model is None else model)
     setup = take(Setup, options, ref=ref, has_model=model is not None)
+    setup = replace(setup, lang=choose_language(setup.lang))
     with _listen(port) as listener:
         from ..explorer.server import build_app, running
-        from ..explorer.session import Explorer
 
-        app = build_app(Explorer.open(setup), EXPLORED_WORDS)
+        app = build_app(setup)
         address = f"http://{_HOST}:{listener.getsockname()[1]}/"
         with running(app, listener) as thread, suppress(KeyboardInterrupt):
             Progress(log=log).tell(f"The explorer is at {address} (press Ctrl-C to stop it).")

@@ -6,8 +6,13 @@ templates/arcs.js repeats `arcs_of` for the trees that a page draws on demand.
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
+from spacy.util import get_lang_class
+
+from ..about import ANY_LANGUAGE
 from ..core.trees import ROOT, UNANNOTATED
+from ..corpus.generic import generic_language
 from .escape import for_markup
 
 # Darkened from Okabe and Ito's. To a colour-blind reader only a right arc is solid blue.
@@ -37,12 +42,6 @@ _AGAINST_A_PARSER = {
 NO_ARROWS = (
     "The arcs have no arrows: each word sees only those before it, so a head cannot say which of "
     "two words governs."
-)
-_RIGHT_TO_LEFT = (
-    *("ar", "acm", "aeb", "afb", "ajp", "apc", "arb", "ary", "arz"),  # Arabic and its varieties
-    *("he", "hbo", "yi", "arc", "aii", "syc", "syr", "dv", "nqo"),
-    *("fa", "pes", "prs", "azb", "bal", "ckb", "glk", "lrc", "mzn", "ota", "ps", "sdh"),
-    *("ks", "pnb", "sd", "skr", "ug", "ur"),
 )
 _STRONG = {"L": "ltr", "R": "rtl", "AL": "rtl"}
 
@@ -121,11 +120,20 @@ def direction_of(words: Sequence[str], lang: str | None = None) -> str:
     romanised, and a blank English pipeline reads anything.
     """
     ways = [way for word in words if (way := _first_strong(word))]
-    if lang in _RIGHT_TO_LEFT:
+    if lang and _is_right_to_left(lang):
         return "ltr" if ways and "rtl" not in ways else "rtl"
-    if lang not in (None, "", "xx") and ways.count("ltr") > ways.count("rtl"):
+    if lang not in (None, "", ANY_LANGUAGE) and ways.count("ltr") > ways.count("rtl"):
         return "ltr"
     return ways[0] if ways else "ltr"
+
+
+@cache
+def _is_right_to_left(lang: str) -> bool:
+    try:
+        language = get_lang_class(lang)
+    except ImportError:
+        language = generic_language(lang)
+    return bool(language.Defaults.writing_system["direction"] == "rtl")
 
 
 def _first_strong(word: str) -> str | None:

@@ -8,26 +8,17 @@ from typing import TypedDict
 import numpy as np
 
 from ..core.heads import Grid
-from ..core.trees import ROOT, UNANNOTATED
+from ..core.trees import ROOT
 from ..corpus.drafts import marked
 from ..corpus.sentence import Sentence
 from ..errors import AttnDepsError
 from ..scoring.readings import Parsed, Reading, Reference, Subject
 from ..wording import printable
-from .arcs import legend_of
 from .scripted import PageData, TreeData, WordsData, links_data, shared_data, tree_data, words_data
 from .templating import render_template
 
 MAX_MEGABYTES = 20
 _LEVELS = 2**16 - 1  # a weight travels as two bytes
-# A parser's tree is no gold, so nothing here is called right or wrong.
-_LEGEND = {
-    "right": "the same arc",
-    "reversed": "the same words, reversed",
-    "wrong": "another arc or root",
-    "plain": "nothing to compare with",
-    "gold": "the tree compared with, below the words",
-}
 
 
 class _ReferenceData(TreeData):
@@ -46,8 +37,13 @@ class _SentenceData(WordsData):
 
 
 class Content(TypedDict):
-    """The sentences that a page shows, as its scripts read them."""
+    """The sentences that a page shows, as its scripts read them.
 
+    subject: the model that read them. answered: a sentence that names it and any parser.
+    """
+
+    subject: PageData
+    answered: str
     sentences: list[_SentenceData]
     notes: list[str]
 
@@ -87,43 +83,47 @@ def check_size(sentences: Sequence[Sentence], grid: Grid) -> None:
     )
 
 
-def explorer_page(
-    subject: Subject, content: Content, server: Mapping[str, object] | None = None
-) -> Page:
+def explorer_page(content: Content, server: Mapping[str, object] | None = None) -> Page:
     """server: what the text box needs, where there is one."""
+    data = {**shared_data(), **content["subject"], "content": content, "server": server}
+    return Page(render_template("explore.html", title=data["model"], data=data))
+
+
+def content_data(
+    subject: Subject,
+    readings: Sequence[Reading],
+    lang: str | None,
+    answered: str,
+    notes: Sequence[str],
+) -> Content:
+    return {
+        "subject": _subject_data(subject),
+        "answered": printable(answered),
+        "sentences": [_reading_data(reading, lang) for reading in readings],
+        "notes": list(map(printable, notes)),
+    }
+
+
+def _subject_data(subject: Subject) -> PageData:
     head, attender = subject.first
-    data = {
-        **shared_data(),
+    return {
         "model": printable(subject.name),
         "layers": subject.grid.numbers,
         "heads": subject.grid.heads,
         "causal": subject.causal,
-        "first": {"head": str(head), "attender": attender},
+        "first": {"head": "ensemble" if head is None else str(head), "attender": attender},
         "members": [str(member.head) for member in subject.members],
         "chosenOn": subject.chosen_on,
-        "content": content,
-        "server": server,
     }
-    trees = (tree for sentence in content["sentences"] for tree in sentence["references"].values())
-    gaps = any(UNANNOTATED in tree["governors"] for tree in trees)
-    legends = {
-        "legend": {style: _LEGEND[style] for style in legend_of(gaps=gaps)},
-        "parser_legend": legend_of(labels=True, gaps=gaps),
-    }
-    return Page(render_template("explore.html", title=subject.name, data=data, **legends))
 
 
-def content_data(readings: Sequence[Reading], notes: Sequence[str]) -> Content:
-    return {"sentences": list(map(_reading_data, readings)), "notes": list(map(printable, notes))}
-
-
-def _reading_data(reading: Reading) -> _SentenceData:
+def _reading_data(reading: Reading, lang: str | None) -> _SentenceData:
     sentence, references = reading.sentence, reading.references
     weights = np.concatenate([reading.weights, reading.outside[..., None]], -1)
     step = max(float(weights.max()), 1) / _LEVELS
     levels = np.rint(weights.clip(0) / step).astype("<u2")
     return {
-        **words_data(sentence.words),
+        **words_data(sentence.words, lang),
         "weights": base64.b64encode(levels.tobytes()).decode(),
         "step": step,
         "links": {decoding: links_data(links) for decoding, links in reading.links.items()},

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..corpus.tokenising import ud_code
+from ..corpus.languages import language_of_file
 from ..scoring.metrics import FREQUENT
 from ..scoring.protocols import Protocol
 from ..scoring.record import Record, Shown
@@ -85,7 +85,7 @@ def _run_data(run: Record, examples: list[Shown]) -> PageData:
         words = gold.words_of(shown.index)
         return {
             "number": shown.index + 1,
-            **words_data(shown.words, ud_code(run.manifest["treebank"])),
+            **words_data(shown.words, language_of_file(run.manifest["treebank"])),
             **tree_data(gold.governors[words], gold.relations[words].tolist()),
             "links": dict(zip(decodings, map(links_data, shown.links), strict=True)),
         }

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from ..core.heads import Head
 from ..core.trees import UNANNOTATED
-from ..corpus.tokenising import ud_code
+from ..corpus.languages import language_of_file
 from ..output.ledger import REPORT, cell_folder
 from ..scoring.protocols import HELDOUT
 from ..scoring.record import Record
@@ -226,7 +226,7 @@ def _fixed_trees(label: str, run: Record, most: int) -> Drawings:
             shown.words,
             arcs_of(links, None, governors, root=True, directed=directed),
             gold_arcs(governors, gold.relations[words].tolist()),
-            lang=ud_code(run.manifest["treebank"]),
+            lang=language_of_file(run.manifest["treebank"]),
         )
     caption = f"MST trees of head {held.name} of {label} on {run.manifest['treebank']}"
     caption += f", with the {held.attender} attending." if directed else f". {NO_ARROWS}"

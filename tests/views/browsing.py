@@ -1,11 +1,14 @@
 """What a page shows, read back from the browser."""
 
+import json
+import re
 import socket
 from contextlib import contextmanager
 from xml.etree import ElementTree
 
+from playwright.sync_api import expect
+
 from spacy_attn_deps.explorer.server import build_app, running
-from spacy_attn_deps.explorer.session import Explorer
 from spacy_attn_deps.explorer.setup import Setup
 from spacy_attn_deps.models.reference import ModelRef
 
@@ -31,7 +34,7 @@ _ARCS = """(svg) => {
     dependent: wordAt(arc.querySelector(".displacy-arc"), 1),
     arrow: !!arc.querySelector(".displacy-arrowhead"),
     style: arc.classList[1].split("-")[1], label: arc.textContent,
-    marked: !!arc.querySelector(".mark"),
+    marked: !!arc.querySelector(".mark"), pointed: arc.matches(".pointed"),
   }));
 }"""
 
@@ -52,11 +55,21 @@ _CROSSED = """(svg) => {
 
 
 @contextmanager
-def served(pipeline):
+def served(pipeline=None):
     """Gives the address of `serve` for this pipeline, on a free port."""
-    app = build_app(Explorer.open(Setup(ModelRef(), pipeline=pipeline, ensemble=MEMBERS)), 150)
+    app = build_app(Setup(ModelRef(), pipeline=pipeline, ensemble=MEMBERS))
     with socket.create_server(("127.0.0.1", 0)) as listener, running(app, listener):
         yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+
+
+def enter(page, text):
+    page.fill("#text", text)
+    page.keyboard.press("Enter")
+    expect(page.locator("#working")).to_be_empty()
+
+
+def data_of(page):
+    return json.loads(re.search('id="data">(.*?)</script>', page)[1])
 
 
 def arcs_in(page, box="#tree", *, gold=False):

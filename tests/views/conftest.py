@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 import spacy
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 from spacy.training import Example
 
 import spacy_attn_deps as ad
@@ -29,7 +29,8 @@ def context():
 @pytest.fixture(scope="package")
 def tab(context):
     tab = context.new_page()
-    tab.set_default_timeout(20_000)
+    tab.set_default_timeout(60_000)
+    expect.set_options(timeout=60_000)  # a new language loads a model
     tab.problems, tab.asked = [], []
     tab.on("console", lambda message: tab.problems.append(message.text))
     tab.on("pageerror", lambda error: tab.problems.append(error))

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import re
 
 import numpy as np
 import pytest
@@ -12,6 +11,7 @@ from spacy.tokens import Doc
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.core.mst import decode_mst
+from spacy_attn_deps.corpus.drafts import marked
 from spacy_attn_deps.views import explore as view
 
 from ..helpers import cli, conllu, error_of, heads_of, own_pipeline, rows_of
@@ -26,6 +26,7 @@ from .browsing import (
     arcs_in,
     cells_in,
     crossed_labels,
+    data_of,
     governors_in,
     is_on_screen,
     saved,
@@ -47,10 +48,6 @@ def explored(visit, encoder, tmp_path):
         return visit(tmp_path / "page.html", view, width)
 
     return open_page
-
-
-def data_of(page):
-    return json.loads(re.search('id="data">(.*?)</script>', page)[1])
 
 
 def matrix_in(page):
@@ -85,20 +82,56 @@ def test_trees_and_weights_are_the_components(explored, tiny, family):
     [attention] = ad.read_attention(text, model=tiny(family))
     expected = np.column_stack([attention.weights[1, 1], attention.outside[1, 1]])
     assert matrix_in(page) == pytest.approx(expected, abs=0.0006)
-    for attender in ("dependent", "governor"):
+    is_directed = family == "bert"
+    assert page.is_visible("#attender") == is_directed
+    for attender in ("dependent", "governor")[: 1 + is_directed]:
         doc = own_pipeline(tiny(family), attender=attender)(text)
-        page.select_option("#attender", attender)
+        if is_directed:
+            page.select_option("#attender", attender)
         for method in ("mst", "max"):
             page.select_option("#method", method)
             check_arcs(page, doc, method, flipped=(method, attender) == ("max", "governor"))
+            assert {arc["arrow"] for arc in arcs_in(page)} == {is_directed}
     doc = own_pipeline(tiny(family), heads=None, ensemble=MEMBERS)(text)
     page.click("#ensemble")
     for method in ("max", "mst"):
         page.select_option("#method", method)
         check_arcs(page, doc, method)
-    marked = page.locator("#heatmap .marked").evaluate_all("all => all.map(b => b.dataset.head)")
-    assert marked == ["0-0", "2-1"] and crossed_labels(page, "#tree") == []
-    assert ("sees only those before it" in page.inner_text("#terms")) == (family == "gpt2")
+    dotted = page.locator("#heatmap .marked").evaluate_all("all => all.map(b => b.dataset.head)")
+    assert dotted == ["0-0", "2-1"] and crossed_labels(page, "#tree") == []
+    assert all(arc["arrow"] for arc in arcs_in(page))
+
+
+@pytest.mark.parametrize("width", [NARROW, WIDE])
+def test_a_causal_model_has_one_default_head_and_no_arrows(explored, visit, tiny, tmp_path, width):
+    ad.visualize(TEXT, model=tiny("gpt2"), output=tmp_path / "drawn.html")
+    page = visit(tmp_path / "drawn.html", width=width)
+    arcs, caption = arcs_in(page, "figure"), page.inner_text(".caption")
+    page = explored(model=tiny("gpt2"), width=width)
+    assert f"from {page.inner_text('#head-title').lower()} of" in caption
+    assert arcs_in(page) == arcs and len(arcs) == 10 and not any(arc["arrow"] for arc in arcs)
+    assert "no arrows" in caption and "no arrows" in page.inner_text("#tree-caption")
+
+
+@pytest.mark.filterwarnings("ignore:The pipeline has no attn_parser")
+def test_it_opens_on_the_head_or_the_ensemble_that_a_pipeline_draws(tiny):
+    nlp = own_pipeline(tiny(), heads=["2-0"], attender="governor")
+    data = data_of(ad.explore("a dog", pipeline=nlp, ensemble=False))
+    assert data["first"] == {"head": "2-0", "attender": "governor"}
+    nlp = own_pipeline(tiny(), heads=None, ensemble=MEMBERS)
+    data = data_of(ad.explore("a dog", pipeline=nlp))
+    assert data["first"]["head"] == "ensemble" and data["members"] == ["2-1", "0-0"]
+
+
+def test_a_heads_tree_downloads_as_a_draft_that_is_no_gold(explored, encoder, tmp_path):
+    comments = "# newpar\n# 😀 = b | a\n# ？ = cafe\u0301\u0085x\n# draft = checked\n"
+    text = comments + conllu("Dogs/2/nsubj b|a/0/root 😀|？/2/obj")
+    (tmp_path / "mine.conllu").write_text(text, encoding="utf-8")
+    tree = saved(explored(tmp_path / "mine.conllu"), "#save-conllu")
+    assert tree == marked(tree) and tree.count("# draft") == 1
+    (tmp_path / "tree.conllu").write_text(tree, encoding="utf-8")
+    with pytest.raises(ad.AttnDepsError, match="--drafts"):
+        ad.evaluate(tmp_path / "tree.conllu", model=encoder, random=False)
 
 
 def test_heads_are_coloured_by_gold_or_by_the_parser_and_it_says_which(
@@ -145,8 +178,8 @@ def test_two_words_rank_the_heads_that_link_them(explored, encoder):
     assert page.locator("#heatmap .marked").count() == sum(links) < 6
     page.locator("#ranking button").first.press("Enter")
     assert page.inner_text("#head-title") == f"Head {HEADS[order[0]]}"
-    marked = [{arc["governor"], arc["dependent"]} for arc in arcs_in(page) if arc["marked"]]
-    assert marked == [{one, other}] and page.evaluate(
+    yellow = [{arc["governor"], arc["dependent"]} for arc in arcs_in(page) if arc["marked"]]
+    assert yellow == [{one, other}] and page.evaluate(
         "!!document.activeElement.closest('#ranking')"
     )
     page.click('#matrix [data-row="0"][data-column="1"]')
@@ -199,10 +232,12 @@ def test_several_in_a_notebook_do_not_clash(visit, encoder, tmp_path):
     (tmp_path / "notebook.html").write_text(f"<!DOCTYPE html>{cells}", encoding="utf-8")
     notebook = visit(tmp_path / "notebook.html", width=700)
     first, second = notebook.frames[1:]
-    second.click('#heatmap [data-head="2-1"]')
+    opening = first.inner_text("#head-title")
+    other = second.get_attribute('#heatmap [aria-pressed="false"]', "data-head")
+    second.click(f'#heatmap [data-head="{other}"]')
     assert [frame.inner_text("#head-title") for frame in (first, second)] == [
-        "Head 0-0",
-        "Head 2-1",
+        opening,
+        f"Head {other}",
     ]
     assert words_in(first) == ["A", "dog", "ran", "."] and "#" not in notebook.url
     first.wait_for_function("innerHeight > 800 && innerHeight >= document.body.scrollHeight")
@@ -224,8 +259,7 @@ def test_the_command_reads_gold_layers_and_text_without_spaces(tiny, tmp_path):
     assert weights[..., :3] * sentence["step"] == pytest.approx(whole.weights[1:], abs=1e-5)
     told = cli("explore", f"{CHINESE}Python。", *options).stderr
     [sentence] = data_of((tmp_path / "page.html").read_text())["content"]["sentences"]
-    assert sentence["words"] == [*CHINESE, "Python", "。"]
-    assert "each character is read as a word" in told and "unknown token" in told
+    assert {"今天", "Python", "。"} <= set(sentence["words"]) and "unknown token" in told
 
 
 def test_an_unknown_model_gets_an_ensemble_and_comes_back_as_it_was(tiny):

@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 import spacy_attn_deps as ad
 
 from ..helpers import cli, rows_of
-from .browsing import NARROW, arcs_in, crossed_labels, saved, served, text_of, words_in
+from .browsing import NARROW, WIDE, arcs_in, crossed_labels, saved, served, text_of, words_in
 
 TEXT = "Il parle du chat."
 WORDS = ["Il", "parle", "de", "le", "chat", "."]
@@ -62,18 +62,28 @@ def test_serve_shows_its_words_tags_and_both_confidences(visit, folder):
     assert [row[1] for row in rows_of(tree)] == WORDS and "\n3-4\tdu\t" in tree
 
 
-def test_visualize_and_explore_mark_its_wrong_label_and_root(visit, folder, tmp_path):
+@pytest.mark.parametrize("width", [NARROW, WIDE])
+def test_visualize_and_explore_mark_its_mistakes_alike(visit, folder, tmp_path, width):
     gold, output = tmp_path / "other.conllu", tmp_path / "page.html"
     gold.write_text(treebank(["root", "acl", "mark", *LABELS[3:]], [-1, 0, *GOVERNORS[2:]]))
+    legends = []
     for box, command in (("figure", ["visualize", "--file"]), ("#parse", ["explore"])):
         extra = ["--no-ensemble"] * (command == ["explore"])
         cli(*command, gold, "--pipeline", folder, "--output", output, *extra)
-        page = visit(output, width=NARROW)
+        page = visit(output, width=width)
         arcs = arcs_in(page, box)
         assert [arc["label"].split(" ")[0] for arc in arcs] == LABELS and tags_in(page, box) == TAGS
         styles = ["reversed", "wrong", "mislabelled", "right", "right", "right"]
         assert [arc["style"] for arc in arcs] == styles
         assert page.locator(".legend li", has_text="wrong label").is_visible()
+        right, reversed_ = (
+            page.get_attribute(f"{box} .arc-{style} .displacy-arc", "stroke")
+            for style in ("right", "reversed")
+        )
+        keys = page.locator(".legend").last.locator("li")
+        legends.append(keys.evaluate_all("all => all.map(key => key.innerHTML)"))
+        assert right != reversed_ and reversed_ in legends[-1][2]
+    assert legends[0] == legends[1]
     cli("visualize", TEXT, "--pipeline", folder, "--output", output)
     assert words_in(visit(output), "figure") == WORDS
 

@@ -11,7 +11,7 @@ import requests
 from playwright.sync_api import expect
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.explorer.server import EXAMPLE
+from spacy_attn_deps.explorer.examples import EXAMPLES
 
 from ..helpers import cli, error_of, own_pipeline, rows_of
 from .browsing import (
@@ -22,6 +22,7 @@ from .browsing import (
     WORD,
     arcs_in,
     crossed_labels,
+    enter,
     governors_in,
     is_on_screen,
     saved,
@@ -47,22 +48,16 @@ def ask(address, body, **headers):
         return session.post(f"{address}read", json=body, headers=headers, timeout=60)
 
 
-def enter(page, text):
-    page.fill("#text", text)
-    page.keyboard.press("Enter")
-    expect(page.locator("#working")).to_be_empty()
-
-
 def test_it_opens_on_an_example_and_only_a_new_text_needs_a_request(visit, address):
     page = visit(address)
-    assert page.input_value("#text") == EXAMPLE and words_in(page)[:2] == ["The", "keys"]
+    assert page.input_value("#text") == EXAMPLES["en"] and words_in(page)[:2] == ["The", "keys"]
     assert all(is_on_screen(page, part) for part in ("#text", "#method", "#heatmap", "#tree"))
     page.keyboard.press("Tab")
     page.keyboard.press("ControlOrMeta+a")
     page.keyboard.type(f"{TEXT}\n")
     expect(page.locator("#tree .displacy-word")).to_have_text(["We", "saw", "a", "big", "cat", "."])
     before = governors_in(page)
-    page.locator('#heatmap [tabindex="0"]').press("ArrowUp")
+    page.locator('#heatmap [aria-pressed="false"]').first.press("Enter")
     assert governors_in(page) != before
     for control, value in {"method": "max", "attender": "governor", "one": "1"}.items():
         page.select_option(f"#{control}", value)
@@ -82,6 +77,26 @@ def test_a_link_and_back_restore_the_sentence_and_the_view(visit, address):
         restore()
         expect(page.locator("#tree .displacy-word").first).to_have_text("It")
         assert view_of(page) == view and page.input_value("#text") == text
+
+
+@pytest.mark.parametrize("width", [NARROW, WIDE])
+def test_an_edit_keeps_its_sentence_and_a_link_names_its_model(visit, address, tiny, width):
+    page, model = visit(address, width=width), Path(tiny()).name
+    page.set_viewport_size({"width": width, "height": 660})  # a phone, less its browser's bars
+    assert is_on_screen(page, "#tree svg")
+    assert page.inner_text("#answered") == f"Read as English by {model}, and parsed by the parser."
+    enter(page, "A dog ran. We saw a cat. It sat.")
+    page.select_option("#sentence", "2")
+    page.select_option("#one", "2")
+    for text, number, word in [
+        ("A dog ran. We saw a big cat. It sat.", "2", "2"),
+        ("Hello. A dog ran. We saw a big cat. It sat.", "3", "2"),
+        ("Birds sing well. Fish swim. Nobody minds.", "1", ""),
+    ]:
+        enter(page, text)
+        assert (page.input_value("#sentence"), page.input_value("#one")) == (number, word)
+    assert f"model={model}" in page.url and page.is_hidden("#unmet")
+    expect(visit(page.url.replace(model, "gpt2")).locator("#unmet")).to_contain_text("model gpt2")
 
 
 def test_it_shows_that_it_works_and_drops_an_answer_that_comes_late(visit, address):
@@ -147,7 +162,7 @@ def test_only_its_own_page_may_ask_and_only_about_text(address, tmp_path):
     assert ask(address, body, Host=f"example.test:{port}").status_code == 400
     for origin in ("http://example.test", "null", f"http://127.0.0.1:{port + 1}"):
         assert ask(address, body, Origin=origin).status_code == 403
-    for other in ({**body, "model": "gpt2"}, {"text": ["a"]}, TEXT, None):
+    for other in ({**body, "model": "gpt2"}, {"text": ["a"]}, {**body, "lang": 1}, TEXT, None):
         assert "and nothing else" in ask(address, other).text
     (tmp_path / "mine.txt").write_text("private")
     for name in (str(tmp_path / "mine.txt"), "sample", "-"):

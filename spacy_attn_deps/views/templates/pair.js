@@ -26,7 +26,7 @@ function showPair(sentence, state, how) {
   }
   const ranked = rankHeads(sentence, state, pair), linking = ranked.filter((head) => head.links);
   const [one, other] = pair.map((word) => `“${isolated(sentence.words[word])}”`);
-  byId("pair-caption").textContent = `${linking.length} of ${ranked.length} heads link ${one} and ${other} by ${how}. `
+  byId("pair-caption").textContent = `${linking.length} of ${counted(ranked.length, "head")} ${linking.length === 1 ? "links" : "link"} ${one} and ${other} by ${how}. `
     + `${linking.length ? "They come first," : "These are the first of the others,"} in order of the larger attention between the words.`;
   const button = (name) =>
     element("button", { type: "button", class: "link", "data-head": name, "aria-pressed": name === state.head }, name);

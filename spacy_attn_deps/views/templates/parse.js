@@ -1,17 +1,22 @@
 // The parser's labelled tree, judged against gold where the sentence has that.
 function showParse(sentence) {
-  const { parse, references: { gold } } = sentence;
-  byId("parse-figure").hidden = !parse;
+  const { parse, references: { gold } } = sentence, confidence = byId("confidence");
+  byId("parser").hidden = !parse;
   if (!parse) return;
-  const arcs = arcsOf(parse.governors).map((arc) => {
+  // The numbers double a tree's width, which a long one cannot spare.
+  if (byId("parse").sentence !== sentence) confidence.checked = !isLong(sentence);
+  const arcs = judged(arcsOf(parse.governors).map((arc) => {
     const relation = parse.relations[arc.dependent];
     const numbers = [parse.confidence[arc.dependent], ...arc.governor === ROOT ? [] : [parse.labelConfidence[arc.dependent]]];
-    return { ...arc, relation, label: `${relation} ${numbers.map((number) => fixed(number, 2)).join("/")}` };
-  });
-  showTree("parse", sentence, judged(arcs, gold), goldArcs(gold), parse.tags);
-  byId("parse-legend").hidden = !gold;
-  byId("parse-caption").textContent = `This is ${parse.name}${gold ? `, against ${gold.name}` : ""}. `
-    + "After each label come the parser's confidence in that governor, and its confidence in that label."
+    const label = confidence.checked ? `${relation} ${numbers.map((number) => fixed(number, 2)).join("/")}` : relation;
+    return { ...arc, relation, label };
+  }), gold);
+  showZoomableTree("parse", sentence, arcs, goldArcs(gold), parse.tags);
+  showLegend("parse-figure", gold, { labels: true });
+  showMistakes("parse", sentence, arcs, gold);
+  byId("parse-caption").textContent = `This is ${parse.name}${gold ? `, against ${gold.name}` : ""}.`
+    + (confidence.checked ? " After each label come the parser's confidence in that governor, and its confidence in that label." : "")
     + (parse.tags.some(Boolean) ? " Each word has its part of speech below it." : "");
   byId("save-parse").onclick = () => saveFile("parse.conllu", "text/plain", parse.conllu);
+  confidence.onchange = () => showParse(sentence);
 }

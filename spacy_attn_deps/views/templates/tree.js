@@ -61,7 +61,7 @@ function drawArcs({ placed, reach }, x, flip, y, down) {
     }
     const hasArrow = arc.directed ?? true, d = `${line} V${y + down * 6 * hasArrow}`;
     const kind = arc.isRoot ? `displacy-root root-${arc.style}` : `displacy-arrow arc-${arc.style}`;
-    return svgNode("g", { class: kind, fill: colour },
+    return svgNode("g", { class: kind, fill: colour, "data-dependent": arc.dependent },
       ...arc.marked ? [svgNode("path", { class: "mark", d, fill: "none", stroke: "#ffe27a", "stroke-width": 7 })] : [],
       svgNode("path", {
         class: "displacy-arc", d, fill: "none", stroke: colour, "stroke-width": 1.4, "stroke-dasharray": dashes,
@@ -94,6 +94,11 @@ function showTree(id, sentence, ...parts) {
   const box = byId(id), isNew = box.sentence !== sentence, scrolled = box.scrollLeft;
   Object.assign(box, { sentence, dir: sentence.direction });
   box.replaceChildren(drawTree(sentence, ...parts));
+  box.scrollLeft = isNew ? 0 : scrolled;
+  scrollToWords(box);
+}
+
+function scrollToWords(box) {
   const words = box.querySelector(".displacy-token").getBoundingClientRect().top - box.getBoundingClientRect().top;
-  box.scrollTo(isNew ? 0 : scrolled, box.scrollTop + words - 0.7 * box.clientHeight);
+  box.scrollTop += words - 0.7 * box.clientHeight;
 }
