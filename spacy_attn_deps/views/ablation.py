@@ -63,7 +63,7 @@ def ablation_findings(result: Ablation) -> Iterator[str]:
     if result.ablated and result.change:
         yield _verdict(result.ablated.heads, result.change, is_patch(result))
         yield from _phenomena(result)
-        yield from _figures(result, result.ablated.heads, result.change)
+        yield from _figures(result, result.change)
     if result.each:
         yield _each(result)
     if result.association:
@@ -76,6 +76,7 @@ def _done(result: Ablation) -> str:
 
 def _verdict(heads: list[str], change: Change, is_patched: bool) -> str:
     these, them = ("this head", "it") if len(heads) == 1 else ("these heads", "them")
+    these += f" ({listing(heads)})"
     if change.outcome == "not tested":
         return f"Not tested: a test of {these} against others needs {change.needs}."
     if change.outcome == "not shown":
@@ -95,27 +96,27 @@ def _phenomena(result: Ablation) -> Iterator[str]:
         yield f"After correcting for all phenomena, such a loss is shown for {listing(shown)}."
 
 
-def _figures(result: Ablation, heads: list[str], change: Change) -> Iterator[str]:
+def _figures(result: Ablation, change: Change) -> Iterator[str]:
+    scope = f"Over all pairs ({counted(change.pairs, 'pair')})"
     if is_patch(result) and change.lost is not None:
         remark = "with no interval, as the pairs are too few or the margin is too near zero"
         if change.lost_ci:
             remark = f"95% interval {SHARE.span(change.lost_ci)}"
-        yield f"The share of the margin lost by patching is {SHARE.level(change.lost)}% ({remark})."
+        yield f"{scope}, the share of the margin lost is {SHARE.level(change.lost)}% ({remark})."
+    after = "when patched" if is_patch(result) else "with the heads off"
     for measure, whole in ((ACCURACY, result.whole.accuracy), (MARGIN, result.whole.margin)):
         effect = measure.of(change)
         remark = "too few pairs for an interval"
         if change.pairs >= FEWEST_PAIRS:
             remark = f"95% interval {measure.span(effect.ci)}"
         text = (
-            f"With {listing(heads)} {_done(result)}, the {measure.name} on "
-            f"{counted(change.pairs, 'pair')} goes from {measure.level(whole)}{measure.sign} "
-            f"in the whole model to {measure.level(whole + effect.difference)}{measure.sign}, a "
+            f"{scope}, the {measure.name} goes from {measure.level(whole)}{measure.sign} in the "
+            f"whole model to {measure.level(whole + effect.difference)}{measure.sign} {after}, a "
             f"change of {measure.change(effect.difference)} {measure.unit} ({remark})."
         )
         if effect.controls:
             p = "" if effect.p_corrected is None else f" (corrected p {p_text(effect.p_corrected)})"
-            controls = counted(len(effect.controls), "control")
-            text += f" The range of {controls} is {measure.span(effect.controls)}{p}."
+            text += f" The range of the controls is {measure.span(effect.controls)}{p}."
         yield text
 
 
@@ -133,9 +134,9 @@ def _each(result: Ablation) -> str:
     ]
     figure = "share of the margin lost" if is_patch(result) else "change in margin"
     return (
-        f"Shown for {counted(len(shown), 'head')}: the margin falls when that one alone is "
-        f"{_done(result)}. The {figure} is greatest for {listing(named)}. Test heads that you "
-        "choose from these on other pairs."
+        f"Shown: with each of the heads {_done(result)} alone, the margin falls for "
+        f"{counted(len(shown), 'head')}. Of those, the {figure} is greatest for {listing(named)}. "
+        "Test heads that you choose from these on other pairs."
     )
 
 

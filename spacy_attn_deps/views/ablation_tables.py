@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 from ..core.bootstrap import LEVEL
 from ..scoring.ablation import Ablation, Association, Change, Effect, HeadEffect
 from ..stats.effects import FEWEST_PAIRS, MORE_PAIRS
-from ..wording import listing
+from ..wording import Answer, listing
 from .table import Cell, Number, Table, p_value
 
 _TOO_FEW = Number("Too few pairs")
@@ -71,27 +72,25 @@ def _p(value: float | None) -> Number:
 
 def verdict_table(result: Ablation) -> Table:
     pairs, blank, rows = _count(result.pairs), Number(""), list[list[Cell]]()
+    caption = [f"Each test is at the level {LEVEL}, corrected for all its parts."]
     if result.ablated and (change := result.change):
-        heads, controls = result.ablated.heads, _count(len(result.controls))
-        claim = f"More is lost with {listing(heads)} than with other heads"
-        claim = claim if len(heads) < 5 else "More is lost with the chosen heads than with others"
-        rows += [[claim, change.outcome, _count(len(heads)), pairs, controls, change.needs or ""]]
-    for outcome in ("shown", "not shown", "not tested"):
-        if heads_so := sum(head.outcome == outcome for head in result.each):
+        heads, controls = _count(len(result.ablated.heads)), _count(len(result.controls))
+        rows += [["Chosen heads", change.outcome, heads, pairs, controls, change.needs or ""]]
+        caption += [
+            f"Chosen heads: more is lost with {listing(result.ablated.heads)} than with others."
+        ]
+    for outcome in get_args(Answer):
+        if count := sum(head.outcome == outcome for head in result.each):
             needs = MORE_PAIRS * (outcome == "not tested")
-            claim = "The margin falls with one head alone"
-            rows += [[claim, outcome, _count(heads_so), pairs, blank, needs]]
+            rows += [["Each head alone", outcome, _count(count), pairs, blank, needs]]
+    caption += ["Each head alone: the margin falls."] * bool(result.each)
     if found := result.association:
-        claim, every = "Effect and syntax go together", _count(len(result.each))
-        rows += [[claim, found.outcome, every, pairs, blank, found.needs or ""]]
+        every = _count(len(result.each))
+        rows += [["Effect and syntax", found.outcome, every, pairs, blank, found.needs or ""]]
+        caption += ["Effect and syntax: within a layer, they go together."]
     width = 6 if any(row[-1] for row in rows) else 5
-    return Table(
-        "verdicts",
-        "Verdicts",
-        f"Each claim is tested at the level {LEVEL}, corrected for all its parts.",
-        ["Claim", "Outcome", "Heads", "Pairs", "Controls", "A test needs"][:width],
-        [row[:width] for row in rows],
-    )
+    header = ["Test of", "Outcome", "Heads", "Pairs", "Controls", "A test needs"][:width]
+    return Table("verdicts", "Verdicts", " ".join(caption), header, [row[:width] for row in rows])
 
 
 def change_table(result: Ablation, measure: Measure) -> Table:
