@@ -12,6 +12,7 @@ import transformers as hf
 from nbclient import NotebookClient
 
 import spacy_attn_deps as ad
+from spacy_attn_deps import about
 from spacy_attn_deps.parser.shipped import SHIPPED
 
 from .examples import COLA, COLA_DEV, TREES
@@ -79,6 +80,7 @@ def correct_in_place(folder):
 @pytest.mark.parametrize("guide", GUIDES, ids=lambda path: path.stem)
 def test_a_guides_code_runs(guide, shrink, short_training, capsys, monkeypatch):
     if "--start shipped" in guide.read_text():
+        monkeypatch.setattr(about, "MULTILINGUAL_MODEL", "bert")
         ad.fit("gold.conllu", model="bert", weights="shipped.safetensors")
         monkeypatch.setitem(SHIPPED, "bert", Path("shipped.safetensors").resolve())
     blocks, names, variables = (
