@@ -56,6 +56,9 @@ def shrink(tiny, tmp_path, monkeypatch):
         "cola_train": "train.tsv",
         "cola_dev": "dev.tsv",
         "blimp": "pairs.csv",
+        r'(?<=relation[ =])("?)nsubj( obj det amod)?': r"\1det",
+        r"--only subject_verb_agreement( --skip \d+)?": "",
+        r"--heads [\d,-]{7,}": "--heads 1-1,2-0",
         "8-10": "1-1",
         "ensemble 16": "ensemble 4",
     }
