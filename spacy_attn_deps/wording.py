@@ -16,7 +16,8 @@ def percent_text(value: float, *, signed: bool = False) -> str:
 
 
 def p_text(value: float) -> str:
-    return f"{value:.4f}" if value < 0.0005 else f"{value:.3f}"
+    """A tiny p is rounded up, since none is zero."""
+    return f"{max(value, 0.0001):.4f}" if value < 0.0005 else f"{value:.3f}"
 
 
 def interval_text(bounds: Sequence[float], *, signed: bool = False) -> str:

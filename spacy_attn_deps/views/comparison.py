@@ -68,6 +68,8 @@ def _verdict(comparison: Comparison, study: Study) -> str:
     elif uuas["outcome"] != "shown":
         verdict = verdict[0].upper() + verdict[1:]
     against = listing(list(_reversals(comparison, study)))
+    if against and not results["same_head"]:
+        against += ". That is with each run's chosen head, and another head may differ"
     return (
         f"{verdict}. In held-out {TREES}, {second} has {percent(uuas['score'])}% and {first} "
         f"{percent(uuas['first'])}%, a difference of {_change(uuas)}."

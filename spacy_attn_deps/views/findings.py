@@ -6,7 +6,7 @@ from ..scoring.record import Record
 from ..stats.study import Study, System
 from ..wording import counted, listing
 from .comparison import comparison_findings
-from .report_tables import distance_answers, folds_differ, folds_heads
+from .report_tables import distance_answers, folds_differ, folds_heads, smaller_is_better
 from .table import interval_remark, percent, tally_text
 
 _UNDERSTATES = (
@@ -56,8 +56,11 @@ def _ensemble(label: str, run: Record) -> str:
         f"lead over the chain is {_lead(found.uuas, run)}."
     )
     if run.random_outcomes and (random := System(label, run, True).heldout.ensemble):
-        mask = ", which is what the leftward mask alone gives away" if run.is_causal else ""
-        text += f" With random weights, its ensemble finds {percent(random.uuas)}%{mask}."
+        text += f" With random weights, its ensemble finds {percent(random.uuas)}%"
+        # Under a mask, one random member can be a chain, and more members then only add noise.
+        if peak := smaller_is_better(random):
+            text += f", and {percent(peak[1])}% at its best size, {counted(peak[0], 'head')}"
+        text += ", which is what the leftward mask alone gives away." if run.is_causal else "."
     return text
 
 
@@ -107,10 +110,7 @@ def _against_position(study: Study, label: str) -> str:
 
 
 def _with_random_weights(twin: System) -> str:
-    text = (
-        f"With random weights, one head of {twin.label} has a held-out UUAS of "
-        f"{percent(twin.heldout.mst.uuas)}%"
+    return (
+        f"With random weights, a single head of {twin.label} has a held-out UUAS of "
+        f"{percent(twin.heldout.mst.uuas)}%."
     )
-    if together := twin.heldout.ensemble:
-        text += f", and an ensemble has {percent(together.uuas)}%"
-    return f"{text}."

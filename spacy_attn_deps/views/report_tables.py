@@ -209,6 +209,9 @@ def chain_table(study: Study, name: str) -> Table:
         if together:
             size = counted(len(together.heads), "head")
             scores.append((f"an ensemble of {size}, held out", together.uuas, together.uuas_ci, ""))
+        if system.random and (peak := smaller_is_better(together)):
+            size = counted(peak[0], "head")
+            scores.append((f"an ensemble of {size}, its best size", peak[1], [], ""))
         if system.run.paper and not system.random:
             best = system.run.paper.mst
             scores.append(("the paper's protocol", best.uuas, [], best.name))
@@ -231,6 +234,13 @@ def chain_table(study: Study, name: str) -> Table:
         ["System", "Trees from", "UUAS", "95% interval", "Lead over chain", "Heads"],
         rows,
     )
+
+
+def smaller_is_better(ensemble: EnsembleScores | None) -> tuple[int, float] | None:
+    """The size and the UUAS at the top of its curve, where the whole ensemble is lower."""
+    if ensemble is None or (best := max(ensemble.by_size)) <= ensemble.uuas:
+        return None
+    return ensemble.by_size.index(best) + 1, best
 
 
 def distance_answers(study: Study, label: str) -> list[Answer]:

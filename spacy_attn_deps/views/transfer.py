@@ -1,15 +1,17 @@
 """One model's heads across treebanks: in words, as tables and as a heat map."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from ..scoring.metrics import FREQUENT
+from ..scoring.results import Candidate
 from ..stats.study import short_names
 from ..stats.transfer import Carried, Transfer
-from ..wording import interval_text, listing
+from ..wording import Answer, interval_text, listing
 from .chart import Chart
 from .escape import for_matplotlib
 from .report_tables import folds_differ
@@ -23,7 +25,7 @@ _HELD_OUT = (
 
 
 def transfer_findings(transfer: Transfer) -> Iterator[str]:
-    """Of the head that beats the most chains, or else that is the nearest to the others."""
+    """Of the head that beats the most chains, or else that loses the least to their own heads."""
     names, cells = short_names(transfer.treebanks), transfer.cells
 
     def merit(source: int) -> tuple[int, float]:
@@ -38,16 +40,17 @@ def transfer_findings(transfer: Transfer) -> Iterator[str]:
             "arcs or the sentences are too few. Score more sentences."
         )
         return
-    where = {
-        outcome: listing([name for name, cell in row.items() if cell.outcome == outcome])
-        for outcome in ("shown", "not shown", "not tested")
-    }
-    text = (
-        f"{'One' if merit(source)[0] == len(row) else 'No one'} head of {transfer.label} is shown "
-        f"to beat the chain on every treebank. The best traveller is {head.name} with the "
-        f"{head.attender} attending, chosen on {names[source]}: its lead is "
-        f"{'; '.join(f'{outcome} on {names}' for outcome, names in where.items() if names)}."
-    )
+    alike = [n for n, h in zip(names, transfer.heads, strict=True) if _same(h, head)]
+    subject = f"{head.name} with the {head.attender} attending, chosen on {listing(alike)}"
+    if merit(source)[0] == len(row):
+        text = f"One head of {transfer.label} is shown to beat every treebank's chain: {subject}."
+    else:
+        where = {a: [n for n, cell in row.items() if cell.outcome == a] for a in get_args(Answer)}
+        leads = "; ".join(f"{answer} on {listing(some)}" for answer, some in where.items() if some)
+        text = (
+            f"No one head of {transfer.label} is shown to beat every treebank's chain. The "
+            f"nearest is {subject}. Its lead is {leads}."
+        )
     del row[names[source]]
     name, worst = min(row.items(), key=lambda item: item[1].gap)
     if worst.gap < 0:
@@ -57,6 +60,10 @@ def transfer_findings(transfer: Transfer) -> Iterator[str]:
             f"{percent(worst.uuas)}%: {percent(worst.gap, signed=True)} points ({remark})."
         )
     yield text
+
+
+def _same(one: Candidate, other: Candidate) -> bool:
+    return (one.name, one.attender) == (other.name, other.attender)
 
 
 def _head_names(transfer: Transfer) -> list[str]:

@@ -87,8 +87,8 @@ def test_the_finding_has_three_outcomes(sample, halves):
         return findings_of(page)[0]
 
     shared = finding(halves, (0.9, 0.7), (0.6, 0.9))
-    assert shared.startswith("One head of model is shown") and "is 0-1" in shared
-    assert "shown on one and two. Its widest gap to a treebank's own head is on one" in shared
+    assert shared.startswith("One head of model is shown") and "chain: 0-1" in shared
+    assert "chosen on two. Its widest gap to a treebank's own head is on one" in shared
     apart = finding(halves, (0.9, 0.1), (0.2, 0.9))
     assert apart.startswith("No one head") and "shown on one; not shown on two" in apart
     few = [part(sample, "one", slice(3)), part(sample, "two", slice(3, 6))]

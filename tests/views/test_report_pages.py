@@ -32,6 +32,8 @@ def pages(tiny, tmp_path_factory):
         masked = [ad.evaluate(data, model="masked") for data in ("plain", "odd")]
         causal = ad.evaluate("plain", model="causal", ensemble=2)
         one = ad.score_matrices("one", [[[0, 1], [0, 0]]], causal=False)
+    # As for GPT-2, where the first random member is nearly a chain.
+    causal.metrics["baselines"]["random"]["heldout"]["ensemble"]["by_size"][0] = 0.777
     reports = {
         "several": [causal, masked[0]],
         "causal": [causal],
@@ -94,12 +96,12 @@ def test_a_lead_over_the_distance_baseline_is_that_of_the_tables_row(show):
         assert page.inner_text("#baseline") == f"Distance baseline: {baseline}%"
 
 
-def test_a_random_figure_says_whether_it_is_one_heads_or_the_charts_ensemble(show, pages):
+def test_a_causal_models_random_figures_are_those_of_its_chart(show, pages):
     page, random = show("causal"), pages[1].scores(random=True)
-    single, drawn = (f"{100 * s:.1f}%" for s in (random.mst.uuas, random.ensemble.by_size[-1]))
-    last = page.locator("#findings li").last.inner_text()
-    assert single != drawn
-    assert last.endswith(f"held-out UUAS of {single}, and an ensemble has {drawn}.")
+    peak, end = (f"{100 * uuas:.1f}%" for uuas in random.ensemble.by_size)
+    first, *_, last = page.locator("#findings li").all_inner_texts()
+    assert f"finds {end}, and {peak} at its best size, 1 head, which is what the leftward" in first
+    assert last.endswith(f"single head of causal has a held-out UUAS of {random.mst.uuas:.1%}.")
     assert "random causal, ensemble" in page.text_content("#ensemble-by-size svg")
     assert "random causal" in rows_of(page, "summary")
 
