@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, SupportsInt
 
 from ..errors import AttnDepsError
+from ..wording import counted
 
 
 class Head(NamedTuple):
@@ -59,8 +60,8 @@ class Grid:
             if layer not in self.numbers or (head or 0) >= self.heads:
                 which = f" Only layers {list(self.numbers)} attend." if self.is_hybrid else ""
                 raise AttnDepsError(
-                    f"Head {name} is out of range: the model has {self.layers} layers of "
-                    f"{self.heads} heads. Choose from {self.head(0)} to "
+                    f"Head {name} is out of range: the model has {counted(self.layers, 'layer')} "
+                    f"of {counted(self.heads, 'head')}. Choose from {self.head(0)} to "
                     f"{self.head(self.size - 1)}.{which}"
                 )
             found.update(Head(layer, h) for h in range(self.heads) if head in (None, h))

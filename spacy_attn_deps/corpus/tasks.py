@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..errors import DataError
+from ..wording import counted
 from .cells import Row
 from .labels import merge_cases
 from .named import is_name, locate_task
@@ -100,9 +101,9 @@ def load_task(source: str | Path, *, encoding: str | None = None) -> Task:
     for number, cells in rows:
         if len(cells) < len(header) or any(cell.strip() for cell in cells[len(header) :]):
             raise DataError(
-                f"{path}:{number}: the row has {len(cells)} columns, not {len(header)}. Give each "
-                f"row the columns {', '.join(filter(None, header))}, and quote a cell that holds "
-                "the separator."
+                f"{path}:{number}: the row has {counted(len(cells), 'column')}, not {len(header)}. "
+                f"Give each row the columns {', '.join(filter(None, header))}, and quote a cell "
+                "that holds the separator."
             )
         if not all(cells[column].strip() for column in (label, *text)):
             raise DataError(f"{path}:{number}: the label or a sentence is empty. Fill it in.")

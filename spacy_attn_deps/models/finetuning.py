@@ -18,6 +18,7 @@ from ..output.folders import check_folder, staged_folder
 from ..output.ledger import CHECKPOINT
 from ..output.records import make_manifest, record_text
 from ..progress import Progress
+from ..wording import counted
 from .devices import choose_device
 from .identity import fingerprint, weights_hash
 from .memory import float32_bytes, spell_size
@@ -148,7 +149,7 @@ def tune(
             classifier.save(folder)
             (folder / RECORD).write_text(record_text(record, output or folder), encoding="utf-8")
     if train_cut or dev_cut:
-        cut = f"{train_cut} training and {dev_cut} dev examples"
+        cut = f"{counted(train_cut, 'training example')} and {counted(dev_cut, 'dev example')}"
         note(f"{cut} were longer than the model can read, and were cut.")
     return Tuned(classifier.module, classifier.tokenizer, record)
 

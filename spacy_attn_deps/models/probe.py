@@ -11,6 +11,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ..core.heads import Grid
 from ..errors import AttnDepsError, ModelError, cause_of
+from ..wording import counted
 from .builder import is_causal
 from .checkpoint import quiet, text_encoder
 from .devices import input_device
@@ -86,9 +87,8 @@ def _grid_of(name: str, module: PreTrainedModel, ids: list[int], layers: int, he
         return Grid(layers, heads)
     numbers = _attending_layers(module, ids)
     if len(set(numbers)) != layers:
-        raise ModelError(
-            f"{name} attends in only {layers} layers, and does not say which. {USE_TEXT}"
-        )
+        some = counted(layers, "layer")
+        raise ModelError(f"{name} attends in only {some}, and does not say which. {USE_TEXT}")
     return Grid(layers, heads, tuple(numbers))
 
 

@@ -8,6 +8,7 @@ from torch.nn import Module
 from transformers import PreTrainedConfig, PreTrainedModel
 
 from ..errors import ModelError
+from ..wording import counted
 
 USE_TEXT = "Use a text transformer such as BERT, RoBERTa, T5 or GPT-2."
 # Constants that older releases of transformers saved among the weights.
@@ -63,20 +64,20 @@ def check_weights(
     """
     if reshaped := encoder_keys(module, [entry[0] for entry in report["mismatched_keys"]]):
         raise ModelError(
-            f"{name} has {len(reshaped)} weights whose shape is not what its config says, such as "
-            f"{reshaped[0]}. Restore the config that they were saved with."
+            f"{name} has {counted(len(reshaped), 'weight')} whose shape is not what its config "
+            f"says, such as {reshaped[0]}. Restore the config that they were saved with."
         )
     if missing := encoder_keys(module, report["missing_keys"]):
         raise ModelError(
-            f"{name} lacks {len(missing)} weights, such as {missing[0]}, which would be random. "
-            "Use a whole checkpoint."
+            f"{name} lacks {counted(len(missing), 'weight')}, such as {missing[0]}, which would be "
+            "random. Use a whole checkpoint."
         )
     unused = [] if cut else encoder_keys(module, report["unexpected_keys"])
     if unused:
         raise ModelError(
-            f"{name} has {len(unused)} weights that {type(module).__name__} would leave unused, "
-            f"such as {unused[0]}, so the attention would not be that model's. Check its config, "
-            "or load its own code with trust_remote_code."
+            f"{name} has {counted(len(unused), 'weight')} that {type(module).__name__} would leave "
+            f"unused, such as {unused[0]}, so the attention would not be that model's. Check its "
+            "config, or load its own code with trust_remote_code."
         )
 
 

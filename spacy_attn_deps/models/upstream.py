@@ -19,6 +19,7 @@ from ..core.heads import Grid
 from ..corpus.boundaries import rule_sentences
 from ..corpus.docs import words_of
 from ..errors import ModelError, note
+from ..wording import counted
 from .borrowing import lock_of, remove_capture_hooks, restore_capture
 from .builder import PieceOutput, SentenceBuilder, is_causal, to_cpu
 from .devices import use_one_thread_after_fork
@@ -271,9 +272,9 @@ class Upstream:
         if lost := sum(map(bool, pieces["input_ids"])):
             cause = "truncated" if (truncated & ~seen).any() else "skipped"
             raise ModelError(
-                f"The {self.pipe.name!r} pipe {cause} {lost} words of the sentence that starts at "
-                f'token {sentence.start}. Set source = "own", which reads sentences of any length, '
-                "or give that pipe shorter spans that cover the text (strided_spans)."
+                f"The {self.pipe.name!r} pipe {cause} {counted(lost, 'word')} of the sentence that "
+                f'starts at token {sentence.start}. Set source = "own", which reads sentences of '
+                "any length, or give that pipe shorter spans that cover the text (strided_spans)."
             )
 
     def _is_causal(self, data: TransformerData, item: _Input) -> bool:

@@ -12,6 +12,7 @@ from ..core.heads import Grid
 from ..core.pooling import Units
 from ..corpus.sentence import Sentence
 from ..errors import DataError
+from ..wording import counted
 from .protocols import Stream
 from .record import Record
 
@@ -99,14 +100,14 @@ def _checked(matrices: Iterator[object], sentences: Sequence[Sentence]) -> Itera
         item = next(matrices, None)
         if item is None:
             raise DataError(
-                f"{where} has no matrix: there are {index} for {len(sentences)} sentences. Give "
-                "one for each sentence, in order."
+                f"{where} has no matrix: {index} came for {counted(len(sentences), 'sentence')}. "
+                "Give one for each sentence, in order."
             )
         array = _as_array(item, where)
         if not 2 <= array.ndim <= 4 or array.shape[-2:] != (words, words) or not array.size:
             raise DataError(
-                f"{where} has {words} words, and its matrices have shape {array.shape}. Give "
-                f"(k, {words}, {words}), over words and without special tokens."
+                f"{where} has {counted(words, 'word')}, and its matrices have shape {array.shape}. "
+                f"Give (k, {words}, {words}), over words and without special tokens."
             )
         if (leading := leading or array.shape[:-2] or (1,)) != (array.shape[:-2] or (1,)):
             raise DataError(
@@ -118,8 +119,8 @@ def _checked(matrices: Iterator[object], sentences: Sequence[Sentence]) -> Itera
         yield array.reshape((1,) * (4 - array.ndim) + array.shape)
     if next(matrices, None) is not None:
         raise DataError(
-            f"There are more matrices than the {len(sentences)} sentences, of which the last is "
-            f"{sentences[-1].origin}. Give one for each sentence, in order."
+            f"There are more matrices than the {counted(len(sentences), 'sentence')}, of which the "
+            f"last is {sentences[-1].origin}. Give one for each sentence, in order."
         )
 
 

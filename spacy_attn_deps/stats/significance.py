@@ -1,7 +1,8 @@
 """Paired tests between two systems on the same sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import erfc, sqrt
 from typing import Literal, NotRequired, TypedDict
 
@@ -102,9 +103,10 @@ def paired_difference(
     count = int(totals.sum())
     before, after = first.held_out(sentences), second.held_out(sentences)
     difference = float((after - before).sum() / count)
+    gain_of = _resampler(first, second, totals)
     estimates = np.concatenate(
         [
-            _resampled_gain(first, second, sentences, drawn) / (drawn @ totals[sentences])
+            gain_of(drawn) / (drawn @ totals[sentences])
             for drawn in resample(len(sentences), resamples, seed)
         ]
     )
@@ -127,12 +129,17 @@ def paired_difference(
     )
 
 
-def _resampled_gain(
-    first: Contender, second: Contender, sentences: np.ndarray, drawn: np.ndarray
-) -> np.ndarray:
-    if first.chosen_by is not None and first.chosen_by is second.chosen_by:  # so choose only once
-        return replace(first, found=second.found - first.found).resampled(sentences, drawn)
-    return second.resampled(sentences, drawn) - first.resampled(sentences, drawn)
+def _resampler(
+    first: Contender, second: Contender, totals: np.ndarray
+) -> Callable[[np.ndarray], np.ndarray]:
+    """From each resample's draws to the second's gain in arcs, give or take a constant share."""
+    sentences = np.flatnonzero(totals)
+    if first.chosen_by is None or first.chosen_by is not second.chosen_by:
+        return lambda drawn: second.resampled(sentences, drawn) - first.resampled(sentences, drawn)
+    # One head in two runs. A resample may choose another, whose own true change is no error.
+    gains = second.found - first.found
+    errors = gains - np.outer(totals, gains.sum(0) / totals.sum())
+    return partial(replace(first, found=errors).resampled, sentences)
 
 
 def sign_flip_p(differences: np.ndarray) -> float:

@@ -21,6 +21,8 @@ Handle = Artist | Container  # what a legend has an entry for
 # Okabe and Ito's colours. Markers and hatching carry the same information.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
 MARKERS = "osD^vP*"
+DASHES = ("-", "--", "-.")  # for when the colours run out
+_LETTERS_ACROSS = 135
 _FONT = "DejaVu Sans"
 _STYLE: Any = {
     "font.size": 9,
@@ -93,4 +95,5 @@ def _font_with(letter: str) -> str | None:
 def add_legend(figure: Figure, handles: Sequence[Handle], labels: list[str]) -> None:
     names = [" " + for_matplotlib(label) for label in labels]  # a leading _ would hide the entry
     artists = cast(Sequence[Artist], handles)  # matplotlib takes containers too
-    figure.legend(artists, names, loc="outside upper center", ncols=min(len(names), 4))
+    columns = max(_LETTERS_ACROSS // (max(map(len, names)) + 8), 1)  # the sample takes 8
+    figure.legend(artists, names, loc="outside upper center", ncols=min(len(names), columns, 5))

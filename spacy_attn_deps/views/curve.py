@@ -7,7 +7,7 @@ from typing import Literal, NotRequired, TypedDict
 
 from matplotlib.figure import Figure
 
-from .chart import COLOURS, MARKERS, Chart, add_legend
+from .chart import COLOURS, DASHES, MARKERS, Chart, add_legend
 from .table import Cell, Number, Table, percent
 
 _NAMES = {
@@ -86,6 +86,7 @@ def curve_chart(fits: Fits) -> Chart:
                     [100 * fmean(fit[key] for fit in seeds) for seeds in sizes.values()],
                     color=COLOURS[position % len(COLOURS)],
                     marker=MARKERS[position % len(MARKERS)],
+                    linestyle=DASHES[position // len(COLOURS) % len(DASHES)],
                 )[0]
                 for position, sizes in enumerate(groups.values())
             ]

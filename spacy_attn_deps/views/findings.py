@@ -6,7 +6,7 @@ from ..scoring.record import Record
 from ..stats.study import Study, System
 from ..wording import counted, listing
 from .comparison import comparison_findings
-from .report_tables import distance_answers, folds_differ, folds_heads, smaller_is_better
+from .report_tables import distance_answers, folds_differ, smaller_is_better
 from .table import interval_remark, percent, tally_text
 
 _UNDERSTATES = (
@@ -78,9 +78,10 @@ def _single_head(study: Study) -> str:
             f"On {study.treebank}, head {held.name} of {label} finds {score}, when the attending "
             f"word is read as the {held.attender}. {against}"
         )
+    chosen = [f"{f.name} with the {f.attender} attending" for f in dict.fromkeys(held.folds)]
     return (
         f"On {study.treebank}, single heads of {label} have a cross-validated score of {score}. "
-        f"{against} It is no one head's score, since the folds chose {listing(folds_heads(held))}."
+        f"{against} It is no one head's score, since the folds chose {listing(chosen)}."
     )
 
 
@@ -106,7 +107,7 @@ def _against_position(study: Study, label: str) -> str:
     return (
         f"Relations on which a held-out head of {label} beats the distance baseline, by a paired "
         f"test and also away from the sentence's ends: {tally}."
-    ) + (f" Its MAX accuracy leads most on {listing(leaders)}." if leaders else "")
+    ) + (f" Its held-out MAX accuracy leads most on {listing(leaders)}." if leaders else "")
 
 
 def _with_random_weights(twin: System) -> str:

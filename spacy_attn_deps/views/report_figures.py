@@ -12,10 +12,10 @@ from matplotlib.ticker import MaxNLocator
 from ..scoring.protocols import PAPER
 from ..scoring.results import Scores, Share
 from ..stats.study import Study, System
-from .chart import COLOURS, MARKERS, Chart, Handle, add_legend
+from .chart import COLOURS, DASHES, MARKERS, Chart, Handle, add_legend
 from .escape import for_matplotlib
 
-_HATCHES, _DASHES = (None, "....", "xxxx"), ("-", "--", "-.")  # for when the colours run out
+_HATCHES = (None, "....", "xxxx")  # for when the colours run out
 _RANDOM_HATCHES = ("/////", "\\" * 5, "xxxxx", "-----", ".....", "+++++", "ooo", "|||||")
 _MST_RELATIONS = ("nsubj", "obj", "advmod", "amod")
 
@@ -33,11 +33,11 @@ class _Look(NamedTuple):
     def of(cls, system: System, study: Study) -> "_Look":
         position = list(study.runs.values()).index(system.run)
         colour, marker = COLOURS[position % len(COLOURS)], MARKERS[position % len(MARKERS)]
-        again = position // len(COLOURS) % len(_DASHES)
+        again = position // len(COLOURS) % len(DASHES)
         if system.random:
             hatch = _RANDOM_HATCHES[position % len(_RANDOM_HATCHES)]
             return cls(colour, "white", marker, ":", hatch)
-        return cls(colour, colour, marker, _DASHES[again], _HATCHES[again])
+        return cls(colour, colour, marker, DASHES[again], _HATCHES[again])
 
     def plot(self, axes: Axes, x: Sequence[int], shares: Sequence[float]) -> Line2D:
         (line,) = axes.plot(

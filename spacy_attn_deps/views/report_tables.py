@@ -8,7 +8,7 @@ from ..scoring.record import Record
 from ..scoring.results import ChosenHead, EnsembleScores, HeldoutTrees
 from ..stats.position import MARGIN
 from ..stats.study import Study, System, short_names
-from ..wording import Answer, counted, listing
+from ..wording import Answer, counted
 from .table import TOO_FEW, Cell, Number, Table, interval, p_value, percent, tally_table
 
 _PAPER = "the paper, Htut et al. (2019)"
@@ -92,12 +92,6 @@ def folds_differ(trees: HeldoutTrees) -> bool:
     return len(set(trees.folds)) > 1
 
 
-def folds_heads(trees: HeldoutTrees) -> list[str]:
-    return [
-        f"{head.name} with the {head.attender} attending" for head in dict.fromkeys(trees.folds)
-    ]
-
-
 def _describe(protocol: Protocol) -> str:
     name = "Held-out" if protocol == HELDOUT else protocol.name.capitalize()
     chosen = "other sentences" if protocol.held_out else "these sentences"
@@ -121,7 +115,7 @@ def relation_table(study: Study, protocol: str, relations: Sequence[str], name: 
             cells[3:3] = [percent(own.directed), head] if isinstance(own, ChosenHead) else [head]
         cells.insert(1, Number(str(distance.distance)))
         rows.append([relation, Number(str(own.count)), Number(f"{offset.offset:+d}"), *cells])
-    systems = [system.label for system in study.systems]
+    systems = ["Random" if s.random and single else s.label for s in study.systems]
     if single:
         systems[1:1] = ["Directed", "Head"] if held_out else ["Head"]
     how = f"As in Table 1 of {_PAPER}, heads are chosen here, so the scores lean high."
@@ -205,7 +199,8 @@ def chain_table(study: Study, name: str) -> Table:
     rows: list[list[Cell]] = []
     for system in study.systems:
         held, together = system.heldout.mst, system.heldout.ensemble
-        scores = [("one head, held out", held.uuas, held.uuas_ci, listing(folds_heads(held)))]
+        chosen = [f"{head.name} ({head.attender})" for head in dict.fromkeys(held.folds)]
+        scores = [("one head, held out", held.uuas, held.uuas_ci, ", ".join(chosen))]
         if together:
             size = counted(len(together.heads), "head")
             scores.append((f"an ensemble of {size}, held out", together.uuas, together.uuas_ci, ""))
@@ -230,7 +225,7 @@ def chain_table(study: Study, name: str) -> Table:
         name,
         f"Leads over the chain on {study.treebank}",
         f"The chain joins each word to its neighbour, and its UUAS is {percent(chain)}. A lead is "
-        "in points. The heads are all those that the folds chose.",
+        "in points. The heads are all those that the folds chose, each with its attender.",
         ["System", "Trees from", "UUAS", "95% interval", "Lead over chain", "Heads"],
         rows,
     )

@@ -12,7 +12,7 @@ from ..scoring.results import Candidate
 from ..stats.study import short_names
 from ..stats.transfer import Carried, Transfer
 from ..wording import Answer, interval_text, listing
-from .chart import Chart
+from .chart import COLOURS, Chart
 from .escape import for_matplotlib
 from .report_tables import folds_differ
 from .table import Cell, Number, Table, interval, interval_remark, p_value, percent
@@ -127,7 +127,7 @@ def transfer_chart(transfer: Transfer, name: str) -> Chart:
     size = len(transfer.runs)
     return Chart(
         name,
-        f"The heads of {transfer.label} across treebanks",
+        f"Each treebank's head of {transfer.label}, against every chain",
         "The colour is the lead over the scored treebank's chain, and the figures are UUAS in "
         "percent, with its 95% interval where there is room. Bold: the lead is shown. A framed "
         "cell is a treebank's own held-out score.",
@@ -158,7 +158,8 @@ def _draw_map(figure: Figure, transfer: Transfer) -> None:
                 x, y + 0.24, interval_text(cell.ci), color=ink, size=7, ha="center", va="center"
             )
     for own in range(size):
-        axes.add_patch(Rectangle((own - 0.5, own - 0.5), 1, 1, fill=False, clip_on=False))
+        frame = Rectangle((own - 0.5, own - 0.5), 1, 1, fill=False, color=COLOURS[1], linewidth=2)
+        axes.add_patch(frame).set_clip_on(False)
     is_tight = size * max(10, *map(len, names)) > 80  # letters across the map
     between = ", " if is_tight else "\n"
     columns = [

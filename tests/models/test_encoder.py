@@ -136,7 +136,7 @@ def test_incomplete_folders(tiny, tmp_path):
     weights = safetensors.torch.load((folder / "model.safetensors").read_bytes())
     del weights["encoder.layer.0.attention.self.key.weight"]
     safetensors.torch.save_file(weights, folder / "model.safetensors", {"format": "pt"})
-    with pytest.raises(ModelError, match="lacks 1 weights"):
+    with pytest.raises(ModelError, match="lacks 1 weight,"):
         Encoder.load(folder)
 
 

@@ -1,20 +1,21 @@
 """`compare` tells a head that changed from a change in which head was chosen."""
 
-import json
-
 import numpy as np
 import pytest
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.scoring.folds import evidence
 from spacy_attn_deps.stats.significance import Contender, answer, paired_difference
+from spacy_attn_deps.views.report import Contents, render_page
 
 from ..made_runs import level, marked_run, near_and_far, part
 from ..views.tabled import assert_findings_are_tabled, findings_of, tables_of
 
 
 def compared(*runs):
-    return ad.compare(runs).comparisons[0].results
+    """The results, and the page."""
+    study = ad.compare(runs)
+    return study.comparisons[0].results, render_page(Contents.of([study]))
 
 
 def changed(results):
@@ -26,14 +27,12 @@ def changed(results):
     }
 
 
-def test_another_choice_between_two_unchanged_heads_is_no_finding(sample, tmp_path):
+def test_another_choice_between_two_unchanged_heads_is_no_finding(sample):
     runs = []
     for head, name in enumerate(("base", "chat")):
         draws = (marked_run(sample, near_and_far(sample.gold), seed, name) for seed in range(20))
         runs.append(next(run for run in draws if {f.head for f in run.heldout.mst.folds} == {head}))
-    ad.compare(runs, output=tmp_path)
-    (results,) = json.loads((tmp_path / "comparison.json").read_text())["comparisons"]
-    page = (tmp_path / "report.html").read_text()
+    results, page = compared(*runs)
     said = " ".join(findings_of(page))
     neighbours = results["by_length"]["1"]
     assert neighbours["difference"] < -0.3 and neighbours["p_holm"] < 0.05
@@ -56,7 +55,7 @@ def test_the_head_that_changed_on_one_relation_is_named(sample):
     after = before.copy()
     after[gold.by_relation["nsubj"], 2] = 0.2
     runs = marked_run(sample, before, 0, "base"), marked_run(sample, after, 1, "tuned")
-    results = compared(*runs)
+    results, page = compared(*runs)
     assert changed(results) == {("nsubj", 2)} and results["relations"]["nsubj"]["cause"] == "head"
     lost, kept = results["same_head"]["relations"]["nsubj"]
     for row in (lost, kept):
@@ -68,7 +67,6 @@ def test_the_head_that_changed_on_one_relation_is_named(sample):
     rare = [r for r, arcs in gold.by_relation.items() if len(arcs) < 20]
     assert rare and all(results["same_head"]["relations"][r] == [] for r in rare)
     assert [r for r, row in results["relations"].items() if row["outcome"] == "not tested"] == rare
-    page = ad.report(runs)
     assert "The largest changes: nsubj (head 0-2, -" in " ".join(findings_of(page))
     assert_findings_are_tabled(page)
 
@@ -76,11 +74,11 @@ def test_the_head_that_changed_on_one_relation_is_named(sample):
 def test_a_few_sentences_are_not_tested(sample):
     few = part(sample, "few", slice(4))
     runs = [marked_run(few, level(few.gold, skill, 0), 0, f"m{skill}") for skill in (0, 1)]
-    results = compared(*runs)
+    results, page = compared(*runs)
     rows = [results["uuas"], *results["heads"], *results["same_head"]["uuas"]]
     assert results["uuas"]["count"] >= 20 and results["uuas"]["difference"] > 0.8
     assert {row["outcome"] for row in rows} == {"not tested"}
-    found = findings_of(ad.report(runs))
+    found = findings_of(page)
     assert found[0].startswith("A difference between m0 and m1 is not tested")
     assert "Which heads' trees changed from m0 to m1 is not tested." in found
 
@@ -102,9 +100,9 @@ def test_a_test_that_could_not_pass_is_not_tested(is_shown, totals, tests, expec
 def test_the_error_rate_among_equal_heads_and_the_power_for_a_planted_one():
     """The first run's head is the luckiest of twenty, so it must not seem to have got worse."""
 
-    def is_shown(seed, loss):
+    def is_shown(seed, loss, rival=0.4):
         generator, totals = np.random.default_rng(seed), np.full(60, 10)
-        skills = [[0.4 + planted, *[0.4] * 19] for planted in (loss, 0)]
+        skills = [[0.4 + planted, rival, *[0.4] * 18] for planted in (loss, 0)]
         found = generator.binomial(10, np.array(skills)[:, None], (2, 60, 20))
         choices, basis = evidence(found[0], np.arange(60), dev=False).argmax(1), found[0]
         pair = (Contender(counts, choices, True, chosen_by=basis) for counts in found)
@@ -113,3 +111,5 @@ def test_the_error_rate_among_equal_heads_and_the_power_for_a_planted_one():
     # 400 trials at 5% give more than 30 false findings about once in a hundred seeds.
     assert sum(is_shown(seed, 0) for seed in range(400)) <= 30
     assert sum(is_shown(seed, 0.15) for seed in range(20)) >= 18
+    # A rival that is nearly as good, and that did not change, must not hide the change.
+    assert sum(is_shown(seed, 0.3, rival=0.66) for seed in range(20)) >= 16

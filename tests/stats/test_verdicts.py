@@ -92,6 +92,14 @@ def test_direction_is_credited_only_where_nothing_else_changed(
     assert near_chain(Study({"a": run})).outcome.endswith(outcome)
 
 
+def test_a_claim_on_too_few_arcs_is_not_tested():
+    few = ad.load_treebank("sample", limit=1)
+    study = Study({"gold": ad.score_matrices(few, gold_matrices(few))})
+    rows = {"advcl": {"count": 19, "difference": 1, "p": 0.001}}
+    verdicts = beats_position(study), mnli_helps(Comparison("a", "b", {"relations": rows}))
+    assert [verdict.outcome for verdict in verdicts] == ["Not tested"] * 2
+
+
 def test_a_score_from_several_heads_is_called_cross_validated(sample):
     right = list(gold_matrices(sample))
     stacks = [np.stack([m * (i % 5 < 2), m * (i % 5 in (2, 3))]) for i, m in enumerate(right)]

@@ -7,6 +7,7 @@ import pytest
 from spacy_attn_deps import evaluate, load_treebank, read_run
 
 from ..helpers import cli, python
+from ..views.tabled import assert_findings_are_tabled
 
 
 def comparisons(folder):
@@ -26,10 +27,15 @@ def test_differences_are_those_of_the_runs(run_folders, tmp_path):
     assert sum(row["count"] for row in other["by_length"].values()) == a["counts"]["arcs"]
     change = np.subtract(b["paper"]["mst"]["by_head"], a["paper"]["mst"]["by_head"])
     assert other["difference_map"]["paper"] == change.tolist()
+    assert other["same_head"]["uuas"][0]["first"] == other["uuas"]["first"]
+    assert [(h["chosen_by"], h["outcome"]) for h in same["same_head"]["relations"]["nsubj"]] == [
+        ("both", "not shown")
+    ]
     for row in [same["uuas"], *same["relations"].values()]:
         assert (row["difference"], row["ci"], row["p_holm"]) == (0, [0, 0], 1)
     with (tmp_path / "tables" / "comparison-1.csv").open() as file:
         assert float(next(csv.DictReader(file))["Diff."]) == round(100 * expected, 1)
+    assert_findings_are_tabled((tmp_path / "report.html").read_text())
     assert (tmp_path / "figures" / "comparison-1-heads.pdf").read_bytes().startswith(b"%PDF")
 
 

@@ -6,11 +6,16 @@ from xml.etree import ElementTree
 import pytest
 
 import spacy_attn_deps as ad
+from spacy_attn_deps.scoring.tracing import Estimate
+from spacy_attn_deps.stats.roles import follow
 from spacy_attn_deps.stats.study import group_runs
 from spacy_attn_deps.views.report import Contents, render_page
+from spacy_attn_deps.views.templating import render_template
+from spacy_attn_deps.views.trace import trace_page
 
 from ..helpers import SAMPLE, conllu
-from .browsing import NARROW, WIDE, saved, scrolls_sideways, text_of, view_of
+from ..made_runs import level, marked_run
+from .browsing import NARROW, WIDE, is_on_screen, saved, scrolls_sideways, text_of, view_of
 from .tabled import assert_findings_are_tabled, findings_of, tables_of, untabled
 
 pytestmark = pytest.mark.parametrize("width", [WIDE, NARROW])
@@ -45,6 +50,19 @@ def pages(tiny, tmp_path_factory):
         page = render_page(Contents.of(group_runs(runs)))
         (folder / f"{name}.html").write_text(page, encoding="utf-8")
     return {name: folder / f"{name}.html" for name in reports}, causal
+
+
+@pytest.fixture(scope="module")
+def traced(tmp_path_factory):
+    steps, data = [0, 200, 1000], ad.load_treebank("sample", limit=10)
+    runs = {
+        step: marked_run(data, level(data.gold, 0.3, 0.2 + step / 1500), step) for step in steps
+    }
+    pairs = [Estimate(0.5 + step / 3000, [0.4, 0.9]) for step in steps]
+    trace = follow(runs, ["cell"] * 3, pairs, {"treebank": "sample", "settings": {"limit": 10}})
+    page = tmp_path_factory.mktemp("trace") / "report.html"
+    page.write_text(render_template("plain.html", **vars(trace_page(trace))))
+    return page
 
 
 @pytest.fixture
@@ -153,6 +171,20 @@ def test_transfer_is_a_table_and_a_figure_that_can_be_saved(show):
         assert all(table[source][target] in figure for source in ("plain", "odd"))
     page.click("details:has(#transfer-masked-pairs) summary")
     assert "95% interval" in saved(page, '#transfer-masked-pairs a[download$=".csv"]')
+
+
+def test_a_rows_name_stays_in_view_as_its_table_scrolls(show):
+    box = show("causal").locator("#summary .scroll")
+    box.scroll_into_view_if_needed()
+    box.evaluate("box => box.scrollLeft = box.scrollWidth")
+    assert is_on_screen(box.page, "#summary tbody th")
+    assert is_on_screen(box.page, "#summary tbody td:last-child")
+
+
+def test_the_page_of_a_trace_quotes_its_tables(visit, width, traced):
+    page = visit(traced, width=width)
+    assert_findings_are_tabled(page.content())
+    assert "{" not in page.inner_text("#provenance") and not scrolls_sideways(page)
 
 
 def test_one_of_a_thing_is_singular(show):
