@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from spacy.language import Language
 
 EXPLORED_WORDS = 150
-_UNSPACED_SCRIPTS = {"ja": r"[\p{Hiragana}\p{Katakana}]", "th": r"\p{Thai}", "zh": r"\p{Han}{2}"}
+_SCRIPTS = {"ja": r"\p{Hiragana}\p{Katakana}", "th": r"\p{Thai}", "zh": r"\p{Han}"}
+_UNSPACED_LETTER = regex.compile(f"[{''.join(_SCRIPTS.values())}]")
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,10 @@ class Setup:
 
 
 def language_by_script(content: Treebank | Text) -> str | None:
-    """Chinese, Japanese or Thai, for text that no other tokenizer could cut into words."""
-    sample = sample_of(content.lines).strip() if isinstance(content, Text) else ""
-    if " " in sample and not is_unspaced(sample):
+    """Chinese, Japanese or Thai, for text that is mostly in their scripts, with spaces or none."""
+    sample = sample_of(content.lines) if isinstance(content, Text) else ""
+    rest, letters = _UNSPACED_LETTER.subn(" ", sample)
+    other_words = len(regex.findall(r"[\p{L}\p{M}]+", rest))
+    if letters <= other_words and not is_unspaced(sample):
         return None
-    found = (lang for lang, script in _UNSPACED_SCRIPTS.items() if regex.search(script, sample))
-    return next(found, None)
+    return next(lang for lang, script in _SCRIPTS.items() if regex.search(f"[{script}]", sample))

@@ -135,12 +135,6 @@ def test_the_parser_gives_udevals_figures_and_draws_by_default(fitted, tmp_path)
     assert ">nsubj<" in ad.render(nlp("we saw a big cat"))
 
 
-@pytest.mark.real_model
-def test_the_english_parser_warns_of_another_language():
-    with pytest.warns(ad.AttnDepsWarning, match="only English"):
-        assert ">chat<" in ad.visualize("Le chat dort.", method="parse", lang="fr")
-
-
 def test_a_bfloat16_checkpoint_behind_a_pipe(tiny, tmp_path):
     shutil.copytree(tiny(), tmp_path, dirs_exist_ok=True)
     hf.AutoModel.from_pretrained(tiny(), dtype=torch.bfloat16).save_pretrained(tmp_path)

@@ -30,6 +30,15 @@ function showMistakes(id, sentence, arcs, other, kind = "gold") {
 
 // Picks out the row's arc and the other tree's arc in its place. With no row, the whole tree fits again.
 function pointOut(box, table, row) {
+  const top = () => table.parentElement.getBoundingClientRect().top, before = top();
+  markArcs(box, table, row);
+  scrollBy(0, top() - before);  // zooming changes the tree's height, and the list stays under the pointer
+  if (!row) return;
+  row.querySelector("button").focus({ preventScroll: true });
+  for (const part of [row, box]) part.scrollIntoView({ block: "nearest" });
+}
+
+function markArcs(box, table, row) {
   for (const button of table.querySelectorAll("button")) {
     button.setAttribute("aria-pressed", button.closest("tr") === row);
     if (row) button.tabIndex = button.closest("tr") === row ? 0 : -1;
@@ -41,8 +50,6 @@ function pointOut(box, table, row) {
   const parts = [box.querySelectorAll("[data-dependent]")[arc], ...others, word];
   for (const part of parts) part.classList.add("pointed");
   zoomOnto(box, parts, word);
-  row.querySelector("button").focus();
-  box.scrollIntoView({ block: "nearest" });
 }
 
 for (const box of document.querySelectorAll(".tree")) {
