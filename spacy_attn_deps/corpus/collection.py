@@ -10,7 +10,7 @@ from typing import cast
 from ..errors import DataError, note
 from ..wording import printable
 from .document import Document, Reading, Title
-from .folder import describe_files, has_treebank_suffix, scan
+from .folder import DANGLING, describe_files, has_treebank_suffix, scan
 from .languages import language_of_file
 from .named import is_name, locate_treebank
 from .reader import STDIN, Data, is_literal_text
@@ -111,6 +111,9 @@ def _entry(place: str | Path) -> Entry:
 
 def _of_folder(folder: Path, reading: Reading, output: Path | None) -> list[Entry]:
     files, left_out = scan(folder, texts=True)
+    if output is not None:  # there a missing file is a failure, and stops no other
+        files = sorted([*files, *(path for path, cause in left_out.items() if cause == DANGLING)])
+        left_out = {path: cause for path, cause in left_out.items() if cause != DANGLING}
     entries = [Entry(str(file), file, file.relative_to(folder).as_posix()) for file in files]
     if output is not None:
         entries = _without_outputs(entries, folder, output)

@@ -141,9 +141,9 @@ class Document:
 
     def is_predicted(self) -> bool:
         """Whether it holds a parser's trees, and no sign of a person's work on any of them."""
-        found = self._read()
-        trees = (s for s in found if isinstance(s, Sentence) and (s.governors >= 0).any())
         try:
+            found = () if self.is_pipe else self._read()
+            trees = (s for s in found if isinstance(s, Sentence) and (s.governors >= 0).any())
             return is_uncorrected(next(trees)) and all(map(is_uncorrected, trees))
         except (StopIteration, DataError):  # a fault is told when the file is parsed
             return False

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..output.ledger import read_ledger
 
 SUFFIXES = (".conllu", ".conllup", ".conll", ".conllx", ".spacy")
+DANGLING = "a link to nothing"
 _TEXT_SUFFIXES = (".txt", ".text", "")
 _ABOUT_THE_FOLDER = re.compile(r"(readme|licen[cs]e|copying)(\.te?xt)?", re.I)
 _NAMES_LISTED = 30
@@ -70,4 +71,4 @@ def _walk(folder: Path, seen: set[str], ours: set[Path], texts: bool) -> Iterato
             yield path, "output of spacy-attn-deps, which is read only where it is named"
         else:
             seen.add(real)
-            yield path, "" if path.is_file() else "a link to nothing"
+            yield path, "" if path.is_file() else DANGLING

@@ -159,7 +159,7 @@ class FolderParse:
 
 
 def _key_for(entry: Entry, identity: str) -> str:
-    if not entry.path.is_file():
+    if entry.path.exists() and not entry.path.is_file():
         raise DataError(
             f"{entry.given} is a pipe. Save it as a file, or give a file as the output."
         )

@@ -19,7 +19,6 @@ from ..corpus.collection import (
 )
 from ..corpus.document import Document, Reading
 from ..corpus.drafts import is_replaceable
-from ..corpus.folder import has_treebank_suffix
 from ..corpus.languages import language_code
 from ..corpus.prose import Cutting
 from ..corpus.reader import Reader
@@ -128,10 +127,11 @@ def parse(
 
 
 def _is_folder(output: Place, places: Sequence[str | Path]) -> bool:
-    if os.path.exists(output) or os.fspath(output).endswith(("/", os.sep)):
-        return not os.path.exists(output) or os.path.isdir(output)
-    is_file = has_treebank_suffix(Path(output)) or Path(output).suffix in (".txt", ".gz")
-    return is_collection(places) and not is_file
+    """A new output is one if it ends in a slash, or if it has no ending and several inputs."""
+    if os.path.exists(output):
+        return os.path.isdir(output)
+    is_plain = bool(os.fspath(output)) and not Path(output).suffix[1:].isalpha()
+    return os.fspath(output).endswith(("/", os.sep)) or (is_plain and is_collection(places))
 
 
 def _parse_into_one(

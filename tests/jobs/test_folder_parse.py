@@ -144,6 +144,17 @@ def test_a_bad_file_is_reported_and_the_others_finish(saved_pipeline):
     assert "Already done: 2 of 3 files" in cli(*command).stderr
 
 
+@pytest.mark.parametrize("name", ["gone.txt", "binary.conllu", "empty.txt"])
+def test_a_file_with_nothing_to_read_stops_no_other(nlp, name):
+    if name == "gone.txt":
+        Path("texts", name).symlink_to("nowhere")
+    else:
+        Path("texts", name).write_bytes(b"\xff\xff" * (name != "empty.txt"))
+    with pytest.raises(ad.DataError, match=f"(?s)1 of 4 files .*{name}"):
+        run(nlp)
+    assert len(list(Path("out").rglob("*.conllu"))) == 3
+
+
 def test_what_cannot_work_is_refused(nlp):
     assert "a folder as --output" in error_of("parse", "texts", "--workers", 2)
     assert "Standard input" in error_of("parse", "-", "-o", "texts", stdin="A dog.")
