@@ -11,8 +11,8 @@ from ..core.trees import ROOT, UNANNOTATED, find_cycle
 from ..errors import DataError
 from ..wording import counted
 from .conllu_layout import STARTS_WITH_ID, is_comment, plain_lines
+from .lines import Line, numbered
 from .sentence import DEPREL, DEPS, FORM, HEAD, ID, MISC, Sentence
-from .text import Line, numbered
 
 _NumberedLines = list[tuple[int, str]]
 _OPENS_SENTENCE = re.compile(r"#\s*(sent_id|text)\s*=")

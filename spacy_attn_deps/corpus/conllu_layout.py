@@ -7,8 +7,8 @@ from itertools import islice
 from ..errors import DataError
 from ..wording import counted
 from .cells import DELIMITERS, Row, has_quoted_cells, split_cells
+from .lines import Line
 from .sentence import COLUMNS
-from .text import Line
 
 STARTS_WITH_ID = re.compile(r"[ \t]*[0-9]+([-.][0-9]+)?[ \t]")
 

@@ -16,13 +16,13 @@ from .drafts import is_uncorrected, text_of
 from .folder import has_treebank_suffix, is_docbin
 from .given import Given
 from .labels import merge_cases
+from .lines import Start, lines_of, numbered
 from .not_prose import check_prose
 from .ordering import closing_paragraphs, opening_document
 from .prose import Cutting, SentenceIds, Stretch, stretches, text_digest
 from .reader import Reader, empty, tell_notes, tell_skipped
 from .sentence import Sentence
 from .sources import Source, spooled
-from .text import Start, lines_of, numbered
 from .treebank import Treebank, refusal, valid_only
 
 if TYPE_CHECKING:

@@ -14,8 +14,9 @@ from pathlib import Path
 
 from ..errors import DataError
 from .conllu import stream_conllu
+from .lines import Line, Start, lines_of
 from .sentence import CONFIDENCE_KEY, DEPREL, Sentence
-from .text import Line, Start, decode, file_chunks, lines_of
+from .text import decode, file_chunks
 
 TELLING_ARCS = 3  # a shorter sentence can be all `dep`, or a chain, by right
 _MARK = re.compile(r"#\s*draft\s*=\s*(checked|[0-9a-f]{8})(?:-([0-9a-f]{8})(-kept)?)?\s*$")

@@ -13,7 +13,7 @@ import regex
 
 from ..about import MAX_WORDS
 from ..errors import DataError
-from .text import Line, numbered
+from .lines import Line, numbered
 
 WINDOW = 100_000  # a paragraph with more characters is handed on in parts
 _AHEAD = 200

@@ -13,12 +13,13 @@ from ..errors import DataError, note
 from .conllu import parse_conllu
 from .conllu_layout import looks_like_conllu
 from .folder import has_treebank_suffix
+from .lines import numbered
 from .named import is_name, locate_treebank
 from .not_prose import check_prose
 from .ordering import close_paragraphs
 from .prose import Cutting, SentenceIds, stretches, text_digest
 from .sentence import Sentence
-from .text import decode_lines, numbered, read_bytes, split_lines
+from .text import decode_lines, read_bytes, split_lines
 from .treebank import Treebank, collect, load_treebank, refusal
 from .vetting import vet
 

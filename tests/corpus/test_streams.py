@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_attn_deps import DataError
-from spacy_attn_deps.corpus import cutting, prose, text
+from spacy_attn_deps.corpus import cutting, lines, prose, text
 from spacy_attn_deps.corpus.collection import documents_of, entries_of
 from spacy_attn_deps.corpus.document import Document, Reading
 from spacy_attn_deps.corpus.prose import Cutting
@@ -41,8 +41,8 @@ def small_windows(monkeypatch):
     def shrink():
         for module in (prose, cutting):
             monkeypatch.setattr(module, "WINDOW", 150)
-        monkeypatch.setattr(text, "CHUNK", 40)
-        monkeypatch.setattr(text, "_START", 500)
+        monkeypatch.setattr(lines, "_LONG_LINE", 40)
+        monkeypatch.setattr(lines, "_START", 500)
 
     return shrink
 
@@ -55,8 +55,8 @@ def small_windows(monkeypatch):
 def test_bytes_may_be_cut_anywhere(content, encoding, size):
     data = f"Dogs{content}".encode(encoding)
     chunks = [data[:4], *(data[at : at + size] for at in range(4, len(data), size))]
-    lines = [line.text for line in text.lines_of(text.decode(chunks, "a.txt"))]
-    assert lines == text.split_lines(f"Dogs{content}")
+    found = [line.text for line in lines.lines_of(text.decode(chunks, "a.txt"))]
+    assert found == text.split_lines(f"Dogs{content}")
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
@@ -65,6 +65,13 @@ def test_a_late_bad_byte_names_its_line_before_any_model(tmp_path, ending):
     (tmp_path / "a.txt.gz").write_bytes(gzip.compress(content))
     with pytest.raises(DataError, match="a.txt.gz:30001: .*not UTF-8"):
         _ = documents_of(tmp_path / "a.txt.gz", PLAIN)[0].survey
+
+
+def test_a_late_fault_in_utf_16_names_its_line():
+    chunks = ["\ufeffa\n".encode("utf-16-be"), "b\nc\n".encode("utf-16-be") + b"\xdc\0\0d"]
+    with pytest.raises(DataError, match="a.txt:4: "):
+        list(text.decode(chunks, "a.txt"))
+    assert text.decode_lines("é\r\r\nb".encode("utf-16-le"), "a.txt", "UTF16") == ["é", "b"]
 
 
 @pytest.mark.parametrize("between", [" ", "\n", "\n\n"], ids=["line", "paragraph", "paragraphs"])
