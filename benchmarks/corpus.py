@@ -44,6 +44,7 @@ def parse_corpus(model: str, sentences: int) -> float:
 def tenfold(repeats: int) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as model:
         in_new_process(save_model, model)
+        in_new_process(parse_corpus, model, 10)  # compiling the kernels has a peak of its own
         small, large = (in_new_process(parse_corpus, model, size) for size in SIZES)
     yield (
         f"parse, from {SIZES[0]:,} to {SIZES[1]:,} sentences: peak {small:.0f} MB to "

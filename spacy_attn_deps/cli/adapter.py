@@ -90,6 +90,8 @@ def _for_typer(parameter: Parameter, flag: Flag, text: str) -> Parameter:
 def _is_left_out(name: str, value: object, parameter: Parameter) -> bool:
     """A project command cannot leave a flag out, so it gives an empty one."""
     is_stdout = name == "output" and value == "-" and not _flag_of(parameter).required
+    if name == "model" and value in ("", [""]):
+        return parameter.default is not Parameter.empty
     return is_stdout or (value in ("", []) and parameter.default is None and name != "output")
 
 

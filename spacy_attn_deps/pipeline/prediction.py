@@ -11,17 +11,14 @@ from ..core.trees import ROOT, UNANNOTATED
 from ..corpus.docs import doc_from_sentence
 from ..corpus.drafts import marked
 from ..corpus.given import Given
-from ..corpus.reader import Reader, Text, tell_notes
 from ..corpus.sentence import Sentence
 from ..corpus.tags import TAG_COLUMNS, join_features, split_features
-from ..corpus.tokenising import blank_pipeline, ud_code
-from ..corpus.treebank import Treebank
 from ..errors import AttnDepsError, note
 from ..models.pieces import describe_unknown
 from ..progress import SILENT, Progress
 from .annotation import GIVEN
 from .attn_deps import AttnDeps
-from .attn_parser import AttnParser, note_if_not_english
+from .attn_parser import AttnParser
 from .building import last_component
 from .extensions import get_confidence, get_governor, get_label_confidence
 
@@ -91,18 +88,6 @@ def predictions(
     docs = _docs(nlp, sentences, list(map(Given.of, sentences)) if keep else [])
     for doc, sentence in zip(docs, sentences, strict=True):
         yield read_prediction(component, doc, sentence, keep=keep)
-
-
-def words_for(
-    nlp: Language, content: Treebank | Text, reader: Reader, lang: str | None, *, is_english: bool
-) -> Treebank:
-    """Cut the content into sentences and words. is_english: the shipped parser will read them."""
-    if is_english:
-        note_if_not_english(lang if lang not in (None, "en") else ud_code(content.name) or "en")
-    is_foreign = lang and lang != nlp.lang and isinstance(content, Text)
-    treebank = reader.sentences(content, blank_pipeline(str(lang)) if is_foreign else nlp)
-    tell_notes(treebank)
-    return treebank
 
 
 def parsed_docs(nlp: Language, sentences: Sequence[Sentence]) -> Iterator[Doc]:

@@ -1,12 +1,15 @@
 """Each command is its verb: the same parameters, defaults and descriptions."""
 
+import functools
 import inspect
 
 import pytest
 import typer
+from typer.testing import CliRunner
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.cli import app
+from spacy_attn_deps.cli.adapter import Command, command_for
 from spacy_attn_deps.verbs.options import several
 from spacy_attn_deps.verbs.signature import described
 
@@ -41,3 +44,14 @@ def test_help_comes_from_the_docstring():
 def test_a_misspelt_keyword_is_refused():
     with pytest.raises(TypeError, match="revison"):
         ad.evaluate("sample", revison="main")
+
+
+@pytest.mark.parametrize("verb", [ad.evaluate, ad.sweep])
+def test_an_empty_model_means_the_default(verb):
+    calls, app = [], typer.Typer()
+    spy = functools.wraps(verb)(lambda **given: calls.append(given))
+    app.command(cls=Command)(command_for(spy, lambda result, call: None))
+    treebank = ["--treebank"] * (verb is ad.sweep) + ["sample"]
+    for model in ("", "mine"):
+        CliRunner().invoke(app, [*treebank, "-o", "out", "--model", model], catch_exceptions=False)
+    assert ["model" in given for given in calls] == [False, True]
