@@ -20,7 +20,7 @@ _SIZES = {
 }
 _CAUSAL = (
     *("gpt2", "llama", "opt", "neox", "lfm2", "mixtral", "bloom", "falcon", "phi", "gpt-neo"),
-    *("gemma3", "qwen3.5", "gemma3n", "gemma4"),
+    *("gemma3", "qwen3.5", "gemma3n", "gemma4", "llama4"),
 )
 _SEQ2SEQ = {"encoder_layers": 3, "decoder_layers": 1, "encoder_ffn_dim": 32, "decoder_ffn_dim": 32}
 
@@ -111,6 +111,9 @@ def _config(family, size):
             window_size=8,
             **common,
             **ends,
+        ),
+        "llama4": lambda: hf.Llama4TextConfig(
+            head_dim=8, intermediate_size_mlp=32, num_local_experts=2, **grouped
         ),
         "gemma3": lambda: _wrapped(family, grouped),
         "qwen3.5": lambda: _wrapped(family, grouped),

@@ -30,7 +30,7 @@ _NAMES = {
 _SOURCE_AND_TARGET = "source_sentence", "target_sentence"
 _SUFFIXES = (".jsonl", ".csv", ".tsv")
 _OTHER_DATA = (".json", ".txt", ".xlsx", ".xls", ".ods", ".parquet", ".arrow", ".zip")
-_NO_PHENOMENON = "unnamed"
+NO_PHENOMENON = "unnamed"
 _STARS = re.compile("[*∗＊]")
 _JUDGEMENT = re.compile(r"(?:[*∗＊?#%✓✔✗]+|\([*?]+\))? ?")
 
@@ -207,7 +207,7 @@ def _read_all(
     """Among several files, one that names no phenomenon is taken to be one."""
     for name, data in sources:
         lines = decode_lines(data, name, encoding)
-        unnamed = PurePath(name.removesuffix(".gz")).stem if len(sources) > 1 else _NO_PHENOMENON
+        unnamed = PurePath(name.removesuffix(".gz")).stem if len(sources) > 1 else NO_PHENOMENON
         is_table = any(map(str.strip, lines)) and not is_json(lines)
         rows = _table_rows(lines, name, columns) if is_table else json_objects(lines, name)
         yield from (_pair(row, columns, f"{name}:{number}", unnamed) for number, row in rows)
@@ -244,7 +244,7 @@ def _key(name: str) -> str:
 
 
 def _pair(
-    row: Mapping[str, object], columns: _Columns, origin: str, unnamed: str = _NO_PHENOMENON
+    row: Mapping[str, object], columns: _Columns, origin: str, unnamed: str = NO_PHENOMENON
 ) -> Pair:
     cells = {_key(key): value for key, value in row.items()}
 

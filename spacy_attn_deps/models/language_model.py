@@ -297,7 +297,10 @@ def _open(ref: ModelRef, heads: Sequence[str]) -> tuple[Runner, Encoder]:
     tokenizer = open_tokenizer(source, ref.tokenizer, options, {})
     budget = Budget.on(choose_device(ref.gpu_id), bytes_in(ref.max_memory))
     runner = checkpoint.load_runner(source, options, budget, kind, with_head=True)
-    base = Runner(without_head(runner.module), runner.stream)
+    body = without_head(runner.module)
+    if body is runner.module:  # Llama 4 misnames its base model
+        body = getattr(body, "model", body)
+    base = Runner(body, runner.stream)
     encoder = Encoder(ref.name, base, tokenizer, cached_revision(source, options))
     encoder.origin |= {key: ref.record[key] for key in ("tokenizer", "trust_remote_code")}
     encoder.origin |= checkpoint.base_record(source, options)

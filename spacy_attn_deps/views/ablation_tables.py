@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import get_args
 
 from ..core.bootstrap import LEVEL
+from ..corpus.pairs import NO_PHENOMENON
 from ..scoring.ablation import Ablation, Association, Change, Effect, HeadEffect
 from ..stats.effects import FEWEST_PAIRS, MORE_PAIRS
 from ..wording import Answer, listing
@@ -51,6 +52,8 @@ def is_patch(result: Ablation) -> bool:
 
 def changes_of(result: Ablation) -> list[tuple[str, Change]]:
     overall = [("all pairs", result.change)] if result.change else []
+    if list(result.change_by_phenomenon) == [NO_PHENOMENON]:  # which would only repeat that row
+        return overall
     return [*overall, *result.change_by_phenomenon.items()]
 
 
@@ -98,7 +101,7 @@ def change_table(result: Ablation, measure: Measure) -> Table:
     levels = [whole.margin, *whole.margin_by_phenomenon.values()]
     if measure is ACCURACY:
         levels = [whole.accuracy, *whole.by_phenomenon.values()]
-    for (name, change), level in zip(changes_of(result), levels, strict=True):
+    for (name, change), level in zip(changes_of(result), levels, strict=False):
         effect = measure.of(change)
         rows.append(
             [

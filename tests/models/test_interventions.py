@@ -42,6 +42,7 @@ PROJECTIONS = {
     "falcon": "h.{}.self_attention.dense",
     "phi": "layers.{}.self_attn.dense",
     "llama": "layers.{}.self_attn.o_proj",  # grouped queries
+    "llama4": "model.layers.{}.self_attn.o_proj",  # experts
     "lfm2": "layers.{}.self_attn.out_proj",  # a hybrid
     "gemma3": "language_model.layers.{}.self_attn.o_proj",  # multimodal
     "qwen3.5": "language_model.layers.{}.self_attn.o_proj",  # both
