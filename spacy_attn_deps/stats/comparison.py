@@ -201,12 +201,12 @@ def _same_heads(
 def _find_cause(row: Difference, heads: Sequence[SameHead]) -> None:
     """Two near-equal heads can be good at different arcs, and which one wins is then luck.
 
-    So a difference counts only if one of the heads is shown to have changed by half as much.
+    So a difference counts only if one of the heads is shown to have moved half as far that way.
     """
     if row["outcome"] != "shown":
         return
-    changes = [abs(head["difference"]) for head in heads if head["outcome"] == "shown"]
-    if len(heads) == 1 or 2 * max(changes, default=0) >= abs(row["difference"]):
+    shares = [h["difference"] / row["difference"] for h in heads if h["outcome"] == "shown"]
+    if len(heads) == 1 or max(shares, default=0) >= 0.5:
         row["cause"] = "head"
     else:
         row["cause"], row["outcome"] = "choice", "not shown"

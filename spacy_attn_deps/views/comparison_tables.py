@@ -133,8 +133,8 @@ def _difference_table(
     first, second, _ = comparison
     if any(row.get("cause") == "choice" for row in rows.values()):
         caption += (
-            " Choice of head: the runs chose different heads, and neither is shown to have changed "
-            "by half of the difference."
+            " Choice of head: the runs chose different heads, and neither is shown to have moved "
+            "half as far in that direction."
         )
     return Table(
         name,

@@ -5,6 +5,7 @@ import pytest
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.scoring.folds import evidence
+from spacy_attn_deps.stats.comparison import _find_cause
 from spacy_attn_deps.stats.significance import Contender, answer, paired_difference
 from spacy_attn_deps.views.report import Contents, render_page
 
@@ -46,6 +47,21 @@ def test_another_choice_between_two_unchanged_heads_is_no_finding(sample):
     assert "significant" not in said and "ahead, on arcs" not in said
     assert tables_of(page)["comparison-1-by-length"][1][1][-1] == "not shown (choice of head)"
     assert_findings_are_tabled(page)
+
+
+@pytest.mark.parametrize(
+    "change, outcome, cause",
+    [
+        (-0.1, "shown", "head"),
+        (-0.09, "shown", "choice"),
+        (0.3, "shown", "choice"),
+        (-0.2, "not shown", "choice"),
+    ],
+)
+def test_a_head_explains_a_difference_only_by_moving_that_way(change, outcome, cause):
+    row, still = {"difference": -0.2, "outcome": "shown"}, {"difference": 0, "outcome": "not shown"}
+    _find_cause(row, [still, {"difference": change, "outcome": outcome}])
+    assert (row["cause"], row["outcome"] == "shown") == (cause, cause == "head")
 
 
 def test_the_head_that_changed_on_one_relation_is_named(sample):
