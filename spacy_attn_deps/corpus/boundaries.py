@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span, Token
@@ -15,6 +16,17 @@ _QUOTES = "\"'"
 _BEFORE_NUMBERS = re.compile(
     "(?i)figs?|tab|eqs?|nos?|nr|vols?|pp?|ch|chap|sec|sect|art|ex|ca|approx|abb|bd|kap|s|tel|ref"
     "|est|min|max|para|pt|pág|núm|str|рис|табл|стр|см"
+)
+# Common abbreviations, and whatever has no vowel.
+_ABBREVIATIONS = re.compile(
+    "(?i)abbr|abbrev|acc|addr|admin|anon|approx|appt|assn|assoc|asst|attn|ave|avg|bros|co|corp|dept"
+    "|dist|div|doz|eds?|env|equiv|esp|est|excl|ext|gov|govt|ibid|illus|inc|incl|inst|intl"
+    "|maj|max|min|misc|natl|opp|orig|oz|pres|prev|prof|qty|ref|reg|rep|resp|rev|sec|sect|sep"
+    "|supp|suppl|temp|trans|univ|usu|viz|vols?|yrs?|[b-df-hj-np-tv-xz]{2,5}"
+)
+# These lead on to another word, even to a name.
+_NEVER_LAST = re.compile(
+    "approx|asst|cf|esp|excl|incl|viz|vs|bzw|evtl|ggf|inkl|sog|vgl|tzv|Capt|Col|Cpl|Lt|Sgt|Prof|Rev"
 )
 # These languages write an ordinal as a number and a full stop.
 _DOTTED_ORDINALS = (
@@ -63,17 +75,23 @@ def _spans(doc: Doc, starts: list[int]) -> list[Span]:
 
 def _rule_starts(doc: Doc) -> set[int]:
     """A whitespace token goes with the sentence after it, as with spaCy's sentencizer."""
-    starts = {i for words in paragraphs_of(doc) for i in _paragraph_starts(words, doc.lang_)}
+    starts = {words[i].i for words in paragraphs_of(doc) for i in word_starts(words, doc.lang_)}
     later = starts - {min(starts, default=0)}
     return {start - doc[start - 1].text.isspace() for start in later}
 
 
-def _paragraph_starts(words: list[Token], lang: str) -> list[int]:
-    final, texts = _FINAL | _FINAL_IN.get(lang, set()), [word.text for word in words]
+def word_starts(words: Sequence[Token], lang: str) -> list[int]:
+    """Which of a paragraph's words start a sentence, by the rules."""
+    gaps = [b.idx > a.idx + len(a) for a, b in pairwise(words)]
+    return sentence_starts([word.text for word in words], [*gaps, True], lang)
+
+
+def sentence_starts(texts: list[str], space_after: Sequence[bool], lang: str) -> list[int]:
+    """The same, for words that are in no Doc."""
+    final = _FINAL | _FINAL_IN.get(lang, set())
     # spaced[i]: whether a space stands before word i. There is one after the last word.
-    gaps = (b.idx > a.idx + len(a) for a, b in zip(words, words[1:], strict=False))
-    spaced = [True, *gaps, True]
-    starts, ended, opening, quotes = [0] if words else [], None, None, dict.fromkeys(_QUOTES, 0)
+    spaced = [True, *space_after[:-1], True]
+    starts, ended, opening, quotes = [0] if texts else [], None, None, dict.fromkeys(_QUOTES, 0)
     for position, text in enumerate(texts):
         if ended is not None and not _is_mark(text):
             if _ends_sentence(texts, spaced, starts[-1], ended, position, lang):
@@ -88,7 +106,17 @@ def _paragraph_starts(words: list[Token], lang: str) -> list[int]:
             )
         if text in quotes:
             quotes[text] += 1
-    return [words[position].i for position in starts]
+    return starts
+
+
+def is_abbreviation(word: str) -> bool:
+    """Whether a full stop after this word is likely to be part of it."""
+    return bool(_ABBREVIATIONS.fullmatch(word)) and not word.isupper()
+
+
+def is_never_last(word: str) -> bool:
+    """Whether this is an abbreviation that no sentence ends in."""
+    return bool(_NEVER_LAST.fullmatch(word))
 
 
 def _is_mark(text: str) -> bool:
@@ -117,13 +145,16 @@ def _ends_sentence(
     first = next((text for text in texts[start : start + 4] if not _is_mark(text)), "")
     goes_on = after.islower() and after[0].isalpha() and not first[:1].islower()
     if texts[mark] != ".":
-        return not (goes_on and following > mark + 1 and not spaced[mark + 1])  # "Why?" he asked
+        is_quoted = following > mark + 1 and (not spaced[mark + 1] or texts[mark + 1] == "»")
+        return not (goes_on and is_quoted)  # "Why?" he asked
     if spaced[mark] or following > mark + 1:
         return True
     if before.isdigit() and len(before) <= 2 and (mark == start + 1 or lang in _DOTTED_ORDINALS):
         return False
     if after[0].isdigit():
-        return not _BEFORE_NUMBERS.fullmatch(before)
+        return not (_BEFORE_NUMBERS.fullmatch(before) or is_abbreviation(before))
+    if is_never_last(before) or (after[0].islower() and is_abbreviation(before)):
+        return False
     is_initial = len(before) == 1 and before.isupper() and spaced[mark - 1]
     return not (is_initial or (goes_on and _may_be_short(before)))
 

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 import catalogue
-from spacy.lang.punctuation import TOKENIZER_INFIXES
+from spacy.lang.punctuation import TOKENIZER_INFIXES, TOKENIZER_SUFFIXES
 from spacy.language import BaseDefaults, Language
 from spacy.util import registry
 from thinc.api import Config
@@ -14,8 +14,8 @@ from thinc.api import Config
 CODE = re.compile("[a-z]{2,3}")
 UNDETERMINED = "und"
 _SECTION, _CLASS_PREFIX = "language", "Generic_"
-_RIGHT_TO_LEFT = frozenset(
-    "aii ajp apc arc ary arz bal ckb dv hbo ks pnb prs ps sd sdh syc syr ug yi".split()
+_RIGHT_TO_LEFT = re.compile(
+    "aii|ajp|apc|arc|ary|arz|bal|ckb|dv|hbo|ks|pnb|prs|ps|sdh?|sy[cr]|ug|yi"
 )
 
 _HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
@@ -30,6 +30,8 @@ UNSPACED_INFIXES = (
         for script in (_HIRAGANA, _KATAKANA, _SOUTHEAST_ASIAN)
     ),
 )
+# spaCy takes a full stop off a word only in the scripts that it lists, which Georgian is not in.
+_STOP_AFTER_CASELESS = r"(?<=[^\x00-\u052f]{2})\."
 
 
 class Generic(Language):
@@ -45,9 +47,10 @@ class Generic(Language):
     def from_config(cls, config: Any = None, **options: Any) -> Language:
         config = Config(config or {})
         if _SECTION in config:
-            cls = generic_language(config[_SECTION]["code"])
-            config["nlp"] = {**config["nlp"], "lang": cls.lang}
-        return super(Generic, cls).from_config(config, **options)
+            language = generic_language(config.pop(_SECTION)["code"])
+            config["nlp"] = {**config["nlp"], "lang": language.lang}
+            return language.from_config(config, **options)
+        return super().from_config(config, **options)
 
     @property
     def config(self) -> Config:
@@ -65,9 +68,10 @@ class Generic(Language):
 def generic_language(code: str) -> type[Generic]:
     class Defaults(BaseDefaults):
         infixes = [*UNSPACED_INFIXES, *TOKENIZER_INFIXES]
+        suffixes = [*TOKENIZER_SUFFIXES, _STOP_AFTER_CASELESS]
         writing_system = {
             **BaseDefaults.writing_system,
-            "direction": "rtl" if code in _RIGHT_TO_LEFT else "ltr",
+            "direction": "rtl" if _RIGHT_TO_LEFT.fullmatch(code) else "ltr",
         }
 
     return type(_CLASS_PREFIX + code, (Generic,), {"lang": code, "Defaults": Defaults})

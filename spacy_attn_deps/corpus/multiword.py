@@ -1,6 +1,7 @@
 """Written tokens and their words, in a treebank's rows and on a Doc, which knows only one kind."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 RECORD_VERSION = 1
 OPENS_PARAGRAPH = re.compile(r"#\s*new(par|doc)\b")
+_WITH_ACCENTS = re.compile(".[\u0300-\u036f]*", re.DOTALL)
 
 
 class Written(NamedTuple):
@@ -52,14 +54,16 @@ def pieces_of(token: Written) -> Sequence[str]:
     """A Doc keeps its text, so each word gets some of the token's letters, if there are enough."""
     if token.is_spelled:
         return token.words
-    if len(token.form) < len(token.words) or " " in token.form:
+    is_composed = unicodedata.is_normalized("NFC", token.form)
+    rest = list(token.form) if is_composed else _WITH_ACCENTS.findall(token.form)
+    if len(rest) < len(token.words) or " " in rest:
         return [token.form]
-    pieces, rest = [], token.form
+    pieces = []
     for later, word in enumerate(reversed(token.words[1:])):
         length = max(min(len(word), len(rest) - (len(token.words) - later - 1)), 1)
-        pieces.append(rest[-length:])
+        pieces.append("".join(rest[-length:]))
         rest = rest[:-length]
-    return [rest, *reversed(pieces)]
+    return ["".join(rest), *reversed(pieces)]
 
 
 def record_multiword(doc: "Doc", start: int, token: Written) -> None:

@@ -13,7 +13,7 @@ from spacy.tokens import Doc
 from spacy.util import compile_infix_regex, get_lang_class
 
 from ..about import MAX_WORDS
-from ..errors import AttnDepsError, DataError, cause_of, note
+from ..errors import AttnDepsError, DataError, cause_of
 from .boundaries import sentences_of
 from .docs import sentence_from_span
 from .generic import CODE, UNSPACED_INFIXES, generic_language
@@ -111,14 +111,3 @@ def ud_code(name: str) -> str | None:
     """The language with which the name of a UD file starts, as in de_pud or de_gsd-ud-dev."""
     code = re.match("([a-z]{2,3})_(pud$|[a-z0-9_]+-ud-)", Path(name).name)
     return code[1] if code else None
-
-
-def guess_language(treebank: str) -> str:
-    """UD's files start with a language code. English is the fallback."""
-    code = re.match("[a-z]{2,3}(?=_)", Path(treebank).name)
-    try:
-        return str(get_lang_class(code[0]).lang) if code else "en"
-    except ImportError:
-        if ud_code(treebank):
-            note(f"spaCy has no tokenizer for {treebank}, so the English one is used. See --lang.")
-        return "en"

@@ -1,23 +1,27 @@
 """The tokenizer of the pipelines that `fit` writes: spaCy's, corrected by a treebank."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, Self
+from unicodedata import normalize
 
 import srsly
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch
+from spacy.vocab import Vocab
 
 from ..corpus.docs import keep_boundaries
-from ..corpus.multiword import pieces_of, record_multiword
+from ..corpus.multiword import Written, pieces_of, record_multiword
 from ..corpus.tags import UNIVERSAL_TAGS
 from ..errors import DataError, cause_of, check_version
+from ..parser.segmenting.preparing import composed, tokenize_apart
 from ..parser.segmenting.segmenter import Placed, Segmenter, pack_segmenter, unpack_segmenter
 from .attn_parser import AttnParser
 
 NAME = "attn_deps.LearnedTokenizer.v1"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _OWN = ("nlp", "base", "segmenter")
 
 
@@ -43,10 +47,18 @@ class LearnedTokenizer:
 
     def pipe(self, texts: Iterable[str], batch_size: int = 256) -> Iterator[Doc]:
         for batch in minibatch(texts, batch_size):
-            docs = list(map(self.base, batch))
+            forms = list(map(composed, batch))
+            docs = [tokenize_apart(self.base, text) for text, _ in forms]
             sentences = [list(self.segmenter.sentences(doc)) for doc in docs]
             self._settle([s for doc in sentences for s in doc if any(t.doubt for t in s)])
-            yield from map(_rebuild, docs, sentences)
+            for text, (_, offsets), base, found in zip(batch, forms, docs, sentences, strict=True):
+                norms = {(token.idx, token.text): token.norm_ for token in base}
+                if offsets is None:
+                    yield _rebuild(base.vocab, base.text, found, norms)
+                    continue
+                written = [[_as_written(placed, text, offsets) for placed in s] for s in found]
+                moved = {(offsets.get(i, -1), form): norm for (i, form), norm in norms.items()}
+                yield _rebuild(base.vocab, text, written, moved)
 
     def _settle(self, sentences: list[list[Placed]]) -> None:
         """Expand each doubtful token, unless the tagger takes it for the word of its own."""
@@ -96,19 +108,29 @@ class LearnedTokenizer:
 
 
 def use_segmenter(nlp: Language, segmenter: Segmenter) -> None:
-    """Wrap the pipeline's tokenizer, which must be spaCy's own, in a learned one."""
+    """Wrap the pipeline's tokenizer in a learned one, or give a learned one this segmenter."""
+    if isinstance(nlp.tokenizer, LearnedTokenizer):
+        nlp.tokenizer.segmenter = segmenter
+        return
     nlp.config["nlp"]["tokenizer"] = {"@tokenizers": NAME, "base": nlp.config["nlp"]["tokenizer"]}
     nlp.config["initialize"]["tokenizer"] = {}
     nlp.tokenizer = LearnedTokenizer(nlp, nlp.tokenizer, segmenter)
 
 
-def _rebuild(base: Doc, sentences: Sequence[Sequence[Placed]]) -> Doc:
-    """A Doc of these tokens. As in spaCy, all whitespace but a word's one space is a token."""
-    text, end = base.text, 0
+def _rebuild(
+    vocab: Vocab,
+    text: str,
+    sentences: Sequence[Sequence[Placed]],
+    known: Mapping[tuple[int, str], str],
+) -> Doc:
+    """A Doc of these tokens. As in spaCy, all whitespace but a word's one space is a token.
+
+    known: the norms that spaCy gave, by each token's offset and composed form.
+    """
+    end = 0
     words: list[str] = []
     spaces: list[bool] = []
     starts, norms = [], {}
-    known = {(token.idx, token.text): token.norm_ for token in base}
     for sentence in sentences:
         starts.append(len(words))
         for start, token, _ in sentence:
@@ -118,14 +140,15 @@ def _rebuild(base: Doc, sentences: Sequence[Sequence[Placed]]) -> Doc:
             pieces = pieces_of(token)
             for piece, word in zip(pieces, token.words, strict=False):
                 is_respelled = len(pieces) > 1 and not token.is_spelled
-                norms[len(words)] = word.lower() if is_respelled else known.get((start, piece))
+                norm = known.get((start, normalize("NFC", piece)))
+                norms[len(words)] = word.lower() if is_respelled else norm
                 words.append(piece)
                 spaces.append(False)
                 start += len(piece)
             spaces[-1] = text[start : start + 1] == " "
             end = start + spaces[-1]
     rest = [text[end:]] if text[end:] else []
-    doc = Doc(base.vocab, words=words + rest, spaces=spaces + [False] * len(rest))
+    doc = Doc(vocab, words=words + rest, spaces=spaces + [False] * len(rest))
     for position, norm in norms.items():
         if norm:
             doc[position].norm_ = norm
@@ -135,3 +158,13 @@ def _rebuild(base: Doc, sentences: Sequence[Sequence[Placed]]) -> Doc:
     if len(doc):
         keep_boundaries(doc, starts or [0])
     return doc
+
+
+def _as_written(placed: Placed, text: str, offsets: Mapping[int, int]) -> Placed:
+    """The token in the letters of `text`, from its place in the composed form of that text."""
+    start, token = offsets[placed.start], placed.token
+    form, words = text[start : offsets[placed.end]], token.words
+    edges = [offsets.get(e) for e in accumulate(map(len, words), initial=placed.start)]
+    if token.is_spelled and None not in edges:
+        words = tuple(text[first:end] for first, end in pairwise(edges))
+    return Placed(start, Written(form, words, token.space_after))

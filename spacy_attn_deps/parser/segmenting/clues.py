@@ -5,17 +5,22 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 import regex
 
+from ...corpus.multiword import Written
+from .lexicon import Lexicon
 from .linear import Case
 
 _REACH = 12  # of a run of characters without a space, on each side of a place in it
 _BORDERS = (1, 2, 3, 4, 6, 9, 14, 22)
+_LONGEST_WORD = 30
+_NO_LETTER = regex.compile(r"[^\p{L}\p{M}]")
 
 
 @lru_cache(2**12)
-def _kind(character: str) -> str:
+def kind_of(character: str) -> str:
     category = unicodedata.category(character)
     if category[0] in "PS":
         return character.replace("’", "'")
@@ -31,7 +36,7 @@ def _script(character: str) -> str:
 @lru_cache(2**14)
 def shape_of(text: str, run: int = 1) -> str:
     """The kinds of its characters: "Xx-d" for "Covid-19", or with runs of three, "Xxxx-dd"."""
-    return re.sub(rf"(.)\1{{{run},}}", r"\1" * run, "".join(map(_kind, text)))
+    return re.sub(rf"(.)\1{{{run},}}", r"\1" * run, "".join(map(kind_of, text)))
 
 
 def places_in(chunk: str) -> Sequence[int]:
@@ -41,7 +46,11 @@ def places_in(chunk: str) -> Sequence[int]:
     return [found.start() for found in regex.finditer(r"\X", chunk)][1:]
 
 
-def cut_case(chunk: str, place: int, by_rule: bool, following: str) -> Case:
+def cut_kind(chunk: str, place: int) -> str:
+    return kind_of(chunk[place - 1]).lower() + kind_of(chunk[place]).lower()
+
+
+def cut_case(chunk: str, place: int, by_rule: bool, following: str, lexicon: Lexicon) -> Case:
     """Whether a word ends at this place in a run without spaces.
 
     following: the kind of the next run's first character, or nothing at the end of the text.
@@ -60,43 +69,78 @@ def cut_case(chunk: str, place: int, by_rule: bool, following: str) -> Case:
         f"{shape_of(left[-5:].strip(), 4)} {shape_of(right[:5].strip(), 4)}",
         *(f"{before} {context}", f"{word} {context}", str(is_address)),
     ]
-    return Case.of(by_rule, _kind(left[-1]).lower() + _kind(right[0]).lower(), clues)
+    if lexicon:
+        clues += _known_sides(chunk, place, lexicon)
+    return Case.of(by_rule, cut_kind(chunk, place), clues)
+
+
+def _known_sides(chunk: str, place: int, lexicon: Lexicon) -> list[str]:
+    """Whether the letters on each side are a known word, and whether they are one together."""
+    left = _NO_LETTER.split(chunk[max(place - _LONGEST_WORD, 0) : place].lower())[-1]
+    right = _NO_LETTER.split(chunk[place : place + _LONGEST_WORD].lower())[0]
+    a, b, both = map(lexicon.knows, (left, right, left + right))
+    sizes = f"{min(len(left), 4)} {min(len(right), 4)}"
+    return [
+        *(f"{a} {b} {both}", f"{a} {b} {both} {sizes}"),
+        *(f"{left[-4:]} {b} {both}", f"{right[:4]} {a} {both}"),
+        f"{left[-3:]} {right[:1]} {b} {lexicon.knows(right[1:])}",
+        f"{left[-3:]} {b} {lexicon.knows(right[:-1])} {lexicon.knows(right[:-2])}",
+    ]
 
 
 def following_kind(text: str) -> str:
-    return _kind(text[0]) if text else ""
+    return kind_of(text[0]) if text else ""
+
+
+def join_kind(left: str, right: str) -> str:
+    return kind_of(left[-1]) + kind_of(right[0])
 
 
 def join_case(left: str, right: str) -> Case:
     """Whether a space lies within a word, as in "10 000"."""
     a, b, shapes = left.lower(), right.lower(), (shape_of(left, 4), shape_of(right, 4))
     clues = ["", a, b, f"{a} {b}", *shapes, " ".join(shapes), f"{shape_of(left)} {shapes[1]}"]
-    return Case.of(False, _kind(left[-1]) + _kind(right[0]), clues)
+    return Case.of(False, join_kind(left, right), clues)
 
 
-def end_cases(forms: Sequence[str], spaced: Sequence[bool], by_rule: Collection[int]) -> list[Case]:
-    """For each token but the first, whether a sentence starts there. by_rule: where one does."""
-    words = ["", "", "", *(form.lower()[:_REACH] for form in forms), "", ""]
-    shapes = ["", "", "", *(shape_of(form[: 2 * _REACH], 2)[:6] for form in forms), "", ""]
-    edges, cases = sorted({0, *by_rule, len(forms)}), []
-    for position in range(1, len(forms)):
+class EndCases:
+    """Whether a sentence starts at a token of a paragraph. by_rule: the tokens where one does."""
+
+    def __init__(self, tokens: Sequence[Written], by_rule: Collection[int]) -> None:
+        self._forms = forms = [token.form for token in tokens]
+        self._spaced, self._by_rule = [token.space_after for token in tokens], by_rule
+        self._words = ["", "", "", *(form.lower()[:_REACH] for form in forms), "", ""]
+        self._shapes = ["", "", "", *(shape_of(f[: 2 * _REACH], 2)[:6] for f in forms), "", ""]
+        self._edges = sorted({0, *by_rule, len(forms)})
+
+    def positions(self) -> list[int]:
+        """Where a sentence may start, which is never between two letters that touch."""
+        neighbours = enumerate(pairwise(self._forms), 1)
+        return [
+            position
+            for position, (a, b) in neighbours
+            if self._spaced[position - 1] or _NO_LETTER.search(a[-1] + b[0])
+        ]
+
+    def kind(self, position: int) -> str:
+        return kind_of(self._forms[position - 1][-1]).lower() + self._shapes[position + 3][0]
+
+    def case(self, position: int) -> Case:
+        words, shapes, edges = self._words, self._shapes, self._edges
         x, a, b, c, d, e = words[position : position + 6]
         sx, sa, sb, sc, sd, se = shapes[position : position + 6]
-        start, end = (
-            edges[bisect_right(edges, position - 1) - 1],
-            edges[bisect_right(edges, position)],
-        )
+        start = edges[bisect_right(edges, position - 1) - 1]
+        end = edges[bisect_right(edges, position)]
         since, until = (bisect_right(_BORDERS, n) for n in (position - start, end - position))
         opening, closing = shapes[start + 3], shapes[end + 2]
-        space = "_" if spaced[position - 1] else ""
+        space = "_" if self._spaced[position - 1] else ""
         clues = [
             *(space, a, b, c, d, f"{a} {b}", f"{b} {c}", f"{c} {d}", f"{b}{space} {sc}"),
             *(f"{sb}{space} {sc}", f"{sb} {c}", f"{sa} {sb} {sc}", f"{sb} {sc} {sd}"),
             *(f"{sa} {sb} {sc} {sd}", f"{a} {b} {sc}", f"{sc} {c}", f"{sc} {d}", f"{sa} {b}"),
             *(f"{sx} {sa} {sb} {sc[0]}", f"{sc} {sd} {se}", f"{sc[:2]} {b[-2:]}", f"{sc[0]} {x}"),
             *(f"{since} {sc}", f"{until} {sc}", f"{since} {start == 0} {sb} {sc[0]}"),
-            *(f"{until} {end == len(forms)} {sb[0]} {sc[0]}", f"{opening[0]} {sb} {sc[0]}"),
+            *(f"{until} {end == edges[-1]} {sb[0]} {sc[0]}", f"{opening[0]} {sb} {sc[0]}"),
             *(f"{until} {closing} {sc[0]}", f"{words[start + 3]} {since} {sc[0]}", f"{sc[0]} {e}"),
         ]
-        cases.append(Case.of(position in by_rule, str(b[-1].isalnum()), clues))
-    return cases
+        return Case.of(position in self._by_rule, str(b[-1].isalnum()), clues)

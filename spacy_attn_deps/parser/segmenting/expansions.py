@@ -90,9 +90,14 @@ def learn_expansions(
     known, homographs = _CONTRACTIONS.get(lang, {}), _HOMOGRAPHS.get(lang, {})
     if not any(words in readings.get(form, ()) for form, words in known.items()):
         known = {}  # this treebank does not split contractions, or splits them otherwise
+    certain = [form for form in start.keys() & readings.keys() if not start[form].whole_tag]
+    if 2 * sum(set(readings[form]) == {(form,)} for form in certain) > max(len(certain), 2):
+        start = {}  # these trees leave whole what the start splits
     expansions = {**{form: Expansion(words) for form, words in known.items()}, **start}
     for form, counts in readings.items():
         whole, split = counts.pop((form,), 0), counts.total()
+        if form in start and _agrees(start[form], counts, whole):
+            continue
         expansions.pop(form, None)
         if not split:
             continue
@@ -111,6 +116,12 @@ def learn_expansions(
     for form in known.keys() & homographs.keys():
         expansions[form] = Expansion(known[form], _FIRST_TAG, homographs[form])
     return dict(sorted(expansions.items()))
+
+
+def _agrees(known: Expansion, splits: Counter[tuple[str, ...]], whole: int) -> bool:
+    """A few trees often show only one reading of a homograph, which is no reason to forget it."""
+    is_split_alike = not splits or splits.most_common(1)[0][0] == tuple(known.words)
+    return is_split_alike and (bool(known.whole_tag) or not whole)
 
 
 def unsplit(sentence: Sentence) -> Sentence | None:

@@ -1,23 +1,33 @@
 """Learns a segmenter from a treebank's text and tokens."""
 
-import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate, pairwise
-from math import isqrt
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 
 from spacy.tokens import Doc
 
-from ...corpus.multiword import OPENS_PARAGRAPH, Written, written_tokens
 from ...corpus.sentence import Sentence
-from .clues import cut_case, end_cases, join_case, places_in
 from .expansions import learn_expansions
-from .linear import AnsweredCases, learn_decision
-from .segmenter import DECISIONS, Segmenter, as_inner, chunks_of, rule_starts
+from .lattice import Lattice, lattice_for, learn_lattice
+from .lessons import (
+    Cuts,
+    Paragraph,
+    Question,
+    Text,
+    choose_cases,
+    end_questions,
+    join_paragraphs,
+    join_questions,
+    texts_of,
+    tokens_of,
+)
+from .lexicon import FoldedLexicon, Lexicon, pieces_for
+from .linear import Decision, learn_decision
+from .patterns import learn_patterns
+from .segmenter import Segmenter, token_starts
 
-_PENALTIES = {"cuts": 0.3, "inner": 0.3, "joins": 0.3, "ends": 0.5}
-_ENOUGH_INNER_ENDS, _LONGEST_PARAGRAPH = 200, 200
-
-Paragraph = list[list[Written]]
+_PENALTY, _PENALTY_OF_ENDS = 0.3, 0.5
+_LEAST_SHARE_OF_MULTIWORD = 0.03
 
 
 def learn_segmenter(
@@ -25,99 +35,79 @@ def learn_segmenter(
     lang: str,
     tokenize: Callable[[str], Doc],
     start: Segmenter | None = None,
+    *,
+    vocabulary: Mapping[str, int] | None = None,
 ) -> Segmenter:
     """Learn where the treebank's tokens, words and sentences differ from spaCy's.
 
     tokenize: spaCy's tokenizer for `lang`. A start of another language is not used.
+    vocabulary: a transformer's word pieces, numbered from the most common. They stand in for a
+        dictionary where words touch.
     """
     start = start if start and start.lang == lang else Segmenter(lang)
-    cases = _cases_of(sentences, tokenize)
-    cuts, inner, joins, ends = (
-        learn_decision(cases.pop(name), _PENALTIES[name], getattr(start, name))
-        for name in DECISIONS
+    texts = texts_of(sentences)
+    lattice, known = start.lattice or lattice_for([text.tokens for text in texts]), start.lexicon
+    if vocabulary and not known and (lattice or _has_many_clitics(texts)):
+        known = Lexicon(pieces=pieces_for((w for s in sentences for w in s.words), vocabulary))
+    lexicons = FoldedLexicon(
+        ((text.fold, word) for text in texts for token in text.tokens for word in token.words),
+        known,
     )
-    expansions = learn_expansions(sentences, lang, start.expansions)
-    return Segmenter(lang, cuts, inner, joins, ends, expansions)
-
-
-def _cases_of(
-    sentences: Sequence[Sentence], tokenize: Callable[[str], Doc]
-) -> dict[str, AnsweredCases]:
-    lessons = _Lessons()
-    for paragraph in _paragraphs(sentences):
-        lessons.add(paragraph, tokenize)
-    return lessons.of
-
-
-def _paragraphs(sentences: Sequence[Sentence]) -> Iterator[Paragraph]:
-    """The treebank's paragraphs, or longer ones if those leave too few sentence ends to learn."""
-    opens = [any(map(OPENS_PARAGRAPH.match, sentence.comments)) for sentence in sentences]
-    keeps_own = opens.count(False) >= max(_ENOUGH_INNER_ENDS, len(opens) / 3)
-    paragraph: Paragraph = []
-    for sentence, is_first in zip(sentences, opens, strict=True):
-        if paragraph and (is_first and keeps_own or len(paragraph) == _LONGEST_PARAGRAPH):
-            yield paragraph
-            paragraph = []
-        paragraph.append([_composed(token) for token in written_tokens(sentence)])
-    yield paragraph
-
-
-def _composed(token: Written) -> Written:
-    """The token in composed letters, as `parse` gives its text to a tokenizer."""
-    form, *words = (
-        unicodedata.normalize("NFC", " ".join(text.split())) for text in (token.form, *token.words)
+    start = replace(
+        start,
+        expansions=learn_expansions(sentences, lang, start.expansions),
+        patterns=learn_patterns(sentences, lang, start.patterns),
+        lexicon=lexicons.without(None),
     )
-    return Written(form, tuple(words), token.space_after)
+    if lattice:
+        return _with_lattice(start, texts, lexicons, lattice)
+    return _with_cuts(start, join_paragraphs(texts), Cuts(lang, tokenize, lexicons))
 
 
-class _Lessons:
-    """The cases of each decision, with the treebank's answers."""
+def _has_many_clitics(texts: Sequence[Text]) -> bool:
+    are_split = [len(t.words) > 1 and t.is_spelled for text in texts for t in text.tokens]
+    return sum(are_split) > _LEAST_SHARE_OF_MULTIWORD * len(are_split)
 
-    def __init__(self) -> None:
-        self.of = {name: AnsweredCases() for name in DECISIONS}
-        self._seen: dict[object, int] = {}
 
-    def add(self, paragraph: Paragraph, tokenize: Callable[[str], Doc]) -> None:
-        tokens = [token for sentence in paragraph for token in sentence]
-        spaced = [token.form + " " * token.space_after for token in tokens]
-        starts, text = [0, *accumulate(map(len, spaced))][:-1], "".join(spaced).rstrip()
-        doc = tokenize(text)
-        if doc.text == text:  # a few tokenizers rewrite their text
-            self._add_cuts(doc, tokens, starts)
-            self._add_joins(tokens)
-            by_rule, firsts = rule_starts(doc), set(accumulate(map(len, paragraph)))
-            ruled = {position for position, start in enumerate(starts) if start in by_rule}
-            cases = end_cases([t.form for t in tokens], [t.space_after for t in tokens], ruled)
-            self.of["ends"].add(cases, [position in firsts for position in range(1, len(tokens))])
+def _with_cuts(start: Segmenter, paragraphs: Sequence[Paragraph], cuts: Cuts) -> Segmenter:
+    def learn(ask: Callable[[], Iterator[Question]], known: Decision) -> Decision:
+        # Each kind has weights of its own, so it needs none while its rule is always right.
+        return learn_decision(choose_cases(ask, of_every_kind=bool(known)), _PENALTY, known)
 
-    def _add_cuts(self, doc: Doc, tokens: list[Written], starts: list[int]) -> None:
-        is_inner, text = dict.fromkeys(starts, False), doc.text
-        for start, token in zip(starts, tokens, strict=True):
-            if token.is_spelled:
-                is_inner |= {start + n: True for n in accumulate(map(len, token.words[:-1]))}
-        for start, chunk in chunks_of(text, 0, len(text), {token.idx for token in doc}):
-            places = places_in(chunk.text)
-            kinds = tuple(is_inner.get(start + place) for place in places)
-            following = "" if chunk.text.isalpha() else chunk.following
-            if self._is_worth_keeping((chunk.text, following, kinds)):
-                cases = [
-                    cut_case(chunk.text, p, p in chunk.by_rule, chunk.following) for p in places
-                ]
-                self.of["cuts"].add(cases, [kind is not None for kind in kinds])
-                cut = [case for case, kind in zip(cases, kinds, strict=True) if kind is not None]
-                self.of["inner"].add(as_inner(cut), [kind for kind in kinds if kind is not None])
+    ruled = [(p, by_rule) for p in paragraphs if (by_rule := cuts.add(p)) is not None]
+    return replace(
+        start,
+        cuts=learn(cuts.questions, start.cuts),
+        inner=learn(cuts.inner_questions, start.inner),
+        joins=learn(partial(join_questions, paragraphs), start.joins),
+        ends=_learn_ends(ruled, start.ends),
+    )
 
-    def _add_joins(self, tokens: list[Written]) -> None:
-        parts = [
-            (part, number > 0, token.space_after or number < token.form.count(" "))
-            for token in tokens
-            for number, part in enumerate(token.form.split(" "))
-        ]
-        for (left, _, is_spaced), (right, is_joined, _) in pairwise(parts):
-            if is_spaced and self._is_worth_keeping((left, right, is_joined)):
-                self.of["joins"].add([join_case(left, right)], [is_joined])
 
-    def _is_worth_keeping(self, lesson: object) -> bool:
-        """Keep about the square root of a lesson's repeats, which cost time and teach little."""
-        count = self._seen[lesson] = self._seen.get(lesson, 0) + 1
-        return count == 2 or isqrt(count) ** 2 == count
+def _with_lattice(
+    start: Segmenter, texts: Sequence[Text], lexicons: FoldedLexicon, lattice: Lattice
+) -> Segmenter:
+    texts = texts if lattice.has_spaces else _as_running_text(texts)
+    parts = (
+        ([text.tokens for text in texts if text.fold == fold], lexicons.without(fold))
+        for fold in sorted({text.fold for text in texts})
+    )
+    ruled = [(p, set(token_starts(tokens_of(p), start.lang))) for p in join_paragraphs(texts)]
+    return replace(
+        start, lattice=learn_lattice(parts, lattice), ends=_learn_ends(ruled, start.ends)
+    )
+
+
+def _as_running_text(texts: Sequence[Text]) -> list[Text]:
+    """Thai ends a sentence with a space alone. After a full stop, writers differ on the space."""
+    needs_space = 2 * sum(text.tokens[-1].form[0].isalnum() for text in texts) > len(texts)
+    running = []
+    for number, text in enumerate(texts):
+        last = text.tokens[-1]._replace(space_after=needs_space or number % 2 == 1)
+        running.append(text._replace(tokens=[*text.tokens[:-1], last]))
+    return running
+
+
+def _learn_ends(ruled: Sequence[tuple[Paragraph, set[int]]], start: Decision) -> Decision:
+    cases = choose_cases(partial(end_questions, ruled), of_every_kind=True)
+    return learn_decision(cases, _PENALTY_OF_ENDS, start)

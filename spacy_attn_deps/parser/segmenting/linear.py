@@ -2,16 +2,19 @@
 
 import zlib
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
+from ...core.compiled import kernel
+
 _RULE_LOGIT = 3.0
 _ITERATIONS, _NEGLIGIBLE, _MOST_WEIGHTS = 80, 0.01, 40_000
 _FOLDS, _FEW_CASES = 4, 20_000
+_LEAST_COUNT = 3
 _CASES_AT_ONCE = 2**13
 
 
@@ -25,8 +28,8 @@ class Case(NamedTuple):
     def of(cls, by_rule: bool, kind: str, clues: Iterable[str]) -> "Case":
         """Hash the clues by kind, so that what one kind of place learns leaves others alone."""
         seed = zlib.crc32(f"{by_rule}{kind}".encode(errors="replace"))
-        numbered = (f"{number} {clue}" for number, clue in enumerate(clues))
-        return cls(by_rule, tuple(zlib.crc32(c.encode(errors="replace"), seed) for c in numbered))
+        numbered = [f"{n} {clue}".encode("utf-8", "replace") for n, clue in enumerate(clues)]
+        return cls(by_rule, tuple([zlib.crc32(clue, seed) for clue in numbered]))
 
 
 @dataclass(frozen=True)
@@ -51,12 +54,24 @@ class Decision:
 
     def logits(self, by_rule: np.ndarray, clues: np.ndarray) -> np.ndarray:
         """The log-odds of a yes. by_rule: (cases,). clues: (cases, clues) hashes."""
-        logits = _RULE_LOGIT * (2.0 * by_rule - 1)
+        return _RULE_LOGIT * (2.0 * by_rule - 1) + self.sums(clues)
+
+    def sums(self, clues: np.ndarray) -> np.ndarray:
+        """The total weight of each row of (cases, clues) hashes."""
+        sums = np.zeros(len(clues))
         for rows in _blocks(clues) if self else ():
             found = np.minimum(np.searchsorted(self.clues, clues[rows]), len(self.clues) - 1)
             is_known = self.clues[found] == clues[rows]
-            logits[rows] += (self.weights[found] * is_known).sum(1, dtype=float)
-        return logits
+            sums[rows] = (self.weights[found] * is_known).sum(1, dtype=float)
+        return sums
+
+    def plus(self, clues: np.ndarray, weights: np.ndarray, most: int) -> "Decision":
+        """Add weights to these, and keep only so many of the largest."""
+        clues, places = np.unique(np.concatenate([self.clues, clues]), return_inverse=True)
+        weights = np.bincount(places, np.concatenate([self.weights, weights]))
+        kept = np.sort(np.argsort(-np.abs(weights), kind="stable")[:most])
+        kept = kept[np.abs(weights[kept]) > _NEGLIGIBLE]
+        return Decision(clues[kept], weights[kept].astype(np.float16))
 
 
 class AnsweredCases:
@@ -64,90 +79,143 @@ class AnsweredCases:
 
     def __init__(self) -> None:
         self._by_rule, self._answers, self._clues = bytearray(), bytearray(), array("I")
+        self._shares = array("f")
 
     def __len__(self) -> int:
         return len(self._answers)
 
-    def add(self, cases: Sequence[Case], answers: Sequence[bool]) -> None:
-        for case, answer in zip(cases, answers, strict=True):
-            self._by_rule.append(case.by_rule)
-            self._answers.append(answer)
-            self._clues.extend(case.clues)
+    def add(self, case: Case, answer: bool, share: float = 1.0) -> None:
+        """share: for how many cases this one stands."""
+        self._by_rule.append(case.by_rule)
+        self._answers.append(answer)
+        self._clues.extend(case.clues)
+        self._shares.append(share)
 
-    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The rule's (cases,) answers, the (cases, clues) hashes, and the right answers."""
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The rule's (cases,) answers, the (cases, clues) hashes, the right answers and shares."""
         clues = np.frombuffer(self._clues, np.uint32).reshape(len(self), -1)
-        return np.frombuffer(self._by_rule, bool), clues, np.frombuffer(self._answers, bool)
+        by_rule, right = np.frombuffer(self._by_rule, bool), np.frombuffer(self._answers, bool)
+        return by_rule, clues, right, np.array(self._shares, float)
 
 
 def learn_decision(cases: AnsweredCases, penalty: float, start: Decision) -> Decision:
     """Go on from `start`. With few cases, keep it if learning does worse on held-out ones."""
     if not cases:
         return start
-    by_rule, clues, right = cases.arrays()
+    by_rule, clues, right, shares = cases.arrays()
     before = start.logits(by_rule, clues)
-    if ((before > 0) == right).all():
+    is_wrong = (before > 0) != right
+    if not is_wrong.any():
         return start
-    names, numbers = _numbered(clues)
+    names = clues_worth_a_weight(clues, is_wrong, _LEAST_COUNT)
+    numbers = numbered(clues, names)
+
+    def regress(counted: np.ndarray) -> np.ndarray:
+        return _regress(numbers, len(names), before, right, counted, penalty)
+
     if len(cases) < _FEW_CASES:
         after, folds = before.copy(), np.arange(len(cases)) * _FOLDS // len(cases)
         for out in (folds == fold for fold in range(_FOLDS)):
-            weights = _regress(numbers[~out], len(names), before[~out], right[~out], penalty)
-            after[out] += weights[numbers[out]].sum(1)
-        if ((after > 0) == right).sum() < ((before > 0) == right).sum():
+            after[out] += sum_rows(regress(shares * ~out), numbers)[out]
+        if ((after > 0) != right).sum() > is_wrong.sum():
             return start
-    weights = _regress(numbers, len(names), before, right, penalty)
-    names, places = np.unique(np.concatenate([start.clues, names]), return_inverse=True)
-    weights = np.bincount(places, np.concatenate([start.weights, weights]))
-    kept = np.sort(np.argsort(-np.abs(weights), kind="stable")[:_MOST_WEIGHTS])
-    kept = kept[np.abs(weights[kept]) > _NEGLIGIBLE]
-    return Decision(names[kept], weights[kept].astype(np.float16))
+    return start.plus(names, regress(shares), _MOST_WEIGHTS)
 
 
-def _blocks(cases: np.ndarray) -> Iterator[slice]:
+def _blocks(cases: np.ndarray) -> Iterable[slice]:
     """A few rows at a time, since a float for every clue would take far more than the clues."""
     return (slice(row, row + _CASES_AT_ONCE) for row in range(0, len(cases), _CASES_AT_ONCE))
 
 
-def _numbered(clues: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct clues in order, and each clue's position among them."""
-    names = np.unique(np.concatenate([np.unique(clues[rows]) for rows in _blocks(clues)]))
+def clues_worth_a_weight(clues: np.ndarray, chosen: np.ndarray, least: int) -> np.ndarray:
+    """The clues of the chosen rows, and those that occur `least` times, in order.
+
+    Most other clues occur once and change nothing, yet would take most of the optimizer's memory.
+    """
+    found = []
+    for column in clues.T:
+        names, counts = np.unique(column, return_counts=True)
+        found += [names[counts >= least], np.unique(column[chosen])]
+    return np.unique(np.concatenate(found))
+
+
+def numbered(clues: np.ndarray, names: np.ndarray) -> np.ndarray:
+    """Each clue's position among the ascending names, or -1."""
     numbers = np.empty(clues.shape, np.int32)
-    for rows in _blocks(clues):
-        numbers[rows] = np.searchsorted(names, clues[rows])
-    return names, numbers
+    for position, column in enumerate(clues.T):
+        distinct, places = np.unique(column, return_inverse=True)
+        found = np.minimum(np.searchsorted(names, distinct), len(names) - 1)
+        numbers[:, position] = np.where(names[found] == distinct, found, -1)[places]
+    return numbers
 
 
-@torch.enable_grad()
+@kernel
+def sum_rows(weights: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """The total weight of each row of (cases, clues) numbers."""
+    sums = np.zeros(len(numbers))
+    for row in range(len(numbers)):
+        for number in numbers[row]:
+            if number >= 0:
+                sums[row] += weights[number]
+    return sums
+
+
+@kernel
+def sum_by_clue(values: np.ndarray, numbers: np.ndarray, size: int) -> np.ndarray:
+    """For each of `size` clues, the total value of the rows that have it."""
+    sums = np.zeros(size)
+    for row in range(len(numbers)):
+        for number in numbers[row]:
+            if number >= 0:
+                sums[number] += values[row]
+    return sums
+
+
 def _regress(
-    clues: np.ndarray, size: int, prior: np.ndarray, right: np.ndarray, penalty: float
+    numbers: np.ndarray,
+    size: int,
+    prior: np.ndarray,
+    right: np.ndarray,
+    shares: np.ndarray,
+    penalty: float,
 ) -> np.ndarray:
-    """Fit a weight for each of `size` clues. clues: (cases, clues), as numbers below that."""
+    sign = 2.0 * right - 1
 
-    def sum_by_clue(values: np.ndarray) -> np.ndarray:
-        sums = np.zeros(size)
-        for rows in _blocks(clues):
-            np.add.at(sums, clues[rows].ravel(), np.repeat(values[rows], clues.shape[1]))
-        return sums
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        margins = sign * (prior + sum_rows(weights, numbers))
+        losses = np.logaddexp(0, -margins)
+        slopes = shares * sign * np.expm1(-losses)
+        return float((shares * losses).sum()), sum_by_clue(slopes, numbers, size)
 
-    # Common clues take smaller steps, without which the optimizer needs many more of them.
-    scale = (penalty + 0.02 * sum_by_clue(np.ones(len(clues)))) ** -0.5
-    scaled, sign = torch.zeros(size, dtype=torch.float64, requires_grad=True), 2.0 * right - 1
+    return minimise(loss, 0.02 * sum_by_clue(shares, numbers, size), penalty, _ITERATIONS)
 
-    def loss() -> float:
+
+@torch.inference_mode(False)
+def minimise(
+    loss: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    curvature: np.ndarray,
+    penalty: float,
+    iterations: int,
+) -> np.ndarray:
+    """The weights with the least loss and L2 penalty. `loss` gives its gradient too.
+
+    curvature: a guess for each weight. Common clues need smaller steps, or many more of them.
+    """
+    scale = (penalty + curvature) ** -0.5
+    scaled = torch.zeros(len(scale), dtype=torch.float64, requires_grad=True)
+
+    def penalised() -> float:
         weights = scaled.detach().numpy() * scale
-        learned = np.concatenate([weights.take(clues[rows]).sum(1) for rows in _blocks(clues)])
-        margins = sign * (prior + learned)
-        gradient = sum_by_clue(-sign * np.exp(-np.logaddexp(0, margins))) + penalty * weights
-        scaled.grad = torch.from_numpy(gradient * scale)
-        return float(np.logaddexp(0, -margins).sum() + penalty * np.square(weights).sum() / 2)
+        value, gradient = loss(weights)
+        scaled.grad = torch.from_numpy((gradient + penalty * weights) * scale)
+        return float(value + penalty * np.square(weights).sum() / 2)
 
     optimizer = torch.optim.LBFGS(
         [scaled],
-        max_iter=_ITERATIONS,
-        history_size=10,
-        tolerance_change=1e-4,
+        max_iter=iterations,
+        history_size=8,
+        tolerance_change=1e-3,
         line_search_fn="strong_wolfe",
     )
-    optimizer.step(loss)
+    optimizer.step(penalised)
     return scaled.detach().numpy() * scale

@@ -2,21 +2,25 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Token
 
-from ...corpus.boundaries import paragraphs_of, rule_sentences
+from ...corpus.boundaries import is_abbreviation, is_never_last, paragraphs_of, sentence_starts, word_starts
 from ...corpus.multiword import Written
-from .clues import cut_case, end_cases, following_kind, join_case, places_in
+from .clues import EndCases, cut_case, following_kind, join_case, places_in
 from .expansions import Expansion, expand
+from .lattice import Lattice
+from .lexicon import Lexicon, key_of, pack_counts, unpack_counts
 from .linear import Case, Decision
+from .patterns import Patterns
 
 DECISIONS = ("cuts", "inner", "joins", "ends")
-_REMEMBERED = 2**16
+_LISTS = ("words", "pieces")
+_REMEMBERED = 2**14
 
 
 class Chunk(NamedTuple):
@@ -25,6 +29,9 @@ class Chunk(NamedTuple):
     text: str
     by_rule: frozenset[int]
     following: str
+
+    def case(self, place: int, lexicon: Lexicon) -> Case:
+        return cut_case(self.text, place, place in self.by_rule, self.following, lexicon)
 
 
 class Placed(NamedTuple):
@@ -45,6 +52,7 @@ class Segmenter:
 
     cuts: whether a word ends within a chunk. inner: whether such a cut is within a token.
     joins: whether a space is within a word. ends: whether a sentence ends after a token.
+    lattice: where spaces don't show the words, it finds them in place of the first three.
     """
 
     lang: str
@@ -53,50 +61,91 @@ class Segmenter:
     joins: Decision = field(default_factory=Decision)
     ends: Decision = field(default_factory=Decision)
     expansions: Mapping[str, Expansion] = field(default_factory=dict)
-    _known: dict[Chunk, list[Placed]] = field(default_factory=dict, repr=False, compare=False)
+    patterns: Patterns = field(default_factory=Patterns)
+    lexicon: Lexicon = field(default_factory=Lexicon)
+    lattice: Lattice | None = None
+    _known: dict[Chunk, list[Placed]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     def sentences(self, doc: Doc) -> Iterator[list[Placed]]:
         """Yield each sentence's tokens, from a Doc as spaCy's tokenizer made it."""
-        text, cuts, by_rule = doc.text, {token.idx for token in doc}, rule_starts(doc)
+        text = doc.text
         for words in paragraphs_of(doc):
-            chunks = chunks_of(text, words[0].idx, words[-1].idx + len(words[-1]), cuts)
-            tokens = [
-                placed._replace(start=start + placed.start)
-                for start, chunk in chunks
-                for placed in self._cut(chunk)
-            ]
-            tokens = self._join(tokens, text) if self.joins else tokens
-            starts = {i for i, placed in enumerate(tokens) if placed.start in by_rule}
+            if self.lattice:
+                tokens = self._by_lattice(self.lattice, text, words)
+                starts = set(token_starts([placed.token for placed in tokens], self.lang))
+            else:
+                tokens, by_rule = self._by_cuts(text, words), rule_starts(words, self.lang)
+                starts = {i for i, placed in enumerate(tokens) if placed.start in by_rule}
             if self.ends:
-                written = [placed.token for placed in tokens]
-                cases = end_cases(
-                    [t.form for t in written], [t.space_after for t in written], starts
-                )
-                starts = {i for i, is_start in enumerate(self.ends(cases), 1) if is_start}
+                starts = self._overruled([placed.token for placed in tokens], starts)
             for first, end in pairwise(sorted({0, *starts, len(tokens)})):
                 yield tokens[first:end]
+
+    def _by_lattice(self, lattice: Lattice, text: str, words: Sequence[Token]) -> list[Placed]:
+        end = words[-1].idx + len(words[-1])
+        return [
+            self._expand(start, [text[start:stop]], stop == end or text[stop].isspace())
+            for start, stop in lattice.words(text, words[0].idx, end, self.lexicon)
+        ]
+
+    def _by_cuts(self, text: str, words: Sequence[Token]) -> list[Placed]:
+        tokens = [
+            placed._replace(start=start + placed.start)
+            for start, chunk in chunks_of(text, words)
+            for placed in self._cut(chunk)
+        ]
+        return self._join(tokens, text) if self.joins else tokens
+
+    def _overruled(self, tokens: Sequence[Written], by_rule: set[int]) -> set[int]:
+        forms = [token.form for token in tokens]
+        ends = EndCases(tokens, by_rule)
+        positions = ends.positions()
+        decided = zip(positions, self.ends([ends.case(p) for p in positions]), strict=True)
+        return {
+            position
+            for position, is_start in decided
+            if is_start and (position in by_rule or not self._follows_abbreviation(forms, position))
+        }
+
+    def _follows_abbreviation(self, forms: Sequence[str], position: int) -> bool:
+        """Careless writers start sentences in lower case, but after a word that is spelled out."""
+        has_own_stop = position > 1 and forms[position - 1] == "."
+        written = forms[position - 2] + "." if has_own_stop else forms[position - 1]
+        word = written.removesuffix(".")
+        if word == written or not word.isalpha():
+            return False
+        if not (forms[position][0].islower() or forms[position][0].isdigit()):
+            return is_never_last(word)
+        is_unknown = bool(self.lexicon) and key_of(word) not in self.lexicon.words
+        return is_unknown or is_abbreviation(word)
 
     def _cut(self, chunk: Chunk) -> list[Placed]:
         if (known := self._known.get(chunk)) is not None:
             return known
         text, places = chunk.text, places_in(chunk.text)
-        cases = [cut_case(text, place, place in chunk.by_rule, chunk.following) for place in places]
-        decided = zip(places, self.cuts(cases), self.inner(as_inner(cases)), strict=True)
+        cases = [chunk.case(place, self.lexicon) for place in places]
+        decided = zip(
+            places, self.cuts(cases), self.inner([as_inner(c) for c in cases]), strict=True
+        )
         is_inner = {place: inner for place, is_cut, inner in decided if is_cut}
         groups: list[tuple[int, list[str]]] = []
         for start, end in pairwise([0, *is_inner, len(text)]):
             if not is_inner.get(start):
                 groups.append((start, []))
             groups[-1][1].append(text[start:end])
-        tokens = [self._expand(start, words, len(text)) for start, words in groups]
+        tokens = [self._expand(start, words, start == groups[-1][0]) for start, words in groups]
         if len(self._known) < _REMEMBERED:
             self._known[chunk] = tokens
         return tokens
 
-    def _expand(self, start: int, words: list[str], chunk_end: int) -> Placed:
+    def _expand(self, start: int, words: list[str], space_after: bool) -> Placed:
         form = "".join(words)
-        token = Written(form, tuple(words), start + len(form) == chunk_end)
+        token = Written(form, tuple(words), space_after)
         found = expand(form, self.expansions)
+        if found is None and len(freely := self.patterns.words_of(form)) > 1:
+            found = None if key_of(form) in self.lexicon.words else Expansion(freely)
         if found is None or found.whole_tag:
             return Placed(start, token, found)
         return Placed(start, token._replace(words=tuple(found.words)))
@@ -115,22 +164,25 @@ class Segmenter:
         return joined
 
 
-def as_inner(cases: Sequence[Case]) -> list[Case]:
-    """The same cases, to ask whether a cut is within a token. By spaCy's rules none is."""
-    return [case._replace(by_rule=False) for case in cases]
+def as_inner(case: Case) -> Case:
+    """The same case, to ask whether a cut is within a token. By spaCy's rules none is."""
+    return Case(False, case.clues)
 
 
-def rule_starts(doc: Doc) -> set[int]:
-    """The offset of each sentence's first word."""
-    return {
-        next((token.idx for token in sentence if not token.text.isspace()), -1)
-        for sentence in rule_sentences(doc)
-    }
+def rule_starts(words: Sequence[Token], lang: str) -> set[int]:
+    """The offset of each sentence's first word, among a paragraph's words."""
+    return {words[position].idx for position in word_starts(words, lang)}
 
 
-def chunks_of(text: str, start: int, end: int, cuts: set[int]) -> Iterator[tuple[int, Chunk]]:
-    """Yield each run without a space, with its offset. cuts: the offsets of spaCy's tokens."""
-    runs = list(re.compile(r"\S+").finditer(text, start, end))
+def token_starts(tokens: Sequence[Written], lang: str) -> list[int]:
+    """The position of each sentence's first token, by the rules."""
+    return sentence_starts([t.form for t in tokens], [t.space_after for t in tokens], lang)
+
+
+def chunks_of(text: str, words: Sequence[Token]) -> Iterator[tuple[int, Chunk]]:
+    """Yield each run without a space among spaCy's words of a paragraph, with its offset."""
+    cuts = {word.idx for word in words}
+    runs = list(re.compile(r"\S+").finditer(text, words[0].idx, words[-1].idx + len(words[-1])))
     for run, following in zip(runs, [*(run[0] for run in runs[1:]), ""], strict=True):
         inside = (place for place in range(1, len(run[0])) if run.start() + place in cuts)
         yield run.start(), Chunk(run[0], frozenset(inside), following_kind(following))
@@ -138,18 +190,42 @@ def chunks_of(text: str, start: int, end: int, cuts: set[int]) -> Iterator[tuple
 
 def pack_segmenter(segmenter: Segmenter) -> tuple[dict[str, object], dict[str, np.ndarray]]:
     """What a file keeps of a segmenter: a record for JSON, and arrays."""
+    record: dict[str, object] = {
+        "lang": segmenter.lang,
+        "expansions": dict(segmenter.expansions),
+        "patterns": asdict(segmenter.patterns),
+    }
+    decisions = {name: getattr(segmenter, name) for name in DECISIONS}
+    if lattice := segmenter.lattice:
+        record["lattice"] = {"longest": lattice.longest, "has_spaces": lattice.has_spaces}
+        decisions["lattice"] = lattice.weights
     arrays = {}
-    for name in DECISIONS:
-        decision = getattr(segmenter, name)
+    for name, decision in decisions.items():
         arrays[f"{name}.clues"] = decision.clues.view(np.int32)  # torch has no unsigned 32 bits
         arrays[f"{name}.weights"] = decision.weights
-    return {"lang": segmenter.lang, "expansions": dict(segmenter.expansions)}, arrays
+    for name in _LISTS:
+        if counts := getattr(segmenter.lexicon, name):
+            arrays[f"{name}.text"], arrays[f"{name}.numbers"] = pack_counts(counts)
+    return record, arrays
 
 
 def unpack_segmenter(record: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Segmenter:
-    cuts, inner, joins, ends = (
-        Decision(arrays[f"{name}.clues"].view(np.uint32), arrays[f"{name}.weights"])
-        for name in DECISIONS
+    """The first version had no patterns, lexicon or lattice."""
+
+    def decision(name: str) -> Decision:
+        return Decision(arrays[f"{name}.clues"].view(np.uint32), arrays[f"{name}.weights"])
+
+    lists = {
+        name: unpack_counts(arrays[f"{name}.text"], arrays[f"{name}.numbers"])
+        for name in _LISTS
+        if f"{name}.text" in arrays
+    }
+    lattice = record.get("lattice")
+    return Segmenter(
+        record["lang"],
+        **{name: decision(name) for name in DECISIONS},
+        expansions={form: Expansion(*parts) for form, parts in record["expansions"].items()},
+        patterns=Patterns(**record.get("patterns", {})),
+        lexicon=Lexicon(**lists),
+        lattice=Lattice(**lattice, weights=decision("lattice")) if lattice else None,
     )
-    expansions = {form: Expansion(*parts) for form, parts in record["expansions"].items()}
-    return Segmenter(record["lang"], cuts, inner, joins, ends, expansions)

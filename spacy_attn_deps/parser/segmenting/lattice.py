@@ -1,0 +1,122 @@
+"""Words where spaces don't show them, as in Chinese or Vietnamese: a semi-Markov random field."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
+
+import numpy as np
+import regex
+
+from ...corpus.multiword import Written
+from .lexicon import Lexicon
+from .linear import Decision, clues_worth_a_weight, minimise, numbered, sum_by_clue, sum_rows
+from .paths import best_cuts, shares_of_words
+from .spans import UNSPACED, Spans, Unit, bonds, spans_of, units_of
+
+_PENALTY, _ITERATIONS, _LEAST_COUNT, _MOST_WEIGHTS = 0.3, 40, 5, 80_000
+_SHARE_THAT_FITS, _LONGEST = 0.998, (5, 10)
+_LEAST_SHARE_UNSPACED, _LEAST_SHARE_WITH_SPACES = 0.2, 0.05
+_UNITS_AT_ONCE = 2**12
+_UNSPACED_LETTER = regex.compile(rf"(?=\p{{L}})[{UNSPACED}]")
+
+Tokens = Sequence[Written]
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """Scores every run of up to `longest` units as a word, and finds the best cutting.
+
+    has_spaces: whether a word may hold a space.
+    """
+
+    longest: int
+    has_spaces: bool
+    weights: Decision = field(default_factory=Decision)
+
+    def words(self, text: str, start: int, end: int, lexicon: Lexicon) -> Iterator[tuple[int, int]]:
+        """Yield the offsets at which each word of this part of the text starts and ends."""
+        units = units_of(text, start, end)
+        while units:
+            part = units[:_UNITS_AT_ONCE]
+            spans = spans_of(part, lexicon, self.longest, self.has_spaces)
+            cuts = best_cuts(
+                spans.grid(*map(self.weights.sums, (spans.cut_clues, spans.word_clues)))
+            )
+            if len(part) < len(units):  # the last words are cut again, with what follows them
+                cuts = cuts[:-10]
+            for first, following in pairwise(cuts):
+                last = part[following - 1]
+                yield part[first].start, last.start + len(last.text)
+            units = units[cuts[-1] :]
+
+
+def lattice_for(sentences: Sequence[Tokens]) -> Lattice | None:
+    """An untrained lattice, if spaces are a poor guide to these words."""
+    tokens = [token for sentence in sentences for token in sentence]
+    unspaced = sum(
+        not before.space_after and bool(_UNSPACED_LETTER.match(token.form))
+        for sentence in sentences
+        for before, token in pairwise(sentence)
+    )
+    with_spaces = sum(" " in t.form and t.form.replace(" ", "").isalpha() for t in tokens)
+    has_spaces = with_spaces > _LEAST_SHARE_WITH_SPACES * len(tokens)
+    if not has_spaces and unspaced <= _LEAST_SHARE_UNSPACED * len(tokens):
+        return None
+    lengths = [len(units_of(token.form, 0, len(token.form))) for token in tokens]
+    return Lattice(int(np.clip(np.quantile(lengths, _SHARE_THAT_FITS), *_LONGEST)), has_spaces)
+
+
+def learn_lattice(parts: Iterable[tuple[Sequence[Tokens], Lexicon]], start: Lattice) -> Lattice:
+    """Go on from `start`. parts: sentences, with a lexicon that was made without them."""
+    spans, is_word = _joined([_answered(*part, start) for part in parts])
+    cut_prior, word_prior = map(start.weights.sums, (spans.cut_clues, spans.word_clues))
+    names = np.union1d(
+        spans.cut_clues, clues_worth_a_weight(spans.word_clues, is_word, _LEAST_COUNT)
+    )
+    cuts, words = numbered(spans.cut_clues, names), numbered(spans.word_clues, names)
+    places = spans.firsts, spans.lasts - spans.firsts
+
+    def by_clue(values: np.ndarray) -> np.ndarray:
+        at_cuts = np.bincount(spans.firsts, values, len(cuts))
+        return sum_by_clue(at_cuts, cuts, len(names)) + sum_by_clue(values, words, len(names))
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        scores = spans.grid(
+            cut_prior + sum_rows(weights, cuts), word_prior + sum_rows(weights, words)
+        )
+        total, shares = shares_of_words(scores)
+        return total - scores[places][is_word].sum(), by_clue(shares[places] - is_word)
+
+    weights = minimise(loss, by_clue(np.where(is_word, 0.05, 0.005)), _PENALTY, _ITERATIONS)
+    learned = start.weights.plus(names, weights, _MOST_WEIGHTS)
+    return Lattice(start.longest, start.has_spaces, learned)
+
+
+def _answered(
+    sentences: Sequence[Tokens], lexicon: Lexicon, lattice: Lattice
+) -> tuple[Spans, np.ndarray]:
+    """The spans of the sentences, and whether each is a word. One that is too long is cut."""
+    written = [t.form + " " * t.space_after for sentence in sentences for t in sentence]
+    text, starts = "".join(written), {0, *accumulate(map(len, written))}
+    units: list[Unit] = units_of(text, 0, len(text))
+    owners, first = [], 0
+    for position, is_bonded in enumerate(bonds(units, lattice.has_spaces)):
+        if units[position].start in starts or not is_bonded or position - first == lattice.longest:
+            first = position
+        owners.append(first)
+    spans = spans_of(units, lexicon, lattice.longest, lattice.has_spaces)
+    owner = np.array([*owners, -1])
+    return spans, (owner[spans.lasts] == spans.firsts) & (owner[spans.lasts + 1] != spans.firsts)
+
+
+def _joined(parts: Sequence[tuple[Spans, np.ndarray]]) -> tuple[Spans, np.ndarray]:
+    each, answers = zip(*parts, strict=True)
+    offsets = list(accumulate((len(spans.cut_clues) for spans in each[:-1]), initial=0))
+    joined = Spans(
+        each[0].longest,
+        np.concatenate([spans.firsts + n for spans, n in zip(each, offsets, strict=True)]),
+        np.concatenate([spans.lasts + n for spans, n in zip(each, offsets, strict=True)]),
+        np.concatenate([spans.cut_clues for spans in each]),
+        np.concatenate([spans.word_clues for spans in each]),
+    )
+    return joined, np.concatenate(answers)

@@ -1,0 +1,215 @@
+"""The questions that a treebank answers about its own text, and a choice of the useful ones."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import accumulate, groupby, pairwise
+from math import isqrt
+from typing import NamedTuple
+
+from spacy.tokens import Doc
+
+from ...corpus.boundaries import paragraphs_of
+from ...corpus.multiword import OPENS_PARAGRAPH, Written, written_tokens
+from ...corpus.sentence import Sentence
+from .clues import EndCases, cut_kind, join_case, join_kind, places_in
+from .lexicon import FOLDS, FoldedLexicon, Lexicon
+from .linear import AnsweredCases, Case
+from .preparing import tokenize_apart
+from .segmenter import Chunk, as_inner, chunks_of, rule_starts
+
+_ENOUGH_INNER_ENDS, _LONGEST_PARAGRAPH = 200, 200
+_RIGHT_FOR_EACH_WRONG, _SAMPLE = 300, 1000
+_SENTENCE_ID = re.compile(r"#\s*sent_id\b")
+
+
+class Text(NamedTuple):
+    """A sentence's tokens. fold: the tenth of the treebank that it is in."""
+
+    tokens: list[Written]
+    fold: int
+    opens_paragraph: bool
+
+
+Paragraph = list[Text]
+
+
+class Question(NamedTuple):
+    """A place in the text, whose clues are made only if it is chosen.
+
+    detail: what places of one kind share if they resemble each other.
+    """
+
+    kind: str
+    by_rule: bool
+    answer: bool
+    case: Callable[[], Case]
+    detail: str = ""
+
+
+class _Run(NamedTuple):
+    """A chunk. cuts: for each place at which a word ends, whether it is within a token."""
+
+    fold: int
+    chunk: Chunk
+    cuts: Mapping[int, bool]
+
+
+def texts_of(sentences: Sequence[Sentence]) -> list[Text]:
+    """Versions of one sentence, as in two scripts, have one id and so share a fold."""
+    ids = [
+        next(filter(_SENTENCE_ID.match, sentence.comments), position)
+        for position, sentence in enumerate(sentences)
+    ]
+    order = {name: position for position, name in enumerate(dict.fromkeys(ids))}
+    return [
+        Text(
+            list(map(_composed, written_tokens(sentence))),
+            order[name] * FOLDS // len(order),
+            any(map(OPENS_PARAGRAPH.match, sentence.comments)),
+        )
+        for sentence, name in zip(sentences, ids, strict=True)
+    ]
+
+
+def _composed(token: Written) -> Written:
+    """The token in composed letters, as the segmenter sees all text."""
+    form, *words = (
+        unicodedata.normalize("NFC", " ".join(text.split())) for text in (token.form, *token.words)
+    )
+    composed = Written(form, tuple(words), token.space_after)
+    return token if composed == token else composed
+
+
+def join_paragraphs(texts: Sequence[Text]) -> list[Paragraph]:
+    """The treebank's paragraphs, or longer ones if those leave too few sentence ends to learn."""
+    inner_ends = sum(not text.opens_paragraph for text in texts)
+    keeps_own = inner_ends >= max(_ENOUGH_INNER_ENDS, len(texts) / 3)
+    paragraphs: list[Paragraph] = []
+    for text in texts:
+        is_full = not paragraphs or len(paragraphs[-1]) == _LONGEST_PARAGRAPH
+        if is_full or (text.opens_paragraph and keeps_own):
+            paragraphs.append([])
+        paragraphs[-1].append(text)
+    return paragraphs
+
+
+def tokens_of(paragraph: Paragraph) -> list[Written]:
+    return [token for text in paragraph for token in text.tokens]
+
+
+def choose_cases(ask: Callable[[], Iterator[Question]], *, of_every_kind: bool) -> AnsweredCases:
+    """Every question that the rule gets wrong, those that resemble one, and a sample of the rest.
+
+    Most places are unlike any at which the rule errs, and they teach little.
+    of_every_kind: also of the kinds at which it never does.
+    """
+    counts = Counter(((q.kind, q.by_rule), q.detail, q.answer != q.by_rule) for q in ask())
+    wrong = {(kind, detail): n for (kind, detail, is_wrong), n in counts.items() if is_wrong}
+    erring, right = {kind for kind, _ in wrong}, Counter[Hashable]()
+    for (kind, detail, is_wrong), count in counts.items():
+        right[kind, detail if (kind, detail) in wrong else None] += count * (not is_wrong)
+    cases, seen = AnsweredCases(), Counter[Hashable]()
+    for question in ask():
+        kind = question.kind, question.by_rule
+        if question.answer != question.by_rule:
+            cases.add(question.case(), question.answer)
+        elif of_every_kind or kind in erring:
+            errors = wrong.get((kind, question.detail), 0)
+            group = kind, question.detail if errors else None
+            stride = max(right[group] // max(_RIGHT_FOR_EACH_WRONG * errors, _SAMPLE), 1)
+            seen[group] += 1
+            if seen[group] % stride == 0:
+                cases.add(question.case(), question.answer, stride)
+    return cases
+
+
+class _Repeats:
+    def __init__(self) -> None:
+        self._seen = Counter[Hashable]()
+
+    def is_worth_keeping(self, lesson: Hashable) -> bool:
+        """Keep about the square root of a lesson's repeats, which cost time and teach little."""
+        self._seen[lesson] += 1
+        count = self._seen[lesson]
+        return count == 2 or isqrt(count) ** 2 == count
+
+
+class Cuts:
+    """Where words end within the runs without spaces, by the treebank and by spaCy."""
+
+    def __init__(self, lang: str, tokenize: Callable[[str], Doc], lexicons: FoldedLexicon) -> None:
+        self._lang, self._tokenize, self._lexicons = lang, tokenize, lexicons
+        self._runs: list[_Run] = []
+        self._repeats = _Repeats()
+
+    def add(self, paragraph: Paragraph) -> set[int] | None:
+        """Take in a paragraph, and give the tokens at which the rules start a sentence."""
+        tokens = tokens_of(paragraph)
+        spaced = [token.form + " " * token.space_after for token in tokens]
+        starts, text = [0, *accumulate(map(len, spaced))][:-1], "".join(spaced).rstrip()
+        doc = tokenize_apart(self._tokenize, text)
+        if doc.text != text:  # a few tokenizers rewrite their text
+            return None
+        is_inner = dict.fromkeys(starts, False)
+        for start, token in zip(starts, tokens, strict=True):
+            if token.is_spelled:
+                is_inner |= {start + n: True for n in accumulate(map(len, token.words[:-1]))}
+        folds = dict(zip(starts, (t.fold for t in paragraph for _ in t.tokens), strict=True))
+        words, fold = [word for part in paragraphs_of(doc) for word in part], paragraph[0].fold
+        for start, chunk in chunks_of(text, words):
+            cuts = {p: is_inner[start + p] for p in places_in(chunk.text) if start + p in is_inner}
+            fold, following = folds.get(start, fold), chunk.following * (not chunk.text.isalpha())
+            if self._repeats.is_worth_keeping((chunk.text, following, *cuts.items())):
+                self._runs.append(_Run(fold, chunk, cuts))
+        by_rule = rule_starts(words, self._lang)
+        return {position for position, start in enumerate(starts) if start in by_rule}
+
+    def questions(self) -> Iterator[Question]:
+        for (_, chunk, cuts), lexicon in self._with_lexicons():
+            for place in places_in(chunk.text):
+                kind, case = cut_kind(chunk.text, place), partial(chunk.case, place, lexicon)
+                detail = chunk.text[place : place + 2].lower().rstrip(".,")
+                yield Question(kind, place in chunk.by_rule, place in cuts, case, detail)
+
+    def inner_questions(self) -> Iterator[Question]:
+        for (_, chunk, cuts), lexicon in self._with_lexicons():
+            for place, is_inner in cuts.items():
+                kind = f"{cut_kind(chunk.text, place)} {place in chunk.by_rule}"
+                yield Question(kind, False, is_inner, partial(_inner_case, chunk, place, lexicon))
+
+    def _with_lexicons(self) -> Iterator[tuple[_Run, Lexicon]]:
+        self._runs.sort(key=lambda run: run.fold)
+        for fold, runs in groupby(self._runs, lambda run: run.fold):
+            lexicon = self._lexicons.without(fold)
+            yield from ((run, lexicon) for run in runs)
+
+
+def _inner_case(chunk: Chunk, place: int, lexicon: Lexicon) -> Case:
+    return as_inner(chunk.case(place, lexicon))
+
+
+def join_questions(paragraphs: Sequence[Paragraph]) -> Iterator[Question]:
+    repeats = _Repeats()
+    for paragraph in paragraphs:
+        parts = [
+            (part, number > 0, token.space_after or number < token.form.count(" "))
+            for token in tokens_of(paragraph)
+            for number, part in enumerate(token.form.split(" "))
+        ]
+        for (left, _, is_spaced), (right, is_joined, _) in pairwise(parts):
+            if is_spaced and repeats.is_worth_keeping((left, right, is_joined)):
+                case = partial(join_case, left, right)
+                yield Question(join_kind(left, right), False, is_joined, case)
+
+
+def end_questions(ruled: Sequence[tuple[Paragraph, set[int]]]) -> Iterator[Question]:
+    """ruled: each paragraph, with the tokens at which the rules start a sentence."""
+    for paragraph, by_rule in ruled:
+        ends = EndCases(tokens_of(paragraph), by_rule)
+        firsts = set(accumulate(len(text.tokens) for text in paragraph))
+        for position in ends.positions():
+            case = partial(ends.case, position)
+            yield Question(ends.kind(position), position in by_rule, position in firsts, case)
