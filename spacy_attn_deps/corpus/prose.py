@@ -7,13 +7,12 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from pathlib import PurePath
 
 import regex
 
 from ..about import MAX_WORDS
 from ..errors import DataError
-from .lines import Line, numbered
+from .lines import Line
 
 WINDOW = 100_000  # a paragraph with more characters is handed on in parts
 _AHEAD = 200
@@ -247,8 +246,3 @@ def text_digest(lines: Iterable[Line | None]) -> str:
             digest.update(f"{gap}{text}".encode(errors="replace"))
             gap = "" if line.goes_on else " "
     return digest.hexdigest()
-
-
-def document_id(lines: Sequence[str], name: str) -> str:
-    ids = SentenceIds(PurePath(name).stem, text_digest(numbered(lines)))
-    return ids.next_for("").removesuffix("-1")

@@ -16,6 +16,8 @@ SENTENCES = [
     ("en", "the dog ran. |it sat."),
     ("de", "Er ging. |„Komm her.“ |»Nein.« |Sie blieb."),
     ("fr", "Il part. |« Viens ici. » |Elle reste."),
+    ("fr", "« Est-ce vrai ? » demande-t-il. |Elle reste."),
+    ("en", "All came, incl. Jonathan. |ask the dept. about it."),
     ("es", "Se fue. |¿Adónde? |¡Vuelve!"),
     ("zh", "他走了。|「回来吧。」|她说。"),
     ("hy", "Այսօր ցուրտ է։ |Մենք տանն ենք։"),

@@ -28,6 +28,10 @@ def test_spacy_itself_knows_the_two_letter_codes():
     assert spacy.blank("ug").vocab.writing_system["direction"] == "rtl"
 
 
+def test_a_full_stop_comes_off_a_word_in_a_script_that_spacy_does_not_list():
+    assert [token.text for token in blank_pipeline("ka")("ის წავიდა.")] == ["ის", "წავიდა", "."]
+
+
 def test_a_language_that_the_user_registers_is_not_hidden(monkeypatch):
     welsh = type("Welsh", (Language,), {"lang": "cy"})
     monkeypatch.setitem(catalogue.REGISTRY, ("spacy", "languages", "cy"), welsh)

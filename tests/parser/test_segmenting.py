@@ -2,6 +2,7 @@
 
 import json
 import tracemalloc
+from unicodedata import normalize
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spacy_attn_deps.about import DATA_DIR
+from spacy_attn_deps.corpus.docs import annotated_sentences
 from spacy_attn_deps.corpus.sentence import Sentence
 from spacy_attn_deps.parser.segmenting import linear
 from spacy_attn_deps.parser.segmenting.clues import places_in, shape_of
@@ -19,9 +22,14 @@ from spacy_attn_deps.parser.segmenting.expansions import (
     unsplit,
 )
 from spacy_attn_deps.parser.segmenting.learning import learn_segmenter
+from spacy_attn_deps.parser.segmenting.lessons import Question, choose_cases
 from spacy_attn_deps.parser.segmenting.linear import AnsweredCases, Case, Decision, learn_decision
+from spacy_attn_deps.parser.segmenting.patterns import Patterns, learn_patterns
 from spacy_attn_deps.parser.segmenting.segmenter import Segmenter, pack_segmenter, unpack_segmenter
-from spacy_attn_deps.pipeline.tokenizer import LearnedTokenizer
+from spacy_attn_deps.parser.weights import read_parser
+from spacy_attn_deps.pipeline.tokenizer import LearnedTokenizer, use_segmenter
+
+from ..helpers import CASES
 
 ENGLISH = spacy.blank("en")
 NOUNS = ["dog", "cat", "bird", "horse", "sheep", "goat", "fish", "mouse"]
@@ -149,23 +157,147 @@ def test_a_packed_segmenter_splits_as_before(thorough):
     assert split(again, text) == split(thorough, text) == expected
 
 
-@given(st.lists(st.sampled_from([*" \n\t;.-", "du", "can't", "10", "000", "e\u0301"])).map("".join))
+@given(
+    st.lists(st.sampled_from([*" \n\t;.-—)", "du", "can't", "10", "000", "e\u0301"])).map("".join)
+)
 def test_a_doc_keeps_its_text(thorough, text):
     assert LearnedTokenizer(ENGLISH, ENGLISH.tokenizer, thorough)(text).text == text
+
+
+@pytest.fixture(scope="module")
+def english():
+    nlp = spacy.blank("en")
+    use_segmenter(nlp, read_parser(DATA_DIR / "parser-en.safetensors").segmenter)
+    return nlp
+
+
+def cut(nlp, text):
+    return " | ".join(" ".join(s.words) for s in annotated_sentences(nlp(text), "a test"))
+
+
+@pytest.mark.parametrize(
+    "text, expected",
+    [
+        (
+            (CASES / "dashes.txt").read_text(),
+            "He said “ good luck ” — nothing more . | We met the team ( all six ) — a rare thing .",
+        ),
+        ("It didn't—“ever”—stop.", "It did n't — “ ever ” — stop ."),
+        ('He said "no"--nothing more.', 'He said " no " -- nothing more .'),
+        ("We saw [some]–not all–of them.", "We saw [ some ] – not all – of them ."),
+        ("We left(quickly)and ran.", "We left ( quickly ) and ran ."),
+        ("See http://a.org/b_(cd)ef now.", "See http://a.org/b_(cd)ef now ."),
+    ],
+)
+def test_words_and_marks_that_touch_come_apart(english, text, expected):
+    assert english(text).text == text
+    assert cut(english, text) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        (CASES / "abbreviations.txt").read_text(),
+        "The govt. said no. We took two tbsp. of it.",
+        "All came, incl. Tom and Ann. Ring ext. 12 for more.",
+        "Good food. loved it.",
+    ],
+)
+def test_an_abbreviation_ends_no_sentence_though_a_word_may(english, text):
+    assert len(list(english(text).sents)) == 2
+
+
+def test_a_word_that_was_never_seen_spelled_out_is_an_abbreviation():
+    careless = [sentence(f"{start} {noun} ran~ .") for noun in NOUNS for start in ("The", "the")]
+    segmenter = learn_segmenter(careless * 2, "en", ENGLISH.tokenizer)
+    assert len(split(segmenter, "The dog ran. the cat ran.")) == 2
+    assert len(split(segmenter, "The dog obit. the cat ran.")) == 1
+
+
+def test_decomposed_letters_are_cut_as_composed_ones(english):
+    text = (CASES / "decomposed.txt").read_text() + "Rene\u0301e's here."
+    doc, composed = english(text), english(normalize("NFC", text))
+    assert doc.text == text != composed.text
+    assert [normalize("NFC", token.text) for token in doc] == [token.text for token in composed]
+    assert [s.start for s in doc.sents] == [s.start for s in composed.sents] and doc[5].text == "."
+    assert annotated_sentences(doc, "")[-1].rows[0].startswith("1-2\tRene\u0301e's")
+
+
+def test_a_decomposed_multiword_token_keeps_each_accent_on_its_letter():
+    nlp = spacy.blank("xx")
+    use_segmenter(nlp, Segmenter("xx", expansions={"às": Expansion(("a", "as"))}))
+    assert [token.text for token in nlp("a\u0300s")] == ["a\u0300", "s"]
+    assert cut(nlp, "a\u0300s dez") == "a as dez"
+
+
+def test_a_second_segmenter_replaces_the_first(thorough):
+    nlp = spacy.blank("en")
+    base = nlp.tokenizer
+    use_segmenter(nlp, Segmenter("en"))
+    use_segmenter(nlp, thorough)
+    assert nlp.tokenizer.base is base and nlp.tokenizer.segmenter is thorough
+
+
+def test_unseen_hosts_and_clitics_are_split_as_the_seen_ones():
+    trees = [f"Ele {verb}-se={verb}+se no guarda-sol~ ." for verb in ("lava", "deita", "senta")]
+    nlp = spacy.blank("pt")
+    segmenter = learn_segmenter(list(map(sentence, trees)), "pt", nlp.tokenizer)
+    use_segmenter(nlp, unpack_segmenter(*pack_segmenter(segmenter)))
+    text = (CASES / "enclitics-pt.txt").read_text()
+    assert cut(nlp, text) == "O gato esconde se no jardim . | Ela entregou lhe a carta ."
+    assert annotated_sentences(nlp(text), "")[0].rows[2].startswith("3-4\tesconde-se\t")
+    assert cut(nlp, "Deu-se-lhe o guarda-chuva") == "Deu se lhe o guarda-chuva"
+
+
+@pytest.mark.parametrize(
+    "trees, form, words",
+    [
+        ("mirándolo=mirando+lo lavándose=lavando+se", "Cantándolo", ("Cantando", "lo")),
+        ("mirándolo=mirando+lo", "cantándolo", ("cantándolo",)),
+        ("ո՞վ=ով+՞", "ի՞նչ", ("ինչ", "՞")),
+        ("lava-se=lava+se um-se dois-se", "deita-se", ("deita-se",)),
+    ],
+)
+def test_a_pattern_needs_examples_and_few_exceptions(trees, form, words):
+    assert learn_patterns([sentence(trees)], "xx", Patterns()).words_of(form) == words
+
+
+def test_a_few_trees_do_not_make_a_homograph_certain():
+    start = {"dei": Expansion(("di", "i"), "ADP", "DET")}
+    assert learn_expansions([sentence("dei=di+i/ADP cani/NOUN")], "xx", start) == start
+    assert learn_expansions([sentence("dei/DET cani/NOUN")], "xx", start) == start
+
+
+def test_trees_that_split_no_contraction_drop_those_of_the_start():
+    start = {form: Expansion(("x", "y")) for form in ("am", "im", "zum")}
+    assert learn_expansions([sentence("am Ende im Haus")], "xx", start) == {}
+
+
+def test_a_sample_of_the_easy_cases_stands_for_all():
+    def ask():
+        for number in range(10_000):
+            yield Question("xx", False, number == 0, lambda: Case(False, (1,)), str(number < 5))
+            yield Question("dd", False, False, lambda: Case(False, (2,)))
+
+    _, clues, right, shares = choose_cases(ask, of_every_kind=False).arrays()
+    assert len(clues) < 2000 and set(clues[:, 0]) == {1} and right.sum() == 1
+    assert shares.sum() == pytest.approx(10_000, abs=10) and (shares == 1).sum() == 5
 
 
 def random_cases(count):
     """The rule always says no, and the first clue tells the answer."""
     rows, cases = np.random.default_rng(0).integers(1000, 1050, (count, 30)), AnsweredCases()
     rows[:, 0] = np.arange(count) % 2
-    cases.add([Case(False, tuple(row)) for row in rows.tolist()], (rows[:, 0] == 1).tolist())
+    for row in rows.tolist():
+        cases.add(Case(False, tuple(row)), row[0] == 1)
     return cases
 
 
 def test_learning_in_blocks_changes_no_weight(monkeypatch):
-    whole = learn_decision(random_cases(200), 0.3, Decision())
+    start = Decision(np.array([1000, 1001], np.uint32), np.array([1, -1], np.float16))
+    whole = learn_decision(random_cases(200), 0.3, start)
     monkeypatch.setattr(linear, "_CASES_AT_ONCE", 7)
-    blocked = learn_decision(random_cases(200), 0.3, Decision())
+    blocked = learn_decision(random_cases(200), 0.3, start)
     assert whole([Case(False, (0, 1000)), Case(False, (1, 1000))]) == [False, True]
     assert np.array_equal(blocked.clues, whole.clues)
     assert np.array_equal(blocked.weights, whole.weights)

@@ -9,7 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from spacy.tokens import Doc, Token
 
-from ...corpus.boundaries import is_abbreviation, is_never_last, paragraphs_of, sentence_starts, word_starts
+from ...corpus.boundaries import (
+    is_abbreviation,
+    is_never_last,
+    paragraphs_of,
+    sentence_starts,
+    word_starts,
+)
 from ...corpus.multiword import Written
 from .clues import EndCases, cut_case, following_kind, join_case, places_in
 from .expansions import Expansion, expand

@@ -1,5 +1,6 @@
 """Every word that a text might hold, with its clues. Stored weights depend on each of them."""
 
+import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,16 +15,22 @@ from .lexicon import Lexicon, key_of
 from .paths import IMPOSSIBLE, shares_of_words
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}\p{Yi}"
-_ADDRESS = r"(?:https?://|www\.|[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}@)[!#-'*-~]*[A-Za-z0-9/](?!\p{M})"
+_ADDRESS = (
+    r"(?:https?://|www\.|[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}@)[!#-'*-~]*[A-Za-z0-9/]"
+    r"(?![\p{GCB=EX}\p{GCB=ZWJ}\p{GCB=SM}])"
+)
 # No word ends after a Thai or Lao vowel that is written first, or before one that trails.
 _UNIT = regex.compile(
     rf"{_ADDRESS}"
     rf"|(?=\p{{L}})[เ-ไເ-ໄ]?(?=[{UNSPACED}])\X(?:(?=[ะาๅະາ]|[ก-ฮ][ิุ]?์)\X)*"
     r"|(?:(?=\d)\X)+(?:[.,](?:(?=\d)\X)+)*"
     rf"|(?:(?=\p{{L}})(?![{UNSPACED}])\X)+"
-    r"|(?=\S)\X"
+    r"|\X"
 )
-_STANDS_ALONE = regex.compile(_ADDRESS + r"|[\p{Extended_Pictographic}\p{Ps}\p{Pe}“”‘«»\",;:!?，。、；：！？]")
+_RUN = re.compile(r"\S+")
+_STANDS_ALONE = regex.compile(
+    _ADDRESS + r"|[\p{Extended_Pictographic}\p{Ps}\p{Pe}“”‘«»\",;:!?，。、；：！？]"
+)
 _NUMERALS = frozenset("〇零一二三四五六七八九十百千万萬亿億两兩")
 _SURENESS = (0.01, 0.1, 0.5, 0.9, 0.99)
 _UNKNOWN_PIECE = -17.0
@@ -40,7 +47,8 @@ class Unit(NamedTuple):
 
 def units_of(text: str, start: int, end: int) -> list[Unit]:
     units, reached = [], start
-    for found in _UNIT.finditer(text, start, end):
+    runs = _RUN.finditer(text, start, end)
+    for found in (found for run in runs for found in _UNIT.finditer(text, *run.span())):
         units.append(Unit(found.start(), found[0], text[reached : found.start()]))
         reached = found.end()
     return units
