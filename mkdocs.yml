@@ -10,6 +10,7 @@ nav:
       - guides/comparing.md
       - guides/use-and-learning.md
       - guides/treebank.md
+      - Parsing a corpus: guides/corpora.md
       - guides/sweeps.md
   - Reference:
       - python.md

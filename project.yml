@@ -5,7 +5,8 @@ description: >-
   `spacy project run evaluate . --vars.model FacebookAI/roberta-base`.
 
 vars:
-  model: "google-bert/bert-base-uncased"
+  # Empty is BERT-base, except that visualize and serve then choose by the language.
+  model: ""
   # `default` is en_pud, or the bundled sample where that cannot be fetched.
   treebank: "default"
   output: "runs/evaluate"
@@ -15,7 +16,7 @@ vars:
   text: "The keys to the old cabinet are lying on the table."
   file: ""
   method: "mst"
-  # For serve. With a parser's folder and an empty model, it shows the heads of that parser's model.
+  # For serve. With a parser's folder and no model, it shows the heads of that parser's model.
   pipeline: ""
   port: 8765
   # For paper. Lists are separated by spaces; the first model also gives the random baseline.

@@ -23,6 +23,7 @@ from .optimising import Course, with_gradients
 from .rules import rules_kept_by
 from .segmenting.expansions import unsplit
 from .segmenting.learning import learn_segmenter
+from .segmenting.segmenter import Segmenter
 from .store import FeatureStore, find_labels, standardising_sample
 from .tagging.inventory import take_inventory
 from .tagging.training import choose_tag_recipe, train_tagger
@@ -80,9 +81,7 @@ class Trainer:
     def fit_words(self, parser: Parser, sentences: Sequence[Sentence]) -> Parser:
         """Add words, sentences and tags."""
         lang, start = self.lang or "en", self.start
-        segmenter = learn_segmenter(
-            sentences, lang, blank_pipeline(lang).tokenizer, start.segmenter if start else None
-        )
+        segmenter = self.fit_segmenter(sentences, lang, start)
         parser = replace(parser, segmenter=segmenter).having_learned(sentences)
         tagged, initial = list(filter(is_tagged, sentences)), start.tagger if start else None
         if not tagged:
@@ -97,6 +96,14 @@ class Trainer:
                 self.store, tagged, inventory, recipe, start=initial, course=course
             )
         return replace(parser, tagger=tagger)
+
+    def fit_segmenter(
+        self, sentences: Sequence[Sentence], lang: str, start: Parser | None
+    ) -> Segmenter:
+        """The model's word pieces serve as a dictionary, for scripts without spaces."""
+        rules, pieces = blank_pipeline(lang).tokenizer, self.encoder.tokenizer.get_vocab()
+        initial = start.segmenter if start else None
+        return learn_segmenter(sentences, lang, rules, initial, vocabulary=pieces)
 
     def _self_train(
         self, first: Parser, gold: Sequence[Sentence], raw: Sequence[Sentence]

@@ -10,7 +10,6 @@ from ..about import ANY_LANGUAGE
 from ..corpus.selection import Selection
 from ..corpus.sentence import Sentence
 from ..corpus.tags import is_tagged
-from ..corpus.tokenising import blank_pipeline
 from ..progress import SILENT
 from .fitting import Trainer
 from .inference import Parser
@@ -18,7 +17,6 @@ from .network import Recipe, Scorer
 from .optimising import with_gradients
 from .rules import rules_kept_by
 from .segmenting.expansions import unsplit
-from .segmenting.learning import learn_segmenter
 from .store import find_labels, without_subtypes
 from .tagging.inventory import Inventory, take_inventory
 from .tagging.tagger import Tagger
@@ -59,14 +57,11 @@ def fit_languages(trainer: Trainer, selections: Sequence[Selection]) -> Parser:
     languages = {}
     with trainer.progress.bar("Learning each language", len(materials)) as advance:
         for lang, material in materials.items():
-            start, tokenizer = starts[lang], blank_pipeline(lang).tokenizer
             languages[lang] = Parser(
                 _specialise(trainer, shared.scorer, material.trees),
                 rules_kept_by(material.trees),
                 taggers.get(lang),
-                learn_segmenter(
-                    material.worded, lang, tokenizer, start.segmenter if start else None
-                ),
+                trainer.fit_segmenter(material.worded, lang, starts[lang]),
             )
             shared = shared.having_learned(material.worded)
             advance(1)

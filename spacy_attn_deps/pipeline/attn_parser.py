@@ -309,8 +309,3 @@ def _respelled(words: Words) -> Words:
     """With each multiword token as a treebank spells its words, as the parser learned them."""
     span = respelled(words.span) if words.span.doc.user_data else words.span
     return words if span is words.span else next(words_in(span.doc, [span]))
-
-
-def note_if_not_english(lang: str) -> None:
-    if lang not in ("en", "xx", ""):
-        note(f"The shipped English parser is given the language {lang!r}.")
