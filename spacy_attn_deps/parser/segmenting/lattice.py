@@ -13,7 +13,7 @@ from .linear import Decision, clues_worth_a_weight, minimise, numbered, sum_by_c
 from .paths import best_cuts, shares_of_words
 from .spans import UNSPACED, Spans, Unit, bonds, spans_of, units_of
 
-_PENALTY, _ITERATIONS, _LEAST_COUNT, _MOST_WEIGHTS = 0.3, 40, 5, 80_000
+_PENALTY, _ITERATIONS, _LEAST_COUNT, _MOST_WEIGHTS = 1.0, 60, 5, 80_000
 _SHARE_THAT_FITS, _LONGEST = 0.998, (5, 10)
 _LEAST_SHARE_UNSPACED, _LEAST_SHARE_WITH_SPACES = 0.2, 0.05
 _UNITS_AT_ONCE = 2**12

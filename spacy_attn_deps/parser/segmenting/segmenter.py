@@ -26,6 +26,7 @@ from .patterns import Patterns
 
 DECISIONS = ("cuts", "inner", "joins", "ends")
 _LISTS = ("words", "pieces")
+_ENDING_IN_SPACES = ("th", "lo")  # a space ends a clause or a sentence, and no mark does
 _REMEMBERED = 2**14
 
 
@@ -182,7 +183,15 @@ def rule_starts(words: Sequence[Token], lang: str) -> set[int]:
 
 def token_starts(tokens: Sequence[Written], lang: str) -> list[int]:
     """The position of each sentence's first token, by the rules."""
-    return sentence_starts([t.form for t in tokens], [t.space_after for t in tokens], lang)
+    starts = sentence_starts([t.form for t in tokens], [t.space_after for t in tokens], lang)
+    if lang not in _ENDING_IN_SPACES:
+        return starts
+    spaced = (
+        position
+        for position, (a, b) in enumerate(pairwise(tokens), 1)
+        if a.space_after and not (a.form[-1].isascii() or b.form[0].isascii())
+    )
+    return sorted({*starts, *spaced})
 
 
 def chunks_of(text: str, words: Sequence[Token]) -> Iterator[tuple[int, Chunk]]:
