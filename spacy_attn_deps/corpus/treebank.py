@@ -16,6 +16,7 @@ from ..about import MAX_WORDS
 from ..core.gold import Gold, is_punct
 from ..core.trees import UNANNOTATED
 from ..errors import DataError
+from ..wording import counted
 from .conllu import parse_conllu
 from .drafts import is_uncorrected
 from .folder import describe_files, is_docbin, scan
@@ -54,7 +55,7 @@ class Treebank:
     left_out: frozenset[int] = frozenset()
 
     def __repr__(self) -> str:
-        return f"Treebank({self.name!r}, {len(self.sentences)} sentences)"
+        return f"Treebank({self.name!r}, {counted(len(self.sentences), 'sentence')})"
 
     @cached_property
     def gold(self) -> Gold:
@@ -113,8 +114,8 @@ class Treebank:
             return usable
         if not 0 < count <= len(usable):
             raise DataError(
-                f"{self.name} has {len(usable)} annotated sentences, so {count} cannot be drawn. "
-                "Ask for fewer, or leave out --sentences to use all."
+                f"{self.name} has {counted(len(usable), 'annotated sentence')}, so {count} cannot be "
+                "drawn. Ask for fewer, or leave out --sentences to use all."
             )
         shuffled = np.random.default_rng(seed).permutation(usable).tolist()
         return sorted(sorted(shuffled, key=lambda i: len(sentences[i]) < _LONG_ENOUGH)[:count])

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, Protocol
@@ -86,7 +87,7 @@ class DaskRunner:
 
     def submit(self, task: Task, ticket: object, rank: int) -> None:
         self._check_connection()
-        future = self._client.submit(task, priority=-rank, pure=False)
+        future = self._client.submit(partial(_run, task), priority=-rank, pure=False)
         self._tickets[future] = ticket
         future.add_done_callback(self._done.put)
 
@@ -120,6 +121,14 @@ class DaskRunner:
                 f"The Dask scheduler at {self._address} was lost. Finished work is kept: start "
                 "it, and run the command again."
             )
+
+
+def _run(task: Task) -> object:
+    """Dask would log a traceback for an error that is only the user's to fix."""
+    try:
+        return task()
+    except AttnDepsError as error:
+        return error
 
 
 @contextmanager

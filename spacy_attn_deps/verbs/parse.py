@@ -145,7 +145,7 @@ def _parse_into_one(
     """Whatever can be checked is checked before the first tree is written."""
     with ExitStack() as stack:
         if job.least_certain_first or (target and not target.is_stream):  # nobody waits for these
-            near = target and target.path
+            near = target.path if target else None
             documents = [stack.enter_context(document.spooled(near)) for document in documents]
         _for_each(documents, lambda document: document.survey)
         if target:

@@ -165,13 +165,16 @@ def test_what_cannot_work_is_refused(nlp):
         run(nlp)
 
 
-def test_workers_write_the_same_files_and_bring_their_notes(nlp):
+def test_workers_write_the_same_files_and_bring_their_notes(nlp, capfd):
     nlp.to_disk("pipeline")
     Path("texts/b.txt").write_text("A dog ran. " + "a " * 60 + "dog.")
     options = ["--pipeline", Path("pipeline").absolute(), "--skip-invalid", "--max-words", 50]
-    cli("parse", "texts", *options, "-o", "alone")
+    Path("texts/bad.txt").write_bytes(b"b\xe4d")
+    cli("parse", "texts", *options, "-o", "alone", code=1)
     addresses = dict.fromkeys(["dashboard_address", "worker_dashboard_address"], "127.0.0.1:0")
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **addresses) as cluster:
         options += ["--scheduler", cluster.scheduler_address]
-        assert "Note: Skipped texts/b.txt:1" in cli("parse", "texts", *options, "-o", "out").stderr
+        told = cli("parse", "texts", *options, "-o", "out", code=1).stderr
+    assert "Note: Skipped texts/b.txt:1" in told and "Failed: texts/bad.txt:1" in told
+    assert "Traceback" not in capfd.readouterr().err
     assert files_of("out") == files_of("alone")
