@@ -114,8 +114,8 @@ class Treebank:
             return usable
         if not 0 < count <= len(usable):
             raise DataError(
-                f"{self.name} has {counted(len(usable), 'annotated sentence')}, so {count} cannot be "
-                "drawn. Ask for fewer, or leave out --sentences to use all."
+                f"{self.name} has {counted(len(usable), 'annotated sentence')}, so {count} cannot "
+                "be drawn. Ask for fewer, or leave out --sentences to use all."
             )
         shuffled = np.random.default_rng(seed).permutation(usable).tolist()
         return sorted(sorted(shuffled, key=lambda i: len(sentences[i]) < _LONG_ENOUGH)[:count])

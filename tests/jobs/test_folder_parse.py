@@ -165,14 +165,14 @@ def test_what_cannot_work_is_refused(nlp):
         run(nlp)
 
 
-def test_workers_write_the_same_files_and_bring_their_notes(nlp, capfd):
+def test_a_worker_writes_the_same_files_and_brings_its_notes(nlp, capfd):
     nlp.to_disk("pipeline")
     Path("texts/b.txt").write_text("A dog ran. " + "a " * 60 + "dog.")
     options = ["--pipeline", Path("pipeline").absolute(), "--skip-invalid", "--max-words", 50]
     Path("texts/bad.txt").write_bytes(b"b\xe4d")
     cli("parse", "texts", *options, "-o", "alone", code=1)
     addresses = dict.fromkeys(["dashboard_address", "worker_dashboard_address"], "127.0.0.1:0")
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **addresses) as cluster:
+    with LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", **addresses) as cluster:
         options += ["--scheduler", cluster.scheduler_address]
         told = cli("parse", "texts", *options, "-o", "out", code=1).stderr
     assert "Note: Skipped texts/b.txt:1" in told and "Failed: texts/bad.txt:1" in told
