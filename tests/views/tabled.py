@@ -54,10 +54,14 @@ def untabled(page):
         for column, cell in zip(header, row, strict=True)
     ]
     labels = " | ".join([*(caption for caption, _ in tables), *(" | ".join(c) for c in cells)])
+    namesakes = {row for row, _, _ in cells if re.search(r" \(\d+\)$", row)}  # as in "bert (2)"
     missing = []
     for finding in findings_of(page):
         text = _OPTION.sub("", finding)
+        in_names = {found.end() - 1 for n in namesakes for found in re.finditer(re.escape(n), text)}
         for found in _NUMBER.finditer(text):
+            if found.end() in in_names:
+                continue
             number, phrase = found[0], re.match(r"\S+ ?\w*", text[found.start() :])[0]
             is_cell = any(
                 number in _NUMBER.findall(cell) and _names(row, text) and _names(column, text)
@@ -73,4 +77,4 @@ def untabled(page):
 
 def assert_findings_are_tabled(page):
     assert any(map(_NUMBER.search, findings_of(page)))
-    assert untabled(page) == []
+    assert not (missing := untabled(page)), missing
