@@ -24,9 +24,10 @@ from .tagging.training import shared_tag_recipe, train_taggers
 from .training import choose_recipe, train_scorer
 from .transfer import adapt_scorer
 
-# Chosen on the held-out tenth of the shipped parser's treebanks.
 _SHARED_UNITS, _SHARED_EPOCHS = 192, 9
-_OWN_EPOCHS, _OWN_BATCH, _OWN_RATE, _FEWEST_OWN_STEPS = 2, 12, 1e-3, 40
+_OWN_EPOCHS, _OWN_BATCH, _FEWEST_OWN_STEPS = 2, 12, 40
+# Chosen on the held-out tenth of five of the shipped parser's treebanks.
+_OWN_RATE, _TEMPERATURE, _LABEL_TEMPERATURE = 1e-3, 1.4, 1.7
 _OWN_LAYERS = ("distance", "structure", "relation", "root", "probe")
 _FEWEST_TAGGED, _MOST_REPEATS = 600, 4  # a small treebank is repeated, so that its part is trained
 _MOST_UNSPLIT = 300
@@ -71,6 +72,7 @@ def fit_languages(trainer: Trainer, selections: Sequence[Selection]) -> Parser:
 def _shared_recipe(trees: Sequence[Sentence]) -> Recipe:
     recipe = choose_recipe(trees)
     steps = max(recipe.steps, _SHARED_EPOCHS * len(trees) // recipe.batch_size)
+    recipe = replace(recipe, temperature=_TEMPERATURE, label_temperature=_LABEL_TEMPERATURE)
     return replace(recipe, steps=steps, units=_SHARED_UNITS)
 
 
