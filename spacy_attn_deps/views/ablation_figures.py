@@ -66,7 +66,9 @@ def head_map(result: Ablation) -> Chart:
         if is_shown.any():
             add_legend(figure, [dots], ["the margin is shown to fall"])
 
-    caption = "One head is replaced at a time. The margin falls at red ones, and rises at blue ones."
+    caption = (
+        "One head is replaced at a time. The margin falls at red ones, and rises at blue ones."
+    )
     height = min(max(1.2 + 0.28 * len(layers), 3.6), 9)
     return Chart("head-effects", "Each head's effect, by layer", caption, (9.5, height), draw)
 
