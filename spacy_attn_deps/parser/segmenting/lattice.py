@@ -1,7 +1,7 @@
 """Words where spaces don't show them, as in Chinese or Vietnamese: a semi-Markov random field."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -74,6 +74,7 @@ def learn_lattice(parts: Iterable[tuple[Sequence[Tokens], Lexicon]], start: Latt
         spans.cut_clues, clues_worth_a_weight(spans.word_clues, is_word, _LEAST_COUNT)
     )
     cuts, words = numbered(spans.cut_clues, names), numbered(spans.word_clues, names)
+    spans = replace(spans, cut_clues=cuts, word_clues=words)  # frees the hashes
     places = spans.firsts, spans.lasts - spans.firsts
 
     def by_clue(values: np.ndarray) -> np.ndarray:

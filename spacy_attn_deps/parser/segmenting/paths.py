@@ -28,7 +28,7 @@ def shares_of_words(scores: np.ndarray) -> tuple[float, np.ndarray]:
                 onward = scores[first, extra] + after[first + extra + 1]
                 after[first] = np.logaddexp(after[first], onward)
                 shares[first, extra] = np.exp(before[first] + onward - before[count])
-    return before[count], shares
+    return float(before[count]), shares
 
 
 def best_cuts(scores: np.ndarray) -> list[int]:

@@ -45,7 +45,8 @@ def tokenize_apart(tokenize: Callable[[str], Doc], text: str) -> Doc:
     added = {place + number for number, place in enumerate(places)}
     spaces = [bool(token.whitespace_) and token.idx + len(token) not in added for token in doc]
     apart = Doc(doc.vocab, words=[token.text for token in doc], spaces=spaces)
-    apart.from_array(["NORM"], doc.to_array(["NORM"]))
+    for token, original in zip(apart, doc, strict=True):
+        token.norm_ = original.norm_
     return apart if apart.text == text else tokenize(text)
 
 
