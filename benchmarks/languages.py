@@ -34,11 +34,15 @@ def on_pud(repeats: int) -> Iterator[str]:
 
 def _scored(treebank: Any, *, raw: bool) -> str:
     import spacy_attn_deps as ad
+    from spacy_attn_deps.output.ledger import PREDICTIONS
 
     with tempfile.TemporaryDirectory() as folder:
         figures = ad.score(treebank, parser=True, raw=raw, output=folder).figures
-        validator = [Path(sys.executable).with_name("udvalidate"), "--lang", "ud", "--level", "2"]
-        found = subprocess.run([*validator, Path(folder, "predictions.conllu")], capture_output=True)
+        validator = Path(sys.executable).with_name("udvalidate")
+        found = subprocess.run(
+            [validator, "--lang", "ud", "--level", "2", Path(folder, PREDICTIONS)],
+            capture_output=True,
+        )
     shown = ", ".join(f"{name} {100 * figures[name].f1:.1f}" for name in _FIGURES)
     verdict = "INVALID" if found.returncode else "valid"
     return f"{treebank.name}, {'raw' if raw else 'gold words'}: {shown}, {verdict} at level 2"

@@ -83,11 +83,13 @@ def test_the_shipped_parser_takes_raw_text_to_valid_ud(tmp_path):
 
 
 def test_the_shipped_weights_are_small_and_have_not_seen_pud(pud):
-    assert sum(path.stat().st_size for path in SHIPPED.values()) <= 15_000_000
+    assert (
+        sum(path.stat().st_size for path in SHIPPED.values()) <= 38_000_000
+    )  # for a wheel of 40 MB
     scored = set(map(text_hash, load_treebank(pud).sentences))
     for model, path in SHIPPED.items():
         parser = read_parser(path)
-        assert parser.scorer.spec.model == model and len(parser.columns) == 3
+        assert parser.scorer.spec.model == model and len(parser.speaking("en").columns) == 3
         assert len(parser.learned) > 10_000 and parser.learned.isdisjoint(scored)
 
 

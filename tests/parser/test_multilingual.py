@@ -97,8 +97,8 @@ def test_a_start_of_several_languages_gives_one_and_its_licence(
 
 def test_a_language_that_is_in_doubt_is_refused(folder, tmp_path):
     french, mine = folder / "fr_a-ud-train.conllu", tmp_path / "in_progress.conllu"
-    words = "le chat dort sur le canapé pendant que nous mangeons".split()
-    mine.write_text(tagged(" ".join(f"{w}/_/X/_/{n}/dep{n}" for n, w in enumerate(words))))
+    text = "le chat dort sur le canapé pendant que nous mangeons"
+    mine.write_text(tagged(" ".join(f"{w}/_/X/_/{n}/dep{n}" for n, w in enumerate(text.split()))))
     output = ["-o", tmp_path / "p"]
     assert "--lang fr" in error_of("fit", mine, *output)
     assert "in_progress.conllu tells no language" in error_of("fit", french, mine, *output)

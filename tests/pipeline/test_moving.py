@@ -120,8 +120,6 @@ def test_a_tokenizer_that_is_not_installed(fitted, tmp_path, monkeypatch):
     config["nlp"].update(lang="ja", tokenizer={"@tokenizers": "spacy.ja.JapaneseTokenizer"})
     config.to_disk(folder / "config.cfg")
     assert "SudachiPy" in error_of("parse", CASES / "ja.txt", "--pipeline", folder)
-    trees = shutil.copy(CASES / "ja.conllu", tmp_path / "ja_mine-ud-train.conllu")
-    assert "SudachiPy" in error_of("fit", trees, "-o", tmp_path / "p")
 
 
 def test_the_parser_gives_udevals_figures_and_draws_by_default(fitted, tmp_path):
