@@ -10,7 +10,7 @@ from .ablation_tables import ACCURACY, MARGIN, changes_of, is_patch, ranked
 from .chart import COLOURS, Chart, add_legend
 from .escape import for_matplotlib
 
-_MOST_DRAWN, _MOST_LABELLED = 30, 4
+_MOST_DRAWN, _MOST_LABELLED = 30, 5
 _LONGEST_LABEL = 40
 
 

@@ -183,7 +183,7 @@ def head_table(result: Ablation, most: int | None = None) -> Table:
         "heads",
         "Each head's effect",
         "The greatest loss is first. The margin is in nats, and all else in percent. The outcome "
-        "is whether the margin falls, corrected for the number of heads.",
+        "is whether the margin falls, corrected for the number of heads. The intervals are not.",
         list(columns),
         list(zip(*columns.values(), strict=True)),
     )
