@@ -18,6 +18,7 @@ nav:
       - commands.md
       - component.md
       - parser.md
+      - The parser's languages: languages.md
       - method.md
       - statistics.md
       - data.md

@@ -42,8 +42,8 @@ vars:
     vi_vtb_train zh_gsd_dev zh_gsdsimp_dev en_ewt_train
   ensemble_sentences: 200
   causal_model: "openai-community/gpt2"
-  relations: "nsubj obj det amod"
-  pairs_limit: 10
+  relations: "nsubj"
+  pairs_limit: 8
   trace_sentences: 300
   tested_models: >-
     google-bert/bert-base-uncased google-bert/bert-base-cased
@@ -124,10 +124,10 @@ commands:
     no_skip: true
 
   - name: "ablate"
-    help: "Ask whether GPT-2 needs its syntactic heads for BLiMP's minimal pairs"
+    help: "Ask which heads GPT-2 needs for subject-verb agreement, and whether they are its syntactic heads"
     script:
-      - 'python -m spacy_attn_deps "evaluate" en_ewt_dev --model "${vars.causal_model}" --no-random --output "${vars.runs}/causal" --gpu-id=${vars.gpu_id}'
-      - 'python -m spacy_attn_deps "ablate" blimp --model "${vars.causal_model}" --run "${vars.runs}/causal" --relation ${vars.relations} --limit ${vars.pairs_limit} --output "${vars.runs}/ablate" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "evaluate" en_pud --model "${vars.causal_model}" --no-random --output "${vars.runs}/causal" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "ablate" blimp --only subject_verb_agreement --each --model "${vars.causal_model}" --run "${vars.runs}/causal" --relation ${vars.relations} --limit ${vars.pairs_limit} --output "${vars.runs}/ablate" --gpu-id=${vars.gpu_id}'
     deps: ["project.yml"]
     outputs: ["${vars.runs}/ablate/ablation.json"]
     no_skip: true
