@@ -1,5 +1,6 @@
 """The one way to fit a parser, which `fit` and `curve` share."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -28,7 +29,7 @@ from .store import FeatureStore, find_labels, standardising_sample
 from .tagging.inventory import take_inventory
 from .tagging.training import choose_tag_recipe, train_tagger
 from .training import choose_recipe, new_scorer, train_scorer
-from .transfer import adapt_recipe, adapt_scorer, check_start, share_right
+from .transfer import adapt_recipe, adapt_scorer, blend, check_start, keep_dropouts, share_right
 
 # For self-training. Chosen on a split of EWT dev.
 _RAW_EPOCHS, _RAW_FOR_EACH_GOLD, _SMALLEST_BATCH = 3, 5, 8
@@ -68,6 +69,7 @@ class Trainer:
         if initial:
             right_already = share_right(initial, store, standardising_sample(training))
             recipe = adapt_recipe(recipe, initial, right_already)
+            recipe = keep_dropouts(recipe, initial) if self._knows_language else recipe
         scorer = self._train_scorer("Learning arcs", training, recipe)
         inherited = self.start.learned if self.start else frozenset()
         credit = self.start.credit if self.start else None
@@ -119,13 +121,24 @@ class Trainer:
 
     def _train_scorer(self, title: str, sentences: Sequence[Sentence], recipe: Recipe) -> Scorer:
         with self.course(title, recipe.steps) as course, course.seeded():
-            return train_scorer(self.store, sentences, self._untrained(sentences, recipe), course)
+            initial = self._untrained(sentences, recipe)
+            trained = train_scorer(self.store, sentences, copy.deepcopy(initial), course)
+        return blend(trained, initial, sentences) if self._knows_language else trained
+
+    @property
+    def _knows_language(self) -> bool:
+        """Whether the start has learned the very language of the trees."""
+        lang = self.start.lang if self.start else None
+        return lang == self.lang and lang not in (None, ANY_LANGUAGE)
 
     def _untrained(self, sentences: Sequence[Sentence], recipe: Recipe) -> Scorer:
         if not self.start:
             return new_scorer(self.store, sentences, recipe)
-        scorer = adapt_scorer(self.start.scorer, self.store.spec, find_labels(sentences), recipe)
-        if self.start.lang not in (self.lang or "", ANY_LANGUAGE):
+        labels = find_labels(sentences)
+        if self._knows_language and any(":" in label for label in labels):
+            labels += self.start.scorer.labels  # a few trees show only some of the subtypes
+        scorer = adapt_scorer(self.start.scorer, self.store.spec, labels, recipe)
+        if not self._knows_language and self.start.lang != ANY_LANGUAGE:
             hidden = [self.store.read(s).hidden for s in standardising_sample(sentences)]
             scorer.standardise[-1].recentre(torch.cat(hidden))  # type: ignore[operator]
         return scorer

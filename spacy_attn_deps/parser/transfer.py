@@ -14,6 +14,7 @@ from ..scoring.attachment import same_relation
 from .features import FeatureSpec, check_input
 from .inference import Parser, parse_stored
 from .network import Recipe, Scorer
+from .optimising import interpolate
 from .store import FeatureStore
 
 # The more of the new arcs a start already gets right, the less it is disturbed. Chosen on the last
@@ -22,6 +23,10 @@ _RIGHT_ALREADY = (0.55, 0.78, 0.88)
 _LEARNING_RATE, _DROPOUT_FACTOR, _DECAY_FACTOR = (2e-3, 1e-3, 3e-4), (0.5, 1, 1), (4, 1, 1)
 _TEMPERATURE = 2.0
 _FEWEST_TELLING_ARCS = 100
+# For a start of the same language: its share of the final weights, by the count of new arcs. The
+# first was chosen on held-out sentences of five treebanks, as they are and with labels changed.
+_NEW_ARCS, _START_SHARE = (350, 20_000), (0.35, 0.0)
+_OWN_TEMPERATURE = 1.7
 _ONE_ROW_A_LABEL = ("relation.", "probe.")
 
 
@@ -77,6 +82,22 @@ def adapt_recipe(recipe: Recipe, start: Scorer, right_already: float) -> Recipe:
         weight_decay=decay * recipe.weight_decay,
         temperature=_TEMPERATURE,
     )
+
+
+def keep_dropouts(recipe: Recipe, start: Scorer) -> Recipe:
+    """For a start of the same language, which the heavy noise for few trees would only disturb."""
+    names = ("head_dropout", "word_dropout", "hidden_dropout", "unit_dropout")
+    dropouts = {name: getattr(start.recipe, name) for name in names}
+    return replace(recipe, temperature=_OWN_TEMPERATURE, **dropouts)
+
+
+def blend(trained: Scorer, initial: Scorer, sentences: Sequence[Sentence]) -> Scorer:
+    """Move the weights part of the way back, since a few trees teach little about the rest."""
+    arcs = sum(int((sentence.governors >= 0).sum()) for sentence in sentences)
+    share = interpolate(arcs, _NEW_ARCS, {"share": _START_SHARE})["share"]
+    for weights, before in zip(trained.parameters(), initial.parameters(), strict=True):
+        weights.data.lerp_(before.data.to(weights.device), share)
+    return trained
 
 
 def adapt_scorer(start: Scorer, spec: FeatureSpec, labels: Sequence[str], recipe: Recipe) -> Scorer:

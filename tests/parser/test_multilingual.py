@@ -9,6 +9,7 @@ import torch
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.about import DEFAULT_MODEL, MULTILINGUAL_MODEL
+from spacy_attn_deps.parser import transfer
 from spacy_attn_deps.parser.shipped import SHIPPED
 from spacy_attn_deps.parser.weights import read_parser
 
@@ -116,3 +117,19 @@ def test_the_language_chooses_a_components_model(component):
 
     assert [model("en"), model("fr"), model("cy")] == [DEFAULT_MODEL, *[MULTILINGUAL_MODEL] * 2]
     assert model("fr", model={"name": DEFAULT_MODEL}) == DEFAULT_MODEL
+
+
+def test_a_start_of_the_same_language_keeps_its_subtypes_and_part_of_its_weights(
+    folder, tiny, tmp_path, monkeypatch
+):
+    (tmp_path / "new.conllu").write_text(tagged(HELD_OUT.replace("advmod", "obl:arg")))
+
+    def fit(lang):
+        nlp = ad.fit(tmp_path / "new.conllu", model=tiny(), lang=lang, start=folder / "parser")
+        return nlp.get_pipe("attn_parser").network
+
+    start, blended = read_parser(folder / "half.safetensors").scorer, fit("fr")
+    monkeypatch.setattr(transfer, "_START_SHARE", (0, 0))
+    moved = [(s.hidden.weight - start.hidden.weight).norm().item() for s in (blended, fit("fr"))]
+    assert moved[0] / moved[1] == pytest.approx(0.65, abs=0.02)
+    assert "nsubj:pass" in blended.labels and "nsubj:pass" not in fit("cy").labels
