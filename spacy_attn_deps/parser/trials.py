@@ -10,7 +10,6 @@ import spacy
 from spacy.training import Example
 from spacy.util import fix_random_seed, minibatch
 
-from ..about import ANY_LANGUAGE
 from ..core.trees import ROOT
 from ..corpus.docs import doc_from_sentence
 from ..corpus.sentence import Sentence
@@ -85,7 +84,7 @@ def learned_by(start: str, parser: Parser, sources: Sequence[Treebank]) -> froze
 
 
 def make_system(
-    name: str, encoder: Encoder, start: Parser | None, lang: str | None
+    name: str, encoder: Encoder, start: Parser | None, lang: str
 ) -> Callable[[Trial], list[Parse]]:
     """A function that fits this system as `fit` would, and parses the scored sentences."""
     if name == "spacy":
@@ -93,7 +92,7 @@ def make_system(
     source = encoder.randomised(0) if name == "random" else encoder
     spec = FeatureSpec.of(source, "attention" if name in ("attention", "random") else "all")
     store = FeatureStore(replace(spec, attention=name != "hidden"))
-    own_start = start.speaking(lang or ANY_LANGUAGE) if start and name == "start" else None
+    own_start = start.speaking(lang) if start and name == "start" else None
 
     def parse(trial: Trial) -> list[Parse]:
         trainer = Trainer(source, store, own_start, trial.seed, lang=lang)

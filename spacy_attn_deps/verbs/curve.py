@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Unpack, cast
 
 from ..about import DEFAULT_MODEL
 from ..corpus.drafts import marked
-from ..corpus.languages import language_of_file
 from ..corpus.reader import Data, Reader, tell_notes
+from ..corpus.selection import languages_of
 from ..errors import check_choice, note
 from ..models.reference import Model, ModelRef
 from ..output.folders import check_folder, put_files, staged_folder
@@ -37,6 +37,7 @@ def curve(
     system: Annotated[str | Sequence[str], Flag(several=True)] = "all",
     start: Place | None = None,
     raw: Data | None = None,
+    lang: str | None = None,
     seeds: Count = 3,
     limit: Limit = None,
     log: LogLines = None,
@@ -55,6 +56,8 @@ def curve(
         system: Any of `all`, `attention`, `hidden`, `random` and `spacy`.
         start: Also measure a start from this parser: the output of `fit`, or `shipped`.
         raw: Also measure self-training on this treebank's words.
+        lang: The treebanks' language, which chooses the start's part. By default a UD file's name
+            tells it, and otherwise it is English.
         seeds: How many draws of each size.
         limit: Use only the first so many sentences of each treebank to learn from.
         log: Is called with a line after each fit.
@@ -64,6 +67,7 @@ def curve(
         check_choice("--system", name, _SYSTEMS)
     reader, ref = take(Reader, options), take(ModelRef, options, source=model)
     treebanks = [reader.gold(data, limit, learning=True) for data in several(treebank)]
+    codes = [languages_of([data], several(lang or []))[0] for data in treebanks]
     scored = None if test is None else reader.gold(test)
     unparsed = None if raw is None else reader.treebank(raw, trees=False)
     sources, folder = [*treebanks, *filter(None, [scored, unparsed])], path_or_none(output)
@@ -96,7 +100,7 @@ def curve(
     rows: list[Fit] = []
     with staged_folder(folder, CURVE) if folder else nullcontext() as staging:
         for (number, data), name in product(enumerate(treebanks), systems):
-            parse = make_system(name, encoder, initial, language_of_file(data.name))
+            parse = make_system(name, encoder, initial, codes[number] or "en")
             for trial in trials[number]:
                 parses, size = parse(trial), len(trial.train)
                 file = f"predictions/{number + 1}-{name}-{size}-seed{trial.seed}.conllu"
@@ -113,6 +117,7 @@ def curve(
         if folder and staging:
             named = {f"treebank_{n}": data for n, data in enumerate(treebanks, 1)}
             settings = {"sentences": sizes, "system": systems, "seeds": seeds, "start": origin}
+            settings["lang"] = lang
             record = {
                 "schema": _SCHEMA,
                 "manifest": make_manifest(
