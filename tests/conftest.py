@@ -34,6 +34,7 @@ _QUICK = (
     *("scoring/test_metrics", "scoring/test_udeval", "stats/test_significance"),
     *("verbs/test_evaluate", "verbs/test_parse", "verbs/test_ablate", "verbs/test_finetune"),
 )
+_LONGEST = ("test_real_model.py", "test_project.py", "test_interrupts.py", "test_sweep.py")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -42,6 +43,8 @@ def pytest_collection_modifyitems(items):
         name = item.path.relative_to(Path(__file__).parent).as_posix()
         if name.startswith(_QUICK) and not item.get_closest_marker("real_model"):
             item.add_marker("quick")
+    # The longest files go first, so that no core is left to finish one of them alone.
+    items.sort(key=lambda item: item.path.name not in _LONGEST)
 
 
 @pytest.fixture(autouse=True)
@@ -110,3 +113,9 @@ def trees(tmp_path_factory):
 def fitted(tiny, trees, short_training):
     cli("fit", trees, "--model", tiny(), "--output", trees.parent / "parser")
     return trees.parent / "parser"
+
+
+@pytest.fixture
+def bars(monkeypatch):
+    """Progress is drawn as for a terminal. In a log, short work shows none."""
+    monkeypatch.setenv("TTY_INTERACTIVE", "1")

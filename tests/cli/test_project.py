@@ -67,6 +67,7 @@ def test_the_commands_work_as_windows_splits_them(tiny, tmp_path):
     assert ">The</tspan>" in (tmp_path / "trees.html").read_text()
 
 
+@pytest.mark.usefixtures("bars")
 def test_paper_runs_and_then_skips_what_is_done(project, tiny, tmp_path):
     (tmp_path / "cola.tsv").write_text(COLA)
     variables = {

@@ -217,6 +217,7 @@ def test_ablation_from_disk_gives_the_same_margins(saved, tmp_path, monkeypatch,
         assert found.ablated.margin == pytest.approx(wide.ablated.margin, abs=1e-5)
 
 
+@pytest.mark.usefixtures("bars")
 def test_evaluate_from_disk_gives_the_same_run_and_a_bar(saved, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(saved("llama"), "llama")
@@ -228,6 +229,7 @@ def test_evaluate_from_disk_gives_the_same_run_and_a_bar(saved, tmp_path, monkey
     assert all(whole[part] == capped[part] for part in ("paper", "heldout", "baselines"))
 
 
+@pytest.mark.usefixtures("bars")
 def test_other_verbs_show_a_bar_of_layers(saved, monkeypatch, tmp_path, capsys):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(saved("llama"), "llama")

@@ -77,7 +77,7 @@ def annotation(text):
 
 @pytest.fixture(scope="module")
 def gold(tmp_path_factory):
-    path = tmp_path_factory.mktemp("french") / "fr_own.conllu"
+    path = tmp_path_factory.mktemp("french") / "fr_own-ud-train.conllu"
     path.write_text(french(), encoding="utf-8")
     return path
 
@@ -124,7 +124,7 @@ def test_pretokenized_words_stay_whole(folder):
 
 
 def test_a_column_that_was_not_learned_stays_empty(tiny, tmp_path):
-    partial = tmp_path / "fr_own.conllu"
+    partial = tmp_path / "fr_own-ud-train.conllu"
     partial.write_text(with_cells(french(), lambda row: {2: "_", 5: "_"}), encoding="utf-8")
     found = ad.parse(TEXT, pipeline=ad.fit(partial, model=tiny()))
     assert annotation(found) == annotation(partial.read_text(encoding="utf-8"))
