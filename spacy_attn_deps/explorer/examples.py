@@ -1,4 +1,7 @@
-"""The sentence that `serve` opens on, by language. Any other language gets the English one."""
+"""The sentence that `serve` opens on, by language. Any other language gets the English one.
+
+A language model wrote them, and no speaker has checked them.
+"""
 
 EXAMPLES = {
     "en": "The keys to the cabinet have fallen off the table.",
