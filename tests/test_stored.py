@@ -1,6 +1,8 @@
 """What earlier releases stored must still open. The files are never regenerated."""
 
 import json
+import os
+import re
 import shutil
 from dataclasses import asdict
 from pathlib import Path
@@ -13,7 +15,7 @@ from spacy.tokens import DocBin
 import spacy_attn_deps as ad
 from spacy_attn_deps import read_run
 
-from .helpers import assert_one_tree_a_sentence, cli, files_of, heads_of, rows_of
+from .helpers import assert_one_tree_a_sentence, cli, error_of, files_of, heads_of, rows_of
 
 STORED = Path(__file__).parent / "stored"
 V1 = STORED / "v1"
@@ -21,18 +23,28 @@ TEXT = "Le chat va au parc. Il voit les deux chiens du roi."
 SIX = {"model": "tiny-bert", "limit": 6}
 
 
+def enter(name, tmp_path, monkeypatch):
+    shutil.unpack_archive(STORED / name / "stored.tar.xz", tmp_path / name, filter="data")
+    monkeypatch.chdir(tmp_path / name)
+    return tmp_path / name
+
+
 @pytest.fixture
 def v2(tmp_path, monkeypatch):
     """The working folder in which release 0.2 wrote its outputs."""
-    shutil.unpack_archive(STORED / "v2" / "stored.tar.xz", tmp_path / "v2", filter="data")
-    monkeypatch.chdir(tmp_path / "v2")
-    return tmp_path / "v2"
+    return enter("v2", tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def v3(tmp_path, monkeypatch):
+    """The working folder in which release 0.3 wrote its outputs."""
+    return enter("v3", tmp_path, monkeypatch)
 
 
 @pytest.fixture(params=["v1", "v2"])
 def folder(request, tmp_path):
-    if request.param == "v2":
-        return request.getfixturevalue("v2")
+    if request.param != "v1":
+        return request.getfixturevalue(request.param)
     shutil.copytree(V1, tmp_path / "v1")
     shutil.unpack_archive(V1 / "pipeline.zip", tmp_path / "v1" / "pipeline")
     return tmp_path / "v1"
@@ -71,6 +83,7 @@ def test_a_run_still_gives_its_scores(folder, tmp_path):
     assert "tiny-bert" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.parametrize("folder", ["v1", "v2", "v3"], indirect=True)
 def test_a_pipeline_still_gives_the_docs_stored_with_it(folder):
     nlp = spacy.load(folder / "pipeline")
     (stored,) = DocBin().from_disk(folder / "docs.spacy").get_docs(nlp.vocab)
@@ -182,3 +195,106 @@ def test_an_ablation_of_release_0_2_names_another_scoring_than_todays_default(v2
         ad.ablate("pairs.csv", model="tiny-bert", heads="1-1"),
     )
     assert old["manifest"]["scoring"] == "pseudo-log-likelihood" != new.manifest["scoring"]
+
+
+def trees_in(text):
+    """Each sentence's id, text and rows. Confidences are left out, as they differ between CPUs."""
+    lines = re.sub(r"Confidence=[0-9.]+", "Confidence", text).split("\n")
+    return [line for line in lines if re.match(r"# sent_id|# text|[^#]", line)]
+
+
+def confidences_in(text):
+    return [float(value) for value in re.findall(r"Confidence=([0-9.]+)", text)]
+
+
+def read(path):
+    return Path(path).read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("result", "text", "options"),
+    [
+        ("english", "english.txt", {"pipeline": "parser", "lang": "en"}),
+        ("chinese", "chinese.txt", {"pipeline": "parser", "lang": "zh"}),
+        ("chinese-parser", "chinese.txt", {"pipeline": "chinese-parser"}),
+    ],
+)
+def test_weights_of_version_4_give_their_parses(v3, result, text, options):
+    old, new = read(f"results/{result}.conllu"), ad.parse(Path(text), **options)
+    assert trees_in(new) == trees_in(old)
+    assert confidences_in(new) == pytest.approx(confidences_in(old), abs=2e-3)
+
+
+def test_a_learned_tokenizer_of_version_2_finds_words_without_spaces(v3):
+    spacy.load("chinese-parser").to_disk("copy")
+    rows = rows_of(read("results/chinese-parser.conllu"))
+    for name in ("chinese-parser", "copy"):
+        doc = spacy.load(name)(read("chinese.txt").strip())
+        words = [(t.text, t.pos_, t.dep_.lower()) for t in doc]
+        assert words == [(row[1], row[3], row[7]) for row in rows]
+        assert [len(sentence) for sentence in doc.sents] == [4, 4]
+
+
+def test_half_precision_weights_of_two_languages_are_a_start(v3, short_training):
+    """The new tree has none of the text's longer words, so only the start can know them."""
+    Path("one.conllu").write_text(read("chinese.conllu").split("\n\n")[7] + "\n\n", "utf-8")
+    nlp = ad.fit("one.conllu", model="tiny-xlmr", lang="zh", start="weights.safetensors")
+    words = [row[1] for row in rows_of(read("results/chinese.conllu"))]
+    assert [token.text for token in nlp(read("chinese.txt").strip())] == words
+
+
+def test_a_half_finished_folder_is_finished_and_keeps_what_was_done(v3):
+    def state(name):
+        path = Path("half-finished", f"{name}.conllu")
+        return path.read_bytes(), path.stat().st_mtime_ns
+
+    before = {name: state(name) for name in ("done", "done-too", "edited")}
+    assert state("edited")[0] != Path("unbroken/edited.conllu").read_bytes()
+    for _ in range(2):  # the second run reads the record that the first has left
+        told = cli("parse", "texts", "--pipeline", "pipeline", "--output", "half-finished").stderr
+        assert "edited.conllu has been edited" in told
+        assert {name: state(name) for name in before} == before
+        assert files_of("half-finished").keys() == files_of("unbroken").keys()
+        for name in ("half.conllu", "waiting.conllu"):
+            assert trees_in(read(f"half-finished/{name}")) == trees_in(read(f"unbroken/{name}"))
+
+
+ENGLISH_PARSER = "--pipeline parser --lang en"
+SINGLE_FILES = {
+    "drafts/untouched.conllu": f"parse english.txt {ENGLISH_PARSER}",
+    "drafts/kept.conllu": f"parse partly-annotated.conllu {ENGLISH_PARSER} --keep-annotation",
+    "sealed/trees.html": "visualize --file english.txt --pipeline pipeline",
+    "sealed/trees.svg": "visualize --file english.txt --pipeline pipeline",
+    "sealed/heads.json": "heads --treebank english.conllu --model tiny-xlmr",
+}
+
+
+@pytest.mark.parametrize("name", SINGLE_FILES)
+def test_a_single_file_is_replaced_only_while_it_is_untouched(v3, name):
+    command, old = [*SINGLE_FILES[name].split(), "--output", name], read(name)
+    edited = re.sub(r"teacher|dog|tiny-xlmr", "mine", old, count=1)
+    Path(name).write_text(edited, "utf-8")
+    assert "--overwrite" in error_of(*command)
+    assert read(name) == edited
+
+    Path(name).write_text(old, "utf-8")
+    os.utime(name, (0, 0))
+    cli(*command)
+    assert Path(name).stat().st_mtime > 0
+    if name.endswith(".conllu"):
+        assert [row[:9] for row in rows_of(read(name))] == [row[:9] for row in rows_of(old)]
+    if name.endswith(".json"):
+        assert_holds(record(name)["models"], json.loads(old)["models"])
+
+
+@pytest.mark.parametrize("draft", ["corrected", "checked", "kept"])
+def test_a_draft_that_holds_a_persons_work_is_not_replaced(v3, draft):
+    before, output = files_of("drafts"), f"drafts/{draft}.conllu"
+    assert "--overwrite" in error_of("parse", "english.txt", *ENGLISH_PARSER.split(), "-o", output)
+    assert files_of("drafts") == before
+
+
+@pytest.mark.parametrize(("draft", "words"), [("corrected", 6), ("checked", 6), ("kept", 5)])
+def test_only_the_sentence_that_a_person_has_approved_is_gold(v3, draft, words):
+    score = ad.score(f"drafts/{draft}.conllu", pipeline="parser", lang="en", drafts="skip")
+    assert score.figures["Words"].gold == words
