@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     from .corpus.tasks import Task, load_task
     from .corpus.treebank import Treebank, load_treebank
     from .models.encoder import Encoder
+    from .parser.evaluation.parse_score import ParseScore
     from .pipeline.display import render, show_attention, to_displacy
     from .pipeline.extensions import register_extensions
     from .run.run import Run, read_run
     from .scoring.matrices import SentenceAttention
-    from .scoring.parse_score import ParseScore
     from .scoring.protocols import HELDOUT, PAPER, Protocol
     from .verbs.ablate import ablate
     from .verbs.callback import SyntaxCallback
@@ -101,7 +101,7 @@ _NAMES = {
     "pipeline.extensions": ("register_extensions",),
     "run.run": ("Run", "read_run"),
     "scoring.matrices": ("SentenceAttention",),
-    "scoring.parse_score": ("ParseScore",),
+    "parser.evaluation.parse_score": ("ParseScore",),
     "scoring.protocols": ("HELDOUT", "PAPER", "Protocol"),
     "verbs.callback": ("SyntaxCallback",),
 }

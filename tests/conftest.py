@@ -31,7 +31,7 @@ _QUICK = (
     *("models/test_encoder", "models/test_adapters", "models/test_tokenizers"),
     *("output/test_output", "output/test_ownership", "views/test_table"),
     *("pipeline/test_attn_deps", "pipeline/test_display", "pipeline/test_upstream"),
-    *("scoring/test_metrics", "scoring/test_udeval", "stats/test_significance"),
+    *("scoring/test_metrics", "stats/test_significance"),
     *("verbs/test_evaluate", "verbs/test_parse", "verbs/test_ablate", "verbs/test_finetune"),
 )
 _LONGEST = ("test_real_model.py", "test_project.py", "test_interrupts.py", "test_sweep.py")

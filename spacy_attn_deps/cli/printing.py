@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
     from ..jobs.schedule import SweepResult
     from ..models.finetuning import Tuned
+    from ..parser.evaluation.parse_score import ParseScore
     from ..run.run import Run
     from ..scoring.ablation import Ablation
-    from ..scoring.parse_score import ParseScore
     from ..scoring.tracing import Trace
     from ..stats.study import Study
     from ..views.table import Table
@@ -136,7 +136,7 @@ def _score(result: "ParseScore", call: Call) -> None:
 
 
 def _curve(fits: list[Any], call: Call) -> None:
-    from ..views.curve import curve_table
+    from ..parser.evaluation.curve import curve_table
 
     _show_tables(curve_table(fits))
     _written(fits, call)

@@ -10,7 +10,7 @@ import numpy as np
 from ..core.marginals import arc_marginals
 from ..core.mst import decode_mst
 from ..core.trees import ROOT, UNANNOTATED
-from ..scoring.attachment import same_relation
+from .evaluation.attachment import same_relation
 from .rules import LEAF, RIGHTWARD, Breach, find_breaches, rule_of
 
 RULED_OUT = -1e5  # finite, so that there is a best tree whatever is given

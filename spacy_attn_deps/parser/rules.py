@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..corpus.sentence import Sentence
-from ..scoring.attachment import base_relation
+from .evaluation.attachment import base_relation
 
 RIGHTWARD = ("conj", "flat", "fixed", "appos")
 SINGLE = ("subject", "object")

@@ -16,7 +16,7 @@ from ..corpus.sentence import Sentence
 from ..errors import DataError
 from ..models.encoder import Encoder
 from ..models.request import passages_of
-from ..scoring.attachment import base_relation
+from .evaluation.attachment import base_relation
 from .features import Features, FeatureSpec, extract, pad, word_vectors
 
 UNKNOWN = -100  # torch's losses ignore it

@@ -10,7 +10,7 @@ from ..corpus.sentence import Sentence
 from ..errors import ModelError
 from ..models.encoder import Encoder
 from ..models.identity import Hashes
-from ..scoring.attachment import same_relation
+from .evaluation.attachment import same_relation
 from .features import FeatureSpec, check_input
 from .inference import Parser, parse_stored
 from .network import Recipe, Scorer

@@ -18,7 +18,7 @@ from ..corpus.vetting import hashes_of, held_out
 from ..errors import note
 from ..models.encoder import Encoder
 from ..output.ledger import PIPELINE
-from ..scoring.attachment import score_attachment
+from .evaluation.attachment import score_attachment
 from .features import FeatureSpec
 from .fitting import Trainer, without_gold
 from .inference import Parse, Parser, parse_stored

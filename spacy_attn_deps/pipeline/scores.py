@@ -13,9 +13,9 @@ from ..core.gold import Gold
 from ..core.trees import ROOT, match_arcs
 from ..corpus.boundaries import sentences_of
 from ..corpus.docs import gold_governors, words_of
-from ..scoring.attachment import ELSEWHERE, judge_arcs
+from ..parser.evaluation.attachment import ELSEWHERE, judge_arcs
+from ..parser.evaluation.udeval import Figure
 from ..scoring.baselines import share
-from ..scoring.udeval import Figure
 from .extensions import get_governor
 
 Aligned = tuple[list[Token], list[Token | None]]

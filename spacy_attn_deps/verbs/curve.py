@@ -20,7 +20,7 @@ from .options import Count, Limit, LogLines, ModelAndGold, Output, Place, path_o
 from .signature import Flag, take, verb
 
 if TYPE_CHECKING:
-    from ..views.curve import Fit
+    from ..parser.evaluation.curve import Fit
 
 _SYSTEMS = ("all", "attention", "hidden", "random", "spacy")
 _SCHEMA = 1
@@ -76,11 +76,11 @@ def curve(
     tell_notes(unparsed)
 
     from ..models.resolve import describe_model, open_encoder
+    from ..parser.evaluation.curve import curve_files
     from ..parser.features import FeatureSpec
     from ..parser.shipped import read_start, start_files
     from ..parser.transfer import check_start
     from ..parser.trials import learned_by, make_system, plan_trials, score_parses
-    from ..views.curve import curve_files
 
     if folder:
         inputs = [file for source in sources for file in source.files]

@@ -18,8 +18,8 @@ from ..models.reference import ModelRef
 from ..output.folders import check_folder, write_folder
 from ..output.ledger import PREDICTIONS, SCORE
 from ..output.records import make_manifest
+from ..parser.evaluation.parse_score import ParseScore, score_parses
 from ..progress import Progress
-from ..scoring.parse_score import ParseScore, score_parses
 from .options import (
     GoldOptions,
     Limit,

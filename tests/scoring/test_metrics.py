@@ -6,7 +6,7 @@ import pytest
 from spacy_attn_deps.core.bootstrap import ratio_interval
 from spacy_attn_deps.core.gold import Gold
 from spacy_attn_deps.core.heads import Grid
-from spacy_attn_deps.scoring.attachment import calibration_error, score_attachment
+from spacy_attn_deps.parser.evaluation.attachment import calibration_error, score_attachment
 from spacy_attn_deps.scoring.baselines import score_baselines
 from spacy_attn_deps.scoring.folds import choose_heads
 from spacy_attn_deps.scoring.hits import Hits, mark_hits

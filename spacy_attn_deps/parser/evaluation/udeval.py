@@ -9,10 +9,10 @@ from os.path import commonprefix
 
 import numpy as np
 
-from ..core.trees import ROOT, UNANNOTATED
-from ..corpus.multiword import written_tokens
-from ..corpus.sentence import FEATS, LEMMA, UPOS, Sentence
-from ..errors import DataError
+from ...core.trees import ROOT, UNANNOTATED
+from ...corpus.multiword import written_tokens
+from ...corpus.sentence import FEATS, LEMMA, UPOS, Sentence
+from ...errors import DataError
 from .attachment import ELSEWHERE, RightArcs, judge_arcs
 
 _FUNCTIONAL = {"aux", "case", "cc", "clf", "cop", "det", "mark"}

@@ -6,7 +6,7 @@ import pytest
 from udtools import udeval
 
 from spacy_attn_deps import DataError, load_treebank
-from spacy_attn_deps.scoring.parse_score import RelationErrors, score_parses
+from spacy_attn_deps.parser.evaluation.parse_score import RelationErrors, score_parses
 
 from ..helpers import conllu
 

@@ -7,8 +7,8 @@ from typing import Literal, NotRequired, TypedDict
 
 from matplotlib.figure import Figure
 
-from .chart import COLOURS, DASHES, MARKERS, Chart, add_legend
-from .table import Cell, Number, Table, percent
+from ...views.chart import COLOURS, DASHES, MARKERS, Chart, add_legend
+from ...views.table import Cell, Number, Table, percent
 
 _NAMES = {
     "all": "attn_parser",

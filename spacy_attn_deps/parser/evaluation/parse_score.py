@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ..corpus.sentence import Sentence
+from ...corpus.sentence import Sentence
 from .udeval import Comparison, Figure
 
 SCHEMA = 1
