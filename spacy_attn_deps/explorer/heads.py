@@ -19,7 +19,7 @@ from ..pipeline.building import last_component
 from ..pipeline.default_heads import default_choice, shipped_heads
 from ..pipeline.source import AttentionSource
 from ..scoring.best_heads import best_ensemble
-from ..scoring.readings import Subject
+from .readings import Subject
 from .setup import Setup
 
 

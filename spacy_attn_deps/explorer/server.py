@@ -23,8 +23,8 @@ from ..corpus.languages import language_code, language_name, other_language
 from ..corpus.reader import Reader, Text
 from ..errors import AttnDepsError, user_errors
 from ..pipeline.languages import learned_languages
-from ..views.explore import Content, explorer_page
 from .examples import EXAMPLES
+from .page import Content, explorer_page
 from .session import Explorers
 from .setup import EXPLORED_WORDS, Setup, language_by_script
 from .words import words_to_draw

@@ -21,9 +21,9 @@ from ..pipeline.attn_parser import AttnParser
 from ..pipeline.building import build_pipeline, choose_pipeline, last_component
 from ..pipeline.extensions import get_confidence, get_label_confidence
 from ..pipeline.prediction import parsed_docs, read_prediction
-from ..scoring.readings import Parsed, Reference, decode_reading
-from ..views.explore import Content, check_size, content_data
 from .heads import ShownHeads
+from .page import Content, check_size, content_data
+from .readings import Parsed, Reference, decode_reading
 from .setup import Setup
 
 _LANGUAGES_KEPT = 6  # each holds a tokenizer and a parser, though no transformer of its own

@@ -70,9 +70,9 @@ def explore(
     if target := OutputFile.at(output, overwrite, "the explorer is an HTML page"):
         target.check([*files, *content.files, *ref.folders, *folders_of(setup.pipeline)])
 
+    from ..explorer.page import Page, explorer_page
     from ..explorer.session import Explorers
     from ..explorer.words import words_to_draw
-    from ..views.explore import Page, explorer_page
 
     explorer = Explorers(replace(setup, lang=lang)).speaking(lang)
     read = words_to_draw(explorer.nlp, content, reader, lang, is_told=told is not None)

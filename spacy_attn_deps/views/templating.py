@@ -11,15 +11,18 @@ from ..wording import printable
 from .arcs import STYLES
 from .table import Table, is_strong
 
+_SHARED = Path(__file__).parent / "templates"
 
-def render_template(name: str, /, **values: object) -> str:
-    return _environment().get_template(name).render(**values)
+
+def render_template(name: str, folder: Path = _SHARED, /, **values: object) -> str:
+    """Fill a template. Those in a page's own `folder` may extend and include the shared ones."""
+    return _environment(folder).get_template(name).render(**values)
 
 
 @cache
-def _environment() -> Environment:
+def _environment(folder: Path) -> Environment:
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        loader=FileSystemLoader([folder, _SHARED]),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=lambda value: printable(value) if type(value) is str else value,

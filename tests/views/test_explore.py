@@ -12,7 +12,7 @@ from spacy.tokens import Doc
 import spacy_attn_deps as ad
 from spacy_attn_deps.core.mst import decode_mst
 from spacy_attn_deps.corpus.drafts import marked
-from spacy_attn_deps.views import explore as view
+from spacy_attn_deps.explorer import page as view
 
 from ..helpers import cli, conllu, error_of, heads_of, own_pipeline, rows_of
 from ..tiny_models import BERT_BASE

@@ -3,6 +3,7 @@
 import base64
 import html
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TypedDict
 
 import numpy as np
@@ -12,12 +13,21 @@ from ..core.trees import ROOT
 from ..corpus.drafts import marked
 from ..corpus.sentence import Sentence
 from ..errors import AttnDepsError
-from ..scoring.readings import Parsed, Reading, Reference, Subject
+from ..views.scripted import (
+    PageData,
+    TreeData,
+    WordsData,
+    links_data,
+    shared_data,
+    tree_data,
+    words_data,
+)
+from ..views.templating import render_template
 from ..wording import printable
-from .scripted import PageData, TreeData, WordsData, links_data, shared_data, tree_data, words_data
-from .templating import render_template
+from .readings import Parsed, Reading, Reference, Subject
 
 MAX_MEGABYTES = 20
+_TEMPLATES = Path(__file__).parent / "templates"
 _LEVELS = 2**16 - 1  # a weight travels as two bytes
 
 
@@ -86,7 +96,7 @@ def check_size(sentences: Sequence[Sentence], grid: Grid) -> None:
 def explorer_page(content: Content, server: Mapping[str, object] | None = None) -> Page:
     """server: what the text box needs, where there is one."""
     data = {**shared_data(), **content["subject"], "content": content, "server": server}
-    return Page(render_template("explore.html", title=data["model"], data=data))
+    return Page(render_template("explore.html", _TEMPLATES, title=data["model"], data=data))
 
 
 def content_data(
