@@ -14,7 +14,7 @@ def ablation(repeats: int) -> Iterator[str]:
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     from spacy_attn_deps import ablate
-    from spacy_attn_deps.corpus.pairs import load_pairs
+    from spacy_attn_deps.causal.pairs import load_pairs
 
     model = AutoModelForCausalLM.from_pretrained(_MODEL)
     tokenizer, pairs = AutoTokenizer.from_pretrained(_MODEL), load_pairs("blimp", limit=2).pairs
@@ -44,9 +44,9 @@ def each_head(repeats: int) -> Iterator[str]:
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     from spacy_attn_deps import ablate
-    from spacy_attn_deps.corpus.pairs import load_pairs
+    from spacy_attn_deps.causal.likelihood import PairScorer
+    from spacy_attn_deps.causal.pairs import load_pairs
     from spacy_attn_deps.models.language_model import LanguageModel
-    from spacy_attn_deps.models.likelihood import PairScorer
     from spacy_attn_deps.models.reference import ModelRef
 
     model = AutoModelForCausalLM.from_pretrained(_MODEL)

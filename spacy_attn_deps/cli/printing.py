@@ -180,7 +180,7 @@ def _sweep(result: "SweepResult", call: Call) -> None:
 
 
 def _ablate(result: "Ablation", call: Call) -> None:
-    from ..views.ablation import ablation_findings, ablation_table
+    from ..causal.page import ablation_findings, ablation_table
 
     _show_tables(ablation_table(result))
     say("\n".join(ablation_findings(result)))

@@ -8,10 +8,10 @@ from functools import partial
 
 import numpy as np
 
+from ..causal.likelihood import PairScorer
+from ..causal.pairs import MinimalPairs
 from ..core.bootstrap import ratio_interval
-from ..corpus.pairs import MinimalPairs
 from ..models.language_model import LanguageModel
-from ..models.likelihood import PairScorer
 from ..models.reference import ModelRef
 from ..output.files import write_file
 from ..output.ledger import cell_folder

@@ -16,7 +16,6 @@ from transformers.models.auto.modeling_auto import (
 )
 
 from ..core.heads import Grid
-from ..corpus.pairs import Pair
 from ..errors import DataError, ModelError
 from . import checkpoint
 from .borrowing import unwrap
@@ -33,7 +32,7 @@ from .soundness import check_ids, no_head, without_head
 from .streaming import for_this_pass
 
 _OTHER_TASKS = ("Classification", "QuestionAnswering", "MultipleChoice", "NextSentencePrediction")
-_PAIRS_AT_ONCE = 2000
+_TEXTS_AT_ONCE = 2000
 _BATCH_PIECES = 640
 _UNSPACED = re.compile(r"\S+")
 
@@ -121,17 +120,20 @@ class LanguageModel:
         pieces = self.encoder.tokenizer("a b c d e", add_special_tokens=False)["input_ids"]
         self.trial_ids: Ids = (*self._prefix, *pieces, *self._suffix)
 
-    def encode(self, pairs: Sequence[Pair]) -> tuple[list[Encoded], np.ndarray, int]:
-        """The distinct sentences, each pair's two among them, and how many hold an unknown."""
+    def encode(self, texts: Sequence[tuple[str, str]]) -> tuple[list[Encoded], np.ndarray, int]:
+        """Cut sentences into pieces. Each comes with its origin, which an error names.
+
+        Returns the distinct sentences, each text's place among them, and how many texts hold a
+        piece that the model does not know.
+        """
         numbers, found, unknown = dict[Encoded, int](), [], 0
-        texts = [(text, pair.origin) for pair in pairs for text in (pair.good, pair.bad)]
-        for start in range(0, len(texts), _PAIRS_AT_ONCE):
-            chunk = texts[start : start + _PAIRS_AT_ONCE]
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            chunk = texts[start : start + _TEXTS_AT_ONCE]
             cut = cut_pieces(self.encoder.tokenizer, [self._passage(text) for text, _ in chunk])
             for (_, origin), pieces in zip(chunk, cut, strict=True):
                 found.append(numbers.setdefault(self._encoded(pieces, origin), len(numbers)))
                 unknown += bool(pieces.unknown)
-        return list(numbers), np.reshape(found, (-1, 2)), unknown
+        return list(numbers), np.array(found), unknown
 
     @property
     def _masks_words(self) -> bool:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 import numpy as np
 
 from ..about import CONTROLS
+from ..causal.pairs import Pairs, load_pairs
 from ..core.heads import parse_heads
-from ..corpus.pairs import Pairs, load_pairs
 from ..errors import AttnDepsError, check_choice, note
 from ..models.reference import Model, ModelRef
 from ..output.folders import check_folder, write_folder
@@ -32,10 +32,10 @@ from .options import (
 from .signature import Flag, take, verb
 
 if TYPE_CHECKING:
+    from ..causal.experiment import Experiment, Syntax
+    from ..causal.likelihood import PairScorer
     from ..models.encoder import Encoder
-    from ..models.likelihood import PairScorer
     from ..run.run import Run
-    from ..stats.experiment import Experiment, Syntax
 
 _SCHEMA = 1
 _LEFT_OUT = {
@@ -109,11 +109,11 @@ def ablate(
     if folder:
         check_folder(folder, ABLATION, [*data.files, *ref.folders])
 
+    from ..causal.experiment import Experiment
+    from ..causal.likelihood import PairScorer
     from ..models.language_model import LanguageModel
-    from ..models.likelihood import PairScorer
     from ..models.resolve import describe_model
     from ..run.run import Run, read_run
-    from ..stats.experiment import Experiment
 
     source = run if run is None or isinstance(run, Run) else read_run(run)
     if source:
@@ -190,9 +190,9 @@ def _heads_of(run: "Run", relations: Sequence[str]) -> list[str]:
 
 def _syntax_of(run: "Run", relations: Sequence[str]) -> "Syntax":
     """Each head's accuracy on these relations' arcs; without any, the UUAS of its better trees."""
+    from ..causal.experiment import Syntax
     from ..core.decoding import MAX
     from ..scoring.protocols import HELDOUT
-    from ..stats.experiment import Syntax
 
     if not relations:
         return Syntax("UUAS", np.max([*run.heldout.mst.by_head.values()], axis=0).ravel())
@@ -219,7 +219,7 @@ def _check_same_model(run: "Run", encoder: "Encoder") -> None:
 
 def _notes(experiment: "Experiment", scorer: "PairScorer") -> Iterator[str]:
     """They come before the long work, so that the user can stop it."""
-    from ..stats.effects import FEWEST_PAIRS
+    from ..causal.effects import FEWEST_PAIRS
 
     controls, layers = experiment.rivals.controls, sorted(head.layer for head in experiment.chosen)
     for cause, count in scorer.left_out.items():
@@ -240,7 +240,7 @@ def _notes(experiment: "Experiment", scorer: "PairScorer") -> Iterator[str]:
 
 
 def _save(result: Ablation, folder: Path) -> None:
-    from ..views.ablation import ablation_page, pairs_csv
+    from ..causal.page import ablation_page, pairs_csv
 
     shared = shareable(replace(result, by_pair={}), folder)
     record = {key: value for key, value in asdict(shared).items() if key != "by_pair"}

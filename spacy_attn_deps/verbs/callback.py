@@ -6,7 +6,7 @@ from typing import Any
 
 from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
-from ..corpus.pairs import Pairs, load_pairs
+from ..causal.pairs import Pairs, load_pairs
 from ..corpus.reader import Data, Reader
 from ..errors import AttnDepsError
 from ..jobs.pair_scores import pair_accuracy

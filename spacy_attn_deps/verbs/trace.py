@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Unpack
 
-from ..corpus.pairs import Pairs, load_pairs
+from ..causal.pairs import Pairs, load_pairs
 from ..corpus.reader import Data, Reader
 from ..errors import AttnDepsError, ModelError, note
 from ..jobs.runners import Cluster, working_folder

@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.corpus.pairs import load_pairs
+from spacy_attn_deps.causal.pairs import load_pairs
 
 from ..helpers import CASES
 

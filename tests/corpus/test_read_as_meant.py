@@ -7,7 +7,7 @@ import pytest
 import spacy
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.corpus.pairs import load_pairs
+from spacy_attn_deps.causal.pairs import load_pairs
 from spacy_attn_deps.corpus.reader import Reader
 
 from ..helpers import CASES, cli, error_of, gold_matrices, udvalidate

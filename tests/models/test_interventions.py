@@ -11,10 +11,10 @@ import torch
 import transformers as hf
 
 import spacy_attn_deps as ad
+from spacy_attn_deps.causal.likelihood import PairScorer
+from spacy_attn_deps.causal.pairs import load_pairs
 from spacy_attn_deps.core.heads import Head
-from spacy_attn_deps.corpus.pairs import load_pairs
 from spacy_attn_deps.models.language_model import LanguageModel
-from spacy_attn_deps.models.likelihood import PairScorer
 from spacy_attn_deps.models.reference import ModelRef
 
 from ..tiny_models import save_tiny_model

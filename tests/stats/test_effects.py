@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 import pytest
 
+from spacy_attn_deps.causal import effects
+from spacy_attn_deps.causal.controls import draw_rivals
+from spacy_attn_deps.causal.effects import associate, judge_changes, judge_heads
 from spacy_attn_deps.core.heads import Grid, Head
-from spacy_attn_deps.stats import effects
-from spacy_attn_deps.stats.controls import draw_rivals
-from spacy_attn_deps.stats.effects import associate, judge_changes, judge_heads
 
 GRID, PAIRS, RUNS = Grid(6, 12), 60, 150
 MOST_ERRORS = 13 / RUNS  # a true rate of 5% gives more in under 2% of such simulations

@@ -7,7 +7,7 @@ import pytest
 import transformers as hf
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.views.ablation import ablation_findings
+from spacy_attn_deps.causal.page import ablation_findings
 
 from .. import planted
 from ..helpers import cli, error_of

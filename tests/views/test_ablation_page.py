@@ -2,7 +2,7 @@ import pytest
 import transformers as hf
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.views.ablation import ablation_page
+from spacy_attn_deps.causal.page import ablation_page
 from spacy_attn_deps.views.templating import render_template
 
 from .. import planted

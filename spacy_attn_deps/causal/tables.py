@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import get_args
 
 from ..core.bootstrap import LEVEL
-from ..corpus.pairs import NO_PHENOMENON
 from ..scoring.ablation import Ablation, Association, Change, Effect, HeadEffect
-from ..stats.effects import FEWEST_PAIRS, MORE_PAIRS
+from ..views.table import Cell, Number, Table, p_value
 from ..wording import Answer, listing
-from .table import Cell, Number, Table, p_value
+from .effects import FEWEST_PAIRS, MORE_PAIRS
+from .pairs import NO_PHENOMENON
 
 _TOO_FEW = Number("Too few pairs")
 

@@ -14,9 +14,9 @@ from torch.nn import Dropout
 from torch.overrides import TorchFunctionMode
 
 from ..errors import ModelError
-from .encoder import Encoder
-from .hooked import forward_whole
-from .passes import Pass, Site, Watcher
+from ..models.encoder import Encoder
+from ..models.hooked import forward_whole
+from ..models.passes import Pass, Site, Watcher
 
 _TOLERANCE = 0.05  # of a tensor's norm; a quantised model may compute in bfloat16
 

@@ -8,8 +8,8 @@ from ..about import CONTROLS
 from ..core.bootstrap import LEVEL, interval, ratio_interval, resample
 from ..core.heads import Grid
 from ..scoring.ablation import Association, Change, Effect, HeadEffect
+from ..stats.significance import max_statistic_p
 from ..wording import Answer, listing
-from .significance import max_statistic_p
 
 FEWEST_PAIRS = 20  # with fewer, a bootstrap is far too sure of itself
 MORE_PAIRS = f"{FEWEST_PAIRS} pairs or more"

@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath, PurePosixPath
 from typing import NamedTuple, TypeAlias
 
+from ..corpus.labels import merge_cases
+from ..corpus.named import is_name, locate_pairs
+from ..corpus.tables import find_table, is_json, json_objects, says_total
+from ..corpus.text import decode_lines, read_bytes
 from ..errors import DataError, cause_of
 from ..output.ledger import LEDGER, read_ledger
 from ..wording import listing
-from .labels import merge_cases
-from .named import is_name, locate_pairs
-from .tables import find_table, is_json, json_objects, says_total
-from .text import decode_lines, read_bytes
 
 Pairs: TypeAlias = str | Path | Iterable[Sequence[str] | dict[str, str]]
 _NAMES = {

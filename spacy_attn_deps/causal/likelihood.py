@@ -9,11 +9,11 @@ import numpy as np
 import torch
 
 from ..core.heads import Head
-from ..corpus.pairs import Pair
 from ..errors import DataError
+from ..models.language_model import Encoded, Inputs, LanguageModel, Row, batches
 from ..progress import Advance
 from .interventions import HeadOutputs, Memory
-from .language_model import Encoded, Inputs, LanguageModel, Row, batches
+from .pairs import Pair
 
 _STATES_BETWEEN_LAYERS = 3  # the embeddings, a layer's input, and its positions
 
@@ -29,7 +29,9 @@ class PairScorer:
 
     def __init__(self, model: LanguageModel, pairs: Sequence[Pair], mode: str = "zero") -> None:
         self.model, self._mode = model, mode
-        self._sentences, self._pairs, self.unknown = model.encode(pairs)
+        texts = [(text, pair.origin) for pair in pairs for text in (pair.good, pair.bad)]
+        self._sentences, places, self.unknown = model.encode(texts)
+        self._pairs = places.reshape(-1, 2)
         self.kept, self.left_out = list(range(len(pairs))), dict[str, int]()
         if mode == "patch":
             self._rows = self._patching_rows()

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from ..scoring.ablation import Ablation, Association, Change
-from ..stats.effects import FEWEST_PAIRS, MORE_PAIRS
+from ..views.chart import Chart
+from ..views.report import PlainReport
+from ..views.table import Table
 from ..wording import counted, listing, p_text
-from . import ablation_figures as figures
-from . import ablation_tables as tables
-from .ablation_tables import ACCURACY, MARGIN, SHARE, is_patch, ranked
-from .chart import Chart
-from .report import PlainReport
-from .table import Table
+from . import figures, tables
+from .effects import FEWEST_PAIRS, MORE_PAIRS
+from .tables import ACCURACY, MARGIN, SHARE, is_patch, ranked
 
 _MOST_NAMED = 5
 _PAIRS = (

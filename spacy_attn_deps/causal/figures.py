@@ -5,10 +5,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..scoring.ablation import Ablation, Association
-from ..stats.effects import FEWEST_PAIRS
-from .ablation_tables import ACCURACY, MARGIN, changes_of, is_patch, ranked
-from .chart import COLOURS, Chart, add_legend
-from .escape import for_matplotlib
+from ..views.chart import COLOURS, Chart, add_legend
+from ..views.escape import for_matplotlib
+from .effects import FEWEST_PAIRS
+from .tables import ACCURACY, MARGIN, changes_of, is_patch, ranked
 
 _MOST_DRAWN, _MOST_LABELLED = 30, 5
 _LONGEST_LABEL = 40

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.heads import Grid
-from ..corpus.pairs import Pair
 from ..scoring.ablation import Ablation, PairScores, score_pairs
 from .controls import Heads, Rivals, draw_rivals
 from .effects import associate, judge_changes, judge_heads
+from .pairs import Pair
 
 
 class Syntax(NamedTuple):

@@ -8,10 +8,10 @@ import numpy as np
 from torch import Tensor
 
 from ..core.heads import Head
-from .checkpoint import quiet
+from ..models.checkpoint import quiet
+from ..models.language_model import LanguageModel, causal_row
+from ..models.passes import Pass, Site, Watcher
 from .head_sites import find_sites, inseparable
-from .language_model import LanguageModel, causal_row
-from .passes import Pass, Site, Watcher
 
 # Gets a layer and its (rows, pieces, heads, size) output, and may return another.
 See = Callable[[int, Tensor], Tensor | None]
