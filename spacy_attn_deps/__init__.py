@@ -18,7 +18,6 @@ from .errors import (
 )
 
 if TYPE_CHECKING:
-    from .corpus.tasks import Task, load_task
     from .corpus.treebank import Treebank, load_treebank
     from .models.encoder import Encoder
     from .parser.evaluation.parse_score import ParseScore
@@ -27,8 +26,9 @@ if TYPE_CHECKING:
     from .run.run import Run, read_run
     from .scoring.matrices import SentenceAttention
     from .scoring.protocols import HELDOUT, PAPER, Protocol
+    from .tuning.callback import SyntaxCallback
+    from .tuning.tasks import Task, load_task
     from .verbs.ablate import ablate
-    from .verbs.callback import SyntaxCallback
     from .verbs.compare import compare
     from .verbs.curve import curve
     from .verbs.evaluate import evaluate
@@ -94,7 +94,7 @@ __all__ = [
 
 # Every other name is a verb, in the file of that name.
 _NAMES = {
-    "corpus.tasks": ("Task", "load_task"),
+    "tuning.tasks": ("Task", "load_task"),
     "corpus.treebank": ("Treebank", "load_treebank"),
     "models.encoder": ("Encoder",),
     "pipeline.display": ("render", "show_attention", "to_displacy"),
@@ -103,7 +103,7 @@ _NAMES = {
     "scoring.matrices": ("SentenceAttention",),
     "parser.evaluation.parse_score": ("ParseScore",),
     "scoring.protocols": ("HELDOUT", "PAPER", "Protocol"),
-    "verbs.callback": ("SyntaxCallback",),
+    "tuning.callback": ("SyntaxCallback",),
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}
 

@@ -15,12 +15,12 @@ if TYPE_CHECKING:
     from spacy.language import Language
 
     from ..jobs.schedule import SweepResult
-    from ..models.finetuning import Tuned
     from ..parser.evaluation.parse_score import ParseScore
     from ..run.run import Run
     from ..scoring.ablation import Ablation
     from ..scoring.tracing import Trace
     from ..stats.study import Study
+    from ..tuning.finetuning import Tuned
     from ..views.table import Table
 
 _ROWS_SHOWN, _RELATIONS_SHOWN = 10, 12
@@ -188,7 +188,7 @@ def _ablate(result: "Ablation", call: Call) -> None:
 
 
 def _trace(found: "Trace", call: Call) -> None:
-    from ..views.trace import trace_findings, trace_table
+    from ..tuning.page import trace_findings, trace_table
 
     _show_tables(trace_table(found))
     say("\n".join(trace_findings(found)))

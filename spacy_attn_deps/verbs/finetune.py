@@ -4,15 +4,15 @@ import os
 from typing import TYPE_CHECKING, Annotated, Unpack
 
 from ..about import DEFAULT_MODEL
-from ..corpus.tasks import Task, load_task
 from ..errors import AttnDepsError
 from ..models.reference import Model, ModelRef
 from ..progress import Progress
+from ..tuning.tasks import Task, load_task
 from .options import Count, ModelAndEncoding, Output, Place, Seed, ShowProgress, path_or_none
 from .signature import Flag, take, verb
 
 if TYPE_CHECKING:
-    from ..models.finetuning import Tuned
+    from ..tuning.finetuning import Tuned
 
 
 @verb
@@ -57,7 +57,7 @@ def finetune(
         for data in (train, dev)
     )
 
-    from ..models.finetuning import Tuning, tune
+    from ..tuning.finetuning import Tuning, tune
 
     return tune(
         take(ModelRef, options, source=model),

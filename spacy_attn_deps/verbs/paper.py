@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Unpack
 
 from ..corpus.reader import Data, Reader
-from ..corpus.tasks import load_task
 from ..errors import AttnDepsError, DataError, note
 from ..jobs.runners import Cluster, working_folder
 from ..models.reference import Model, ModelRef, by_name
 from ..output.ledger import COMPARISON
 from ..progress import Progress
 from ..scoring.plan import Plan
+from ..tuning.tasks import load_task
 from .options import (
     Limit,
     LogLines,
@@ -92,11 +92,11 @@ def paper(
     bases, tuned = {"cola": names[-1], "mnli": names[len(several(model))]}, {"mnli": names[-2]}
 
     from ..jobs.schedule import Sweep
-    from ..models.finetuning import Tuning, tune
     from ..run.studies import save_comparison
     from ..stats.comparison import compare_pair
     from ..stats.study import Study, short_names
     from ..stats.verdicts import judge_claims
+    from ..tuning.finetuning import Tuning, tune
 
     labels, made = dict(zip(refs, short_names(list(refs)), strict=True)), {}
     tuning = Tuning(epochs=_EPOCHS, learning_rate=_LEARNING_RATE)

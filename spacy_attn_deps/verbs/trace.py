@@ -10,7 +10,6 @@ from ..causal.pairs import Pairs, load_pairs
 from ..corpus.reader import Data, Reader
 from ..errors import AttnDepsError, ModelError, note
 from ..jobs.runners import Cluster, working_folder
-from ..models import series
 from ..models.reference import ModelRef, Tokenizer
 from ..output.folders import write_folder
 from ..output.ledger import TRACE, cell_folder
@@ -18,6 +17,7 @@ from ..output.records import make_manifest, shareable
 from ..progress import Progress
 from ..scoring.ablation import scoring_name
 from ..scoring.plan import Plan
+from ..tuning import checkpoints as series
 from .options import (
     ClusterOptions,
     GoldOptions,
@@ -88,11 +88,11 @@ def trace(
         else series.of_revisions(like, several(revision))
     )
 
-    from ..jobs.pair_scores import pair_accuracies
     from ..jobs.schedule import Sweep
     from ..models.language_model import check_has_head
-    from ..stats.roles import follow
-    from ..views.trace import trace_page
+    from ..tuning.page import trace_page
+    from ..tuning.pair_scores import pair_accuracies
+    from ..tuning.roles import follow
 
     refs, inputs = list(steps.values()), [*data.files, *(minimal.files if minimal else ())]
     with working_folder(path_or_none(output), TRACE, inputs) as folder:

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from spacy_attn_deps import DataError
-from spacy_attn_deps.corpus.tasks import load_task
 from spacy_attn_deps.models.encoder import Encoder
-from spacy_attn_deps.models.finetuning import matthews_correlation
+from spacy_attn_deps.tuning.finetuning import matthews_correlation
+from spacy_attn_deps.tuning.tasks import load_task
 
 from ..examples import COLA
 from ..helpers import cli, error_of

@@ -11,7 +11,7 @@ import torch
 import transformers as hf
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.stats.roles import find_role
+from spacy_attn_deps.tuning.roles import find_role
 
 from ..examples import COLA, COLA_DEV
 from ..helpers import cli, error_of, gold_matrices, python, serve

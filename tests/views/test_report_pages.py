@@ -7,11 +7,11 @@ import pytest
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.scoring.tracing import Estimate
-from spacy_attn_deps.stats.roles import follow
 from spacy_attn_deps.stats.study import group_runs
+from spacy_attn_deps.tuning.page import trace_page
+from spacy_attn_deps.tuning.roles import follow
 from spacy_attn_deps.views.report import Contents, render_page
 from spacy_attn_deps.views.templating import render_template
-from spacy_attn_deps.views.trace import trace_page
 
 from ..helpers import SAMPLE, conllu
 from ..made_runs import level, marked_run

@@ -6,24 +6,26 @@ from collections import Counter
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ..about import MAX_LABELS
-from ..corpus.tasks import Task
 from ..errors import AttnDepsError, DataError, ModelError, note
+from ..models.classifier import Classifier, has_fast_bfloat16
+from ..models.devices import choose_device
+from ..models.identity import fingerprint, weights_hash
+from ..models.memory import float32_bytes, spell_size
+from ..models.reference import ModelRef, bytes_in
 from ..output.folders import check_folder, staged_folder
 from ..output.ledger import CHECKPOINT
 from ..output.records import make_manifest, record_text
 from ..progress import Progress
 from ..wording import counted
-from .devices import choose_device
-from .identity import fingerprint, weights_hash
-from .memory import float32_bytes, spell_size
-from .reference import ModelRef, bytes_in
-from .tuning import Classifier, has_fast_bfloat16
+from .tasks import Task
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 RECORD = "finetune.json"
 SCHEMA = 1
@@ -47,8 +49,8 @@ class Tuning:
 class Tuned(NamedTuple):
     """A tuned model and its tokenizer, with the record that is saved as finetune.json."""
 
-    model: PreTrainedModel | None
-    tokenizer: PreTrainedTokenizerBase | None
+    model: "PreTrainedModel | None"
+    tokenizer: "PreTrainedTokenizerBase | None"
     record: dict[str, Any]
 
     @property

@@ -11,6 +11,8 @@ import numpy as np
 from ..causal.likelihood import PairScorer
 from ..causal.pairs import MinimalPairs
 from ..core.bootstrap import ratio_interval
+from ..jobs.runners import open_runner
+from ..jobs.schedule import Sweep
 from ..models.language_model import LanguageModel
 from ..models.reference import ModelRef
 from ..output.files import write_file
@@ -19,8 +21,6 @@ from ..output.records import to_json
 from ..run.run import Run
 from ..scoring.ablation import MASKINGS
 from ..scoring.tracing import Estimate
-from .runners import open_runner
-from .schedule import Sweep
 
 _FILE, _VERSION = ".pairs.json", 1
 

@@ -8,13 +8,13 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ..corpus.cells import Row
+from ..corpus.labels import merge_cases
+from ..corpus.named import is_name, locate_task
+from ..corpus.tables import find_table, is_json, json_objects, says_total
+from ..corpus.text import decode_lines, read_bytes
 from ..errors import DataError
 from ..wording import counted
-from .cells import Row
-from .labels import merge_cases
-from .named import is_name, locate_task
-from .tables import find_table, is_json, json_objects, says_total
-from .text import decode_lines, read_bytes
 
 _TEXT_COLUMNS = (
     ("sentence1", "sentence2"),

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import ModelError, note
-from .reference import ADAPTER_CONFIG, ModelRef
+from ..models.reference import ADAPTER_CONFIG, ModelRef
 
 Series = list[tuple[int, ModelRef]]
 

@@ -11,7 +11,7 @@ from ..scoring.protocols import HELDOUT
 from ..scoring.record import Record
 from ..scoring.results import Candidate
 from ..scoring.tracing import SETTLED, Estimate, Point, Role, Trace
-from .study import Study
+from ..stats.study import Study
 
 _RELATIONS = 6
 

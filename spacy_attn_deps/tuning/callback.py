@@ -9,11 +9,11 @@ from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState,
 from ..causal.pairs import Pairs, load_pairs
 from ..corpus.reader import Data, Reader
 from ..errors import AttnDepsError
-from ..jobs.pair_scores import pair_accuracy
 from ..models.reference import ModelRef, Tokenizer
 from ..run.evaluation import evaluate_model
 from ..scoring.plan import Plan
-from ..stats.roles import followed_relations
+from .pair_scores import pair_accuracy
+from .roles import followed_relations
 
 _PREFIX = "eval_syntax_"
 

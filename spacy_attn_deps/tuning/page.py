@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ..scoring.tracing import SETTLED, Estimate, Role, Trace
+from ..views.chart import COLOURS, Chart, add_legend
+from ..views.escape import for_matplotlib
+from ..views.report import PlainReport
+from ..views.table import Cell, Number, Table, percent
 from ..wording import counted, interval_text
-from .chart import COLOURS, Chart, add_legend
-from .escape import for_matplotlib
-from .report import PlainReport
-from .table import Cell, Number, Table, percent
 
 _METHOD = (
     "Each checkpoint chooses its own heads, on other sentences than those that it is scored on. "
