@@ -61,7 +61,7 @@ def larger_than_memory(repeats: int) -> Iterator[str]:
 def score(folder: str, cap: str | None) -> dict[str, Any]:
     """One evaluation with its loading and its hashes, but without the imports."""
     import spacy_attn_deps as ad
-    import spacy_attn_deps.run.evaluation  # noqa: F401
+    import spacy_attn_deps.scoring.runs.evaluation  # noqa: F401
 
     start = time.perf_counter()
     with peak_private_bytes() as peak:

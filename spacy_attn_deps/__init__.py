@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from .parser.evaluation.parse_score import ParseScore
     from .pipeline.display import render, show_attention, to_displacy
     from .pipeline.extensions import register_extensions
-    from .run.run import Run, read_run
-    from .scoring.matrices import SentenceAttention
     from .scoring.protocols import HELDOUT, PAPER, Protocol
+    from .scoring.runs.matrices import SentenceAttention
+    from .scoring.runs.run import Run, read_run
     from .tuning.callback import SyntaxCallback
     from .tuning.tasks import Task, load_task
     from .verbs.ablate import ablate
@@ -99,8 +99,8 @@ _NAMES = {
     "models.encoder": ("Encoder",),
     "pipeline.display": ("render", "show_attention", "to_displacy"),
     "pipeline.extensions": ("register_extensions",),
-    "run.run": ("Run", "read_run"),
-    "scoring.matrices": ("SentenceAttention",),
+    "scoring.runs.run": ("Run", "read_run"),
+    "scoring.runs.matrices": ("SentenceAttention",),
     "parser.evaluation.parse_score": ("ParseScore",),
     "scoring.protocols": ("HELDOUT", "PAPER", "Protocol"),
     "tuning.callback": ("SyntaxCallback",),

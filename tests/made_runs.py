@@ -6,11 +6,11 @@ import spacy_attn_deps as ad
 from spacy_attn_deps.core.gold import Gold
 from spacy_attn_deps.core.heads import Grid
 from spacy_attn_deps.corpus.treebank import Treebank
-from spacy_attn_deps.run.assembly import assemble_run
-from spacy_attn_deps.scoring.passes import Passes
+from spacy_attn_deps.scoring.accuracy.passes import Passes
+from spacy_attn_deps.scoring.accuracy.tally import Tally
 from spacy_attn_deps.scoring.plan import Plan
 from spacy_attn_deps.scoring.protocols import HELDOUT
-from spacy_attn_deps.scoring.tally import Tally
+from spacy_attn_deps.scoring.runs.assembly import assemble_run
 
 _FOUND = 0b101  # by MAX, and by the tree in which the dependent attends
 

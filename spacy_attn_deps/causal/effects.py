@@ -8,7 +8,7 @@ from ..about import CONTROLS
 from ..core.bootstrap import LEVEL, interval, ratio_interval, resample
 from ..core.heads import Grid
 from ..scoring.ablation import Association, Change, Effect, HeadEffect
-from ..stats.significance import max_statistic_p
+from ..scoring.significance.paired import max_statistic_p
 from ..wording import Answer, listing
 
 FEWEST_PAIRS = 20  # with fewer, a bootstrap is far too sure of itself

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..scoring.ablation import Ablation, Association, Change
 from ..views.chart import Chart
-from ..views.report import PlainReport
+from ..views.export import PlainReport
 from ..views.table import Table
 from ..wording import counted, listing, p_text
 from . import figures, tables

@@ -14,12 +14,12 @@ from ..wording import counted, printable
 if TYPE_CHECKING:
     from spacy.language import Language
 
-    from ..jobs.schedule import SweepResult
     from ..parser.evaluation.parse_score import ParseScore
-    from ..run.run import Run
     from ..scoring.ablation import Ablation
+    from ..scoring.runs.run import Run
+    from ..scoring.significance.study import Study
+    from ..scoring.sweeps.schedule import SweepResult
     from ..scoring.tracing import Trace
-    from ..stats.study import Study
     from ..tuning.finetuning import Tuned
     from ..views.table import Table
 
@@ -75,9 +75,9 @@ def _written(result: object, call: Call) -> None:
 
 
 def _evaluate(run: "Run", call: Call) -> None:
-    from ..stats.study import group_runs
-    from ..views.findings import headline
-    from ..views.report_tables import relation_table, summary_table
+    from ..scoring.report.findings import headline
+    from ..scoring.report.tables import relation_table, summary_table
+    from ..scoring.significance.study import group_runs
 
     (study,) = group_runs([run])
     counts = {"sentence": run.counts.sentences, "word": run.counts.words, "arc": run.counts.arcs}
@@ -143,8 +143,8 @@ def _curve(fits: list[Any], call: Call) -> None:
 
 
 def _compare(study: "Study", call: Call) -> None:
-    from ..views.comparison import comparison_findings
-    from ..views.comparison_tables import comparison_table
+    from ..scoring.report.comparison import comparison_findings
+    from ..scoring.report.comparison_tables import comparison_table
 
     for comparison in study.comparisons:
         _show_tables(comparison_table(comparison, "comparison", study.main_relations))
@@ -161,10 +161,10 @@ def _finetune(tuned: "Tuned", call: Call) -> None:
 
 
 def _sweep(result: "SweepResult", call: Call) -> None:
-    from ..stats.study import group_runs, run_notes
-    from ..stats.transfer import transfers
-    from ..views.report_tables import treebank_table
-    from ..views.transfer import transfer_findings, transfer_table
+    from ..scoring.report.tables import treebank_table
+    from ..scoring.report.transfer import transfer_findings, transfer_table
+    from ..scoring.significance.study import group_runs, run_notes
+    from ..scoring.significance.transfer import transfers
 
     if studies := group_runs(list(result.runs.values())):
         _show_tables(treebank_table(studies))
@@ -196,7 +196,7 @@ def _trace(found: "Trace", call: Call) -> None:
 
 
 def _paper(study: "Study", call: Call) -> None:
-    from ..views.report_tables import relation_table, summary_table
+    from ..scoring.report.tables import relation_table, summary_table
 
     _show_tables(relation_table(study, "paper", study.main_relations, "1"), summary_table(study))
     for claim, outcome, evidence in study.verdicts:

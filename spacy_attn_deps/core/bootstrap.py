@@ -6,6 +6,7 @@ import numpy as np
 
 _CELLS_AT_ONCE = 1_000_000
 LEVEL = 0.05
+FREQUENT = 20  # arcs; rarer relations are too noisy to single out
 
 
 def resample(sentences: int, resamples: int, seed: int) -> Iterator[np.ndarray]:

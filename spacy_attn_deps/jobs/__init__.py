@@ -1,1 +1,1 @@
-"""Many evaluations as tasks that survive a crash, in this process or on Dask."""
+"""Parses a folder of files, in tasks that survive a crash."""

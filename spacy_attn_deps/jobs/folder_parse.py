@@ -35,7 +35,7 @@ from ..pipeline.parsing import Parsing
 from ..pipeline.prediction import counting_unknown
 from ..progress import Advance, Progress
 from ..wording import counted
-from .runners import Cluster, Runner, describe_failure, open_runner
+from ..workers import Cluster, Runner, describe_failure, open_runner
 
 T = TypeVar("T")
 _FAILURES_LISTED = 10

@@ -15,7 +15,7 @@ from ..corpus.boundaries import sentences_of
 from ..corpus.docs import gold_governors, words_of
 from ..parser.evaluation.attachment import ELSEWHERE, judge_arcs
 from ..parser.evaluation.udeval import Figure
-from ..scoring.baselines import share
+from ..scoring.accuracy.baselines import share
 from .extensions import get_governor
 
 Aligned = tuple[list[Token], list[Token | None]]

@@ -10,10 +10,10 @@ from ..core.gold import Gold
 from ..core.pooling import POOLINGS, Pooling
 from ..core.trees import ATTENDERS
 from ..corpus.sentence import Sentence
-from .ensembles import SHIPPED_SIZE, KeptFeatures, choose_members, draw_sample
-from .hits import Hits
+from .accuracy.ensembles import SHIPPED_SIZE, KeptFeatures, choose_members, draw_sample
+from .accuracy.hits import Hits
+from .accuracy.tally import read_all_heads, tally_stream
 from .protocols import HELDOUT, Protocol
-from .tally import read_all_heads, tally_stream
 
 if TYPE_CHECKING:
     from ..models.encoder import Encoder

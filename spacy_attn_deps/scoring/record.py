@@ -14,14 +14,14 @@ from ..core.heads import Grid
 from ..corpus.treebank import Treebank
 from ..errors import AttnDepsError, DataError, check_choice
 from ..output.records import shareable
-from .baselines import score_distances
-from .folds import Choices, choose_heads, fold_of
-from .hits import Hits
+from .accuracy.baselines import score_distances
+from .accuracy.folds import Choices, choose_heads, fold_of
+from .accuracy.hits import Hits
+from .accuracy.metrics import score_best, score_heldout
+from .accuracy.tally import Tally
 from .manifest import RunManifest
-from .metrics import score_best, score_heldout
 from .protocols import HELDOUT, PAPER, Protocol
 from .results import Baselines, BestScores, Counts, HeldoutScores, Scores
-from .tally import Tally
 
 T = TypeVar("T")
 Metrics = dict[str, Any]  # as in metrics.json, where each protocol adds a key of its own

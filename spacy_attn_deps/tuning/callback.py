@@ -10,8 +10,8 @@ from ..causal.pairs import Pairs, load_pairs
 from ..corpus.reader import Data, Reader
 from ..errors import AttnDepsError
 from ..models.reference import ModelRef, Tokenizer
-from ..run.evaluation import evaluate_model
 from ..scoring.plan import Plan
+from ..scoring.runs.evaluation import evaluate_model
 from .pair_scores import pair_accuracy
 from .roles import followed_relations
 

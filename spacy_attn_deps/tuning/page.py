@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from ..scoring.tracing import SETTLED, Estimate, Role, Trace
 from ..views.chart import COLOURS, Chart, add_legend
 from ..views.escape import for_matplotlib
-from ..views.report import PlainReport
+from ..views.export import PlainReport
 from ..views.table import Cell, Number, Table, percent
 from ..wording import counted, interval_text
 

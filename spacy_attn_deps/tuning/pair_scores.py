@@ -11,16 +11,16 @@ import numpy as np
 from ..causal.likelihood import PairScorer
 from ..causal.pairs import MinimalPairs
 from ..core.bootstrap import ratio_interval
-from ..jobs.runners import open_runner
-from ..jobs.schedule import Sweep
 from ..models.language_model import LanguageModel
 from ..models.reference import ModelRef
 from ..output.files import write_file
 from ..output.ledger import cell_folder
 from ..output.records import to_json
-from ..run.run import Run
 from ..scoring.ablation import MASKINGS
+from ..scoring.runs.run import Run
+from ..scoring.sweeps.schedule import Sweep
 from ..scoring.tracing import Estimate
+from ..workers import open_runner
 
 _FILE, _VERSION = ".pairs.json", 1
 

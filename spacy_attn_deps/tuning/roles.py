@@ -10,8 +10,8 @@ from ..output.records import Manifest
 from ..scoring.protocols import HELDOUT
 from ..scoring.record import Record
 from ..scoring.results import Candidate
+from ..scoring.significance.study import Study
 from ..scoring.tracing import SETTLED, Estimate, Point, Role, Trace
-from ..stats.study import Study
 
 _RELATIONS = 6
 

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from ..causal.experiment import Experiment, Syntax
     from ..causal.likelihood import PairScorer
     from ..models.encoder import Encoder
-    from ..run.run import Run
+    from ..scoring.runs.run import Run
 
 _SCHEMA = 1
 _LEFT_OUT = {
@@ -113,7 +113,7 @@ def ablate(
     from ..causal.likelihood import PairScorer
     from ..models.language_model import LanguageModel
     from ..models.resolve import describe_model
-    from ..run.run import Run, read_run
+    from ..scoring.runs.run import Run, read_run
 
     source = run if run is None or isinstance(run, Run) else read_run(run)
     if source:
@@ -169,7 +169,7 @@ def _check_arguments(
 
 def _check_relations(run: "Run", relations: Sequence[str]) -> None:
     """Refuse a relation for which the run's own report names no head."""
-    from ..scoring.metrics import FREQUENT
+    from ..core.bootstrap import FREQUENT
 
     for relation in relations:
         check_choice("--relation", relation, run.heldout.max)

@@ -10,8 +10,8 @@ from .options import Output, Place, Seed, given_runs, path_or_none
 from .signature import Flag, verb
 
 if TYPE_CHECKING:
-    from ..run.run import Run
-    from ..stats.study import Study
+    from ..scoring.runs.run import Run
+    from ..scoring.significance.study import Study
 
 
 @verb
@@ -36,10 +36,10 @@ def compare(
     if folder:
         check_folder(folder, COMPARISON)
 
-    from ..run.run import Run, read_run
-    from ..run.studies import save_comparison
-    from ..stats.comparison import against_first, check_same_data, check_same_start
-    from ..stats.study import group_runs
+    from ..scoring.runs.run import Run, read_run
+    from ..scoring.runs.studies import save_comparison
+    from ..scoring.significance.comparison import against_first, check_same_data, check_same_start
+    from ..scoring.significance.study import group_runs
 
     opened = [item if isinstance(item, Run) else read_run(item) for item in given]
     names = [item.manifest["model"] if isinstance(item, Run) else str(item) for item in given]

@@ -21,8 +21,8 @@ from .options import Limit, ModelAndGold, Output, PlanOptions, ShowProgress, pat
 from .signature import Flag, take, verb
 
 if TYPE_CHECKING:
-    from ..run.run import Run
     from ..scoring.protocols import Protocol
+    from ..scoring.runs.run import Run
 
 
 class Options(PlanOptions, ModelAndGold, total=False):
@@ -62,7 +62,7 @@ def evaluate(
     if folder:
         check_folder(folder, RUN, [*scored.files, *(on_dev.files if on_dev else ()), *ref.folders])
 
-    from ..run.evaluation import evaluate_model
+    from ..scoring.runs.evaluation import evaluate_model
 
     run = evaluate_model(ref, scored, on_dev, plan, Progress(progress))
     if folder:

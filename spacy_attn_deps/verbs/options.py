@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypedDict, Union
 from ..corpus.reader import Reader
 from ..errors import AttnDepsError
 from ..explorer.setup import Setup
-from ..jobs.runners import Cluster
 from ..models.reference import ModelRef, Tokenizer, is_named
 from ..progress import Log
 from ..scoring.plan import Plan
+from ..workers import Cluster
 from .signature import Flag, fills
 
 if TYPE_CHECKING:
     from spacy.language import Language
 
-    from ..run.run import Run
+    from ..scoring.runs.run import Run
 
 Place: TypeAlias = str | os.PathLike[str]
 Output = Annotated[Place | None, Flag(required=True)]

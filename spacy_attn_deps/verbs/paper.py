@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 
 from ..corpus.reader import Data, Reader
 from ..errors import AttnDepsError, DataError, note
-from ..jobs.runners import Cluster, working_folder
 from ..models.reference import Model, ModelRef, by_name
 from ..output.ledger import COMPARISON
 from ..progress import Progress
 from ..scoring.plan import Plan
 from ..tuning.tasks import load_task
+from ..workers import Cluster, working_folder
 from .options import (
     Limit,
     LogLines,
@@ -26,7 +26,7 @@ from .options import (
 from .signature import Flag, take, verb
 
 if TYPE_CHECKING:
-    from ..stats.study import Study
+    from ..scoring.significance.study import Study
 
 _BERT_LARGE = ("google-bert/bert-large-uncased", "google-bert/bert-large-cased")
 _TUNED_BY_OTHERS = ("FacebookAI/roberta-large", "FacebookAI/roberta-large-mnli")
@@ -91,11 +91,11 @@ def paper(
     refs, names = by_name(take(ModelRef, options, source=source) for source in sources)
     bases, tuned = {"cola": names[-1], "mnli": names[len(several(model))]}, {"mnli": names[-2]}
 
-    from ..jobs.schedule import Sweep
-    from ..run.studies import save_comparison
-    from ..stats.comparison import compare_pair
-    from ..stats.study import Study, short_names
-    from ..stats.verdicts import judge_claims
+    from ..scoring.runs.studies import save_comparison
+    from ..scoring.significance.comparison import compare_pair
+    from ..scoring.significance.study import Study, short_names
+    from ..scoring.significance.verdicts import judge_claims
+    from ..scoring.sweeps.schedule import Sweep
     from ..tuning.finetuning import Tuning, tune
 
     labels, made = dict(zip(refs, short_names(list(refs)), strict=True)), {}

@@ -23,12 +23,12 @@ from ..corpus.languages import language_code
 from ..corpus.prose import Cutting
 from ..corpus.reader import Reader
 from ..errors import AttnDepsError, DataError, check_choice, naming
-from ..jobs.runners import Cluster
 from ..models.reference import Model, ModelRef
 from ..output.files import OutputFile
 from ..output.resuming import resumable_folder
 from ..pipeline.parsing import Parsing
 from ..progress import Progress
+from ..workers import Cluster
 from .options import (
     ClusterOptions,
     LogLines,

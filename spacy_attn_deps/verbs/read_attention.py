@@ -21,7 +21,7 @@ from ..models.pieces import describe_unknown
 from ..models.reference import Model, ModelRef
 from ..models.request import Passage, Request
 from ..models.resolve import open_encoder
-from ..scoring.matrices import SentenceAttention
+from ..scoring.runs.matrices import SentenceAttention
 from .options import Limit, ModelAndText
 from .signature import take, verb
 

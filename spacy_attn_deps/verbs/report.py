@@ -12,7 +12,7 @@ from .options import Output, Place, given_runs, path_or_none
 from .signature import Flag, verb
 
 if TYPE_CHECKING:
-    from ..run.run import Run
+    from ..scoring.runs.run import Run
 
 
 @verb
@@ -34,12 +34,13 @@ def report(
     if not (given := given_runs(runs)):
         raise AttnDepsError("There is no run to report. Give one or more.")
 
-    from ..run.run import Run, read_run
-    from ..run.studies import runs_of_sweep
     from ..scoring.record import Record
-    from ..stats.comparison import against_first
-    from ..stats.study import group_runs
-    from ..views.report import EXPORT_FOLDERS, Contents, link_to, render_page
+    from ..scoring.report.page import Contents, link_to, render_page
+    from ..scoring.runs.run import Run, read_run
+    from ..scoring.runs.studies import runs_of_sweep
+    from ..scoring.significance.comparison import against_first
+    from ..scoring.significance.study import group_runs
+    from ..views.export import EXPORT_FOLDERS
 
     given = [
         run for item in given for run in (runs_of_sweep(item) if isinstance(item, Path) else [item])

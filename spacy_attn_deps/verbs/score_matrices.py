@@ -8,12 +8,12 @@ from ..corpus.vetting import apart_from_dev
 from ..errors import DataError, note
 from ..output.folders import check_folder
 from ..output.ledger import RUN
-from ..run.assembly import assemble_run
-from ..run.run import Run
+from ..scoring.accuracy.passes import run_passes
 from ..scoring.manifest import Architecture
-from ..scoring.matrices import note_if_reversed, open_matrices
-from ..scoring.passes import run_passes
 from ..scoring.plan import Plan
+from ..scoring.runs.assembly import assemble_run
+from ..scoring.runs.matrices import note_if_reversed, open_matrices
+from ..scoring.runs.run import Run
 from .options import GoldOptions, Limit, Output, Seed, path_or_none
 from .signature import take, verb
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 from ..about import DEFAULT_MODEL, SHARD_SENTENCES
 from ..corpus.reader import Data, Reader
 from ..errors import AttnDepsError, note
-from ..jobs.runners import Cluster, working_folder
 from ..models.reference import Model, ModelRef, by_name, is_named
 from ..output.ledger import SWEEP
 from ..progress import Progress
 from ..scoring.plan import Plan
+from ..workers import Cluster, working_folder
 from .options import (
     ClusterOptions,
     Count,
@@ -25,7 +25,7 @@ from .signature import Flag, take, verb
 
 if TYPE_CHECKING:
     from ..corpus.treebank import Treebank
-    from ..jobs.schedule import SweepResult
+    from ..scoring.sweeps.schedule import SweepResult
 
 
 class Options(ClusterOptions, PlanOptions, ModelAndGold, total=False):
@@ -66,9 +66,9 @@ def sweep(
         except AttnDepsError as error:  # the other treebanks are still scored
             unread[str(data if is_named(data) else getattr(data, "name", "Docs"))] = str(error)
 
-    from ..jobs.schedule import Sweep
-    from ..run.studies import save_sweep
-    from ..stats.study import group_runs, run_notes
+    from ..scoring.runs.studies import save_sweep
+    from ..scoring.significance.study import group_runs, run_notes
+    from ..scoring.sweeps.schedule import Sweep
 
     with working_folder(path_or_none(output), SWEEP) as folder:
         job = Sweep(folder, cluster, Progress(log=log), shard_size)

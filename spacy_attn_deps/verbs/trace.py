@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 from ..causal.pairs import Pairs, load_pairs
 from ..corpus.reader import Data, Reader
 from ..errors import AttnDepsError, ModelError, note
-from ..jobs.runners import Cluster, working_folder
 from ..models.reference import ModelRef, Tokenizer
 from ..output.folders import write_folder
 from ..output.ledger import TRACE, cell_folder
@@ -18,6 +17,7 @@ from ..progress import Progress
 from ..scoring.ablation import scoring_name
 from ..scoring.plan import Plan
 from ..tuning import checkpoints as series
+from ..workers import Cluster, working_folder
 from .options import (
     ClusterOptions,
     GoldOptions,
@@ -88,8 +88,8 @@ def trace(
         else series.of_revisions(like, several(revision))
     )
 
-    from ..jobs.schedule import Sweep
     from ..models.language_model import check_has_head
+    from ..scoring.sweeps.schedule import Sweep
     from ..tuning.page import trace_page
     from ..tuning.pair_scores import pair_accuracies
     from ..tuning.roles import follow

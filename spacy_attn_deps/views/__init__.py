@@ -1,1 +1,1 @@
-"""Tables, figures, trees and pages. They draw results, and compute none."""
+"""What all pages share: trees, tables, charts and templates."""

@@ -10,7 +10,7 @@ from rich import box
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from ..scoring.metrics import FREQUENT
+from ..core.bootstrap import FREQUENT
 from ..wording import Answer, interval_text, listing, p_text, percent_text, printable
 from .escape import for_csv, for_latex
 

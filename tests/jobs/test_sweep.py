@@ -10,7 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from spacy_attn_deps import AttnDepsError, read_run, sweep
-from spacy_attn_deps.jobs import runners
+from spacy_attn_deps import workers as runners
 
 from ..helpers import SAMPLE, answering, cli, error_of, files_of
 

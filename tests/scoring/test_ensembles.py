@@ -9,9 +9,9 @@ import spacy
 import spacy_attn_deps as ad
 from spacy_attn_deps.core.heads import Grid
 from spacy_attn_deps.pipeline.training_data import ConlluCorpus
-from spacy_attn_deps.scoring import ensembles, weighting
-from spacy_attn_deps.stats.study import Study
-from spacy_attn_deps.views.findings import findings, headline
+from spacy_attn_deps.scoring.accuracy import ensembles, weighting
+from spacy_attn_deps.scoring.report.findings import findings, headline
+from spacy_attn_deps.scoring.significance.study import Study
 
 from ..helpers import SAMPLE, cli, gold_matrices, heads_of, own_pipeline, rows_of, udeval
 

@@ -7,10 +7,10 @@ from spacy_attn_deps.core.bootstrap import ratio_interval
 from spacy_attn_deps.core.gold import Gold
 from spacy_attn_deps.core.heads import Grid
 from spacy_attn_deps.parser.evaluation.attachment import calibration_error, score_attachment
-from spacy_attn_deps.scoring.baselines import score_baselines
-from spacy_attn_deps.scoring.folds import choose_heads
-from spacy_attn_deps.scoring.hits import Hits, mark_hits
-from spacy_attn_deps.scoring.metrics import score_best, score_heldout
+from spacy_attn_deps.scoring.accuracy.baselines import score_baselines
+from spacy_attn_deps.scoring.accuracy.folds import choose_heads
+from spacy_attn_deps.scoring.accuracy.hits import Hits, mark_hits
+from spacy_attn_deps.scoring.accuracy.metrics import score_best, score_heldout
 from spacy_attn_deps.scoring.protocols import HELDOUT
 
 TREE, RELATIONS = np.array([1, 2, -1, 2]), ["det", "nsubj", "root", "punct"]

@@ -1,8 +1,8 @@
 import numpy as np
 
-from spacy_attn_deps.scoring import tally
-from spacy_attn_deps.scoring.matrices import open_matrices
+from spacy_attn_deps.scoring.accuracy import tally
 from spacy_attn_deps.scoring.protocols import HELDOUT
+from spacy_attn_deps.scoring.runs.matrices import open_matrices
 
 
 def test_many_threads_give_the_tally_of_one(sample, monkeypatch):

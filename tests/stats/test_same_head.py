@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.scoring.folds import evidence
-from spacy_attn_deps.stats.comparison import _find_cause
-from spacy_attn_deps.stats.significance import Contender, answer, paired_difference
-from spacy_attn_deps.views.report import Contents, render_page
+from spacy_attn_deps.scoring.accuracy.folds import evidence
+from spacy_attn_deps.scoring.report.page import Contents, render_page
+from spacy_attn_deps.scoring.significance.comparison import _find_cause
+from spacy_attn_deps.scoring.significance.paired import Contender, answer, paired_difference
 
 from ..made_runs import level, marked_run, near_and_far, part
 from ..views.tabled import assert_findings_are_tabled, findings_of, tables_of

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from spacy_attn_deps.scoring.folds import evidence
-from spacy_attn_deps.stats.significance import (
+from spacy_attn_deps.scoring.accuracy.folds import evidence
+from spacy_attn_deps.scoring.significance.paired import (
     Contender,
     holm,
     max_statistic_p,

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.stats.study import group_runs
-from spacy_attn_deps.stats.transfer import transfers
+from spacy_attn_deps.scoring.significance.study import group_runs
+from spacy_attn_deps.scoring.significance.transfer import transfers
 
 from ..helpers import SAMPLE, cli
 from ..made_runs import level, marked_run, part

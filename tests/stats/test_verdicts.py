@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.stats.comparison import judge_family
-from spacy_attn_deps.stats.position import leads_over_distance
-from spacy_attn_deps.stats.significance import Contender
-from spacy_attn_deps.stats.study import Comparison, Study
-from spacy_attn_deps.stats.verdicts import beats_position, mnli_helps, near_chain
-from spacy_attn_deps.views.findings import findings, headline
+from spacy_attn_deps.scoring.report.findings import findings, headline
+from spacy_attn_deps.scoring.significance.comparison import judge_family
+from spacy_attn_deps.scoring.significance.paired import Contender
+from spacy_attn_deps.scoring.significance.position import leads_over_distance
+from spacy_attn_deps.scoring.significance.study import Comparison, Study
+from spacy_attn_deps.scoring.significance.verdicts import beats_position, mnli_helps, near_chain
 
 from ..helpers import gold_matrices
 
@@ -108,7 +108,7 @@ def test_a_score_from_several_heads_is_called_cross_validated(sample):
 
 
 def test_a_large_family_takes_no_more_resamples_and_still_finds_a_difference(monkeypatch):
-    from spacy_attn_deps.stats import comparison
+    from spacy_attn_deps.scoring.significance import comparison
 
     monkeypatch.setattr(comparison, "_RESAMPLES", 200)
     ones, choices = np.ones((40, 1), int), np.zeros(5, int)

@@ -78,7 +78,7 @@ def test_a_failed_run_leaves_the_earlier_one(tiny, run_folders, tmp_path, monkey
     def fill_up(contents):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("spacy_attn_deps.views.report.render_page", fill_up)
+    monkeypatch.setattr("spacy_attn_deps.scoring.report.page.render_page", fill_up)
     options = ["--model", tiny(), "--limit", 5, "--output", folder]
     assert "No space left" in cli("evaluate", "sample", *options, code=1).stderr
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == before

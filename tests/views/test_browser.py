@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.stats.study import full_name, group_runs
-from spacy_attn_deps.views.report import Contents, link_to, render_page
+from spacy_attn_deps.scoring.report.page import Contents, link_to, render_page
+from spacy_attn_deps.scoring.significance.study import full_name, group_runs
 
 from ..helpers import REPOSITORY, SAMPLE, conllu
 from .browsing import (

@@ -6,11 +6,11 @@ from xml.etree import ElementTree
 import pytest
 
 import spacy_attn_deps as ad
+from spacy_attn_deps.scoring.report.page import Contents, render_page
+from spacy_attn_deps.scoring.significance.study import group_runs
 from spacy_attn_deps.scoring.tracing import Estimate
-from spacy_attn_deps.stats.study import group_runs
 from spacy_attn_deps.tuning.page import trace_page
 from spacy_attn_deps.tuning.roles import follow
-from spacy_attn_deps.views.report import Contents, render_page
 from spacy_attn_deps.views.templating import render_template
 
 from ..helpers import SAMPLE, conllu

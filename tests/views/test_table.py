@@ -7,7 +7,7 @@ import warnings
 import pytest
 from rich.console import Console
 
-from spacy_attn_deps.stats.study import short_names
+from spacy_attn_deps.scoring.significance.study import short_names
 from spacy_attn_deps.views.chart import Chart
 from spacy_attn_deps.views.table import Table, percent
 

@@ -1,0 +1,1 @@
+"""Scores every head, ensemble and baseline against gold trees."""

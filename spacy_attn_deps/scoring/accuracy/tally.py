@@ -1,0 +1,119 @@
+"""Every head against gold trees, in one streaming pass."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...core.heads import Grid
+from ...core.spool import spooled_zeros
+from ...corpus.sentence import Sentence
+from ...models.request import Pooled, Request, passages_of
+from ...progress import Advance
+from ..protocols import PROTOCOLS, Protocol, Stream
+from .ensembles import Ensembled
+from .hits import mark_hits
+
+if TYPE_CHECKING:
+    from ...models.encoder import Encoder
+
+_CELLS_A_THREAD = 2**20  # several sentences, so that threads seldom wait for the slowest
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What is kept of some sentences once their attention is gone, by protocol.
+
+    marks: (words, heads). links: (words, decodings, heads), where they were asked for.
+    unknown: how many words the model's vocabulary lacks.
+    ensemble: where one was asked for. The tally then covers a whole treebank.
+    """
+
+    grid: Grid
+    marks: dict[Protocol, np.ndarray]
+    links: dict[Protocol, np.ndarray]
+    unknown: int = 0
+    ensemble: Ensembled | None = None
+
+
+def read_all_heads(
+    encoder: "Encoder",
+    sentences: Sequence[Sentence],
+    protocols: Sequence[Protocol],
+    chunk: int,
+    precision: str = "float32",
+) -> Stream:
+    """`chunk` sentences at a time are sorted by length and batched."""
+    poolings = tuple(dict.fromkeys(protocol.pooling for protocol in protocols))
+    request = Request(encoder.grid.all(), poolings, precision=precision)
+    for start in range(0, len(sentences), chunk):
+        for index, pooled in encoder.read(passages_of(sentences[start : start + chunk]), request):
+            yield start + index, pooled
+
+
+def tally_stream(
+    stream: Stream,
+    sentences: Sequence[Sentence],
+    grid: Grid,
+    protocols: Sequence[Protocol] = PROTOCOLS,
+    *,
+    keep_links: bool = True,
+    advance: Advance | None = None,
+    threads: int = 1,
+) -> Tally:
+    """stream: each sentence's position and attention, in any order. threads: to decode on."""
+    borders = np.cumsum([0, *map(len, sentences)])
+    words, smallest = borders[-1], np.min_scalar_type(-max(map(len, sentences)))
+    marks = {protocol: spooled_zeros((words, grid.size), np.uint8) for protocol in protocols}
+    links = {
+        protocol: spooled_zeros((words, len(protocol.decodings), grid.size), smallest)
+        for protocol in (protocols if keep_links else ())
+    }
+
+    def record(item: tuple[int, Pooled]) -> int:
+        index, pooled = item
+        gold, rows = sentences[index].governors, slice(borders[index], borders[index + 1])
+        for protocol in protocols:
+            decoded = protocol.decode(pooled[protocol.pooling], gold)
+            marks[protocol][rows] = mark_hits(decoded, gold)
+            if keep_links:
+                links[protocol][rows] = decoded.transpose(2, 0, 1)
+        return pooled[protocols[0].pooling].unknown
+
+    # A user's own decoding may not be safe on threads.
+    if any(type(protocol) is not Protocol for protocol in protocols):
+        threads = 1
+    unknown = 0
+    with ThreadPoolExecutor(threads) as pool:
+        # The model waits meanwhile, since its own threads need every core.
+        for group in _groups(stream, _CELLS_A_THREAD * threads if threads > 1 else 0):
+            unknown += sum((pool.map if len(group) > 1 else map)(record, group))
+            if advance:
+                advance(len(group))
+            group.clear()
+    return Tally(grid, marks, links, unknown)
+
+
+def _groups(stream: Stream, cells: int) -> Iterator[list[tuple[int, Pooled]]]:
+    """Each ends with the sentence that brings it to so many weights."""
+    group, held = [], 0
+    for index, pooled in stream:
+        group.append((index, pooled))
+        held += sum(attention.weights.size for attention in pooled.values())
+        if held >= cells:
+            yield group
+            group, held = [], 0
+    if group:
+        yield group
+
+
+def join_tallies(tallies: Sequence[Tally]) -> Tally:
+    def joined(parts: list[dict[Protocol, np.ndarray]]) -> dict[Protocol, np.ndarray]:
+        return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+
+    if len(tallies) == 1:
+        return tallies[0]
+    marks, links = joined([t.marks for t in tallies]), joined([t.links for t in tallies])
+    return Tally(tallies[0].grid, marks, links, sum(tally.unknown for tally in tallies))

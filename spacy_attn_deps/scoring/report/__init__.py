@@ -1,0 +1,1 @@
+"""Turns runs into findings, tables, figures and a page."""

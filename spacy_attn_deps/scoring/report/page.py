@@ -1,0 +1,213 @@
+"""A report: which tables and figures it has, as one page that needs no network and as files."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path, PurePath
+from urllib.parse import quote
+
+from ...core.heads import Head
+from ...core.trees import UNANNOTATED
+from ...corpus.languages import language_of_file
+from ...output.ledger import REPORT, cell_folder
+from ...views.arcs import NO_ARROWS, arcs_of, gold_arcs, legend_of
+from ...views.chart import Chart
+from ...views.drawings import Drawing, Drawings
+from ...views.export import exported
+from ...views.table import Table
+from ...views.templating import render_template
+from ...wording import counted
+from ..protocols import HELDOUT
+from ..record import Record
+from ..significance.study import Study, group_runs, numbered, run_notes
+from ..significance.transfer import Transfer, transfers
+from . import tables
+from .comparison_tables import comparison_details, comparison_items
+from .figures import size_chart, study_charts
+from .findings import findings, headline
+from .heatmap import heatmap_data
+from .transfer import transfer_chart, transfer_details, transfer_findings, transfer_table
+
+_TEMPLATES = Path(__file__).parent / "templates"
+
+
+@dataclass(frozen=True)
+class Section:
+    """details: long tables, which the page folds away."""
+
+    title: str
+    items: list[Table | Chart]
+    details: list[Table]
+
+
+@dataclass(frozen=True)
+class Contents:
+    studies: Sequence[Study]
+    transfers: list[Transfer]
+    summary: Table
+    sections: list[Section]
+
+    @classmethod
+    def of(cls, studies: Sequence[Study]) -> "Contents":
+        carried = transfers(studies)
+        names = _file_names([transfer.model for transfer in carried])
+        across = list(map(_transfer_section, carried, names))
+        if len(studies) == 1:
+            summary, sections = tables.summary_table(studies[0]), list(_sections(studies[0]))
+            return cls(studies, carried, summary, [*sections, *across])
+        names = _file_names([study.treebank for study in studies])
+        sections = list(map(_brief_section, studies, names))
+        return cls(studies, carried, tables.treebank_table(studies), [*across, *sections])
+
+    @property
+    def findings(self) -> list[str]:
+        own = findings(self.studies[0]) if len(self.studies) == 1 else map(headline, self.studies)
+        return [*chain.from_iterable(map(transfer_findings, self.transfers)), *own]
+
+    def files(self) -> dict[str, bytes]:
+        parts = [item for section in self.sections for item in [*section.items, *section.details]]
+        return exported([self.summary, *parts])
+
+
+def render_page(
+    contents: Contents, notes: Sequence[str] = (), links: Mapping[Record, str] | None = None
+) -> str:
+    """links: the address of each run's own report, as `link_to` gives it."""
+    studies = contents.studies
+    notes = [*notes, *(note for study in studies for note in study.notes)]
+    single = len(studies) == 1
+    listed = [(label, run) for study in studies for label, run in study.runs.items()]
+    runs = studies[0].runs if single else _by_treebank(studies)
+    subject = next(iter(runs)) if len(runs) == 1 else counted(len(runs), "run")
+    return render_template(
+        "report.html",
+        _TEMPLATES,
+        title=f"{subject} on {studies[0].treebank if single else f'{len(studies)} treebanks'}",
+        counts=studies[0].first.counts if single else None,
+        notes=list(dict.fromkeys([*notes, *run_notes(studies)])),
+        findings=contents.findings,
+        verdicts=[verdict for study in studies for verdict in study.verdicts],
+        contents=contents,
+        runs=runs,
+        counted=counted,
+        listed=listed,
+        links=links or {},
+        examples=[_fixed_trees(*study.best, 3 if single else 1) for study in studies],
+        data=heatmap_data(runs, [label for label, _ in listed]),
+    )
+
+
+def _by_treebank(studies: Sequence[Study]) -> dict[str, Record]:
+    """The treebank comes first, since a menu cuts off the end of a long name."""
+    names = [study.treebank for study in studies]
+    return {
+        f"{name}{f' ({number})' * (names.count(name) > 1)}: {label}": run
+        for number, (name, study) in enumerate(zip(names, studies, strict=True), 1)
+        for label, run in study.runs.items()
+    }
+
+
+def _file_names(names: Sequence[str]) -> list[str]:
+    """Each starts the names of files and anchors, which must not move when a sweep grows."""
+    return numbered([cell_folder("", name).name for name in names], "{}-{}")
+
+
+def link_to(run_folder: Path, page_folder: Path) -> str:
+    """Relative where it can be, so that the folders can move together."""
+    report = run_folder.resolve() / REPORT
+    try:
+        return quote(
+            os.fsencode(PurePath(os.path.relpath(report, page_folder.resolve())).as_posix())
+        )
+    except ValueError:  # on another of Windows's drives
+        return report.as_uri()
+
+
+def summary_html(run: Record) -> str:
+    """What a notebook shows of a run."""
+    (study,) = group_runs([run])
+    return render_template(
+        "summary.html",
+        _TEMPLATES,
+        headline=headline(study),
+        table=tables.summary_table(study),
+        notes=run.notes,
+    )
+
+
+def _sections(study: Study) -> Iterator[Section]:
+    *by_relation, by_layer = study_charts(study)
+    main, every = study.main_relations, list(study.first.gold.by_relation)
+    yield Section("Against the chain", [tables.chain_table(study, "chain-leads")], [])
+    if members := _members(study):
+        yield Section("Heads together", [size_chart(study, "ensemble-by-size"), *members], [])
+    names = [protocol.name for protocol in study.protocols]
+    first = tables.relation_table(study, names[0], main, "table-1-max-by-relation")
+    details = [
+        tables.relation_table(study, name, every, f"all-relations-{name}") for name in names[::-1]
+    ]
+    details += [
+        tables.distance_table(study, label, f"distance-leads-{number}")
+        for number, label in enumerate(study.runs, 1)
+        if study.leads[label]
+    ]
+    yield Section("Relations", [first, *by_relation, tables.distance_tally(study)], details)
+    yield Section("Layers and arc lengths", [by_layer, tables.length_table(study)], [])
+    for number, comparison in enumerate(study.comparisons, 1):
+        yield Section(
+            f"From {comparison.first} to {comparison.second}",
+            comparison_items(comparison, study, f"comparison-{number}"),
+            comparison_details(comparison, f"comparison-{number}"),
+        )
+
+
+def _transfer_section(transfer: Transfer, model: str) -> Section:
+    name = f"transfer-{model}"
+    return Section(
+        f"The heads of {transfer.label} across treebanks",
+        [transfer_chart(transfer, f"{name}-map"), transfer_table(transfer, name)],
+        [transfer_details(transfer, f"{name}-pairs")],
+    )
+
+
+def _members(study: Study, prefix: str = "") -> list[Table]:
+    return [
+        tables.members_table(label, run.heldout.ensemble, f"{prefix}ensemble-{number}")
+        for number, (label, run) in enumerate(study.runs.items(), 1)
+        if run.heldout.ensemble
+    ]
+
+
+def _brief_section(study: Study, treebank: str) -> Section:
+    prefix = f"{treebank}-"
+    summary = replace(tables.summary_table(study), name=f"{prefix}summary")
+    every = list(study.first.gold.by_relation)
+    relations = tables.relation_table(study, "heldout", every, f"{prefix}all-relations-heldout")
+    return Section(
+        study.treebank,
+        [summary, study_charts(study, prefix)[-1], *_members(study, prefix)],
+        [tables.chain_table(study, f"{prefix}chain-leads"), relations],
+    )
+
+
+def _fixed_trees(label: str, run: Record, most: int) -> Drawings:
+    """Trees that need no script, from the head that was chosen most often."""
+    held, gold, trees = run.heldout.mst, run.gold, {}
+    decoding = run.decodings.index((HELDOUT.name, held.attender))
+    directed = not run.is_causal
+    for shown in run.shown[:most]:
+        words = gold.words_of(shown.index)
+        governors = gold.governors[words].tolist()
+        links = shown.links[decoding, run.grid.position(Head(held.layer, held.head))].tolist()
+        trees[shown.index + 1] = Drawing.of(
+            shown.words,
+            arcs_of(links, None, governors, root=True, directed=directed),
+            gold_arcs(governors, gold.relations[words].tolist()),
+            lang=language_of_file(run.manifest["treebank"]),
+        )
+    caption = f"MST trees of head {held.name} of {label} on {run.manifest['treebank']}"
+    caption += f", with the {held.attender} attending." if directed else f". {NO_ARROWS}"
+    return Drawings(
+        trees, caption, legend_of(gaps=UNANNOTATED in gold.governors, directed=directed)
+    )

@@ -1,0 +1,1 @@
+"""Makes, saves, reads and compares the runs that users hold."""

@@ -1,0 +1,61 @@
+"""From a model and a treebank to a run."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...about import SHARD_SENTENCES
+from ...corpus.sentence import Sentence
+from ...corpus.treebank import Treebank
+from ...models.encoder import Encoder
+from ...models.fast.threads import thread_count
+from ...models.reference import ModelRef
+from ...models.resolve import describe_model, open_encoder
+from ...progress import SILENT, Progress
+from ..accuracy.passes import Passes, protocols_of, run_passes
+from ..accuracy.tally import read_all_heads
+from ..plan import Plan
+from .assembly import assemble_run
+from .run import Run
+
+
+def evaluate_model(
+    ref: ModelRef, scored: Treebank, dev: Treebank | None, plan: Plan, progress: Progress = SILENT
+) -> Run:
+    protocols_of(plan)  # a clash of names is refused before the model loads
+    encoder = open_encoder(ref)
+    if plan.random:
+        encoder.check_room_for_random()
+    precision, notes = encoder.precision_for(plan.precision)
+    plan, parts = replace(plan, precision=precision), [t.sentences for t in (scored, dev) if t]
+    trained, random = tally_model(encoder, parts, plan, progress), None
+    if plan.random:
+        random = tally_model(encoder.randomised(plan.seed), parts, plan, progress, keep_links=False)
+    ran = {"device": encoder.device.type, "precision": encoder.quantisation or precision}
+    return assemble_run(describe_model(encoder), scored, dev, trained, random, plan, ran, notes)
+
+
+def tally_model(
+    encoder: Encoder,
+    parts: Sequence[Sequence[Sentence]],
+    plan: Plan,
+    progress: Progress = SILENT,
+    *,
+    keep_links: bool = True,
+) -> Passes:
+    """parts: the scored sentences, and perhaps the dev ones."""
+    protocols = protocols_of(plan)
+    streams = [
+        read_all_heads(encoder, p, protocols, SHARD_SENTENCES, plan.precision) for p in parts
+    ]
+    title = f"{encoder.name}, layer by layer" if encoder.runner.stream else encoder.name
+    bar = progress.bar(title, sum(map(len, parts)))
+    with bar as move, encoder.runner.reporting(move) as advance:
+        return run_passes(
+            streams,
+            parts,
+            encoder.grid,
+            plan,
+            keep_links=keep_links,
+            advance=advance,
+            threads=thread_count(),
+        )

@@ -1,0 +1,153 @@
+"""Word-level matrices from any method, checked and made ready for our decoders."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+from typing import TypeVar
+
+import numpy as np
+
+from ...core.decoding import WordAttention
+from ...core.heads import Grid
+from ...core.pooling import Units
+from ...corpus.sentence import Sentence
+from ...errors import DataError
+from ...wording import counted
+from ..protocols import Stream
+from ..record import Record
+
+R = TypeVar("R", bound=Record)
+_SENTENCES_PROBED = 20
+
+
+@dataclass(frozen=True, repr=False)
+class SentenceAttention:
+    """One sentence's attention, as `read_attention` gives it.
+
+    Attributes:
+        words: The sentence's words.
+        weights: (layers, heads, attending word, attended word). A causal model's are not
+            mirrored. A word that the model cannot see has zeros.
+        outside: (layers, heads, words), the weight on special tokens.
+        layers: The model's own number of each layer.
+        causal: Whether each word sees only those before it.
+    """
+
+    words: list[str]
+    weights: np.ndarray
+    outside: np.ndarray
+    layers: tuple[int, ...] = field(default=())
+    causal: bool = False
+
+    @classmethod
+    def of(cls, words: Sequence[str], attention: WordAttention, grid: Grid) -> "SentenceAttention":
+        outside = np.zeros((grid.size, len(words)), np.float32)
+        outside[:, attention.units.first] = attention.outside.clip(0)
+        weights = attention.units.word_matrix(attention.weights)
+        return cls(
+            list(words),
+            weights.reshape(*grid.shape, len(words), len(words)),
+            outside.reshape(*grid.shape, -1),
+            grid.numbers,
+            attention.causal,
+        )
+
+    def __repr__(self) -> str:
+        return f"SentenceAttention({' '.join(self.words)!r}, weights of shape {self.weights.shape})"
+
+
+def open_matrices(
+    matrices: Iterable[object], sentences: Sequence[Sentence], causal: bool | None
+) -> tuple[Grid, bool, Stream]:
+    """The grid of the first sentence, whether the method is causal, and all sentences in turn."""
+    items = iter(matrices)
+    first = list(islice(items, _SENTENCES_PROBED))
+    arrays = _checked(chain(first, items), sentences)
+    probed = list(islice(arrays, _SENTENCES_PROBED))
+    grid = Grid(len(probed[0]), probed[0].shape[1], getattr(first[0], "layers", ()))
+    if causal is None:
+        causal = getattr(first[0], "causal", _looks_causal(probed))
+    stream: Stream = (
+        (index, {"mean": _as_attention(array.reshape(-1, *array.shape[2:]), bool(causal))})
+        for index, array in enumerate(chain(probed, arrays))
+    )
+    return grid, bool(causal), stream
+
+
+def note_if_reversed(run: R) -> R:
+    """The run, with a note if its trees avoid the gold arcs, as those of distances do."""
+    gold, uuas = run.gold, run.heldout.mst.uuas
+    # A random tree over n words holds any one pair of them with probability 2/n.
+    chance = float(np.mean(2 / gold.lengths[gold.sentence[gold.arcs]]))
+    standard_error = (chance * (1 - chance) / len(gold.arcs)) ** 0.5
+    if uuas >= min(2 / 3 * chance, chance - 3 * standard_error):
+        return run
+    message = (
+        f"{run.manifest['model']} scores {100 * uuas:.1f} UUAS, far below the {100 * chance:.1f} "
+        "that random trees get by chance. A larger value must mean a closer link, so if these "
+        "matrices are distances, where smaller means closer, negate them or subtract them from "
+        "their maximum."
+    )
+    return replace(run, metrics={**run.metrics, "notes": [message, *run.metrics["notes"]]})
+
+
+def _checked(matrices: Iterator[object], sentences: Sequence[Sentence]) -> Iterator[np.ndarray]:
+    """(layers, heads, words, words) for each sentence. A plain stack is one layer."""
+    leading = None
+    for index, sentence in enumerate(sentences):
+        text = " ".join(sentence.words[:8]) + " …" * (len(sentence) > 8)
+        where, words = f"Sentence {index + 1} ({sentence.origin}, {text!r})", len(sentence)
+        item = next(matrices, None)
+        if item is None:
+            raise DataError(
+                f"{where} has no matrix: {index} came for {counted(len(sentences), 'sentence')}. "
+                "Give one for each sentence, in order."
+            )
+        array = _as_array(item, where)
+        if not 2 <= array.ndim <= 4 or array.shape[-2:] != (words, words) or not array.size:
+            raise DataError(
+                f"{where} has {counted(words, 'word')}, and its matrices have shape {array.shape}. "
+                f"Give (k, {words}, {words}), over words and without special tokens."
+            )
+        if (leading := leading or array.shape[:-2] or (1,)) != (array.shape[:-2] or (1,)):
+            raise DataError(
+                f"{where} has matrices of shape {array.shape}, and the first sentence has a stack "
+                f"of {leading}. Give every sentence the same number."
+            )
+        if not np.isfinite(array).all():
+            raise DataError(f"{where} has NaN or infinity in its matrices. Give finite numbers.")
+        yield array.reshape((1,) * (4 - array.ndim) + array.shape)
+    if next(matrices, None) is not None:
+        raise DataError(
+            f"There are more matrices than the {counted(len(sentences), 'sentence')}, of which the "
+            f"last is {sentences[-1].origin}. Give one for each sentence, in order."
+        )
+
+
+def _as_array(item: object, where: str) -> np.ndarray:
+    item = item.weights if isinstance(item, SentenceAttention) else item
+    if hasattr(item, "detach"):  # a tensor, perhaps on a GPU or with a gradient
+        item = item.detach().cpu().double()
+    try:
+        array = np.asarray(item)
+        return array if array.dtype == np.float32 else array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"{where} has matrices that are no array of numbers.") from error
+
+
+def _looks_causal(arrays: Sequence[np.ndarray]) -> bool:
+    """Dense below the diagonal, and empty above it but for words that share a piece."""
+    weighted = [array.any((0, 1)) for array in arrays if array.shape[-1] > 3]
+    dense = [np.tril(w).sum() > 0.45 * w.size and not np.triu(w, 3).any() for w in weighted]
+    return 2 * sum(dense) > len(dense)
+
+
+def _as_attention(weights: np.ndarray, causal: bool) -> WordAttention:
+    """Among words that attend to themselves, one with no weight at all was never seen."""
+    seen = np.asarray(weights.any(0))
+    leads = np.asarray(seen.any(0) | seen.any(1))
+    if not leads.any() or not seen.diagonal()[leads].all():
+        leads[:] = True
+    units, nothing = Units.led_by(leads), np.zeros((0, 0))
+    weights = weights if leads.all() else weights[:, leads][:, :, leads]
+    return WordAttention(units, weights, nothing, nothing, causal)

@@ -1,1 +1,0 @@
-"""Tests between runs, their corrections, and the verdicts that follow."""
