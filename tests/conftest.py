@@ -27,12 +27,13 @@ if os.environ.get("PYTEST_XDIST_WORKER"):  # each worker has one core, for its c
 _DATA = os.environ.get("ATTN_DEPS_DATA")
 # `-m quick`: what needs no browser, no Dask, no download and little training.
 _QUICK = (
-    *("core/", "corpus/", "parser/", "run/", "cli/test_adapter", "cli/test_startup"),
+    *("core/", "corpus/", "parser/", "cli/test_adapter", "cli/test_startup"),
     *("models/test_encoder", "models/test_adapters", "models/test_tokenizers"),
     *("output/test_output", "output/test_ownership", "views/test_table"),
     *("pipeline/test_attn_deps", "pipeline/test_display", "pipeline/test_upstream"),
-    *("scoring/test_metrics", "stats/test_significance"),
-    *("verbs/test_evaluate", "verbs/test_parse", "verbs/test_ablate", "verbs/test_finetune"),
+    *("scoring/accuracy/test_metrics", "scoring/significance/test_paired", "scoring/runs/test_run"),
+    *("verbs/test_evaluate", "verbs/test_parse"),
+    *("causal/test_ablate", "causal/test_pairs", "tuning/test_finetune"),
 )
 _LONGEST = ("test_real_model.py", "test_project.py", "test_interrupts.py", "test_sweep.py")
 

@@ -13,7 +13,7 @@ from spacy_attn_deps.scoring.accuracy import ensembles, weighting
 from spacy_attn_deps.scoring.report.findings import findings, headline
 from spacy_attn_deps.scoring.significance.study import Study
 
-from ..helpers import SAMPLE, cli, gold_matrices, heads_of, own_pipeline, rows_of, udeval
+from ...helpers import SAMPLE, cli, gold_matrices, heads_of, own_pipeline, rows_of, udeval
 
 
 def halves(treebank, seed=0):

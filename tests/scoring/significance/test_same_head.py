@@ -9,8 +9,8 @@ from spacy_attn_deps.scoring.report.page import Contents, render_page
 from spacy_attn_deps.scoring.significance.comparison import _find_cause
 from spacy_attn_deps.scoring.significance.paired import Contender, answer, paired_difference
 
+from ...views.tabled import assert_findings_are_tabled, findings_of, tables_of
 from ..made_runs import level, marked_run, near_and_far, part
-from ..views.tabled import assert_findings_are_tabled, findings_of, tables_of
 
 
 def compared(*runs):

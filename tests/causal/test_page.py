@@ -5,9 +5,9 @@ import spacy_attn_deps as ad
 from spacy_attn_deps.causal.page import ablation_page
 from spacy_attn_deps.views.templating import render_template
 
-from .. import planted
-from .browsing import NARROW, WIDE, saved, scrolls_sideways, text_of
-from .tabled import assert_findings_are_tabled, findings_of, tables_of
+from ..views.browsing import NARROW, WIDE, saved, scrolls_sideways, text_of
+from ..views.tabled import assert_findings_are_tabled, findings_of, tables_of
+from . import planted
 
 
 @pytest.fixture(scope="module")

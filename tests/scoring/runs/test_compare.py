@@ -6,8 +6,8 @@ import pytest
 
 from spacy_attn_deps import evaluate, load_treebank, read_run
 
-from ..helpers import cli, python
-from ..views.tabled import assert_findings_are_tabled
+from ...helpers import cli, python
+from ...views.tabled import assert_findings_are_tabled
 
 
 def comparisons(folder):

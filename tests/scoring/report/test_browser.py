@@ -12,8 +12,8 @@ import spacy_attn_deps as ad
 from spacy_attn_deps.scoring.report.page import Contents, link_to, render_page
 from spacy_attn_deps.scoring.significance.study import full_name, group_runs
 
-from ..helpers import REPOSITORY, SAMPLE, conllu
-from .browsing import (
+from ...helpers import REPOSITORY, SAMPLE, conllu
+from ...views.browsing import (
     ARABIC,
     CHINESE,
     NARROW,
@@ -29,7 +29,7 @@ from .browsing import (
     view_of,
     words_in,
 )
-from .tabled import assert_findings_are_tabled
+from ...views.tabled import assert_findings_are_tabled
 
 LABEL = "<i>$det</i>"
 

@@ -13,10 +13,10 @@ import transformers as hf
 import spacy_attn_deps as ad
 from spacy_attn_deps.tuning.roles import find_role
 
+from ..causal.test_ablate import PAIRS
 from ..examples import COLA, COLA_DEV
 from ..helpers import cli, error_of, gold_matrices, python, serve
 from ..tiny_models import save_tiny_model
-from .test_ablate import PAIRS
 
 
 def uuas_of(model):

@@ -9,10 +9,9 @@ import psutil
 import pytest
 from distributed import Client, LocalCluster
 
-from spacy_attn_deps import AttnDepsError, read_run, sweep
-from spacy_attn_deps import workers as runners
+from spacy_attn_deps import AttnDepsError, read_run, sweep, workers
 
-from ..helpers import SAMPLE, answering, cli, error_of, files_of
+from ...helpers import SAMPLE, answering, cli, error_of, files_of
 
 SHARDS_OF_25 = {"random": False, "shard_size": 25}
 
@@ -103,7 +102,7 @@ def test_local_workers(tiny, run_folders, tmp_path):
 
 
 def test_only_this_process_can_send_code_to_its_local_workers():
-    with runners.open_runner(runners.Cluster(workers=1)) as runner:
+    with workers.open_runner(workers.Cluster(workers=1)) as runner:
         address = runner._address
         for stranger in (address, address.replace("tls://", "tcp://")):
             with pytest.raises((OSError, TypeError)):
@@ -113,7 +112,7 @@ def test_only_this_process_can_send_code_to_its_local_workers():
 
 
 def test_an_absent_scheduler(tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr(runners, "_CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         options = ["--scheduler", f"tcp://127.0.0.1:{closed.getsockname()[1]}", "-o", tmp_path]
@@ -122,14 +121,14 @@ def test_an_absent_scheduler(tiny, tmp_path, monkeypatch):
 
 
 def test_a_scheduler_without_workers_and_one_that_is_lost(tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr(runners, "_CONNECT_SECONDS", 1)
+    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 1)
     addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=0, **addresses) as cluster:
         options = ["--scheduler", cluster.scheduler_address, "--wait", 0.2, "-o", tmp_path]
         assert "no workers" in error_of(
             "sweep", "--model", tiny(), "--treebank", "sample", *options
         )
-        with runners.open_runner(runners.Cluster(scheduler=cluster.scheduler_address)) as runner:
+        with workers.open_runner(workers.Cluster(scheduler=cluster.scheduler_address)) as runner:
             runner.submit(int, "ticket", 0)
             cluster.close()
             with pytest.raises(AttnDepsError, match="was lost"):

@@ -10,9 +10,9 @@ import spacy_attn_deps as ad
 from spacy_attn_deps.scoring.significance.study import group_runs
 from spacy_attn_deps.scoring.significance.transfer import transfers
 
-from ..helpers import SAMPLE, cli
+from ...helpers import SAMPLE, cli
+from ...views.tabled import assert_findings_are_tabled, findings_of
 from ..made_runs import level, marked_run, part
-from ..views.tabled import assert_findings_are_tabled, findings_of
 
 
 @pytest.fixture(scope="module")

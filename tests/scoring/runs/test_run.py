@@ -14,7 +14,7 @@ import typer
 import spacy_attn_deps as ad
 from spacy_attn_deps.cli import app
 
-from ..helpers import error_of, files_of, gold_matrices, rows_of
+from ...helpers import error_of, files_of, gold_matrices, rows_of
 
 
 @pytest.fixture(scope="module")

@@ -9,9 +9,9 @@ import transformers as hf
 import spacy_attn_deps as ad
 from spacy_attn_deps.causal.page import ablation_findings
 
-from .. import planted
 from ..helpers import cli, error_of
 from ..tiny_models import save_tiny_model
+from . import planted
 
 PAIRS = [
     ("the dog has run far", "the dog have run far", "one"),

@@ -11,7 +11,7 @@ from spacy_attn_deps.scoring.significance.position import leads_over_distance
 from spacy_attn_deps.scoring.significance.study import Comparison, Study
 from spacy_attn_deps.scoring.significance.verdicts import beats_position, mnli_helps, near_chain
 
-from ..helpers import gold_matrices
+from ...helpers import gold_matrices
 
 
 def positional(sentence, offset, edge, generator):

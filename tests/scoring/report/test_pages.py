@@ -13,10 +13,10 @@ from spacy_attn_deps.tuning.page import trace_page
 from spacy_attn_deps.tuning.roles import follow
 from spacy_attn_deps.views.templating import render_template
 
-from ..helpers import SAMPLE, conllu
+from ...helpers import SAMPLE, conllu
+from ...views.browsing import NARROW, WIDE, is_on_screen, saved, scrolls_sideways, text_of, view_of
+from ...views.tabled import assert_findings_are_tabled, findings_of, tables_of, untabled
 from ..made_runs import level, marked_run
-from .browsing import NARROW, WIDE, is_on_screen, saved, scrolls_sideways, text_of, view_of
-from .tabled import assert_findings_are_tabled, findings_of, tables_of, untabled
 
 pytestmark = pytest.mark.parametrize("width", [WIDE, NARROW])
 _ONE_OF_MANY = r"(?<![\w.,-])1 (\w+ )?(sentence|word|arc|head|run|test|relation|model)s\b"
