@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.heads import Grid
-from ..scoring.ablation import Ablation, PairScores, score_pairs
+from ..core.heads import Grid, Head
+from ..scoring.ablation import Ablation, PairScores
 from .controls import Heads, Rivals, draw_rivals
 from .effects import associate, judge_changes, judge_heads
 from .pairs import Pair
@@ -75,7 +75,7 @@ class Experiment:
             notes=notes,
             pairs=len(pairs),
             left_out=left_out,
-            whole=score_pairs((), whole, phenomena),
+            whole=_score_pairs((), whole, phenomena),
             by_pair=self._columns(scores, pairs),
         )
         if self.chosen:
@@ -92,7 +92,7 @@ class Experiment:
         phenomena: np.ndarray,
     ) -> Ablation:
         def scored(heads: Heads) -> PairScores:
-            return score_pairs(heads, margins[heads], phenomena)
+            return _score_pairs(heads, margins[heads], phenomena)
 
         names, controls = list(result.whole.by_phenomenon), self.rivals.controls
         groups = [np.ones(len(whole), bool), *(phenomena == name for name in names)]
@@ -134,3 +134,15 @@ class Experiment:
             if heads:
                 columns[f"margin {' '.join(map(str, heads))}"] = (good - bad).tolist()
         return columns
+
+
+def _score_pairs(heads: Sequence[Head], margins: np.ndarray, phenomena: np.ndarray) -> PairScores:
+    """Sum up the (pairs,) margins that the model has with these heads replaced."""
+    groups = {name: margins[phenomena == name] for name in sorted(set(phenomena.tolist()))}
+    return PairScores(
+        heads=list(map(str, heads)),
+        accuracy=float((margins > 0).mean()),
+        margin=float(margins.mean()),
+        by_phenomenon={name: float((found > 0).mean()) for name, found in groups.items()},
+        margin_by_phenomenon={name: float(found.mean()) for name, found in groups.items()},
+    )

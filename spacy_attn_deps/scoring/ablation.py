@@ -4,25 +4,12 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from ..core.heads import Head
 from ..errors import AttnDepsError, check_choice
 from ..wording import Answer, counted
 from .results import NamedHead
 
 if TYPE_CHECKING:
     import pandas
-
-# Kauf and Ivanova (2023) mask the rest of a word with each piece. These are minicons' names.
-MASKINGS = ("within_word_l2r", "original")
-
-
-def scoring_name(causal: bool, masking: str = MASKINGS[0]) -> str:
-    """How sentences were scored, as a manifest says it."""
-    if causal:
-        return "log-probability"
-    return "pseudo-log-likelihood" + ("" if masking == "original" else f", {masking}")
 
 
 @dataclass(frozen=True)
@@ -175,14 +162,3 @@ class Ablation:
         else:
             after = f"{self.ablated.accuracy:.1%} without {', '.join(self.ablated.heads)}"
         return f"Ablation({self.whole.accuracy:.1%} whole, {after})"
-
-
-def score_pairs(heads: Sequence[Head], margins: np.ndarray, phenomena: np.ndarray) -> PairScores:
-    groups = {name: margins[phenomena == name] for name in sorted(set(phenomena.tolist()))}
-    return PairScores(
-        heads=list(map(str, heads)),
-        accuracy=float((margins > 0).mean()),
-        margin=float(margins.mean()),
-        by_phenomenon={name: float((found > 0).mean()) for name, found in groups.items()},
-        margin_by_phenomenon={name: float(found.mean()) for name, found in groups.items()},
-    )

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..about import SHARD_SENTENCES
 from ..core.ensemble import Member
@@ -10,6 +10,10 @@ from ..core.gold import Gold
 from ..core.pooling import POOLINGS, Pooling
 from ..core.trees import ATTENDERS
 from ..corpus.sentence import Sentence
+from ..corpus.treebank import Treebank
+from ..models.reference import ModelRef
+from ..output.files import SEAL, OutputFile
+from ..output.records import make_manifest, record_text
 from .accuracy.ensembles import SHIPPED_SIZE, KeptFeatures, choose_members, draw_sample
 from .accuracy.hits import Hits
 from .accuracy.tally import read_all_heads, tally_stream
@@ -17,6 +21,30 @@ from .protocols import HELDOUT, Protocol
 
 if TYPE_CHECKING:
     from ..models.encoder import Encoder
+
+_SCHEMA = 1
+
+
+def find_best_heads(
+    refs: Sequence[ModelRef], data: Treebank, target: OutputFile | None
+) -> dict[str, Any]:
+    """Do the work of `heads`: find each model's best heads and ensemble, and write them."""
+    from ..models.resolve import open_encoder  # which imports torch
+
+    table = {}
+    for ref in refs:
+        encoder = open_encoder(ref)
+        table[ref.name] = {
+            "fingerprint": encoder.hashes.fingerprint,
+            "weights_hash": encoder.hashes.weights,
+            **best_heads(encoder, data.sentences),
+            "ensemble": [member.to_json() for member in best_ensemble(encoder, data.sentences)],
+        }
+    if target:
+        manifest = make_manifest({}, {"treebank": data}, {})
+        record = {"schema": _SCHEMA, "treebank": data.name, "manifest": manifest, "models": table}
+        target.write_sealed(record_text({**record, "checksum": SEAL}, target.path.parent))
+    return table
 
 
 def best_heads(

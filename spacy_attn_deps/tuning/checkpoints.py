@@ -12,7 +12,7 @@ from ..models.reference import ADAPTER_CONFIG, ModelRef
 Series = list[tuple[int, ModelRef]]
 
 
-def in_folder(folder: Path, like: ModelRef) -> Series:
+def series_in_folder(folder: Path, like: ModelRef) -> Series:
     """A Trainer's output. A checkpoint that has no tokenizer takes the one beside it."""
     series = []
     for path in folder.iterdir() if folder.is_dir() else ():
@@ -31,7 +31,7 @@ def in_folder(folder: Path, like: ModelRef) -> Series:
     return _in_order(series)
 
 
-def of_revisions(like: ModelRef, revisions: Sequence[str]) -> Series:
+def series_of_revisions(like: ModelRef, revisions: Sequence[str]) -> Series:
     """Revisions such as step1000 say their step. Others are numbered in the order given."""
     refs = [replace(like, revision=r, label=f"{like.name}@{r}") for r in dict.fromkeys(revisions)]
     pattern = re.compile(r"(?:step|checkpoint|ckpt|iter)[-_]?([0-9]+)(k?)|^([0-9]+)$", re.I)

@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from ..models.memory import float32_bytes, spell_size
 from ..models.reference import ModelRef, bytes_in
 from ..output.folders import check_folder, staged_folder
 from ..output.ledger import CHECKPOINT
-from ..output.records import make_manifest, record_text
+from ..output.records import Manifest, make_manifest, record_text
 from ..progress import Progress
 from ..wording import counted
 from .tasks import Task
@@ -32,7 +32,7 @@ SCHEMA = 1
 
 
 @dataclass(frozen=True)
-class Tuning:
+class TrainingSettings:
     """bfloat16: use mixed precision; None means where the hardware has it."""
 
     epochs: int = 3
@@ -46,12 +46,44 @@ class Tuning:
             raise AttnDepsError("The epochs, batch size and learning rate must be above zero.")
 
 
+class DevScores(TypedDict):
+    """A tuned model's scores on the dev examples that it was not trained on, if there are any."""
+
+    name: str
+    examples: int
+    accuracy: float | None
+    matthews: float | None
+
+
+class FinetuneRecord(TypedDict):
+    """What `finetune.json` holds.
+
+    inputs: all that decides the tuned weights, so that `paper` can tell whether to tune again.
+    truncated: how many examples of each split were cut to the model's length.
+    """
+
+    schema: int
+    manifest: Manifest
+    model: str
+    revision: str | None
+    tokenizer: str | None
+    trust_remote_code: bool
+    train: str
+    inputs: dict[str, object]
+    bfloat16: bool
+    labels: list[str]
+    label_counts: dict[str, int]
+    truncated: dict[str, int]
+    notes: list[str]
+    dev: DevScores
+
+
 class Tuned(NamedTuple):
     """A tuned model and its tokenizer, with the record that is saved as finetune.json."""
 
     model: "PreTrainedModel | None"
     tokenizer: "PreTrainedTokenizerBase | None"
-    record: dict[str, Any]
+    record: FinetuneRecord
 
     @property
     def dev_scores(self) -> str:
@@ -65,14 +97,16 @@ def tune(
     ref: ModelRef,
     training: Task,
     development: Task,
-    tuning: Tuning,
+    tuning: TrainingSettings,
     output: Path | None,
     progress: Progress,
     *,
     checkpoints: int = 0,
     reuse: bool = False,
 ) -> Tuned:
-    """Keep the model after the last epoch, so that the dev data chooses nothing.
+    """Do the work of `finetune`: train a classifier, score it on the dev data and save it.
+
+    The model after the last epoch is kept, so the dev data chooses nothing.
 
     checkpoints: how many to keep in `output`, evenly spaced, beside the one before any step.
     reuse: keep what `output` holds, if it came from the same model, data and settings.
@@ -90,7 +124,7 @@ def tune(
             [*training.files, *development.files, *ref.folders],
         )
     classifier = Classifier(ref, labels, choose_device(ref.gpu_id), tuning.seed)
-    inputs = {
+    inputs: dict[str, object] = {
         "model_hash": fingerprint(classifier.module.base_model),
         "weights_hash": weights_hash(classifier.module.base_model),
         "train_hash": training.digest,
@@ -103,41 +137,23 @@ def tune(
     bfloat16 = has_fast_bfloat16(classifier.device) if tuning.bfloat16 is None else tuning.bfloat16
     train_inputs, train_cut = classifier.encode(training.texts)
     dev_inputs, dev_cut = classifier.encode(held_out.texts)
-    steps = tuning.epochs * math.ceil(len(train_inputs) / tuning.batch_size)
-    kept = set(np.linspace(0, steps, checkpoints + 1).round().tolist()) if checkpoints else set()
     with staged_folder(output, CHECKPOINT) if output else nullcontext() as folder:
-
-        def keep(step: int) -> None:
-            if folder and step in kept:
-                classifier.save(folder / f"checkpoint-{step}")
-
-        with progress.bar("Fine-tuning", steps) as advance:
-
-            def after_step(step: int) -> None:
-                keep(step)
-                advance(1)
-
-            keep(0)
-            classifier.train(
-                train_inputs,
-                np.searchsorted(labels, training.labels),
-                epochs=tuning.epochs,
-                batch_size=tuning.batch_size,
-                learning_rate=tuning.learning_rate,
-                bfloat16=bfloat16,
-                after_step=after_step,
-            )
+        targets = np.searchsorted(labels, training.labels)
+        used = replace(tuning, bfloat16=bfloat16)
+        _train(classifier, train_inputs, targets, used, progress, folder, checkpoints)
         predicted = classifier.predict(dev_inputs, tuning.batch_size) if dev_inputs else None
-        record = {
+        record: FinetuneRecord = {
             "schema": SCHEMA,
             "manifest": make_manifest(
                 {"model": ref.name, **ref.record, "revision": classifier.revision},
                 {"train": training, "dev": development},
-                {**asdict(tuning), "bfloat16": bfloat16, "checkpoints": checkpoints},
+                {**asdict(used), "checkpoints": checkpoints},
                 tuning.seed,
             ),
             "model": ref.name,
-            **ref.record,
+            "revision": ref.revision,
+            "tokenizer": ref.record["tokenizer"],
+            "trust_remote_code": ref.trust_remote_code,
             "train": training.name,
             "inputs": inputs,
             "bfloat16": bfloat16,
@@ -156,6 +172,41 @@ def tune(
     return Tuned(classifier.module, classifier.tokenizer, record)
 
 
+def _train(
+    classifier: Classifier,
+    inputs: list[dict[str, Any]],
+    targets: np.ndarray,
+    tuning: TrainingSettings,
+    progress: Progress,
+    folder: Path | None,
+    checkpoints: int,
+) -> None:
+    """Train under a progress bar, and keep evenly spaced checkpoints in `folder`."""
+    steps = tuning.epochs * math.ceil(len(inputs) / tuning.batch_size)
+    kept = set(np.linspace(0, steps, checkpoints + 1).round().tolist()) if checkpoints else set()
+
+    def keep(step: int) -> None:
+        if folder and step in kept:
+            classifier.save(folder / f"checkpoint-{step}")
+
+    with progress.bar("Fine-tuning", steps) as advance:
+
+        def after_step(step: int) -> None:
+            keep(step)
+            advance(1)
+
+        keep(0)
+        classifier.train(
+            inputs,
+            targets,
+            epochs=tuning.epochs,
+            batch_size=tuning.batch_size,
+            learning_rate=tuning.learning_rate,
+            bfloat16=bool(tuning.bfloat16),
+            after_step=after_step,
+        )
+
+
 def _check_fits(ref: ModelRef, classifier: Classifier) -> None:
     needed = float32_bytes(classifier.module.parameters())
     if needed > (bytes_in(ref.max_memory) or needed):
@@ -165,7 +216,7 @@ def _check_fits(ref: ModelRef, classifier: Classifier) -> None:
         )
 
 
-def _dev_scores(dev: Task, labels: list[str], predicted: np.ndarray | None) -> dict[str, Any]:
+def _dev_scores(dev: Task, labels: list[str], predicted: np.ndarray | None) -> DevScores:
     gold = np.searchsorted(labels, dev.labels)
     return {
         "name": dev.name,
@@ -175,7 +226,7 @@ def _dev_scores(dev: Task, labels: list[str], predicted: np.ndarray | None) -> d
     }
 
 
-def _earlier_record(output: Path, inputs: dict[str, Any]) -> dict[str, Any] | None:
+def _earlier_record(output: Path, inputs: dict[str, object]) -> FinetuneRecord | None:
     try:
         record = json.loads((output / RECORD).read_bytes())
         known = {"weights_hash": inputs["weights_hash"], **record["inputs"]}  # version 1 has none

@@ -10,13 +10,13 @@ import numpy as np
 
 from ..causal.likelihood import PairScorer
 from ..causal.pairs import MinimalPairs
+from ..causal.settings import MASKINGS
 from ..core.bootstrap import ratio_interval
 from ..models.language_model import LanguageModel
 from ..models.reference import ModelRef
 from ..output.files import write_file
 from ..output.ledger import cell_folder
 from ..output.records import to_json
-from ..scoring.ablation import MASKINGS
 from ..scoring.runs.run import Run
 from ..scoring.sweeps.schedule import Sweep
 from ..scoring.tracing import Estimate

@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ..corpus.cells import Row
 from ..corpus.labels import merge_cases
@@ -237,3 +238,27 @@ def _find_columns(header: list[str]) -> list[int]:
     label = next((name for name in _LABEL_COLUMNS if name in header), None)
     text = next((names for names in _TEXT_COLUMNS if set(names) <= set(header)), None)
     return [header.index(name) for name in (label, *text)] if label and text else []
+
+
+class TaskSplits(NamedTuple):
+    """A task's training and dev data, with the name that the training data was given by."""
+
+    source: str
+    train: Task
+    dev: Task
+
+    @classmethod
+    def read(cls, train: str, dev: str, encoding: str | None) -> "TaskSplits":
+        return cls(train, load_task(train, encoding=encoding), load_task(dev, encoding=encoding))
+
+
+def mnli_files(glue: Path) -> tuple[str, str]:
+    """Find MNLI's training and dev files in GLUE's folder, or in its MNLI folder."""
+    folder = glue / "MNLI" if (glue / "MNLI").is_dir() else glue
+    training, development = folder / "train.tsv", folder / "dev_matched.tsv"
+    if not (training.is_file() and development.is_file()):
+        raise DataError(
+            f"{glue} does not hold MNLI's train.tsv and dev_matched.tsv. Give GLUE's folder, "
+            "unpacked, or the MNLI folder in it."
+        )
+    return str(training), str(development)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
-from ..errors import AttnDepsError, note
+from ..errors import AttnDepsError
 from ..output.folders import check_folder
 from ..output.ledger import COMPARISON
 from .options import Output, Place, Seed, given_runs, path_or_none
@@ -36,17 +36,6 @@ def compare(
     if folder:
         check_folder(folder, COMPARISON)
 
-    from ..scoring.runs.run import Run, read_run
-    from ..scoring.runs.studies import save_comparison
-    from ..scoring.significance.comparison import against_first, check_same_data, check_same_start
-    from ..scoring.significance.study import group_runs
+    from ..scoring.runs.compare import run_comparison
 
-    opened = [item if isinstance(item, Run) else read_run(item) for item in given]
-    names = [item.manifest["model"] if isinstance(item, Run) else str(item) for item in given]
-    check_same_data(opened, names)
-    check_same_start(opened, names)
-    study = against_first(group_runs(opened)[0], seed)
-    if folder:
-        save_comparison(study, folder, seed)
-    note(*study.notes, *(message for run in opened for message in run.notes))
-    return study
+    return run_comparison(given, folder, seed)

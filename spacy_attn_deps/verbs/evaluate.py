@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ..scoring.runs.run import Run
 
 
-class Options(PlanOptions, ModelAndGold, total=False):
+class EvaluateOptions(PlanOptions, ModelAndGold, total=False):
     pass
 
 
@@ -39,7 +39,7 @@ def evaluate(
     limit: Limit = None,
     protocols: Annotated["Sequence[Protocol] | None", Flag(python_only=True)] = None,
     progress: ShowProgress = False,
-    **options: Unpack[Options],
+    **options: Unpack[EvaluateOptions],
 ) -> "Run":
     """Score every attention head of a model against a treebank.
 
@@ -62,13 +62,9 @@ def evaluate(
     if folder:
         check_folder(folder, RUN, [*scored.files, *(on_dev.files if on_dev else ()), *ref.folders])
 
-    from ..scoring.runs.evaluation import evaluate_model
+    from ..scoring.runs.evaluation import run_evaluation
 
-    run = evaluate_model(ref, scored, on_dev, plan, Progress(progress))
-    if folder:
-        run.save(folder)
-    note(*run.notes)
-    return run
+    return run_evaluation(ref, scored, on_dev, plan, folder, Progress(progress))
 
 
 def _pud_or_sample(reader: Reader, limit: int | None, output: Path | None) -> Treebank:

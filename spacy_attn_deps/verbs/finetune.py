@@ -57,13 +57,13 @@ def finetune(
         for data in (train, dev)
     )
 
-    from ..tuning.finetuning import Tuning, tune
+    from ..tuning.finetuning import TrainingSettings, tune
 
     return tune(
         take(ModelRef, options, source=model),
         training,
         development,
-        Tuning(epochs, batch_size, learning_rate, seed, bfloat16),
+        TrainingSettings(epochs, batch_size, learning_rate, seed, bfloat16),
         path_or_none(output),
         Progress(progress),
         checkpoints=checkpoints,

@@ -5,12 +5,9 @@ from typing import Annotated, Any, Unpack
 from ..about import DEFAULT_MODEL
 from ..corpus.reader import Data, Reader
 from ..models.reference import Model, ModelRef
-from ..output.files import SEAL, OutputFile
-from ..output.records import make_manifest, record_text
+from ..output.files import OutputFile
 from .options import ModelAndGold, Output, several
 from .signature import Flag, take, verb
-
-_SCHEMA = 1
 
 
 @verb
@@ -37,20 +34,6 @@ def heads(
     if target := OutputFile.at(output, overwrite, "the heads are written as JSON"):
         target.check([*data.files, *(folder for ref in refs for folder in ref.folders)])
 
-    from ..models.resolve import open_encoder
-    from ..scoring.best_heads import best_ensemble, best_heads
+    from ..scoring.best_heads import find_best_heads
 
-    table = {}
-    for ref in refs:
-        encoder = open_encoder(ref)
-        table[ref.name] = {
-            "fingerprint": encoder.hashes.fingerprint,
-            "weights_hash": encoder.hashes.weights,
-            **best_heads(encoder, data.sentences),
-            "ensemble": [member.to_json() for member in best_ensemble(encoder, data.sentences)],
-        }
-    if target:
-        manifest = make_manifest({}, {"treebank": data}, {})
-        record = {"schema": _SCHEMA, "treebank": data.name, "manifest": manifest, "models": table}
-        target.write_sealed(record_text({**record, "checksum": SEAL}, target.path.parent))
-    return table
+    return find_best_heads(refs, data, target)

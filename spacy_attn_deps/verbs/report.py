@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from ..errors import AttnDepsError, note
+from ..errors import AttnDepsError
 from ..output.files import OutputFile
-from ..output.folders import check_apart, check_folder, write_folder
+from ..output.folders import check_apart, check_folder
 from ..output.ledger import EXPORT, LEDGER, REPORT, RUN, matching
 from .options import Output, Place, given_runs, path_or_none
 from .signature import Flag, verb
@@ -34,12 +34,8 @@ def report(
     if not (given := given_runs(runs)):
         raise AttnDepsError("There is no run to report. Give one or more.")
 
-    from ..scoring.record import Record
-    from ..scoring.report.page import Contents, link_to, render_page
-    from ..scoring.runs.run import Run, read_run
-    from ..scoring.runs.studies import runs_of_sweep
-    from ..scoring.significance.comparison import against_first
-    from ..scoring.significance.study import group_runs
+    from ..scoring.runs.report import make_report
+    from ..scoring.sweeps.summary import runs_of_sweep
     from ..views.export import EXPORT_FOLDERS
 
     given = [
@@ -53,18 +49,4 @@ def report(
         check_folder(parts, EXPORT)
     if target and parts:
         check_apart(target.path, parts, EXPORT, EXPORT_FOLDERS)
-
-    place = target.path.parent if target else parts or Path()
-    shown = [(item if isinstance(item, Run) else read_run(item)).shared_in(place) for item in given]
-    studies = group_runs(shown)
-    contents = Contents.of([against_first(studies[0])] if len(studies) == 1 else studies)
-    links: dict[Record, str] = {
-        run: link_to(item, place)
-        for item, run in zip(given, shown, strict=True)
-        if target and len(shown) > 1 and isinstance(item, Path) and (item / REPORT).is_file()
-    }
-    page = render_page(contents, links=links)
-    note(*(message for study in studies for message in study.notes))
-    if parts:
-        write_folder(parts, EXPORT, contents.files())
-    return target.write_page(page) if target else page
+    return make_report(given, target, parts)

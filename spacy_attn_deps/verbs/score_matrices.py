@@ -5,14 +5,10 @@ from typing import Unpack
 
 from ..corpus.reader import Data, Reader
 from ..corpus.vetting import apart_from_dev
-from ..errors import DataError, note
 from ..output.folders import check_folder
 from ..output.ledger import RUN
-from ..scoring.accuracy.passes import run_passes
-from ..scoring.manifest import Architecture
 from ..scoring.plan import Plan
-from ..scoring.runs.assembly import assemble_run
-from ..scoring.runs.matrices import note_if_reversed, open_matrices
+from ..scoring.runs.matrices import evaluate_matrices
 from ..scoring.runs.run import Run
 from .options import GoldOptions, Limit, Output, Seed, path_or_none
 from .signature import take, verb
@@ -58,33 +54,5 @@ def score_matrices(
     scored = apart_from_dev(scored, on_dev)
     if folder:
         check_folder(folder, RUN, [*scored.files, *(on_dev.files if on_dev else ())])
-
-    grid, causal, stream = open_matrices(scored.pick(matrices), scored.sentences, causal)
-    streams, parts = [stream], [scored.sentences]
-    if on_dev:
-        dev_grid, _, stream = open_matrices(on_dev.pick(dev_matrices), on_dev.sentences, causal)
-        if dev_grid != grid:
-            raise DataError(
-                "The dev matrices are stacked in another shape. Give the same for both."
-            )
-        streams.append(stream)
-        parts.append(on_dev.sentences)
     plan = Plan(random=False, ensemble=ensemble, seed=seed, protocols=())
-    passes = run_passes(streams, parts, grid, plan)
-    architecture: Architecture = {
-        "type": "matrices",
-        "layers": grid.layers,
-        "heads": grid.heads,
-        "width": None,
-        "causal": causal,
-    }
-    if grid.is_hybrid:
-        architecture["attention_layers"] = list(grid.numbers)
-    method = {"model": name, "revision": None, "model_hash": None, "architecture": architecture}
-    run = note_if_reversed(
-        assemble_run(method, scored, on_dev, passes, None, plan, {"device": "cpu"})
-    )
-    if folder:
-        run.save(folder)
-    note(*run.notes)
-    return run
+    return evaluate_matrices(name, scored, matrices, on_dev, dev_matrices, causal, plan, folder)

@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 
 from ..about import DEFAULT_MODEL, SHARD_SENTENCES
 from ..corpus.reader import Data, Reader
-from ..errors import AttnDepsError, note
+from ..errors import AttnDepsError
 from ..models.reference import Model, ModelRef, by_name, is_named
-from ..output.ledger import SWEEP
 from ..progress import Progress
 from ..scoring.plan import Plan
-from ..workers import Cluster, working_folder
+from ..workers import Cluster
 from .options import (
     ClusterOptions,
     Count,
@@ -28,7 +27,7 @@ if TYPE_CHECKING:
     from ..scoring.sweeps.schedule import SweepResult
 
 
-class Options(ClusterOptions, PlanOptions, ModelAndGold, total=False):
+class SweepOptions(ClusterOptions, PlanOptions, ModelAndGold, total=False):
     pass
 
 
@@ -41,7 +40,7 @@ def sweep(
     shard_size: Count = SHARD_SENTENCES,
     limit: Limit = None,
     log: LogLines = None,
-    **options: Unpack[Options],
+    **options: Unpack[SweepOptions],
 ) -> "SweepResult":
     """Evaluate every model on every treebank, keeping what is already done.
 
@@ -66,17 +65,16 @@ def sweep(
         except AttnDepsError as error:  # the other treebanks are still scored
             unread[str(data if is_named(data) else getattr(data, "name", "Docs"))] = str(error)
 
-    from ..scoring.runs.studies import save_sweep
-    from ..scoring.significance.study import group_runs, run_notes
-    from ..scoring.sweeps.schedule import Sweep
+    from ..scoring.sweeps.sweep import run_sweep
 
-    with working_folder(path_or_none(output), SWEEP) as folder:
-        job = Sweep(folder, cluster, Progress(log=log), shard_size)
-        result = job.run([(ref, plan) for ref in refs.values()], treebanks)
-        result.failures |= {(name, data): unread[data] for data in unread for name in refs}
-        if output is not None and result.runs:  # an earlier report is worth more than an empty one
-            settings = {**plan.settings, "limit": limit, "shard_size": shard_size}
-            save_sweep(result.runs, result.failures, folder, settings, plan.seed)
-    note(*run_notes(group_runs(list(result.runs.values()))))
-    note(*(f"{name} on {data} failed: {why}" for (name, data), why in result.failures.items()))
-    return result
+    return run_sweep(
+        list(refs.values()),
+        treebanks,
+        unread,
+        plan,
+        cluster,
+        path_or_none(output),
+        Progress(log=log),
+        shard_size=shard_size,
+        limit=limit,
+    )

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from ...about import SHARD_SENTENCES
 from ...corpus.sentence import Sentence
 from ...corpus.treebank import Treebank
+from ...errors import note
 from ...models.encoder import Encoder
 from ...models.fast.threads import thread_count
 from ...models.reference import ModelRef
@@ -18,9 +20,26 @@ from .assembly import assemble_run
 from .run import Run
 
 
+def run_evaluation(
+    ref: ModelRef,
+    scored: Treebank,
+    dev: Treebank | None,
+    plan: Plan,
+    output: Path | None,
+    progress: Progress,
+) -> Run:
+    """Do the work of `evaluate`: score the model, save the run and tell its notes."""
+    run = evaluate_model(ref, scored, dev, plan, progress)
+    if output:
+        run.save(output)
+    note(*run.notes)
+    return run
+
+
 def evaluate_model(
     ref: ModelRef, scored: Treebank, dev: Treebank | None, plan: Plan, progress: Progress = SILENT
 ) -> Run:
+    """Load a model and score all its heads, and those of its random twin if the plan asks."""
     protocols_of(plan)  # a clash of names is refused before the model loads
     encoder = open_encoder(ref)
     if plan.random:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
-from typing import TypeVar
+from pathlib import Path
 
 import numpy as np
 
@@ -11,12 +11,16 @@ from ...core.decoding import WordAttention
 from ...core.heads import Grid
 from ...core.pooling import Units
 from ...corpus.sentence import Sentence
-from ...errors import DataError
+from ...corpus.treebank import Treebank
+from ...errors import DataError, note
 from ...wording import counted
+from ..accuracy.passes import run_passes
+from ..manifest import Architecture
+from ..plan import Plan
 from ..protocols import Stream
-from ..record import Record
+from .assembly import assemble_run
+from .run import Run
 
-R = TypeVar("R", bound=Record)
 _SENTENCES_PROBED = 20
 
 
@@ -56,6 +60,51 @@ class SentenceAttention:
         return f"SentenceAttention({' '.join(self.words)!r}, weights of shape {self.weights.shape})"
 
 
+def evaluate_matrices(
+    name: str,
+    scored: Treebank,
+    matrices: Iterable[object],
+    dev: Treebank | None,
+    dev_matrices: Iterable[object],
+    causal: bool | None,
+    plan: Plan,
+    output: Path | None,
+) -> Run:
+    """Do the work of `score_matrices`: score them as heads, save the run and tell its notes."""
+    grid, causal, stream = open_matrices(scored.pick(matrices), scored.sentences, causal)
+    streams, parts = [stream], [scored.sentences]
+    if dev:
+        dev_grid, _, stream = open_matrices(dev.pick(dev_matrices), dev.sentences, causal)
+        if dev_grid != grid:
+            raise DataError(
+                "The dev matrices are stacked in another shape. Give the same for both."
+            )
+        streams.append(stream)
+        parts.append(dev.sentences)
+    passes, method = run_passes(streams, parts, grid, plan), _describe_method(name, grid, causal)
+    run = _note_if_reversed(
+        assemble_run(method, scored, dev, passes, None, plan, {"device": "cpu"})
+    )
+    if output:
+        run.save(output)
+    note(*run.notes)
+    return run
+
+
+def _describe_method(name: str, grid: Grid, causal: bool) -> dict[str, object]:
+    """What the manifest says in place of a model."""
+    architecture: Architecture = {
+        "type": "matrices",
+        "layers": grid.layers,
+        "heads": grid.heads,
+        "width": None,
+        "causal": causal,
+    }
+    if grid.is_hybrid:
+        architecture["attention_layers"] = list(grid.numbers)
+    return {"model": name, "revision": None, "model_hash": None, "architecture": architecture}
+
+
 def open_matrices(
     matrices: Iterable[object], sentences: Sequence[Sentence], causal: bool | None
 ) -> tuple[Grid, bool, Stream]:
@@ -74,7 +123,7 @@ def open_matrices(
     return grid, bool(causal), stream
 
 
-def note_if_reversed(run: R) -> R:
+def _note_if_reversed(run: Run) -> Run:
     """The run, with a note if its trees avoid the gold arcs, as those of distances do."""
     gold, uuas = run.gold, run.heldout.mst.uuas
     # A random tree over n words holds any one pair of them with probability 2/n.

@@ -119,3 +119,8 @@ class Run(Record):
 def read_run(folder: str | os.PathLike[str]) -> Run:
     """Open a run directory of any version."""
     return read_record(Path(folder), Run)
+
+
+def as_run(given: Run | str | os.PathLike[str]) -> Run:
+    """Open a run directory, or take a run as it is."""
+    return given if isinstance(given, Run) else read_run(given)

@@ -1,12 +1,14 @@
 """The claims of Htut et al. (2019), judged on a study's runs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ...core.bootstrap import FREQUENT, LEVEL
 from ...wording import counted, interval_text, listing, p_text, percent_text, points
 from ..protocols import PAPER
+from .comparison import compare_pair
 from .paired import holm
 from .position import MARGIN, leads_over_distance
 from .study import Comparison, Study, Verdict
@@ -15,8 +17,14 @@ _FAR = 0.10  # "far above the chain" means ten points of UUAS or more
 _NOT_TESTED = "Not tested"
 
 
-def judge_claims(study: Study, mnli: Comparison) -> list[Verdict]:
-    return [beats_random(study), beats_position(study), mnli_helps(mnli), near_chain(study)]
+def judge_paper(study: Study, *, cola: tuple[str, str], mnli: tuple[str, str]) -> Study:
+    """Add the paper's two comparisons to a study, and a verdict on each of its claims.
+
+    cola, mnli: the labels of the runs before and after tuning on that task.
+    """
+    on_cola, on_mnli = compare_pair(study, *cola), compare_pair(study, *mnli)
+    verdicts = [beats_random(study), beats_position(study), mnli_helps(on_mnli), near_chain(study)]
+    return replace(study, comparisons=[on_cola, on_mnli], verdicts=verdicts)
 
 
 def beats_random(study: Study) -> Verdict:

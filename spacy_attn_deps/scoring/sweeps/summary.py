@@ -1,40 +1,41 @@
-"""The folders that set several runs side by side: a comparison's and a sweep's."""
+"""A sweep's summary: `sweep.json`, and the report that sets its runs side by side."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TypedDict
 
 from ...errors import DataError, note
 from ...output.folders import Files, write_folder
 from ...output.journal import recover
-from ...output.ledger import COMPARISON, REPORT, SWEEP, cell_folder
-from ...output.records import make_manifest, shareable
+from ...output.ledger import REPORT, SWEEP, cell_folder
+from ...output.records import Manifest, make_manifest, shareable
 from ..report.page import Contents, link_to, render_page
 from ..report.tables import treebank_table
-from ..significance.study import Study, group_runs
-from .run import Run
+from ..runs.run import Run
+from ..significance.study import group_runs
 
 _SCHEMA = 1
 
 
-def save_comparison(
-    study: Study, output: Path, seed: int, notes: Sequence[str] = (), **others: object
-) -> None:
-    """others: further keys of `comparison.json`."""
-    study = study.shared_in(output)
-    record = {
-        "schema": _SCHEMA,
-        "manifest": make_manifest({}, {}, {}, seed),
-        "seed": seed,
-        **others,
-        "notes": study.notes,
-        "runs": {label: run.manifest for label, run in study.runs.items()},
-        "comparisons": [{"first": a, "second": b, **found} for a, b, found in study.comparisons],
-        "verdicts": [verdict._asdict() for verdict in study.verdicts],
-    }
-    contents = Contents.of([study])
-    page = render_page(contents, shareable((others, notes), output)[1])
-    write_folder(output, COMPARISON, {REPORT: page, **contents.files()}, record)
+class SweepEntry(TypedDict):
+    """One finished run in `sweep.json`. Its `folder` is relative to that file."""
+
+    model: str
+    treebank: str
+    folder: str
+    uuas: float
+    ensemble_uuas: float | None
+
+
+class SweepRecord(TypedDict):
+    """What `sweep.json` holds."""
+
+    schema: int
+    manifest: Manifest
+    cells: list[SweepEntry]
+    failures: list[dict[str, str]]
+    transfer: list[dict[str, object]]
 
 
 def save_sweep(
@@ -44,14 +45,14 @@ def save_sweep(
     settings: Mapping[str, object],
     seed: int,
 ) -> None:
-    """runs, failures: by (model, treebank)."""
-    cells = [
+    """Write the summary of the runs and the failures, which are both by (model, treebank)."""
+    cells: list[SweepEntry] = [
         {
             "model": model,
             "treebank": treebank,
             "folder": cell_folder(model, treebank).as_posix(),
             "uuas": run.heldout.mst.uuas,
-            "ensemble_uuas": run.heldout.ensemble and run.heldout.ensemble.uuas,
+            "ensemble_uuas": run.heldout.ensemble.uuas if run.heldout.ensemble else None,
         }
         for (model, treebank), run in runs.items()
     ]
@@ -60,7 +61,7 @@ def save_sweep(
     shown = {run.shared_in(output): output / cell_folder(*at) for at, run in runs.items()}
     studies = group_runs(list(shown))
     contents = Contents.of(studies)
-    record = {
+    record: SweepRecord = {
         "schema": _SCHEMA,
         "manifest": manifest,
         "cells": cells,

@@ -1,0 +1,126 @@
+"""The work of `ablate`: score minimal pairs with heads replaced, test the changes, and save."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from ..about import CONTROLS
+from ..core.heads import Head
+from ..errors import note
+from ..models.encoder import Encoder
+from ..models.language_model import LanguageModel
+from ..models.reference import ModelRef
+from ..models.resolve import describe_model
+from ..output.folders import write_folder
+from ..output.ledger import ABLATION
+from ..output.records import Manifest, make_manifest, shareable
+from ..progress import Progress
+from ..scoring.ablation import Ablation
+from ..scoring.runs.run import Run, as_run
+from ..wording import counted
+from .effects import FEWEST_PAIRS
+from .experiment import Experiment
+from .likelihood import PairScorer
+from .pairs import MinimalPairs
+from .settings import AblationSettings, scoring_name
+from .syntax import check_relations, check_same_model, describe_run, heads_of, syntax_of
+
+_SCHEMA = 1
+_LEFT_OUT = {
+    "unequal_length": "whose sentences differ in their number of pieces",
+    "nothing_follows": "in which no piece follows a difference",
+}
+
+
+def run_ablation(
+    ref: ModelRef,
+    data: MinimalPairs,
+    settings: AblationSettings,
+    output: Path | None,
+    progress: Progress,
+) -> Ablation:
+    """Score the pairs with the whole model, and again with each set of heads replaced."""
+    names, run = settings.heads, None if settings.run is None else as_run(settings.run)
+    if run:
+        check_relations(run, settings.relations)
+        names = names or heads_of(run, settings.relations)
+    model = LanguageModel(ref, names, whole_words=settings.masking != "original")
+    encoder = model.encoder
+    if run:
+        check_same_model(run, encoder)
+
+    experiment = Experiment(
+        encoder.grid,
+        chosen=encoder.grid.expand(names) if names else (),
+        controls=settings.controls,
+        each=settings.each,
+        syntax=syntax_of(run, settings.relations) if run and settings.each else None,
+        seed=settings.seed,
+    )
+    scorer = PairScorer(model, data.pairs, settings.mode)
+    notes = [*data.notes, *_notes(experiment, scorer)]
+    note(*notes)
+    with progress.bar(ref.name, scorer.steps(len(experiment.sets))) as advance:
+        scores = scorer.replacing(experiment.sets, advance)
+
+    manifest = _manifest(encoder, data, settings, experiment.chosen, run)
+    kept = [data.pairs[number] for number in scorer.kept]
+    result = experiment.result(scores, kept, manifest, notes, scorer.left_out)
+    if output:
+        _save(result, output)
+    return result
+
+
+def _manifest(
+    encoder: Encoder,
+    data: MinimalPairs,
+    settings: AblationSettings,
+    chosen: Sequence[Head],
+    run: Run | None,
+) -> Manifest:
+    recorded: dict[str, object] = {
+        "heads": list(map(str, chosen)),
+        "each": settings.each,
+        "mode": settings.mode,
+        "controls": settings.controls,
+        "masking": settings.masking,
+        "limit": settings.limit,
+    }
+    if run:
+        recorded |= {"run": describe_run(run, settings.run), "relation": settings.relations}
+    return make_manifest(describe_model(encoder), {"pairs": data}, recorded, settings.seed) | {
+        "data_hash": data.digest,
+        "scoring": scoring_name(encoder.causal, settings.masking),
+        "mode": settings.mode,
+        "limit": settings.limit,
+    }
+
+
+def _notes(experiment: Experiment, scorer: PairScorer) -> Iterator[str]:
+    """What limits the tests. It is told before the long work, so that the user can stop it."""
+
+    controls, layers = experiment.rivals.controls, sorted(head.layer for head in experiment.chosen)
+    for cause, count in scorer.left_out.items():
+        if count:
+            yield f"Patching leaves out {counted(count, 'pair')} {_LEFT_OUT[cause]}."
+    if len(scorer.kept) < FEWEST_PAIRS:
+        yield f"A test needs {FEWEST_PAIRS} pairs, and this run has {len(scorer.kept)}."
+    if layers and len(controls) < experiment.controls and not experiment.has_all_rivals:
+        yield f"The model has other heads for only {counted(len(controls), 'control')}."
+    if layers and len(controls) < CONTROLS:
+        yield f"A test of the chosen heads needs {CONTROLS} controls."
+    elif not experiment.has_all_rivals and any(
+        [head.layer for head in control] != layers for control in controls
+    ):
+        yield "The chosen heads' own layers give too few controls, so some are from other layers."
+    if scorer.unknown:
+        yield f"Sentences that have a piece unknown to the model: {scorer.unknown}."
+
+
+def _save(result: Ablation, folder: Path) -> None:
+    from .page import ablation_page, pairs_csv  # matplotlib is slow to import
+
+    shared = shareable(replace(result, by_pair={}), folder)
+    record = {key: value for key, value in asdict(shared).items() if key != "by_pair"}
+    files = {**ablation_page(shared).files(), "tables/pairs.csv": pairs_csv(result)}
+    write_folder(folder, ABLATION, files, {"schema": _SCHEMA, **record})
