@@ -296,5 +296,5 @@ def test_a_draft_that_holds_a_persons_work_is_not_replaced(v3, draft):
 
 @pytest.mark.parametrize(("draft", "words"), [("corrected", 6), ("checked", 6), ("kept", 5)])
 def test_only_the_sentence_that_a_person_has_approved_is_gold(v3, draft, words):
-    score = ad.score(f"drafts/{draft}.conllu", pipeline="parser", lang="en", drafts="skip")
-    assert score.figures["Words"].gold == words
+    run = ad.evaluate(f"drafts/{draft}.conllu", model="tiny-xlmr", drafts="skip", random=False)
+    assert (run.metrics["counts"]["sentences"], run.metrics["counts"]["words"]) == (1, words)
