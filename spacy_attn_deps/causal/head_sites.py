@@ -15,8 +15,8 @@ from torch.overrides import TorchFunctionMode
 
 from ..errors import ModelError
 from ..models.encoder import Encoder
-from ..models.hooked import forward_whole
-from ..models.passes import Pass, Site, Watcher
+from ..models.running.forward import forward_whole
+from ..models.running.hooks import LayerHooks, Pass, Site
 
 _TOLERANCE = 0.05  # of a tensor's norm; a quantised model may compute in bfloat16
 
@@ -52,7 +52,7 @@ class _Trial:
         self._is_looking = False
         self.sites: list[Site] = []
 
-    def succeeds(self, watcher: Watcher) -> bool:
+    def succeeds(self, watcher: LayerHooks) -> bool:
         with watcher.during(Pass(self._record)):
             plain = self._run()
         self._attentions = plain.attentions
@@ -89,12 +89,12 @@ class _Trial:
         return before
 
 
-def find_sites(encoder: Encoder, ids: Sequence[int], watcher: Watcher) -> dict[int, Site]:
+def find_sites(encoder: Encoder, ids: Sequence[int], watcher: LayerHooks) -> dict[int, Site]:
     """By the number of each layer that attends: the input that holds its heads side by side."""
-    trial, runner, numbers = _Trial(encoder, ids), encoder.runner, encoder.grid.numbers
+    trial, engine, numbers = _Trial(encoder, ids), encoder.engine, encoder.grid.numbers
     parts = [part for part in encoder.module.modules() if not isinstance(part, Dropout)]
-    with runner.borrowed() as survey, runner.computing(survey), watcher.watching(parts):
-        (succeeds,) = runner.run([partial(trial.succeeds, watcher)], layers=2 * len(numbers))
+    with engine.eval_mode() as structure, engine.upcasting(structure), watcher.watching(parts):
+        (succeeds,) = engine.run([partial(trial.succeeds, watcher)], layers=2 * len(numbers))
     if not succeeds:
         raise inseparable(encoder.name, numbers[min(len(trial.sites), len(numbers) - 1)])
     return dict(zip(numbers, trial.sites, strict=True))

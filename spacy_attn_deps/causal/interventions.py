@@ -8,9 +8,9 @@ import numpy as np
 from torch import Tensor
 
 from ..core.heads import Head
-from ..models.checkpoint import quiet
 from ..models.language_model import LanguageModel, causal_row
-from ..models.passes import Pass, Site, Watcher
+from ..models.patches import quiet
+from ..models.running.hooks import LayerHooks, Pass, Site
 from .head_sites import find_sites, inseparable
 
 # Gets a layer and its (rows, pieces, heads, size) output, and may return another.
@@ -23,14 +23,14 @@ class HeadOutputs:
     """The heads of a language model. starts: the layers in which some pass will first differ."""
 
     def __init__(self, model: LanguageModel, starts: Collection[int]) -> None:
-        self._model, self._watcher = model, Watcher(model.encoder.module)
+        self._model, self._watcher = model, LayerHooks(model.encoder.module)
         self._sites = find_sites(model.encoder, model.trial_ids, self._watcher)
         self._skips = {layer: max(self._sites[layer].step - 1, 0) for layer in starts}
         if not self._can_skip():
             self._skips = dict.fromkeys(starts, 0)
 
     def installed(self) -> AbstractContextManager[None]:
-        """The context for all the others. The caller has borrowed the model."""
+        """The context for all the others. The model must be in eval mode."""
         return self._watcher.watching(site.module for site in self._sites.values())
 
     def reading(self, layers: Collection[int], see: See) -> AbstractContextManager[None]:
@@ -91,6 +91,11 @@ class HeadOutputs:
                 expected = score()
             return all(is_same_from(skipped, expected) for skipped in skips)
 
-        runner, layers = model.runner, (1 + len(skips)) * model.encoder.grid.layers
-        with runner.borrowed() as survey, runner.computing(survey), self.installed(), quiet():
-            return runner.run([trial], layers=layers)[0]
+        engine, layers = model.engine, (1 + len(skips)) * model.encoder.grid.layers
+        with (
+            engine.eval_mode() as structure,
+            engine.upcasting(structure),
+            self.installed(),
+            quiet(),
+        ):
+            return engine.run([trial], layers=layers)[0]

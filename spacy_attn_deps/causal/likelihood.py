@@ -179,22 +179,22 @@ class PairScorer:
         advance: Advance,
     ) -> None:
         """passes: how many the task makes. states: how many layers' outputs it keeps meanwhile."""
-        runner, encoder = self.model.runner, self.model.encoder
+        engine, encoder = self.model.engine, self.model.encoder
 
         def waiting_bytes(batch: list[Row]) -> int:
             pieces = len(batch) * len(batch[-1].ids)
             return 4 * pieces * (_STATES_BETWEEN_LAYERS + states) * encoder.width
 
-        with runner.reporting(advance) as step:
-            for group in runner.groups(batches(rows), waiting_bytes):
+        with engine.reporting(advance) as step:
+            for group in engine.groups(batches(rows), waiting_bytes):
                 work = passes * sum(len(row.reads) for batch in group for row in batch)
                 with (
-                    runner.borrowed() as survey,
-                    runner.computing(survey),
+                    engine.eval_mode() as structure,
+                    engine.upcasting(structure),
                     outputs.installed() if outputs else nullcontext(),
                 ):
                     tasks = [partial(task, batch, step) for batch in group]
-                    runner.run(tasks, layers=passes * encoder.grid.layers, work=work)
+                    engine.run(tasks, layers=passes * encoder.grid.layers, work=work)
 
 
 def _groups(pairs: np.ndarray, *, together: bool) -> list[list[int]]:

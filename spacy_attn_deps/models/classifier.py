@@ -14,13 +14,14 @@ import transformers as hf
 from accelerate.utils import patch_environment
 
 from ..errors import ModelError
-from . import checkpoint
-from .encoder import open_tokenizer
-from .fast.anatomy import first_position
-from .hub import cached_revision
+from .loading import checkpoint
+from .loading.hub import cached_revision
+from .loading.tokenizers import open_tokenizer
+from .loading.validation import check_ids
+from .parts import first_position
+from .patches import quiet
 from .reference import ModelRef
 from .resolve import open_encoder, options_of
-from .soundness import check_ids
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
@@ -94,7 +95,7 @@ class Classifier:
         examples = [{**x, "labels": y} for x, y in zip(inputs, targets.tolist(), strict=True)]
         with (
             _seeded(self.seed),
-            checkpoint.quiet(),
+            quiet(),
             tempfile.TemporaryDirectory() as unused,
             patch_environment(accelerate_torch_device=str(self.device)),
         ):
@@ -141,7 +142,7 @@ class Classifier:
         checkpoint.save_checkpoint(self.module, self.tokenizer, folder)
 
     def _pad(self, batch: list[dict[str, Any]]) -> Any:
-        with checkpoint.quiet():
+        with quiet():
             return self.tokenizer.pad(batch, return_tensors="pt").to(self.module.device)
 
 

@@ -1,11 +1,9 @@
-"""Where a model runs: the device that the user names, or those that accelerate spread it over."""
+"""Chooses the device that a model runs on, and finds the weights that accelerate offloaded."""
 
-import os
 from collections.abc import Iterator
-from functools import cache
 
 import torch
-from accelerate.hooks import AlignDevicesHook
+from accelerate.hooks import AlignDevicesHook, ModelHook
 from torch.nn import Module
 
 from ..errors import ModelError
@@ -29,7 +27,7 @@ def choose_device(gpu_id: int) -> torch.device:
 
 
 def input_device(module: Module) -> torch.device:
-    """Where a model takes its input. An offloaded model's own `device` is `meta`."""
+    """The device that a model takes its input on. An offloaded model's own `device` is `meta`."""
     device = next(module.parameters()).device
     if device.type != "meta":
         return device
@@ -42,9 +40,14 @@ def is_dispatched(module: Module) -> bool:
     return any(map(device_hooks, module.modules()))
 
 
+def accelerate_hook(part: Module) -> ModelHook | None:
+    """The hook that accelerate has put on a module, if there is one."""
+    return vars(part).get("_hf_hook")
+
+
 def device_hooks(part: Module) -> list[AlignDevicesHook]:
-    """Those by which accelerate brings a part its weights and its input."""
-    hook = vars(part).get("_hf_hook")
+    """The hooks by which accelerate brings a module its weights and its input."""
+    hook = accelerate_hook(part)
     return [one for one in getattr(hook, "hooks", [hook]) if isinstance(one, AlignDevicesHook)]
 
 
@@ -66,10 +69,3 @@ def real_weights(module: Module) -> Iterator[tuple[str, torch.Tensor, torch.Tens
                 f"The weight {name} is on the meta device, and has no values. Load the model with "
                 "from_pretrained."
             )
-
-
-@cache
-def use_one_thread_after_fork() -> None:
-    """A forked child inherits OpenMP's pool without its threads, and would wait for ever."""
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))

@@ -16,37 +16,43 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ..core.alignment import Window, cut_windows
 from ..errors import ModelError, note
-from . import checkpoint, identity
-from .borrowing import lock_of, restore_capture
-from .builder import PieceOutput, SentenceBuilder, to_cpu
-from .devices import use_one_thread_after_fork
-from .fast.anatomy import can_pack, first_position
+from . import identity
+from .concurrency import lock_of, use_one_thread_after_fork
+from .fast.layers import can_pack
 from .fast.linear import multiply_bfloat16
 from .fast.precision import (
     TYPICAL_TEXT,
-    Copies,
-    KeptCopies,
+    WeightCopies,
+    WeightCopiesCache,
     describe_fallback,
-    forward_in,
+    forward_fast,
     why_not_int8,
 )
-from .hooked import forward_hooked, keeps_every_layer, pads_safely
-from .hub import cached_revision
-from .memory import Budget, check_scratch_room, float32_bytes
+from .loading import checkpoint
+from .loading.dry_run import dry_run
+from .loading.hub import cached_revision
+from .loading.temp_files import check_temp_room
+from .loading.tokenizers import open_tokenizer_first
+from .loading.validation import check_ids
+from .memory import Budget, float32_bytes
+from .parts import first_position, text_encoder
+from .patches import restore_capture
 from .pieces import Pieces, cut_pieces, start_ids
-from .probe import probe
-from .reference import Tokenizer, bytes_in, is_named, tokenizer_name
+from .reference import Tokenizer, bytes_in, tokenizer_name
 from .request import Passage, Pooled, Request
-from .runner import Runner
-from .soundness import check_ids
-from .survey import Survey
+from .running.engine import InferenceEngine
+from .running.forward import forward_hooked, keeps_every_layer, pads_safely
+from .running.pooling import PieceOutput, SentencePooler, to_cpu
+from .running.structure import ModelStructure
 
 BATCH_PIECES = 1024
 WINDOW_PIECES = 512
 _STATES_BETWEEN_LAYERS = 3  # the embeddings, a layer's input, and its positions
 
 
-class _Input(NamedTuple):
+class _WindowInput(NamedTuple):
+    """One window of one passage, as the model's input."""
+
     passage: int
     window: int
     ids: list[int]
@@ -61,22 +67,24 @@ class Encoder:
     def __init__(
         self,
         name: str,
-        runner: Runner,
+        engine: InferenceEngine,
         tokenizer: PreTrainedTokenizerBase,
         revision: str | None = None,
     ) -> None:
         self.name = name
         self.revision = revision
-        self.runner = runner
+        self.engine = engine
         self.tokenizer = tokenizer
         self.batch_pieces = BATCH_PIECES
         self.max_memory: int | None = None
         self.origin: dict[str, Any] = {"tokenizer": None, "trust_remote_code": False, "live": False}
-        self._copies, self._hashes = KeptCopies(), identity.HashCache()
+        self._copies, self._hashes = WeightCopiesCache(), identity.HashCache()
         self._told: set[str] = set()
-        self._reopen: Callable[[Budget], Runner] | None = None
+        self._reopen: Callable[[Budget], InferenceEngine] | None = None
         with lock_of(self.module):
-            self.grid, self.causal, self.width, self._reads_alone = probe(name, runner, tokenizer)
+            self.grid, self.causal, self.width, self._depends_on_batch = dry_run(
+                name, engine, tokenizer
+            )
             self.special_ids = self._find_special_ids()
 
     @classmethod
@@ -98,8 +106,8 @@ class Encoder:
         name, options, limit = os.fspath(name), dict(model_options or {}), bytes_in(max_memory)
         chosen = open_tokenizer_first(name, tokenizer, options, tokenizer_options or {})
         budget = Budget.on(device, limit)
-        runner = checkpoint.load_runner(name, options, budget)
-        encoder = cls(name, runner, chosen, cached_revision(name, options))
+        engine = checkpoint.load_engine(name, options, budget)
+        encoder = cls(name, engine, chosen, cached_revision(name, options))
         encoder.origin.update(
             tokenizer=tokenizer_name(tokenizer),
             trust_remote_code=bool(options.get("trust_remote_code")),
@@ -108,14 +116,14 @@ class Encoder:
         encoder.max_memory = limit
         place = os.path.abspath(name) if os.path.exists(name) else name
         pinned = {**options, "revision": encoder.revision}
-        encoder._reopen = partial(checkpoint.load_runner, place, pinned)
+        encoder._reopen = partial(checkpoint.load_engine, place, pinned)
         return encoder
 
     def __getstate__(self) -> bytes:
         state = dict(self.__dict__)
-        if (stream := self.runner.stream) and self._reopen:  # the weights would not fit
+        if (stream := self.engine.stream) and self._reopen:  # the weights would not fit
             absent = stream.budget, self.hashes
-            state.update(runner=None, _hashes=identity.HashCache(), _absent=absent)
+            state.update(engine=None, _hashes=identity.HashCache(), _absent=absent)
         # Left to multiprocessing, torch would move the weights to /dev/shm, which is often small.
         return pickle.dumps(state)
 
@@ -124,7 +132,7 @@ class Encoder:
         use_one_thread_after_fork()
         if (absent := self.__dict__.pop("_absent", None)) and self._reopen:
             budget, expected = absent
-            self.runner = self._reopen(budget)
+            self.engine = self._reopen(budget)
             if self.hashes != expected:
                 raise ModelError(
                     f"The files of {self.name} have changed since it was pickled, and a model "
@@ -135,38 +143,38 @@ class Encoder:
     @property
     def module(self) -> PreTrainedModel:
         """The model, with each weight in the type in which it was saved."""
-        return self.runner.module
+        return self.engine.module
 
     @property
     def device(self) -> torch.device:
-        """Where it computes, which for an offloaded or streamed model is not where it is kept."""
-        return self.runner.device
+        """The device that it computes on. An offloaded or streamed model is kept elsewhere."""
+        return self.engine.device
 
     def move_to(self, device: torch.device) -> None:
         """Compute on another device from now on. A live model stays where its owner put it."""
         if device != self.device and not self.origin["live"]:
             with lock_of(self.module):
                 budget = Budget.on(device, self.max_memory)
-                is_mapped = self.runner.stream is not None
-                self.runner = Runner.placing(
+                is_mapped = self.engine.stream is not None
+                self.engine = InferenceEngine.place(
                     self.name, self.module, budget, from_checkpoint=is_mapped
                 )
 
     def randomised(self, seed: int) -> "Encoder":
-        """The same architecture and tokenizer, untrained."""
+        """An Encoder with the same architecture and tokenizer, and untrained weights."""
         name, budget = f"{self.name} (random weights)", Budget.on(self.device, self.max_memory)
-        if budget.is_given and budget.device.type != "cpu" and not self.runner.stream:
+        if budget.is_given and budget.device.type != "cpu" and not self.engine.stream:
             taken = sum(weights.nbytes for weights in self.module.parameters())  # on the same GPU
             budget = replace(budget, limit=budget.limit - taken)
         self.check_room_for_random()
-        reopen = partial(_place_random, name, checkpoint.random_builder(self.module, seed))
+        reopen = partial(_place_random, name, checkpoint.random_factory(self.module, seed))
         encoder = Encoder(name, reopen(budget), self.tokenizer)
         encoder.max_memory, encoder._reopen = self.max_memory, reopen
         return encoder
 
     def check_room_for_random(self) -> None:
-        """Refuse now what `randomised` could not do, since its weights go to temporary files."""
-        check_scratch_room(float32_bytes(self.module.parameters()))
+        """Refuse early if the disk has no room for the temporary files of `randomised`."""
+        check_temp_room(float32_bytes(self.module.parameters()))
 
     def save(self, folder: Path) -> None:
         with lock_of(self.module):
@@ -179,12 +187,12 @@ class Encoder:
 
     @property
     def hashes(self) -> identity.Hashes:
-        return self._hashes.of(self.runner.survey())
+        return self._hashes.of(self.engine.structure())
 
     @property
     def quantisation(self) -> str | None:
         """The precision of a quantised model, as its method and the type that it computes in."""
-        method = self.runner.survey().quantisation
+        method = self.engine.structure().quantisation
         return method and f"{str(self.module.dtype).removeprefix('torch.')} quantised by {method}"
 
     @property
@@ -205,7 +213,7 @@ class Encoder:
 
     @property
     def window_pieces(self) -> int:
-        """The longest input, special tokens included."""
+        """How many pieces the longest input may have, special tokens included."""
         config = self.module.config.get_text_config()
         positions = getattr(config, "max_position_embeddings", None) or -1
         limits = [self.tokenizer.model_max_length, positions - first_position(self.module)]
@@ -218,18 +226,18 @@ class Encoder:
         """
         if asked == "float32":
             return asked, []
-        with self.runner.borrowed() as survey:
-            return self._precision_for(asked, survey)
+        with self.engine.eval_mode() as structure:
+            return self._precision_for(asked, structure)
 
-    def _precision_for(self, asked: str, survey: Survey) -> tuple[str, list[str]]:
-        if survey.quantisation:
+    def _precision_for(self, asked: str, structure: ModelStructure) -> tuple[str, list[str]]:
+        if structure.quantisation:
             return "float32", [f"{self.name} is quantised, so it runs as it is, not in {asked}."]
-        if asked == "int8" and (reason := why_not_int8(survey) or self._why_no_copies()):
+        if asked == "int8" and (reason := why_not_int8(structure) or self._why_no_copies()):
             return "float32", [describe_fallback(self.name, reason)]
         return asked, []
 
     def _why_no_copies(self) -> str | None:
-        return "it is read from disk, and has no room for copies" if self.runner.stream else None
+        return "it is read from disk, and has no room for copies" if self.engine.stream else None
 
     def read(self, passages: Sequence[Passage], request: Request) -> Iterator[tuple[int, Pooled]]:
         """Yield each passage's position and attention as it is ready, the shortest first."""
@@ -237,32 +245,32 @@ class Encoder:
             pieces = cut_pieces(self.tokenizer, passages)
         windows, inputs = self._cut(pieces)
         request, copies = self._prepare(request)
-        builders: dict[int, SentenceBuilder] = {}
+        poolers: dict[int, SentencePooler] = {}
 
-        def builder_for(index: int) -> SentenceBuilder:
-            return SentenceBuilder(windows[index], len(passages[index].word_spans), request)
+        def pooler_for(index: int) -> SentencePooler:
+            return SentencePooler(windows[index], len(passages[index].word_spans), request)
 
         for index in range(len(passages)):
             if not windows[index]:
-                yield index, builder_for(index).finish(causal=False)
-        for group in self.runner.groups(self._batches(inputs), partial(self._waiting, request)):
+                yield index, pooler_for(index).finish(causal=False)
+        for group in self.engine.groups(self._batches(inputs), partial(self._waiting, request)):
             items, finished = [item for batch in group for item in batch], []
             ending = sum(item.window == len(windows[item.passage]) - 1 for item in items)
             outputs = self._forward(group, request, copies, ending)
             for item, output in zip(items, outputs, strict=True):
-                if item.passage not in builders:
-                    builders[item.passage] = builder_for(item.passage)
-                builders[item.passage].add(item.window, output)
-                if not builders[item.passage].waiting:
+                if item.passage not in poolers:
+                    poolers[item.passage] = pooler_for(item.passage)
+                poolers[item.passage].add(item.window, output)
+                if not poolers[item.passage].waiting:
                     finished.append(item.passage)
             del output, outputs  # they are views that keep the whole batch's attention
             for index in finished:
                 yield (
                     index,
-                    builders.pop(index).finish(causal=self.causal, unknown=pieces[index].unknown),
+                    poolers.pop(index).finish(causal=self.causal, unknown=pieces[index].unknown),
                 )
 
-    def _cut(self, passages: Sequence[Pieces]) -> tuple[list[list[Window]], list[_Input]]:
+    def _cut(self, passages: Sequence[Pieces]) -> tuple[list[list[Window]], list[_WindowInput]]:
         check_ids(self.name, self.module, max((max(p.ids, default=0) for p in passages), default=0))
         prefix, suffix = self.special_ids
         room = self.window_pieces - len(prefix) - len(suffix)
@@ -272,11 +280,11 @@ class Encoder:
             cuts = cut_windows(pieces.links, len(ids), room, len(prefix))
             windows.append([window for _, window in cuts])
             for number, (part, _) in enumerate(cuts):
-                inputs.append(_Input(index, number, [*prefix, *ids[part], *suffix]))
+                inputs.append(_WindowInput(index, number, [*prefix, *ids[part], *suffix]))
         return windows, inputs
 
-    def _batches(self, inputs: list[_Input]) -> Iterator[list[_Input]]:
-        batch: list[_Input] = []
+    def _batches(self, inputs: list[_WindowInput]) -> Iterator[list[_WindowInput]]:
+        batch: list[_WindowInput] = []
         for item in sorted(inputs, key=lambda item: len(item.ids)):
             if batch and (len(batch) + 1) * _cost(len(item.ids)) > self.batch_pieces:
                 yield batch
@@ -285,41 +293,48 @@ class Encoder:
         if batch:
             yield batch
 
-    def _prepare(self, request: Request) -> tuple[Request, Copies]:
+    def _prepare(self, request: Request) -> tuple[Request, WeightCopies]:
         """The request in the precision that can be used, and the weights in that precision."""
         if request.precision == "float32":
-            return request, Copies()
-        with self.runner.borrowed() as survey:
-            precision, notes = self._precision_for(request.precision, survey)
-            if self.runner.stream:
-                copies = Copies(bfloat16=multiply_bfloat16)
-            elif precision == "float32" or self.origin["live"] or not can_pack(survey):
-                copies = Copies()  # a live model may be trained in ways that leave no trace
+            return request, WeightCopies()
+        with self.engine.eval_mode() as structure:
+            precision, notes = self._precision_for(request.precision, structure)
+            if self.engine.stream:
+                copies = WeightCopies(bfloat16=multiply_bfloat16)
+            elif precision == "float32" or self.origin["live"] or not can_pack(structure):
+                copies = WeightCopies()  # a live model may be trained in ways that leave no trace
             else:
-                copies = self._copies.of(survey)
+                copies = self._copies.of(structure)
         for message in set(notes) - self._told:
             self._told.add(message)
             note(message)
         return replace(request, precision=precision), copies
 
-    def _waiting(self, request: Request, batch: list[_Input]) -> int:
+    def _waiting(self, request: Request, batch: list[_WindowInput]) -> int:
         """About how many bytes a batch holds while the others pass through a layer."""
-        keeps_all = keeps_every_layer(checkpoint.text_encoder(self.module), request)
+        keeps_all = keeps_every_layer(text_encoder(self.module), request)
         heads = len(request.heads) + keeps_all * self.grid.size
         states = _STATES_BETWEEN_LAYERS + bool(request.hidden_layers) * self.grid.numbers[-1]
         longest = len(batch[-1].ids)
         return 4 * len(batch) * longest * (heads * longest + states * self.width)
 
     def _forward(
-        self, group: list[list[_Input]], request: Request, copies: Copies, sentences: int
+        self,
+        group: list[list[_WindowInput]],
+        request: Request,
+        copies: WeightCopies,
+        sentences: int,
     ) -> list[PieceOutput]:
-        """Each window's output. sentences: how many of them end in this group of batches."""
+        """Run a group of batches, and return each window's output.
+
+        sentences: how many sentences end in this group, for the progress bar.
+        """
         batches = [[item.ids for item in batch] for batch in group]
-        with self.runner.borrowed() as survey:
-            module, packs = checkpoint.text_encoder(self.module), can_pack(survey)
+        with self.engine.eval_mode() as structure:
+            module, packs = text_encoder(self.module), can_pack(structure)
             if packs:
-                typical = self._typical_inputs
-                tasks = [partial(forward_in, survey, b, request, copies, typical) for b in batches]
+                how = request, copies, self._typical_inputs, self.engine.before_layer
+                tasks = [partial(forward_fast, structure, batch, *how) for batch in batches]
             elif request.precision == "int8":
                 raise ModelError(
                     f"{self.name} was hooked or altered while it was read in int8. Change it "
@@ -329,18 +344,18 @@ class Encoder:
                 parts = [part for batch in batches for part in self._passable(module, batch)]
                 tasks = [partial(forward_hooked, module, p, request, self.grid) for p in parts]
             bfloat16 = request.precision == "bfloat16" and not packs
-            with self.runner.computing(survey, bfloat16=bfloat16):
-                outputs = self.runner.run(tasks, layers=request.depth, work=sentences)
+            with self.engine.upcasting(structure, bfloat16=bfloat16):
+                outputs = self.engine.run(tasks, layers=request.depth, work=sentences)
         return [output for batch in outputs for output in to_cpu(batch)]
 
     def _passable(self, module: PreTrainedModel, batch: list[list[int]]) -> list[list[list[int]]]:
-        """A batch, in the parts that the model's own pass can take without a change of result."""
-        if self._reads_alone:
+        """Split a batch into parts that the model's own pass can take with the same result."""
+        if self._depends_on_batch:
             return [[ids] for ids in batch]
         return [batch] if pads_safely(module) else [list(same) for _, same in groupby(batch, len)]
 
     def _typical_inputs(self) -> list[list[int]]:
-        """The inputs that int8 learns from, without any piece that the model does not know."""
+        """The inputs that int8 is calibrated on, without pieces that the model does not know."""
         prefix, suffix = self.special_ids
         room, known = self.window_pieces - len(prefix) - len(suffix), self.module.config.vocab_size
         found = self.tokenizer(list(TYPICAL_TEXT), add_special_tokens=False, verbose=False)
@@ -358,36 +373,12 @@ class Encoder:
         return prefix, suffix
 
 
-def _place_random(name: str, build: Callable[[], PreTrainedModel], budget: Budget) -> Runner:
-    return Runner.placing(name, build(), budget, from_checkpoint=False)
+def _place_random(
+    name: str, build: Callable[[], PreTrainedModel], budget: Budget
+) -> InferenceEngine:
+    return InferenceEngine.place(name, build(), budget, from_checkpoint=False)
 
 
 def _cost(pieces: int) -> int:
-    """A window's share of a batch. A long one counts double, for its attention's memory."""
+    """How much of a batch a window takes up. A long one counts double, for its attention."""
     return pieces if 2 * pieces <= WINDOW_PIECES else 2 * pieces
-
-
-def open_tokenizer(
-    model: str, given: Any, model_options: Mapping[str, Any], options: Mapping[str, Any]
-) -> PreTrainedTokenizerBase:
-    """The tokenizer that is given, or else the model's own, from the model's revision."""
-    if given is not None and not is_named(given):
-        return checkpoint.checked_tokenizer(given, model)
-    shared = ["cache_dir", "local_files_only", "token", "trust_remote_code"]
-    shared += ["revision", "subfolder"] if given in (None, model) else []
-    where = {key: model_options[key] for key in shared if key in model_options}
-    return checkpoint.load_tokenizer(os.fspath(given or model), {**where, **options})
-
-
-def open_tokenizer_first(
-    model: str,
-    given: Tokenizer | None,
-    model_options: Mapping[str, Any],
-    options: Mapping[str, Any],
-) -> PreTrainedTokenizerBase:
-    """The tokenizer, before any weight is fetched. A model that is not there says so itself."""
-    try:
-        return open_tokenizer(model, given, model_options, options)
-    except ModelError:
-        checkpoint.load_config(model, model_options)
-        raise

@@ -1,4 +1,4 @@
-"""Hashes of a model's weights, the same under any name or folder, and in any type of float."""
+"""Hashes that identify a model's weights under any name or folder, and in any type of float."""
 
 import hashlib
 from collections.abc import Iterator
@@ -9,12 +9,12 @@ import torch
 from torch.nn import Module
 from transformers import PreTrainedModel
 
-from .checkpoint import text_encoder
 from .devices import real_weights
-from .survey import Survey
+from .parts import text_encoder
+from .running.structure import ModelStructure
 
 _STRIDE = 61  # a prime below a head's width, so that every head is sampled
-_VALUES_AT_ONCE = 2**20  # so that no whole matrix is widened
+_VALUES_AT_ONCE = 2**20  # so that no whole matrix is upcast
 
 
 class Hashes(NamedTuple):
@@ -31,15 +31,15 @@ class Hashes(NamedTuple):
 
 
 class HashCache:
-    """Hashes again once an optimizer, or a move to another device, has touched the weights."""
+    """Keeps a model's hashes until an optimizer, or a move to another device, changes a weight."""
 
     def __init__(self) -> None:
         self._known: tuple[object, Hashes] | None = None
 
-    def of(self, survey: Survey) -> Hashes:
-        stamp, module = survey.stamp(), survey.module
-        if self._known is None or self._known[0] != stamp:
-            self._known = stamp, Hashes(fingerprint(module), weights_hash(module))
+    def of(self, structure: ModelStructure) -> Hashes:
+        versions, module = structure.weight_versions(), structure.module
+        if self._known is None or self._known[0] != versions:
+            self._known = versions, Hashes(fingerprint(module), weights_hash(module))
         return self._known[1]
 
 
@@ -55,7 +55,10 @@ def fingerprint(module: Module, stride: int = _STRIDE) -> str:
 
 
 def weights_hash(module: Module) -> str:
-    """Exact sums of the bits of every row and column: any weight counts, at a tenth of the time."""
+    """A hash of all the weights, in a tenth of the time that hashing every byte would take.
+
+    It hashes exact sums of the bits of every row and column, so any one weight counts.
+    """
     digest = hashlib.sha256()
     for weights in _weights(module):
         table = weights.reshape(len(weights), -1) if weights.ndim else weights.reshape(1, 1)

@@ -17,19 +17,22 @@ from transformers.models.auto.modeling_auto import (
 
 from ..core.heads import Grid
 from ..errors import DataError, ModelError
-from . import checkpoint
-from .borrowing import unwrap
 from .devices import choose_device
-from .encoder import Encoder, open_tokenizer
-from .hub import cached_revision
+from .encoder import Encoder
+from .loading import checkpoint
+from .loading.adapters import unwrap
+from .loading.hub import cached_revision
+from .loading.tokenizers import open_tokenizer
+from .loading.validation import check_ids, no_head
 from .memory import Budget
+from .parts import without_head
+from .patches import quiet
 from .pieces import Pieces, cut_pieces
 from .reference import ModelRef, adapter_settings, bytes_in
 from .request import Passage
 from .resolve import open_encoder, options_of
-from .runner import Runner
-from .soundness import check_ids, no_head, without_head
-from .streaming import for_this_pass
+from .running.engine import InferenceEngine
+from .running.hooks import local_hook
 
 _OTHER_TASKS = ("Classification", "QuestionAnswering", "MultipleChoice", "NextSentencePrediction")
 _TEXTS_AT_ONCE = 2000
@@ -111,8 +114,8 @@ class LanguageModel:
     def __init__(
         self, ref: ModelRef, heads: Sequence[str] = (), *, whole_words: bool = True
     ) -> None:
-        self.runner, self.encoder = _open(ref, heads)
-        self.module, self._whole_words = self.runner.module, whole_words
+        self.engine, self.encoder = _open(ref, heads)
+        self.module, self._whole_words = self.engine.module, whole_words
         if not self.encoder.causal and self.encoder.tokenizer.mask_token_id is None:
             raise ModelError(f"The tokenizer of {ref.name} has no mask token. Set its mask_token.")
         prefix, suffix = self.encoder.special_ids
@@ -196,7 +199,7 @@ class LanguageModel:
                     visible[node] |= visible[parent]
             hidden = torch.from_numpy(~sees)[:, None] * torch.finfo(torch.float32).min
             found |= {"attention_mask": hidden, "position_ids": torch.from_numpy(sees.sum(-1) - 1)}
-        moved: Inputs = {key: value.to(self.runner.device) for key, value in found.items()}
+        moved: Inputs = {key: value.to(self.engine.device) for key, value in found.items()}
         return {**moved, "use_cache": False} if self.encoder.causal else moved
 
     def counts(self, batch: Sequence[Row]) -> torch.Tensor:
@@ -213,12 +216,11 @@ class LanguageModel:
         places, place_of = np.unique(reads[:, :2], axis=0, return_inverse=True)
         rows, positions, narrowed = places[:, 0], places[:, 1], []
 
-        @for_this_pass
         def narrow(_module: object, given: tuple[torch.Tensor, ...]) -> torch.Tensor:
             narrowed.append(True)
             return given[0][rows, positions][None]
 
-        with self.module.get_output_embeddings().register_forward_pre_hook(narrow):
+        with local_hook(self.module.get_output_embeddings().register_forward_pre_hook, narrow):
             logits = self.module(**inputs, return_dict=True).logits
         logits = (logits[0] if narrowed else logits[rows, positions]).float()
         place_of = place_of.ravel()
@@ -240,7 +242,7 @@ class LanguageModel:
         sentences = [(0, ids), (1, (*ids[:start], other, *ids[start + 1 :]))]
         apart = [causal_row([sentence], to_the_end=False) for sentence in sentences]
         together = [causal_row(sentences, to_the_end=False)]
-        with self.runner.borrowed() as survey, self.runner.computing(survey), checkpoint.quiet():
+        with self.engine.eval_mode() as structure, self.engine.upcasting(structure), quiet():
             expected = self._score_alone(apart)
             with suppress(RuntimeError, ValueError, TypeError, IndexError, AssertionError):
                 return bool(np.allclose(self._score_alone(together), expected, atol=1e-3))
@@ -248,7 +250,7 @@ class LanguageModel:
 
     def _score_alone(self, batch: Sequence[Row]) -> np.ndarray:
         task = partial(self.log_probabilities, self.reads(batch), self.inputs(batch))
-        return self.runner.run([task], layers=self.encoder.grid.layers)[0]
+        return self.engine.run([task], layers=self.encoder.grid.layers)[0]
 
 
 def check_has_head(ref: ModelRef) -> hf.PreTrainedConfig:
@@ -284,7 +286,7 @@ def _auto_class(config: hf.PreTrainedConfig) -> checkpoint.AutoClass:
     return hf.AutoModelForCausalLM
 
 
-def _open(ref: ModelRef, heads: Sequence[str]) -> tuple[Runner, Encoder]:
+def _open(ref: ModelRef, heads: Sequence[str]) -> tuple[InferenceEngine, Encoder]:
     if isinstance(ref.source, Encoder):
         raise no_head(ref.name)
     config = check_has_head(ref)
@@ -292,18 +294,18 @@ def _open(ref: ModelRef, heads: Sequence[str]) -> tuple[Runner, Encoder]:
         module = unwrap(ref.source, ref.name)
         if module.get_output_embeddings() is None:
             raise no_head(ref.name)
-        return Runner(module), open_encoder(ref)
+        return InferenceEngine(module), open_encoder(ref)
     kind, options = _auto_class(config), options_of(ref)
     source = str(ref.source)
     _check_heads(source, config, heads)
     tokenizer = open_tokenizer(source, ref.tokenizer, options, {})
     budget = Budget.on(choose_device(ref.gpu_id), bytes_in(ref.max_memory))
-    runner = checkpoint.load_runner(source, options, budget, kind, with_head=True)
-    body = without_head(runner.module)
-    if body is runner.module:  # Llama 4 misnames its base model
+    engine = checkpoint.load_engine(source, options, budget, kind, with_head=True)
+    body = without_head(engine.module)
+    if body is engine.module:  # Llama 4 misnames its base model
         body = getattr(body, "model", body)
-    base = Runner(body, runner.stream)
+    base = InferenceEngine(body, engine.stream)
     encoder = Encoder(ref.name, base, tokenizer, cached_revision(source, options))
     encoder.origin |= {key: ref.record[key] for key in ("tokenizer", "trust_remote_code")}
     encoder.origin |= checkpoint.base_record(source, options)
-    return runner, encoder
+    return engine, encoder

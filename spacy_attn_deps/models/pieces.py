@@ -1,4 +1,4 @@
-"""The word pieces that a model reads: a passage's own, and a causal model's start token."""
+"""Cuts passages into word pieces, and chooses the start token of a causal model."""
 
 import re
 from collections.abc import Sequence
@@ -36,6 +36,7 @@ class Pieces:
 
 
 def cut_pieces(tokenizer: "PreTrainedTokenizerBase", passages: Sequence[Passage]) -> list[Pieces]:
+    """Each passage's word pieces, linked to its words."""
     found = _encode(tokenizer, passages)
     for index, pieces in enumerate(found):
         # WordPiece gives up on a whole unspaced run if it is long, or has one unknown character.
@@ -108,7 +109,7 @@ def describe_unknown(count: int, model: str) -> str:
 def start_ids(
     name: str, config: "PreTrainedConfig", tokenizer: "PreTrainedTokenizerBase", prefix: list[int]
 ) -> list[int]:
-    """What a causal model reads before a sentence, the same for all of one family.
+    """The pieces that a causal model reads before a sentence, the same for all of one family.
 
     The first piece can attend only to itself, and all others pile their weight on it. Tuning for
     chat gives the roles of `bos_token` and `eos_token` to the markers of turns, so the roles

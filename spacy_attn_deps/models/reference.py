@@ -1,4 +1,4 @@
-"""How a user names a model."""
+"""How a user names a model, and the options for loading it. It imports no torch."""
 
 import json
 import os
@@ -121,6 +121,7 @@ def tokenizer_name(given: Any) -> str | None:
 
 
 def adapter_settings(folder: str) -> dict[str, Any]:
+    """The config of the PEFT adapter in a folder, which is empty if the folder holds none."""
     try:
         return dict(json.loads(Path(folder, ADAPTER_CONFIG).read_bytes()))
     except (OSError, ValueError, TypeError):

@@ -1,4 +1,4 @@
-"""What a caller gives to a source of attention, and what it asks of it."""
+"""The arguments of a read of attention: the passages, and the heads and states that are wanted."""
 
 import unicodedata
 from collections.abc import Collection, Sequence
@@ -30,7 +30,7 @@ class Passage:
 
     @classmethod
     def from_words(cls, words: Sequence[str], spaces: Sequence[bool]) -> "Passage":
-        """In composed Unicode, with one space wherever there is whitespace."""
+        """Join words into a passage, in composed Unicode and with single spaces."""
         words = [unicodedata.normalize("NFC", word) for word in words]
         spaced = [word + " " * space for word, space in zip(words, spaces, strict=True)]
         starts = np.cumsum([0, *map(len, spaced[:-1])])
@@ -43,7 +43,7 @@ class Passage:
         return cls.from_words([word.text for word in words], [*gaps, False])
 
     def parted(self, after: Collection[int]) -> "Passage":
-        """With a space after these words too."""
+        """The same passage with a space after each of these words too."""
         starts, ends = self.word_spans.T
         gaps = [*(starts[1:] > ends[:-1]), False]
         words = [self.text[start:end] for start, end in self.word_spans]
@@ -56,8 +56,9 @@ def passages_of(sentences: Sequence[Sentence]) -> list[Passage]:
 
 @dataclass(frozen=True)
 class Request:
-    """heads: in order of layer. average: return their mean as a single matrix.
+    """Which attention and hidden states a caller wants from a model, and in what form.
 
+    heads: in order of layer. average: return their mean as a single matrix.
     hidden_layers: ascending; layer k is the state after k layers, and 0 the embeddings.
     precision: the one that is asked for. A source that cannot gain from int8 uses float32.
     blocks: give a sentence that needs several windows as Blocks, which take far less memory.

@@ -1,15 +1,15 @@
-"""Attention that an earlier `transformer` pipe left in `Doc._.trf_data`."""
+"""Reads the attention that an earlier `transformer` pipe left in `Doc._.trf_data`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 import torch
 from spacy.tokens import Doc, Span
-from spacy_transformers import FullTransformerBatch, Transformer, TransformerData
+from spacy_transformers import TransformerData
 from thinc.api import xp2torch
 from thinc.compat import has_cupy
 from transformers import PreTrainedModel
@@ -20,50 +20,25 @@ from ..corpus.boundaries import rule_sentences
 from ..corpus.docs import words_of
 from ..errors import ModelError, note
 from ..wording import counted
-from .borrowing import lock_of, remove_capture_hooks, restore_capture
-from .builder import PieceOutput, SentenceBuilder, is_causal, to_cpu
-from .devices import use_one_thread_after_fork
+from .concurrency import lock_of
 from .encoder import Encoder
 from .fast.precision import describe_fallback
 from .identity import HashCache, Hashes
+from .loading.validation import check_config
 from .memory import detach_from_files
+from .patches import remove_capture_hooks, restore_capture
 from .pieces import cut_pieces
 from .request import Passage, Pooled, Request
-from .runner import Runner
-from .soundness import check_config
-from .survey import Surveyor
+from .running.engine import InferenceEngine
+from .running.pooling import PieceOutput, SentencePooler, is_causal, to_cpu
+from .running.structure import StructureCache
 
-# These pass the probe as they come, so that no model need run here.
+# These are known to pass the dry run, so that no model need run here.
 _TRUSTED = ("bert", "roberta", "xlm-roberta", "camembert", "distilbert", "gpt2")
 
 
-def take_turns(pipe: Transformer) -> None:
-    """Make a `transformer` pipe safe to share. This is our only patch of another library.
-
-    spacy-transformers has no hook around its forward pass, and needs three things there. It
-    switches dropout on after each batch, also under a thread that is halfway, so threads take
-    turns. It hands its results to numpy, which has no bfloat16. And the hooks that transformers
-    leaves behind would keep the pipeline from being pickled.
-    """
-    if "predict" not in vars(pipe):
-        pipe.predict = partial(_predict_alone, pipe.model, pipe)  # type: ignore[method-assign]
-
-
-def _predict_alone(model: Any, pipe: Transformer, docs: Iterable[Doc]) -> FullTransformerBatch:
-    module = model.transformer
-    if module is None:
-        return type(pipe).predict(pipe, docs)
-    use_one_thread_after_fork()
-    with lock_of(module):
-        if module.dtype == torch.bfloat16:
-            module.float()
-        try:
-            return type(pipe).predict(pipe, docs)
-        finally:
-            remove_capture_hooks(module)
-
-
 def move_pipe(pipe: Any, device: torch.device) -> None:
+    """Put a `transformer` pipe's model on a device."""
     if device.type == "cuda" and not has_cupy:
         raise ModelError(
             f"The {pipe.name!r} pipe needs CuPy to run on a GPU. Install it, or leave out --gpu-id."
@@ -73,7 +48,7 @@ def move_pipe(pipe: Any, device: torch.device) -> None:
 
 
 @dataclass(frozen=True)
-class _Input:
+class _SpanInput:
     """One span that upstream read.
 
     positions: where each piece that it kept stands in the padded row.
@@ -101,7 +76,7 @@ class Upstream:
         check_config(self.name, self.module.config)
         with lock_of(self.module):
             detach_from_files(self.module)
-        self._hashes, self._surveyor = HashCache(), Surveyor()
+        self._hashes, self._structures = HashCache(), StructureCache()
 
     def __getstate__(self) -> tuple[Any, Any]:
         remove_capture_hooks(self.module)
@@ -109,7 +84,7 @@ class Upstream:
 
     def __setstate__(self, state: tuple[Any, Any]) -> None:
         self.pipe, module = state
-        self._hashes, self._surveyor = HashCache(), Surveyor()
+        self._hashes, self._structures = HashCache(), StructureCache()
         restore_capture(module)
 
     @property
@@ -129,12 +104,12 @@ class Upstream:
 
     @property
     def hashes(self) -> Hashes:
-        return self._hashes.of(self._surveyor.of(self.module))
+        return self._hashes.of(self._structures.of(self.module))
 
     @cached_property
     def encoder(self) -> Encoder:
         """The same model, for sentences that the pipe has not read as we would."""
-        return Encoder(self.name, Runner(self.module), self.pipe.model.tokenizer)
+        return Encoder(self.name, InferenceEngine(self.module), self.pipe.model.tokenizer)
 
     @cached_property
     def _lacks_start(self) -> bool:
@@ -177,8 +152,8 @@ class Upstream:
             starts, ends = np.array([(span.start, span.end) for span in spans]).reshape(-1, 2).T
             for index, sentence in numbered:
                 near = np.flatnonzero((starts < sentence.end) & (ends > sentence.start))
-                builder, causal = self._pool(sentence, [inputs[r] for r in near], data, request)
-                yield index, builder.finish(causal=causal, unknown=pieces[index].unknown)
+                pooler, causal = self._pool(sentence, [inputs[r] for r in near], data, request)
+                yield index, pooler.finish(causal=causal, unknown=pieces[index].unknown)
 
     def _differs(self, sentence: Span, passage: Passage) -> bool:
         """Whether line breaks or decomposed letters gave the pipe other pieces."""
@@ -208,7 +183,9 @@ class Upstream:
             raise self._lacks("attentions")
         return data
 
-    def _recover_inputs(self, doc: Doc, data: TransformerData) -> tuple[list[Span], list[_Input]]:
+    def _recover_inputs(
+        self, doc: Doc, data: TransformerData
+    ) -> tuple[list[Span], list[_SpanInput]]:
         """Tokenise upstream's spans again for their offsets: its own alignment can be wrong."""
         # A pipe in between may have set the sentence boundaries that the span getter lacked.
         for get_spans in (lambda d: self.pipe.model.attrs["get_spans"]([d])[0], rule_sentences):
@@ -220,7 +197,7 @@ class Upstream:
             'attention no longer fits. Move this component earlier, or set source = "own".'
         )
 
-    def _match(self, spans: list[Span], data: TransformerData) -> list[_Input] | None:
+    def _match(self, spans: list[Span], data: TransformerData) -> list[_SpanInput] | None:
         stored = _to_torch(data.wordpieces.input_ids).cpu().numpy()
         masks = _to_torch(data.wordpieces.attention_mask).cpu().numpy()
         if len(spans) != len(stored):
@@ -236,12 +213,12 @@ class Upstream:
             if stored[row, positions].tolist() != kept:
                 return None
             offsets = np.array(encoded["offset_mapping"][row], int).reshape(-1, 2)
-            inputs.append(_Input(row, positions, offsets + span.start_char))
+            inputs.append(_SpanInput(row, positions, offsets + span.start_char))
         return inputs
 
     def _pool(
-        self, sentence: Span, inputs: list[_Input], data: TransformerData, request: Request
-    ) -> tuple[SentenceBuilder, bool]:
+        self, sentence: Span, inputs: list[_SpanInput], data: TransformerData, request: Request
+    ) -> tuple[SentencePooler, bool]:
         word_spans = np.array([(word.idx, word.idx + len(word)) for word in words_of(sentence)])
         seen, truncated = np.zeros((2, len(word_spans)), bool)
         windows, used = [], []
@@ -255,16 +232,16 @@ class Upstream:
         self._check_coverage(sentence, seen, truncated)
         if len(windows) > 1:
             windows = share_out_words(windows, len(word_spans))
-        builder = SentenceBuilder(windows, len(word_spans), request)
+        pooler = SentencePooler(windows, len(word_spans), request)
         causal = False
         for number, item in enumerate(used):
             (output,) = to_cpu([self._output(data, item, request)])
             causal = causal or self._is_causal(data, item)
-            builder.add(number, output)
-        return builder, causal
+            pooler.add(number, output)
+        return pooler, causal
 
     def _check_coverage(self, sentence: Span, seen: np.ndarray, truncated: np.ndarray) -> None:
-        """Words that upstream never read have no attention, and a tree over them is a guess."""
+        """Refuse a sentence with words that the pipe never read, since they have no attention."""
         unseen = [w.text for w, s in zip(words_of(sentence), seen, strict=True) if not s]
         if not unseen:
             return
@@ -277,10 +254,10 @@ class Upstream:
                 "any length, or give that pipe shorter spans that cover the text (strided_spans)."
             )
 
-    def _is_causal(self, data: TransformerData, item: _Input) -> bool:
+    def _is_causal(self, data: TransformerData, item: _SpanInput) -> bool:
         return is_causal(_rows(data.model_output["attentions"][0], item))
 
-    def _output(self, data: TransformerData, item: _Input, request: Request) -> PieceOutput:
+    def _output(self, data: TransformerData, item: _SpanInput, request: Request) -> PieceOutput:
         layers = data.model_output["attentions"]
         numbers = self.grid.numbers
         attention = [_rows(layers[numbers.index(n)], item)[h] for n, h in request.by_layer.items()]
@@ -293,12 +270,12 @@ class Upstream:
         return PieceOutput(torch.cat(attention), torch.cat(hidden, 1))
 
 
-def _extent(item: _Input) -> slice:
+def _extent(item: _SpanInput) -> slice:
     return slice(item.positions[0], item.positions[-1] + 1)
 
 
-def _rows(layer: Any, item: _Input) -> torch.Tensor:
-    """(heads, pieces, pieces) for one span, without the padding."""
+def _rows(layer: Any, item: _SpanInput) -> torch.Tensor:
+    """One span's attention in a layer, as (heads, pieces, pieces) without the padding."""
     return _to_torch(layer[item.row])[:, _extent(item), _extent(item)]
 
 

@@ -11,7 +11,7 @@ from ..core.decoding import Blocks, WordAttention
 from ..core.heads import Grid
 from ..core.pooling import Units
 from ..errors import ModelError, check_choice
-from ..models.borrowing import lock_of
+from ..models.concurrency import lock_of
 from ..models.encoder import Encoder
 from ..models.identity import Hashes
 from ..models.request import Request

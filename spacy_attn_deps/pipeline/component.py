@@ -11,7 +11,7 @@ from spacy.tokens import Doc
 from spacy.util import minibatch, raise_error
 
 from ..errors import DataError, cause_of, check_version
-from ..models.borrowing import lock_of
+from ..models.concurrency import lock_of
 from ..models.encoder import Encoder
 from ..output.folders import staged_folder
 from ..output.journal import recover

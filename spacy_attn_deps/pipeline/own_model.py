@@ -15,9 +15,9 @@ from thinc.api import get_torch_default_device
 from ..about import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from ..errors import AttnDepsError, ModelError
 from ..models.encoder import Encoder
-from ..models.hub import cached_revision
+from ..models.loading.hub import cached_revision
 from ..models.reference import bytes_in
-from ..models.resolve import find_lent
+from ..models.resolve import find_live
 from ..output.records import found_from
 from ..parser.naming import is_folder_name, public_name
 from .consent import TRUST, has_consent, how_to_consent, without_consent
@@ -152,8 +152,8 @@ class OwnModel:
     @torch.inference_mode(False)  # weights that are made in that mode cannot be watched for changes
     def _find(self) -> Encoder:
         """Load it by name, and check its weights where their hash is known."""
-        if self.weights_hash and (lent := find_lent(self.name, self.weights_hash)):
-            return lent
+        if self.weights_hash and (live := find_live(self.name, self.weights_hash)):
+            return live
         fix = (
             "A small parser needs the very model that it was fitted on: restore that, or fit "
             "again. If it was a live model that has since changed or gone, evaluate it again, or "

@@ -10,11 +10,12 @@ from spacy.util import minibatch
 from spacy_transformers import Transformer, TransformerModel
 
 from ..errors import AttnDepsError, ModelError, check_choice, note
-from ..models.devices import use_one_thread_after_fork
+from ..models.concurrency import use_one_thread_after_fork
 from ..models.encoder import Encoder
+from ..models.patches import patch_transformer_pipe
 from ..models.pieces import describe_unknown
 from ..models.request import Pooled, Request
-from ..models.upstream import Upstream, move_pipe, take_turns
+from ..models.upstream import Upstream, move_pipe
 from .host import Host
 from .own_model import OwnModel
 from .settings import SourceSettings
@@ -53,7 +54,7 @@ class AttentionSource:
         pipes = [] if self.mode == "own" else self._earlier_transformers()
         if not pipes:
             return None
-        take_turns(pipes[-1])
+        patch_transformer_pipe(pipes[-1])
         return pipes[-1]
 
     def is_ready(self) -> bool:

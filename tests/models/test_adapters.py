@@ -8,7 +8,7 @@ import torch
 import transformers as hf
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.models.checkpoint import load_runner
+from spacy_attn_deps.models.loading.checkpoint import load_engine
 from spacy_attn_deps.models.memory import Budget
 
 from ..tiny_models import save_tiny_model
@@ -112,7 +112,7 @@ def test_an_adapter_may_bring_added_tokens(bases, tmp_path):
 def test_an_adapter_on_a_tied_head_leaves_the_embeddings_alone(bases, tmp_path):
     adapted = trained(KINDS["gpt2"].from_pretrained(bases["gpt2"]), ADAPTERS["tied-head"][1]())
     adapted.save_pretrained(tmp_path)
-    merged = load_runner(
+    merged = load_engine(
         str(tmp_path), {}, Budget.on(None, None), KINDS["gpt2"], with_head=True
     ).module
     ids = torch.tensor([[0, 7, 9]])

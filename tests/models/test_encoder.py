@@ -12,9 +12,9 @@ import transformers
 
 from spacy_attn_deps import ModelError
 from spacy_attn_deps.core.heads import Grid, Head
-from spacy_attn_deps.models.checkpoint import text_encoder
 from spacy_attn_deps.models.devices import choose_device
 from spacy_attn_deps.models.encoder import Encoder
+from spacy_attn_deps.models.parts import text_encoder
 from spacy_attn_deps.models.request import Passage, Request, passages_of
 
 from ..helpers import assert_one_tree_a_sentence, heads_of, own_pipeline, python, serve

@@ -17,12 +17,14 @@ import torch
 import transformers as hf
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.models import memory, streaming, widening
-from spacy_attn_deps.models.builder import copy_at_once
+from spacy_attn_deps.models import memory
 from spacy_attn_deps.models.encoder import Encoder
+from spacy_attn_deps.models.loading import temp_files
 from spacy_attn_deps.models.reference import ModelRef
 from spacy_attn_deps.models.request import Request, passages_of
 from spacy_attn_deps.models.resolve import frozen, open_encoder
+from spacy_attn_deps.models.running import streaming, upcasting
+from spacy_attn_deps.models.running.pooling import copy_at_once
 
 from ..helpers import cli, error_of, heads_of, own_pipeline, python
 from ..tiny_models import save_tiny_model
@@ -106,7 +108,7 @@ def test_whole_streamed_and_sharded(saved, passages, family, shard, cap):
     folder = saved(family, shard)
     assert (len(list(Path(folder).glob("*.safetensors"))) > 1) == (shard == "10kB")
     encoder = Encoder.load(folder, max_memory=cap)
-    assert bool(encoder.runner.stream) == bool(cap)
+    assert bool(encoder.engine.stream) == bool(cap)
     assert read(encoder, passages) == pytest.approx(by_transformers(folder, passages), abs=2e-5)
     assert encoder.module.get_input_embeddings().weight.dtype == torch.bfloat16
 
@@ -118,7 +120,7 @@ def test_no_bit_differs_from_the_same_weights_in_float32(saved, passages, tmp_pa
     expected = dict(wide.read(passages, request))
     for cap in (None, {"albert": "20kB", "mixtral": "40kB", "lfm2": "90kB"}.get(family, CAP)):
         encoder = Encoder.load(saved(family), max_memory=cap)
-        assert bool(encoder.runner.stream) == bool(cap)
+        assert bool(encoder.engine.stream) == bool(cap)
         for index, pooled in encoder.read(passages, request):
             assert np.array_equal(pooled["mean"].hidden, expected[index]["mean"].hidden)
         assert np.array_equal(read(encoder, passages), read(wide, passages))
@@ -150,7 +152,7 @@ def test_bfloat16_is_near_and_the_same_from_disk(saved, passages, family):
 def test_a_layer_is_widened_once_for_all_batches(saved, passages, monkeypatch, family):
     encoder, bring, sizes = (
         Encoder.load(saved(family), max_memory=CAP),
-        widening.Widening._bring,
+        upcasting.Upcasting._copy,
         [],
     )
 
@@ -158,7 +160,7 @@ def test_a_layer_is_widened_once_for_all_batches(saved, passages, monkeypatch, f
         sizes.append(tuple(values.shape))
         return bring(self, values, dtype)
 
-    monkeypatch.setattr(widening.Widening, "_bring", counting)
+    monkeypatch.setattr(upcasting.Upcasting, "_copy", counting)
     read(encoder, passages[:1])
     for_one = sizes.count((24, 24))
     read(encoder, passages)
@@ -243,7 +245,7 @@ def test_other_verbs_show_a_bar_of_layers(saved, monkeypatch, tmp_path, capsys):
 
 @pytest.mark.parametrize("cap", [None, CAP])
 def test_an_adapter_is_merged_in_float32(saved, passages, tmp_path, monkeypatch, cap):
-    monkeypatch.setattr(memory, "_WORTH_A_FILE", 100)
+    monkeypatch.setattr(temp_files, "_WORTH_A_FILE", 100)
     options = {"dtype": torch.float32, "attn_implementation": "eager"}
     base = KINDS["llama"].from_pretrained(saved("llama"), **options)
     lora = peft.LoraConfig(target_modules=["q_proj", "k_proj"], init_lora_weights=False)
@@ -251,11 +253,11 @@ def test_an_adapter_is_merged_in_float32(saved, passages, tmp_path, monkeypatch,
     encoder = Encoder.load(tmp_path, max_memory=cap)
     expected = by_transformers(saved("llama"), passages, adapted)
     assert read(encoder, passages) == pytest.approx(expected, abs=2e-5)
-    assert bool(encoder.runner.stream) == bool(cap)
+    assert bool(encoder.engine.stream) == bool(cap)
 
 
 def test_experts_that_are_joined_in_loading_go_to_files(saved, passages, monkeypatch):
-    monkeypatch.setattr(memory, "_WORTH_A_FILE", 100)
+    monkeypatch.setattr(temp_files, "_WORTH_A_FILE", 100)
     encoder = Encoder.load(saved("mixtral"), max_memory="40kB")
     assert encoder.module.layers[0].mlp.experts.gate_up_proj.untyped_storage().filename
     expected = by_transformers(saved("mixtral"), passages)
@@ -263,7 +265,7 @@ def test_experts_that_are_joined_in_loading_go_to_files(saved, passages, monkeyp
 
 
 def test_random_weights_in_files_are_those_of_transformers(tiny, monkeypatch):
-    monkeypatch.setattr(memory, "_WORTH_A_FILE", 100)
+    monkeypatch.setattr(temp_files, "_WORTH_A_FILE", 100)
     random = Encoder.load(tiny()).randomised(3).module
     torch.manual_seed(3)
     expected = hf.AutoModel.from_config(hf.AutoConfig.from_pretrained(tiny()))
@@ -276,7 +278,7 @@ def test_a_streamed_model_is_pickled_and_saved(saved, passages, tmp_path):
     encoder = Encoder.load(folder, max_memory=CAP)
     expected, random = read(encoder, passages), encoder.randomised(0)
     restored = pickle.loads(pickled := pickle.dumps(encoder))
-    assert restored.runner.stream and np.array_equal(read(restored, passages), expected)
+    assert restored.engine.stream and np.array_equal(read(restored, passages), expected)
     assert pickle.loads(pickle.dumps(random)).hashes == random.hashes
     encoder.save(folder)  # over the very file that it reads
     assert np.array_equal(read(encoder, passages), expected)
@@ -334,7 +336,7 @@ def test_a_disk_too_small_for_the_random_baseline_is_refused_first(tiny, monkeyp
 
 def test_by_default_the_free_memory_decides(saved, monkeypatch, tmp_path):
     monkeypatch.setattr(memory, "_free_bytes", lambda device: 40_000)
-    assert Encoder.load(saved("llama")).runner.stream
+    assert Encoder.load(saved("llama")).engine.stream
     monkeypatch.undo()
     (tmp_path / "memory.max").write_text("1000\n")
     monkeypatch.setattr(memory, "_CGROUP_LIMITS", [tmp_path / "memory.max"])
@@ -383,10 +385,10 @@ def test_components_and_their_verbs_obey_the_limit(saved, trees, short_training,
     folder, text = str(saved("llama")), "the dog ran. we saw a cat."
     whole, capped = (own_pipeline(folder, max_memory=cap) for cap in (None, CAP))
     assert heads_of(capped(text)) == heads_of(whole(text))
-    assert capped.get_pipe("attn_deps").source.encoder().runner.stream
+    assert capped.get_pipe("attn_deps").source.encoder().engine.stream
     ad.fit(trees, model=folder, max_memory=CAP, output=tmp_path / "parser")
     assert (
-        not spacy.load(tmp_path / "parser").get_pipe("attn_parser").source.encoder().runner.stream
+        not spacy.load(tmp_path / "parser").get_pipe("attn_parser").source.encoder().engine.stream
     )
     options = {"pipeline": tmp_path / "parser"}
     assert ad.parse(text, max_memory=CAP, **options) == ad.parse(text, **options)

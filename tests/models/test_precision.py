@@ -17,7 +17,7 @@ from spacy_attn_deps.models.fast.precision import why_not_int8
 from spacy_attn_deps.models.reference import ModelRef
 from spacy_attn_deps.models.request import Request, passages_of
 from spacy_attn_deps.models.resolve import open_encoder
-from spacy_attn_deps.models.survey import Survey
+from spacy_attn_deps.models.running.structure import ModelStructure
 
 from ..helpers import python
 
@@ -119,8 +119,8 @@ def test_int8_follows_a_change_of_weights(tiny, passages, live):
 )
 def test_a_model_is_walked_again_only_after_a_change(tiny, passages, change):
     used, fresh = Encoder.load(tiny()), Encoder.load(tiny())
-    before, survey = read(used, passages[:2]), used.runner.survey()
-    assert are_equal(read(used, passages[:2]), before) and used.runner.survey() is survey
+    before, structure = read(used, passages[:2]), used.engine.structure()
+    assert are_equal(read(used, passages[:2]), before) and used.engine.structure() is structure
     for encoder in (used, fresh):
         change(encoder.module.encoder.layer[0].output)
     after = read(used, passages[:2])
@@ -164,7 +164,8 @@ def test_wrong_sums_are_found_before_they_reach_a_tree(tiny, passages, monkeypat
 
 def test_int8_is_for_no_other_device(tiny):
     assert (
-        why_not_int8(Survey(Encoder.load(tiny()).module.to("meta"))) == "it is for a CPU, not a GPU"
+        why_not_int8(ModelStructure(Encoder.load(tiny()).module.to("meta")))
+        == "it is for a CPU, not a GPU"
     )
 
 

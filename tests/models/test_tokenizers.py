@@ -10,7 +10,7 @@ import transformers as hf
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.models.checkpoint import quiet
+from spacy_attn_deps.models.patches import quiet
 from spacy_attn_deps.models.resolve import describe_model
 
 from .test_trust import weights_of

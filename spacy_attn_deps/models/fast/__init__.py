@@ -1,1 +1,1 @@
-"""The packed pass for BERT and its kin, with its kernels and int8."""
+"""A faster forward pass for BERT and its kin: without padding, with our kernels, and in int8."""

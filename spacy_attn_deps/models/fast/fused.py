@@ -7,13 +7,12 @@ import numpy as np
 import torch
 from torch.nn import LayerNorm, Linear
 
-from ..builder import PieceOutput
 from ..request import Request
-from ..streaming import wait_for_other_batches
-from ..survey import Survey
-from .anatomy import Step, embed, steps_of
+from ..running.pooling import PieceOutput
+from ..running.structure import ModelStructure
 from .kernels.attention import attend
 from .kernels.states import NO_CODES, Codes, Sums, add_and_normalise, gelu
+from .layers import LayerStep, embed, steps_of
 from .linear import ALL, Multiply
 from .packed import by_window
 from .threads import in_parallel
@@ -22,19 +21,21 @@ _NOTHING = np.empty((0, 0), np.float32)
 
 
 class Product(Protocol):
-    """Some Linear layers that read the same input."""
+    """The matrix product of some Linear layers that read the same input."""
 
     def room(self, pieces: int) -> Codes:
-        """Where the kernel that makes the input is to put it, if it is wanted as bytes."""
+        """Allocate the input's bytes, for a kernel to fill. A product of floats needs none."""
 
     def __call__(self, inputs: np.ndarray, codes: Codes) -> list[Sums]:
-        """inputs: (pieces, width), which only counts if there are no codes."""
+        """Multiply the codes, or the (pieces, width) inputs if there are no codes."""
 
 
 Products = Callable[[tuple[Linear, ...], slice], Product]
 
 
 class FloatProduct:
+    """A `Product` in floating point."""
+
     def __init__(self, multiply: Multiply, parts: tuple[Linear, ...], outputs: slice) -> None:
         self._multiply, self._parts, self._outputs = multiply, parts, outputs
 
@@ -57,18 +58,23 @@ def array_of(tensor: torch.Tensor) -> np.ndarray:
 
 
 def forward_fused(
-    survey: Survey, inputs: Sequence[Sequence[int]], request: Request, products: Products
+    structure: ModelStructure,
+    inputs: Sequence[Sequence[int]],
+    request: Request,
+    products: Products,
+    before_layer: Callable[[], None],
 ) -> list[PieceOutput]:
+    """Run one batch through our kernels. before_layer: is called as each layer starts."""
     lengths, n_slots = np.array([len(ids) for ids in inputs]), len(request.heads)
-    states = array_of(embed(survey.module, inputs))  # each layer overwrites it
+    states = array_of(embed(structure.module, inputs))  # each layer overwrites it
     pieces, sizes = len(states), (n_slots * lengths**2).tolist()
     kept, mixed = torch.empty(sum(sizes), dtype=torch.float32), np.empty_like(states)
     hidden = [torch.from_numpy(states.copy())] if 0 in request.hidden_layers else []
-    steps = list(steps_of(survey, request))
+    steps = list(steps_of(structure, request))
     projections = [products(_projected(step), step.outputs) for step in steps]
     codes = NO_CODES
     for step, project, following in zip(steps, projections, [*projections[1:], None], strict=True):
-        wait_for_other_batches()
+        before_layer()
         layer, projected = step.layer, project(states, codes)
         slots = np.full(len(step.computed), -1)
         slots[step.kept] = step.first_slot + np.arange(len(step.kept))
@@ -82,12 +88,12 @@ def forward_fused(
         )
         del projected  # so that the next product takes the same memory, which is in the cache
         if step.goes_on:
-            merge, widen, narrow = (
-                products((part,), ALL) for part in (layer.merge, layer.widen, layer.narrow)
+            output, up, down = (
+                products((part,), ALL) for part in (layer.output, layer.up, layer.down)
             )
-            codes = _add(merge(mixed, NO_CODES)[0], states, layer.first_norm, widen)
+            codes = _add(output(mixed, NO_CODES)[0], states, layer.first_norm, up)
             codes = _add(
-                _narrowed(widen(states, codes)[0], pieces, narrow),
+                _project_down(up(states, codes)[0], pieces, down),
                 states,
                 layer.second_norm,
                 following,
@@ -98,15 +104,15 @@ def forward_fused(
     return by_window([window.view(n_slots, n, n) for window, n in windows], hidden)
 
 
-def _projected(step: Step) -> tuple[Linear, ...]:
+def _projected(step: LayerStep) -> tuple[Linear, ...]:
     layer = step.layer
     return (layer.query, layer.key, layer.value) if step.goes_on else (layer.query, layer.key)
 
 
-def _narrowed(inner: Sums, pieces: int, narrow: Product) -> Sums:
-    codes = narrow.room(pieces)
+def _project_down(inner: Sums, pieces: int, down: Product) -> Sums:
+    codes = down.room(pieces)
     in_parallel(gelu, pieces, inner, codes)
-    return narrow(inner[0][:pieces], codes)[0]
+    return down(inner[0][:pieces], codes)[0]
 
 
 def _add(sums: Sums, states: np.ndarray, norm: LayerNorm, reader: Product | None) -> Codes:

@@ -18,6 +18,7 @@ _ROWS, _ROWS_OF_FEW, _FEW = 16, 4, 64
 
 
 def why_not_this_cpu() -> str | None:
+    """Why int8 cannot be used on this CPU, or None if it can."""
     capability = torch.backends.cpu.get_cpu_capability()
     if capability not in ("AVX2", "AVX512") or onednn_limit() in ("SSE41", "AVX"):
         return "it gains only on an x86 CPU with AVX2"
@@ -28,7 +29,7 @@ def why_not_this_cpu() -> str | None:
 
 @cache
 def _is_exact() -> bool:
-    """On the largest products that `encode_weights` allows."""
+    """Whether oneDNN gives exact sums for the largest products that `encode_weights` allows."""
     weights = np.tile(np.array([[127, 1], [-64, -64], [127, -127], [1, 127]], np.int8), (16, 64))
     inputs = np.tile(np.array([[255, 255], [255, 0], [0, 255], [3, 200]], np.uint8), (4, 64))
     try:
@@ -48,7 +49,7 @@ def packed_product(weights: np.ndarray, scales: np.ndarray) -> Callable[[np.ndar
 
 
 class Int8Product:
-    """One product for all its layers. It fits its smoothing to the first input that it is given."""
+    """A `Product` in 8-bit integers, which is calibrated on the first input that it gets."""
 
     def __init__(self, parts: tuple[Linear, ...], outputs: slice) -> None:
         self._parts, self._outputs = parts, outputs
@@ -84,6 +85,8 @@ class Int8Product:
 
 
 class Int8Weights(dict[object, Int8Product]):
+    """A model's int8 products, each made when it is first needed."""
+
     def __call__(self, parts: tuple[Linear, ...], outputs: slice) -> Int8Product:
         key = parts, outputs.start, outputs.stop
         if key not in self:

@@ -22,9 +22,9 @@ def onednn_limit() -> str:
 
 
 def faster_library(vendor: str, capability: str, limit: str, *, few_pieces: bool = False) -> str:
-    """MKL, torch's default, is the faster, except on AMD's CPUs.
+    """Choose the matrix library for a CPU: torch's default, MKL, except on AMD's CPUs.
 
-    There it uses no AVX-512, and it is slow on as few pieces as one sentence has.
+    There MKL uses no AVX-512, and it is slow on as few pieces as one sentence has.
     The two round differently, so this is a rule: a race could end otherwise in the next run.
     """
     held_back = limit.startswith(("SSE", "AVX2")) or limit == "AVX"
@@ -54,7 +54,10 @@ class Multiply(Protocol):
 
 
 def float32_library(*, few_pieces: bool = False) -> str:
-    """The one that the user names, or else the rule's. oneDNN must be there and switched on."""
+    """The matrix library to use: the one that the user names, or else the faster one here.
+
+    oneDNN is used only if torch has it and has it switched on.
+    """
     library = os.environ.get(LIBRARY_VARIABLE, "").lower() or _BY_RULE[few_pieces]
     check_choice(LIBRARY_VARIABLE, library, LIBRARIES)
     return library if _HAS_ONEDNN and torch.backends.mkldnn.enabled else "torch"
@@ -68,7 +71,7 @@ def multiply_float32(part: Linear, states: torch.Tensor, outputs: slice = ALL) -
 
 
 def multiply_bfloat16(part: Linear, states: torch.Tensor, outputs: slice = ALL) -> torch.Tensor:
-    """As `BFloat16Weights` does, for a model that has no room for lasting copies."""
+    """Multiply in bfloat16 without keeping copies, for a model that has no room for them."""
     return torch.nn.functional.linear(states.bfloat16(), part.weight.bfloat16()[outputs]).float()
 
 

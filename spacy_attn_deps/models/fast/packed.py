@@ -3,33 +3,39 @@
 Pieces are packed end to end with no padding.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 
 import torch
 from torch.nn import Linear
 
-from ..builder import PieceOutput
 from ..request import Request
-from ..streaming import wait_for_other_batches
-from ..survey import Survey
-from .anatomy import Layer, Step, embed, steps_of
+from ..running.pooling import PieceOutput
+from ..running.structure import ModelStructure
+from .layers import BertLayerParts, LayerStep, embed, steps_of
 from .linear import Multiply
 
 Runs = list[tuple[int, int]]
 
 
 def forward_packed(
-    survey: Survey, inputs: Sequence[Sequence[int]], request: Request, multiply: Multiply
+    structure: ModelStructure,
+    inputs: Sequence[Sequence[int]],
+    request: Request,
+    multiply: Multiply,
+    before_layer: Callable[[], None],
 ) -> list[PieceOutput]:
-    """Inputs of equal length should be neighbours: each run of them is one attention product."""
+    """Run one batch without padding. before_layer: is called as each layer starts.
+
+    Inputs of equal length should be neighbours, since each run of them is one attention product.
+    """
     lengths = [len(ids) for ids in inputs]
     runs = [(len(list(same)), length) for length, same in groupby(lengths)]
-    states = embed(survey.module, inputs)
+    states = embed(structure.module, inputs)
     kept = [states.new_empty(count, len(request.heads), length, length) for count, length in runs]
     hidden = [states] if 0 in request.hidden_layers else []
-    for step in steps_of(survey, request):
-        wait_for_other_batches()
+    for step in steps_of(structure, request):
+        before_layer()
         weights = _attend(step, states, runs, multiply)
         if step.kept:
             slots = slice(step.first_slot, step.first_slot + len(step.kept))
@@ -43,14 +49,17 @@ def forward_packed(
 
 
 def by_window(attention: list[torch.Tensor], hidden: list[torch.Tensor]) -> list[PieceOutput]:
-    """attention: for each window. hidden: (pieces, width) for each layer that is kept."""
+    """Pair each window's attention with its own rows of the hidden states.
+
+    hidden: (pieces, width) for each layer that is kept.
+    """
     if not hidden:
         return [PieceOutput(window) for window in attention]
     lengths = [window.shape[-1] for window in attention]
     return list(map(PieceOutput, attention, torch.cat(hidden, 1).split(lengths)))
 
 
-def _by_head(states: torch.Tensor, runs: Runs, layer: Layer) -> list[torch.Tensor]:
+def _by_head(states: torch.Tensor, runs: Runs, layer: BertLayerParts) -> list[torch.Tensor]:
     """View (pieces, width) as one (inputs, heads, length, size) tensor for each run."""
     parts = states.split([count * length for count, length in runs])
     return [
@@ -59,7 +68,9 @@ def _by_head(states: torch.Tensor, runs: Runs, layer: Layer) -> list[torch.Tenso
     ]
 
 
-def _attend(step: Step, states: torch.Tensor, runs: Runs, multiply: Multiply) -> list[torch.Tensor]:
+def _attend(
+    step: LayerStep, states: torch.Tensor, runs: Runs, multiply: Multiply
+) -> list[torch.Tensor]:
     layer, outputs = step.layer, step.outputs
     queries, keys = (
         multiply(part, states, outputs).add_(part.bias[outputs])
@@ -71,7 +82,11 @@ def _attend(step: Step, states: torch.Tensor, runs: Runs, multiply: Multiply) ->
 
 
 def _finish_layer(
-    layer: Layer, states: torch.Tensor, weights: list[torch.Tensor], runs: Runs, multiply: Multiply
+    layer: BertLayerParts,
+    states: torch.Tensor,
+    weights: list[torch.Tensor],
+    runs: Runs,
+    multiply: Multiply,
 ) -> torch.Tensor:
     def linear(part: Linear, inputs: torch.Tensor) -> torch.Tensor:
         return multiply(part, inputs).add_(part.bias)
@@ -79,8 +94,8 @@ def _finish_layer(
     values = linear(layer.value, states)
     for run_weights, run_values in zip(weights, _by_head(values, runs, layer), strict=True):
         run_values.copy_(run_weights @ run_values)
-    states = layer.first_norm(linear(layer.merge, values).add_(states))
-    inner = linear(layer.widen, states)
+    states = layer.first_norm(linear(layer.output, values).add_(states))
+    inner = linear(layer.up, states)
     # In place where it can be, since this is the largest tensor of the pass.
     inner = torch.ops.aten.gelu_(inner) if layer.has_gelu else layer.activation(inner)
-    return layer.second_norm(linear(layer.narrow, inner).add_(states))
+    return layer.second_norm(linear(layer.down, inner).add_(states))

@@ -1,15 +1,15 @@
-"""Which precision a model can run in here, and the copies of its weights that this takes."""
+"""Chooses the fast pass for a precision, and keeps the copies of the weights that it needs."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from ..builder import PieceOutput
 from ..request import Request
-from ..survey import Survey
-from .anatomy import FAMILIES, can_pack, has_gelu, steps_of
+from ..running.pooling import PieceOutput
+from ..running.structure import ModelStructure
 from .fused import FloatProduct, forward_fused
 from .int8 import Int8Weights, why_not_this_cpu
+from .layers import FAMILIES, can_pack, has_gelu, steps_of
 from .linear import BFloat16Weights, Multiply, multiply_float32
 from .packed import forward_packed
 from .threads import HAS_THREADS
@@ -30,10 +30,11 @@ TYPICAL_TEXT = (
 )
 
 
-def why_not_int8(survey: Survey) -> str | None:
-    if not (can_pack(survey) and survey.fact(has_gelu)):
+def why_not_int8(structure: ModelStructure) -> str | None:
+    """Why a model cannot run in int8 here, or None if it can."""
+    if not (can_pack(structure) and structure.cached(has_gelu)):
         return f"it is for {FAMILIES}, with GELU and with no hook or replaced part"
-    return why_not_this_cpu() if survey.weights[0].is_cpu else "it is for a CPU, not a GPU"
+    return why_not_this_cpu() if structure.weights[0].is_cpu else "it is for a CPU, not a GPU"
 
 
 def describe_fallback(name: str, reason: str) -> str:
@@ -41,7 +42,7 @@ def describe_fallback(name: str, reason: str) -> str:
 
 
 @dataclass
-class Copies:
+class WeightCopies:
     """A model's weights in reduced precision, each made when it is first needed."""
 
     bfloat16: Multiply = field(default_factory=BFloat16Weights)
@@ -49,38 +50,45 @@ class Copies:
     fitted: set[object] = field(default_factory=set)
 
 
-class KeptCopies:
-    """Copies that last for as long as the weights stay as they are. They are never pickled."""
+class WeightCopiesCache:
+    """Keeps a model's `WeightCopies` until a weight changes. They are never pickled."""
 
     def __init__(self) -> None:
-        self._known: tuple[object, Copies] | None = None
+        self._known: tuple[object, WeightCopies] | None = None
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
-        return KeptCopies, ()
+        return WeightCopiesCache, ()
 
-    def of(self, survey: Survey) -> Copies:
-        stamp = survey.stamp(), survey.sample()
-        if self._known is None or self._known[0] != stamp:
-            self._known = stamp, Copies()
+    def of(self, structure: ModelStructure) -> WeightCopies:
+        versions = structure.weight_versions(), structure.sample()
+        if self._known is None or self._known[0] != versions:
+            self._known = versions, WeightCopies()
         return self._known[1]
 
 
-def forward_in(
-    survey: Survey,
+def forward_fast(
+    structure: ModelStructure,
     inputs: Inputs,
     request: Request,
-    copies: Copies,
+    copies: WeightCopies,
     typical: Callable[[], Inputs],
+    before_layer: Callable[[], None],
 ) -> list[PieceOutput]:
-    """The fastest packed pass. typical: gives the model's inputs for TYPICAL_TEXT."""
+    """Run one batch through the fastest pass that its precision and device allow.
+
+    typical: gives the model's inputs for TYPICAL_TEXT.
+    before_layer: is called as each layer starts.
+    """
     if request.precision == "int8":
-        *_, last = steps_of(survey, request)
+        *_, last = steps_of(structure, request)
         if (reach := (request.depth, last.computed, last.goes_on)) not in copies.fitted:
-            forward_fused(survey, typical(), request, copies.int8)
+            forward_fused(structure, typical(), request, copies.int8, before_layer)
             copies.fitted.add(reach)
-        return forward_fused(survey, inputs, request, copies.int8)
+        return forward_fused(structure, inputs, request, copies.int8, before_layer)
     multiply: Multiply = copies.bfloat16 if request.precision == "bfloat16" else multiply_float32
-    on_threads = HAS_THREADS and survey.module.device.type == "cpu"
-    if on_threads and survey.fact(has_gelu):
-        return forward_fused(survey, inputs, request, partial(FloatProduct, multiply))
-    return forward_packed(survey, inputs, request, multiply)
+    on_threads = HAS_THREADS and structure.module.device.type == "cpu"
+    if on_threads and structure.cached(has_gelu):
+        return forward_fused(
+            structure, inputs, request, partial(FloatProduct, multiply), before_layer
+        )
+    return forward_packed(structure, inputs, request, multiply, before_layer)

@@ -1,4 +1,4 @@
-"""Our kernels on torch's own threads. A second pool would compete with them for the cores."""
+"""Runs our kernels on torch's own threads. A second pool would compete with them for cores."""
 
 import ctypes
 from collections.abc import Callable
@@ -13,7 +13,7 @@ _Callback = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64, ctypes.c_void
 
 
 def _find_parallel_for() -> Any:
-    """It is part of torch's stable C interface, from release 2.10."""
+    """Find torch's `parallel_for`, which is in its stable C interface from release 2.10."""
     for path in Path(torch.__file__).with_name("lib").glob("*torch_cpu.*"):
         with suppress(OSError, AttributeError):
             function = ctypes.CDLL(str(path)).torch_parallel_for

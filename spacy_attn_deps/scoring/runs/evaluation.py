@@ -66,9 +66,9 @@ def tally_model(
     streams = [
         read_all_heads(encoder, p, protocols, SHARD_SENTENCES, plan.precision) for p in parts
     ]
-    title = f"{encoder.name}, layer by layer" if encoder.runner.stream else encoder.name
+    title = f"{encoder.name}, layer by layer" if encoder.engine.stream else encoder.name
     bar = progress.bar(title, sum(map(len, parts)))
-    with bar as move, encoder.runner.reporting(move) as advance:
+    with bar as move, encoder.engine.reporting(move) as advance:
         return run_passes(
             streams,
             parts,

@@ -18,7 +18,7 @@ _ROUNDER = 2.0**23 + 127  # adding it rounds, and leaves a biased exponent in th
 
 @kernel_part
 def exp2(power: Any) -> Any:
-    """Of lanes that are at most zero."""
+    """Two to the power of each lane, for lanes that are at most zero."""
     power = greater(spread(_LOWEST_POWER), power)
     rounded = power + spread(_ROUNDER)
     rest = power - (rounded - spread(_ROUNDER))
@@ -42,7 +42,7 @@ def _polynomial(coefficients: tuple[float, ...], lanes: Any) -> Any:
 
 @kernel_part
 def zeros(rows: int, columns: int) -> np.ndarray:
-    """With room for whole lanes in each row, none of which spans two cache lines."""
+    """A matrix of zeros with room for whole lanes in each row, aligned to cache lines."""
     columns += -columns % LANES
     room = np.empty(rows * columns + LANES, np.float32)
     for index in range(len(room)):
@@ -53,7 +53,7 @@ def zeros(rows: int, columns: int) -> np.ndarray:
 
 @kernel_part
 def extremes(values: np.ndarray) -> tuple[np.float32, np.float32]:
-    """The least and the greatest. Compared as integers, a NaN is one of them."""
+    """The least and the greatest value. They are compared as integers, so a NaN is one of them."""
     least, greatest = np.int32(2**31 - 1), np.int32(-(2**31))
     for index in range(len(values)):
         rank = _flip_negative(np.float32(values[index]).view(np.int32))

@@ -27,7 +27,9 @@ def attend(
     kept: np.ndarray,
     mixed: np.ndarray,
 ) -> None:
-    """The work is numbered `head * windows + window`, so that threads get like shares.
+    """Compute self-attention for a range of heads and windows.
+
+    The work is numbered `head * windows + window`, so that threads get like shares.
 
     projected: queries, keys and values.
     slots: (heads,), where among a window's `n_slots` kept heads each goes, or -1.
@@ -120,7 +122,7 @@ def _multiply(left: np.ndarray, right: np.ndarray, rows: int, depth: int, out: n
 
 @kernel_part
 def _softmax(scores: np.ndarray, keys: int, scaling: float) -> None:
-    """Down each column of (keys, LANES)."""
+    """Take the softmax down each column of (keys, LANES), in place."""
     greatest, total, scale = load(scores, 0, 0), spread(0.0), spread(scaling * _LOG2_E)
     for key in range(keys):
         greatest = greater(greatest, load(scores, key, 0))

@@ -61,7 +61,7 @@ def spread(_context: Any, value: Any) -> Any:
 
 
 def _define(operation: Any, instruction: str) -> None:
-    """A product may fuse with a sum, but the order of sums is kept."""
+    """Give lanes an operator. A product may fuse with a sum, but sums keep their order."""
 
     @type_callable(operation)
     def _type(_context: Any) -> Any:
@@ -80,7 +80,7 @@ _define(operator.truediv, "fdiv")
 
 @_instruction
 def greater(_context: Any, first: Any, second: Any) -> Any:
-    """The second, where either is NaN."""
+    """The greater of two values in each lane, and the second where either is NaN."""
 
     def build(_context: Any, builder: Any, _signature: Any, given: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *given), *given)

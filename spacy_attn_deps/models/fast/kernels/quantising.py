@@ -1,4 +1,4 @@
-"""A matrix of weights as bytes, and how its inputs are smoothed to suit them."""
+"""Quantises a matrix of weights to bytes, and smooths its inputs to suit them."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ _LEAST = 1e-12
 
 
 def smoothing_for(inputs: np.ndarray, matrices: list[np.ndarray]) -> np.ndarray:
-    """(2, width): each channel's centre, and a factor that shrinks it if it is an outlier.
+    """Each channel's centre, and a factor that shrinks it if it is an outlier, as (2, width).
 
     A few channels are far larger than the rest, and would leave those only a few levels. Half of
     their excess, on a log scale, moves into the weights, as in SmoothQuant.

@@ -1,4 +1,4 @@
-"""One pass over a product's output: its bias, what the layer does next, and the next one's bytes.
+"""Kernels that take a product's output, add its bias, and normalise, activate or quantise it.
 
 Sums: a product's output, as (raw, ranges, columns, first). Output j of piece i is
     `raw[i, first + j] * ranges[i, 0] + ranges[i, 1] * columns[0, j] + columns[1, j]`.
@@ -64,7 +64,7 @@ def add_and_normalise(
 
 @vector_kernel
 def gelu(start: int, stop: int, sums: Sums, codes: Codes) -> None:
-    """As codes if there is room for them, and else over the raw sums."""
+    """Apply GELU, and write it as codes if there is room for them, or else over the raw sums."""
     raw, ranges, columns, _ = sums
     width = raw.shape[1]
     padded, whole = zeros(1, width), width - width % LANES
@@ -88,7 +88,10 @@ def gelu(start: int, stop: int, sums: Sums, codes: Codes) -> None:
 
 @kernel_part
 def _encode_piece(values: np.ndarray, codes: Codes, piece: int) -> None:
-    """The piece's own least and greatest values become 0 and 255. This overwrites them."""
+    """Quantise one piece's values to bytes, the least to 0 and the greatest to 255.
+
+    This overwrites the values.
+    """
     out, ranges, centres, factors = codes[0][piece], codes[1], codes[2][0], codes[2][1]
     for index in range(len(values)):
         values[index] = (values[index] - centres[index]) * factors[index]

@@ -1,74 +1,37 @@
-"""Loading and saving Hugging Face checkpoints, with errors that say what to do."""
+"""Loads and saves Hugging Face checkpoints, with errors that say what to do."""
 
 import copy
-import logging
 import os
-import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import torch
-import transformers
-from huggingface_hub import hf_hub_download, snapshot_download
-from huggingface_hub.errors import EntryNotFoundError
 from transformers import (
     AutoConfig,
     AutoModel,
     AutoModelForTextEncoding,
-    AutoTokenizer,
     PreTrainedConfig,
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
 from transformers.models.auto.auto_factory import _BaseAutoModelClass
 
-from ..errors import AttnDepsError, ModelError, cause_of, note
+from ...errors import AttnDepsError, ModelError, cause_of
+from ..devices import is_dispatched
+from ..memory import HALF_FLOATS, Budget
+from ..patches import keeping_configs, keeping_saved_dtypes, quiet
+from ..running.engine import InferenceEngine
+from ..running.forward import gives_weights
 from . import adapters
-from .borrowing import gives_weights, keeping_configs
-from .devices import is_dispatched
-from .hub import cached_folder, cached_revision, locate
-from .memory import HALF_FLOATS, Budget, MadeInScratch, keeping_weights_as_saved, widen_into_scratch
-from .reference import ADAPTER_CONFIG
-from .runner import Runner
-from .soundness import check_architecture, check_config, check_weights, no_head
+from .hub import adapter_folder, cached_folder, cached_revision, locate
+from .temp_files import TempFileAllocation, upcast_into_temp_files
+from .validation import check_architecture, check_config, check_weights, no_head
 
 AutoClass: TypeAlias = type[_BaseAutoModelClass]
-
-# Warnings of transformers that bear on no result of ours. Any other is shown.
-_HARMLESS = re.compile(
-    "LOAD REPORT"  # check_weights reads it, and the rest is about task heads
-    "|incorrect regex pattern"  # load_tokenizer mends it, or checked_tokenizer says it
-    "|fast path|[Ff]alling back to .*(torch|Torch|reference)"  # only about speed
-    "|use_cache|loss_type|generation flags|`__call__` method is faster|PAD/BOS/EOS tokens"
-)
-
-
-@contextmanager
-def quiet() -> Iterator[None]:
-    """Hide transformers' progress bars, and those of its warnings that bear on no result."""
-
-    def matters(record: logging.LogRecord) -> bool:
-        return not (record.name.startswith(library.name) and _HARMLESS.search(record.getMessage()))
-
-    library = transformers.logging.get_logger()
-    handlers = list(library.handlers)
-    if library.propagate:  # as it does wherever CI is set
-        handlers += logging.getLogger().handlers
-    bars = transformers.logging.is_progress_bar_enabled()
-    transformers.logging.disable_progress_bar()
-    for handler in handlers:
-        handler.addFilter(matters)
-    try:
-        yield
-    finally:
-        for handler in handlers:
-            handler.removeFilter(matters)
-        if bars:
-            transformers.logging.enable_progress_bar()
 
 
 @contextmanager
@@ -102,75 +65,35 @@ def _explain(name: str, error: Exception) -> str:
     )
 
 
-def load_tokenizer(name: str, options: Mapping[str, Any]) -> PreTrainedTokenizerBase:
-    """A model's tokenizer. An adapter that has none uses its base model's."""
-    with loading(name):
-        place, where = locate(name, options)
-        adapter = _adapter_folder(place, where)
-        if adapter and not any(Path(adapter).glob("tokenizer*")) and (base := _base(adapter)):
-            return load_tokenizer(base, adapters.base_options(adapter, options))
-        others = {key: value for key, value in options.items() if key != "revision"}
-        settings = {"trust_remote_code": False, **others, **where, "use_fast": True}
-        tokenizer = AutoTokenizer.from_pretrained(place, **settings)
-        # transformers suspects other vocabularies too, which Mistral's pattern would spoil.
-        if _has_suspect_regex(tokenizer) and "[INST]" in tokenizer.get_added_vocab():
-            settings = {"fix_mistral_regex": True, **settings}
-            tokenizer = AutoTokenizer.from_pretrained(place, **settings)
-        return checked_tokenizer(tokenizer, name)
-
-
-def _has_suspect_regex(tokenizer: PreTrainedTokenizerBase) -> bool:
-    backend = getattr(tokenizer, "backend_tokenizer", None)
-    return getattr(backend, "fix_mistral_regex", None) is False
-
-
-def checked_tokenizer(tokenizer: PreTrainedTokenizerBase, name: str) -> PreTrainedTokenizerBase:
-    if not getattr(tokenizer, "is_fast", False):
-        raise ModelError(
-            f"The tokenizer of {name} gives no character offsets, so pieces cannot be aligned to "
-            "words. Use a fast tokenizer, or a model that has a tokenizer.json."
-        )
-    # With no tokenizer files in a folder, transformers builds an empty one without a word.
-    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
-        raise ModelError(f"{name} has no tokenizer. Save one there, or name one with --tokenizer.")
-    if _has_suspect_regex(tokenizer):
-        note(
-            f"transformers warns that the tokenizer of {name} has an incorrect regex pattern, and "
-            "so gives wrong pieces. If it is Mistral's, load it with fix_mistral_regex=True and "
-            "give it as the tokenizer."
-        )
-    return tokenizer
-
-
 def load_config(source: str | os.PathLike[str], options: Mapping[str, Any]) -> PreTrainedConfig:
     """A model's config, or for an adapter that of its base model."""
     with loading(name := os.fspath(source)):
         place, where = locate(name, options)
-        adapter = _adapter_folder(place, where)
-        if adapter and (base := _base(adapter)):
+        adapter = adapter_folder(place, where)
+        if adapter and (base := adapters.separate_base(adapter)):
             return load_config(base, adapters.base_options(adapter, options))
         settings = {"trust_remote_code": False, **options, "revision": None, **where}
         return AutoConfig.from_pretrained(place, **settings)
 
 
-def load_runner(
+def load_engine(
     name: str,
     options: Mapping[str, Any],
     budget: Budget,
     auto_class: AutoClass | None = None,
     *,
     with_head: bool = False,
-) -> Runner:
-    """A model to read, with any adapter merged in. By default it has no task head.
+) -> InferenceEngine:
+    """Load a model for inference, with any adapter merged in. By default it has no task head.
 
     with_head: the head of `auto_class` must be in the checkpoint too.
     """
     module, is_merged = _map_module(name, options, budget, auto_class, with_head)
-    return Runner.placing(name, module, budget, from_checkpoint=not is_merged)
+    return InferenceEngine.place(name, module, budget, from_checkpoint=not is_merged)
 
 
 def load_trainable(name: str, options: Mapping[str, Any], auto_class: AutoClass) -> PreTrainedModel:
-    """A model to train: all of it in memory, in float32."""
+    """Load a model for training: all of it in memory, in float32."""
     module, _ = _map_module(name, options, None, auto_class, False)
     for weights in (*module.parameters(), *module.buffers()):
         wider = torch.float32 if weights.dtype in HALF_FLOATS else weights.dtype
@@ -189,35 +112,29 @@ def _map_module(
     options = {key: value for key, value in options.items() if not key.startswith("output_")}
     with loading(name):
         place, where = locate(name, options)
-        adapter = _adapter_folder(place, where)
+        adapter = adapter_folder(place, where)
         if adapter is None:
             options = {**options, "revision": None, **where}
             return _load_plain(name, place, options, budget, auto_class, with_head), False
         adapters.check_adapter(adapter, name)
         for_base = adapters.base_options(adapter, options)
-        if base := _base(adapter):
+        if base := adapters.separate_base(adapter):
             module, _ = _map_module(base, for_base, budget, auto_class, with_head)
         else:
             with _without_adapter(adapter) as plain:
                 module = _load_plain(name, plain, for_base, budget, auto_class, with_head)
-        widen_into_scratch(module)
+        upcast_into_temp_files(module)
         adapters.apply_adapter(module, adapter, name, with_head=with_head)
         return module.eval(), True
 
 
 def base_record(name: str, options: Mapping[str, Any]) -> dict[str, str]:
-    """What a manifest says of the base of an adapter that was just loaded: its commit."""
+    """The commit of the base model of an adapter that was just loaded, for a manifest."""
     snapshot = cached_folder(name, options)
     folder = os.path.join(snapshot or name, options.get("subfolder") or "")
-    base = _base(folder)
+    base = adapters.separate_base(folder)
     commit = base and cached_revision(base, adapters.base_options(folder, options))
     return {"base_revision": commit} if commit else {}
-
-
-def _base(adapter: str) -> str | None:
-    """An adapter's base model, unless that is in the adapter's own folder."""
-    base = adapters.base_of(adapter)
-    return None if base == adapter else base
 
 
 def _load_plain(
@@ -238,27 +155,31 @@ def _load_plain(
     auto_class = auto_class or _auto_class(config)
     # A model's own code is fetched with its weights, so that model is checked once they are mapped.
     has_own_code = options["trust_remote_code"] and getattr(config, "auto_map", None)
-    outline = None if has_own_code else _outline(config, auto_class)
-    if outline is not None:
-        _check_outline(name, outline, budget)
-    spill = bool(budget and (outline is None or not budget.holds(outline)))
+    meta_model = None if has_own_code else _meta_model(config, auto_class)
+    if meta_model is not None:
+        _check_meta_model(name, meta_model, budget)
+    spill = bool(budget and (meta_model is None or not budget.fits(meta_model)))
     is_quantised = getattr(config, "quantization_config", None) is not None
-    with nullcontext() if is_quantised else keeping_weights_as_saved(spill=spill):
+    with ExitStack() as modes:
+        if not is_quantised:
+            modes.enter_context(keeping_saved_dtypes())
+            if spill:  # weights that transformers must join, as those of experts
+                modes.enter_context(TempFileAllocation())
         module, report = auto_class.from_pretrained(
             place,
             **{**options, "dtype": torch.float32},
             ignore_mismatched_sizes=True,  # a task head may differ, and the rest is checked below
             output_loading_info=True,
         )
-    if outline is None:
-        _check_outline(name, module, budget)
+    if meta_model is None:
+        _check_meta_model(name, module, budget)
     check_weights(name, module, report, cut=any("layer" in key for key in options))
     if with_head and (report["missing_keys"] or report["mismatched_keys"]):
         raise no_head(name)
     return module.eval()
 
 
-def _outline(config: PreTrainedConfig, auto_class: AutoClass) -> PreTrainedModel:
+def _meta_model(config: PreTrainedConfig, auto_class: AutoClass) -> PreTrainedModel:
     """The model that a config describes, in float32 and without any values."""
     with torch.device("meta"):
         return auto_class.from_config(
@@ -269,22 +190,10 @@ def _outline(config: PreTrainedConfig, auto_class: AutoClass) -> PreTrainedModel
         )
 
 
-def _check_outline(name: str, module: PreTrainedModel, budget: Budget | None) -> None:
+def _check_meta_model(name: str, module: PreTrainedModel, budget: Budget | None) -> None:
     check_architecture(name, module)
     if budget:
         budget.check_one_layer_fits(name, module)
-
-
-def _adapter_folder(place: str, where: Mapping[str, Any]) -> str | None:
-    if not os.path.exists(place):
-        try:
-            hf_hub_download(place, ADAPTER_CONFIG, **where)
-        except (EntryNotFoundError, OSError):
-            return None
-        whole = {key: value for key, value in where.items() if key != "subfolder"}
-        place = str(snapshot_download(place, **whole))
-    folder = os.path.join(place, where.get("subfolder", ""))
-    return folder if os.path.exists(os.path.join(folder, ADAPTER_CONFIG)) else None
 
 
 @contextmanager
@@ -305,7 +214,7 @@ def save_checkpoint(
         module = adapters.merged_copy(module)
     try:
         # Saving undoes what loading joined, in new tensors that may be as large as the model.
-        with quiet(), keeping_configs(module), MadeInScratch():
+        with quiet(), keeping_configs(module), TempFileAllocation():
             module.save_pretrained(folder)
             tokenizer.save_pretrained(folder)
     except Exception as error:  # safetensors and tokenizers report a full disk in their own classes
@@ -314,8 +223,8 @@ def save_checkpoint(
         raise OSError(str(error)) from error
 
 
-def random_builder(module: PreTrainedModel, seed: int) -> Callable[[], PreTrainedModel]:
-    """What builds the same architecture with untrained weights, in temporary files."""
+def random_factory(module: PreTrainedModel, seed: int) -> Callable[[], PreTrainedModel]:
+    """A function that builds the same architecture with untrained weights, in temporary files."""
     is_built_in = type(module).__module__.startswith("transformers.")
     return partial(_random_module, None if is_built_in else type(module), module.config, seed)
 
@@ -326,7 +235,7 @@ def _random_module(
     config = copy.deepcopy(config)  # building changes the config that it is given
     vars(config).pop("quantization_config", None)
     build = own_class._from_config if own_class else _auto_class(config).from_config
-    with torch.random.fork_rng(devices=[]), quiet(), MadeInScratch():
+    with torch.random.fork_rng(devices=[]), quiet(), TempFileAllocation():
         torch.default_generator.manual_seed(seed)
         return build(config, attn_implementation="eager", dtype=torch.float32).eval()
 
@@ -334,8 +243,3 @@ def _random_module(
 def _auto_class(config: PreTrainedConfig) -> AutoClass:
     """The class that loads no more than is read. T5's encoder is a model of its own."""
     return AutoModelForTextEncoding if config.model_type in ("t5", "mt5", "umt5") else AutoModel
-
-
-def text_encoder(module: PreTrainedModel) -> PreTrainedModel:
-    """The part of a model whose attention is read."""
-    return module.get_encoder() if module.config.is_encoder_decoder else module

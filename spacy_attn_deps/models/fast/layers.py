@@ -1,4 +1,4 @@
-"""Which models the packed passes can run, and where their parts are."""
+"""Decides which models the fast passes can run, and finds the parts of their layers."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -11,9 +11,10 @@ from torch.nn.modules import module as torch_modules
 from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
 
-from ..borrowing import is_capture_hook
+from ..parts import first_position
+from ..patches import is_capture_hook
 from ..request import Request
-from ..survey import Survey
+from ..running.structure import ModelStructure
 
 FAMILIES = "BERT, DistilBERT, RoBERTa, CamemBERT and XLM-R"
 _DISTILBERT = "DistilBertModel"
@@ -21,18 +22,18 @@ _MODEL_CLASSES = ("BertModel", "RobertaModel", "XLMRobertaModel", "CamembertMode
 _STOCK = ("transformers.", "torch.nn.modules.")
 
 
-class Layer(NamedTuple):
+class BertLayerParts(NamedTuple):
     """One layer's modules, in the order in which they run. `attention` gives only sizes."""
 
     attention: Any
     query: Linear
     key: Linear
     value: Linear
-    merge: Linear
+    output: Linear
     first_norm: LayerNorm
-    widen: Linear
+    up: Linear
     activation: Module
-    narrow: Linear
+    down: Linear
     second_norm: LayerNorm
 
     @property
@@ -40,7 +41,7 @@ class Layer(NamedTuple):
         return getattr(self.activation, "act", None) is torch.nn.functional.gelu
 
 
-class Step(NamedTuple):
+class LayerStep(NamedTuple):
     """What a request needs of one layer.
 
     computed: the heads to compute. kept: those to keep, as positions among them.
@@ -48,7 +49,7 @@ class Step(NamedTuple):
     goes_on: whether anything reads the layer's output. keeps_states: whether the request does.
     """
 
-    layer: Layer
+    layer: BertLayerParts
     computed: range
     kept: list[int]
     first_slot: int
@@ -57,14 +58,14 @@ class Step(NamedTuple):
 
     @property
     def outputs(self) -> slice:
-        """Those of the queries and keys that belong to the computed heads."""
+        """The columns of the queries and keys that belong to the computed heads."""
         size = self.layer.attention.attention_head_size
         return slice(self.computed.start * size, self.computed.stop * size)
 
 
-def can_pack(survey: Survey) -> bool:
+def can_pack(structure: ModelStructure) -> bool:
     """Whether a packed pass computes what the model would. Hooks and replaced parts forbid it."""
-    module = survey.module
+    module = structure.module
     config = module.config
     if type(module).__name__ not in _MODEL_CLASSES or getattr(config, "is_decoder", False):
         return False
@@ -74,7 +75,7 @@ def can_pack(survey: Survey) -> bool:
         and getattr(config, "is_causal", None) is not True
         and _is_stock(ALL_ATTENTION_FUNCTIONS.get("eager", attend))
         and not (torch_modules._global_forward_hooks or torch_modules._global_forward_pre_hooks)
-        and survey.fact(_is_as_built)
+        and structure.cached(_is_as_built)
     )
 
 
@@ -94,12 +95,12 @@ def _has_all_parts(module: PreTrainedModel) -> bool:
         return False
 
 
-def _is_whole(layer: Layer, config: PreTrainedConfig) -> bool:
-    width, inner = config.hidden_size, len(layer.widen.weight)
-    square = (layer.query, layer.key, layer.value, layer.merge)
+def _is_whole(layer: BertLayerParts, config: PreTrainedConfig) -> bool:
+    width, inner = config.hidden_size, len(layer.up.weight)
+    square = (layer.query, layer.key, layer.value, layer.output)
     matrices = [
         *((part, (width, width)) for part in square),
-        *((layer.widen, (inner, width)), (layer.narrow, (width, inner))),
+        *((layer.up, (inner, width)), (layer.down, (width, inner))),
     ]
     return (
         layer.attention.attention_head_size * config.num_attention_heads == width
@@ -136,7 +137,7 @@ def _is_stock(function: object) -> bool:
     return str(getattr(function, "__globals__", {}).get("__name__")).startswith(_STOCK)
 
 
-def layers_of(module: PreTrainedModel) -> list[Layer]:
+def layers_of(module: PreTrainedModel) -> list[BertLayerParts]:
     if type(module).__name__ == _DISTILBERT:
         return list(
             map(_distilbert_layer, cast(ModuleList, module.get_submodule("transformer.layer")))
@@ -144,41 +145,40 @@ def layers_of(module: PreTrainedModel) -> list[Layer]:
     return list(map(_bert_layer, cast(ModuleList, module.get_submodule("encoder.layer"))))
 
 
-def _bert_layer(layer: Any) -> Layer:
+def _bert_layer(layer: Any) -> BertLayerParts:
     heads, merged, inner = layer.attention.self, layer.attention.output, layer.intermediate
-    return Layer(
+    return BertLayerParts(
         *(heads, heads.query, heads.key, heads.value, merged.dense, merged.LayerNorm),
         *(inner.dense, inner.intermediate_act_fn, layer.output.dense, layer.output.LayerNorm),
     )
 
 
-def _distilbert_layer(layer: Any) -> Layer:
+def _distilbert_layer(layer: Any) -> BertLayerParts:
     heads, inner = layer.attention, layer.ffn
-    return Layer(
+    return BertLayerParts(
         *(heads, heads.q_lin, heads.k_lin, heads.v_lin, heads.out_lin, layer.sa_layer_norm),
         *(inner.lin1, inner.activation, inner.lin2, layer.output_layer_norm),
     )
 
 
-def steps_of(survey: Survey, request: Request) -> Iterator[Step]:
-    """The work of each layer. The last computes only the wanted heads' queries and keys."""
-    filled, count = 0, survey.module.config.num_attention_heads
-    for number, layer in enumerate(survey.fact(layers_of)[: request.depth]):
+def steps_of(structure: ModelStructure, request: Request) -> Iterator[LayerStep]:
+    """The work that a request needs of each layer.
+
+    The last layer computes only the queries and keys of the wanted heads.
+    """
+    filled, count = 0, structure.module.config.num_attention_heads
+    for number, layer in enumerate(structure.cached(layers_of)[: request.depth]):
         heads, keeps_states = request.by_layer.get(number, []), number + 1 in request.hidden_layers
         goes_on = number + 1 < request.depth or keeps_states
         computed = range(count) if goes_on else range(heads[0], heads[-1] + 1)
-        yield Step(layer, computed, [*map(computed.index, heads)], filled, goes_on, keeps_states)
+        yield LayerStep(
+            layer, computed, [*map(computed.index, heads)], filled, goes_on, keeps_states
+        )
         filled += len(heads)
 
 
-def first_position(module: Module) -> int:
-    """The number of the first position, which RoBERTa and its kin put past the padding index."""
-    padding = getattr(getattr(module, "embeddings", None), "padding_idx", None)
-    return 0 if padding is None else padding + 1
-
-
 def embed(module: PreTrainedModel, inputs: Sequence[Sequence[int]]) -> torch.Tensor:
-    """(pieces, width), with the inputs end to end."""
+    """The (pieces, width) embeddings of the inputs, laid end to end."""
     ids = torch.tensor([[piece for ids in inputs for piece in ids]], device=module.device)
     positions = torch.cat([torch.arange(len(ids)) for ids in inputs]) + first_position(module)
     types = {} if type(module).__name__ == _DISTILBERT else {"token_type_ids": ids * 0}

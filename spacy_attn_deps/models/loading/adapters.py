@@ -1,6 +1,5 @@
-"""PEFT adapters, which peft applies and which are then merged into their base model."""
+"""Applies a PEFT adapter to its base model, and merges the two into a plain model."""
 
-import copy
 import os
 import warnings
 from collections import Counter
@@ -10,15 +9,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import torch
-from accelerate.hooks import ModelHook, remove_hook_from_module
 from transformers import PreTrainedConfig, PreTrainedModel
 
-from ..errors import ModelError, cause_of
-from .devices import real_weights
+from ...errors import ModelError, cause_of
+from ..devices import real_weights
+from ..parts import without_head
+from ..patches import copy_without_offload, forget_loading
+from ..reference import ADAPTER_CONFIG, adapter_settings
 from .hub import weight_files
-from .memory import scratch_copy, widen_into_scratch
-from .reference import ADAPTER_CONFIG, adapter_settings
-from .soundness import encoder_keys, without_head
+from .temp_files import copy_to_temp_file, upcast_into_temp_files
+from .validation import encoder_keys
 
 if TYPE_CHECKING:
     from peft import PeftConfig
@@ -36,6 +36,12 @@ def base_of(folder: str) -> str | None:
     return folder if is_whole else settings.get("base_model_name_or_path")
 
 
+def separate_base(adapter: str) -> str | None:
+    """An adapter's base model, unless that is in the adapter's own folder."""
+    base = base_of(adapter)
+    return None if base == adapter else base
+
+
 def base_options(folder: str, options: Mapping[str, Any]) -> dict[str, Any]:
     """The options for loading an adapter's base: the revision is the one that the adapter names."""
     revision = (
@@ -45,6 +51,7 @@ def base_options(folder: str, options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def check_adapter(folder: str, name: str) -> None:
+    """Refuse an adapter that cannot be loaded or merged."""
     if find_spec("peft") is None:
         raise ModelError(f"{name} holds a PEFT adapter, which needs peft. Run: pip install peft")
     from peft import PeftConfig
@@ -58,6 +65,7 @@ def check_adapter(folder: str, name: str) -> None:
 
 
 def check_changes_weights(config: "PeftConfig", name: str) -> None:
+    """Refuse an adapter whose effect is not a fixed change to the weights."""
     if config.is_prompt_learning:
         raise ModelError(
             f"{name} is a prompt-tuning adapter, which adds positions that are no words. {_FIX}"
@@ -72,7 +80,7 @@ def check_changes_weights(config: "PeftConfig", name: str) -> None:
 
 
 class _UnderPrefix(torch.nn.Module):
-    """Gives a model's parts the names that they have under a task head."""
+    """Wraps a model so that its parts have the names that they have under a task head."""
 
     def __init__(self, module: PreTrainedModel) -> None:
         super().__init__()
@@ -159,30 +167,23 @@ def has_adapters(module: PreTrainedModel) -> bool:
 
 
 def merged_copy(module: PreTrainedModel) -> PreTrainedModel:
-    """A plain model that computes the same, and that no one else changes."""
+    """A copy of a model with its adapters merged in, and with nothing offloaded."""
     # What deepcopy finds here it takes as copied. So large weights go to files, and not to memory.
     copies: dict[int, object] = {
-        id(weights): torch.nn.Parameter(scratch_copy(values), weights.requires_grad)
+        id(weights): torch.nn.Parameter(copy_to_temp_file(values), weights.requires_grad)
         for _, weights, values in real_weights(module)
         if type(weights) is torch.nn.Parameter and not (weights.is_cuda or weights.is_mps)
     }
-    hooks = [part._hf_hook for part in module.modules() if "_hf_hook" in vars(part)]
-    copies |= {id(hook): ModelHook() for hook in hooks}
-    module = copy.deepcopy(module, copies)
-    if hooks:
-        remove_hook_from_module(module, recurse=True)
-        vars(module).pop("hf_device_map", None)
-        if len({weights.device for weights in module.parameters()}) > 1:
-            torch.nn.Module.cpu(module)
+    module = copy_without_offload(module, copies)
     if has_adapters(module):
         # In half precision, merging would round away much of a small update.
-        widen_into_scratch(module)
+        upcast_into_temp_files(module)
         merge_adapters(module.float().eval(), module.name_or_path or type(module).__name__)
     return module
 
 
 def merge_adapters(module: PreTrainedModel, name: str) -> None:
-    """Make it a plain model that computes the same, and that saves and loads without peft."""
+    """Merge a model's adapters into its weights, so that it saves and loads without peft."""
     problem = f"The adapter of {name} cannot be merged into its base model"
     expected = _sample_states(module)
     _part_shared_weights(module)
@@ -193,10 +194,7 @@ def merge_adapters(module: PreTrainedModel, name: str) -> None:
     error_size = (_sample_states(module) - expected).norm() / expected.norm()
     if has_adapters(module) or error_size > 1e-3:
         raise ModelError(f"{problem}: the result differs from what peft computes. {_FIX}")
-    # Saving would reverse the renamings of the last load, which may be the adapter's.
-    for part in (module, module.base_model):
-        for mark in ("peft_config", "_hf_peft_config_loaded", "_weight_conversions"):
-            vars(part).pop(mark, None)
+    forget_loading(module)
 
 
 @torch.no_grad()
@@ -237,3 +235,18 @@ def _merge_parts(module: torch.nn.Module) -> None:
                 part = part.get_base_layer()
             setattr(module, name, part)
         _merge_parts(part)
+
+
+def unwrap(model: Any, name: str) -> PreTrainedModel:
+    """The PreTrainedModel inside what torch.compile, DataParallel or peft made of it."""
+    for wrapper in ("_orig_mod", "module", "_orig_mod"):
+        model = getattr(model, "_modules", {}).get(wrapper, model)
+    if hasattr(model, "active_peft_config"):
+        check_changes_weights(model.active_peft_config, name)
+        model = model.get_base_model()
+    if not isinstance(model, PreTrainedModel):
+        raise ModelError(
+            f"The model is of type {type(model).__name__}. Give a hub name, a folder, or a "
+            "PreTrainedModel from transformers."
+        )
+    return model

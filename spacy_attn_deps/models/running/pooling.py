@@ -1,4 +1,4 @@
-"""Adds up a sentence's windows into word-level attention."""
+"""Pools the attention of a sentence's windows from word pieces into words."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from ..core.alignment import Window
-from ..core.decoding import Blocks, WordAttention
-from ..core.pooling import Pooling, Projection, plan_pooling
-from ..errors import ModelError
-from .request import Pooled, Request
+from ...core.alignment import Window
+from ...core.decoding import Blocks, WordAttention
+from ...core.pooling import Pooling, Projection, plan_pooling
+from ...errors import ModelError
+from ..request import Pooled, Request
 
 
 class PieceOutput(NamedTuple):
@@ -26,7 +26,7 @@ def is_causal(attention: torch.Tensor) -> bool:
 
 
 def to_cpu(outputs: Sequence[PieceOutput]) -> list[PieceOutput]:
-    """A batch's outputs in float32 on the CPU. From a GPU they come in one copy."""
+    """Bring a batch's outputs to the CPU in float32. From a GPU they come in one copy."""
     tensors = [tensor.float() for output in outputs for tensor in output if tensor is not None]
     arrived = iter(tensors if all(tensor.is_cpu for tensor in tensors) else copy_at_once(tensors))
     return [
@@ -41,7 +41,7 @@ def copy_at_once(tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
     return [part.view(tensor.shape) for part, tensor in zip(parts, tensors, strict=True)]
 
 
-class SentenceBuilder:
+class SentencePooler:
     """Pools one sentence's attention as its windows come, each in float32 on the CPU."""
 
     def __init__(self, windows: Sequence[Window], n_words: int, request: Request) -> None:

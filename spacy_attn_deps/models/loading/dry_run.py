@@ -1,4 +1,4 @@
-"""Whether a model's attention can be trusted, and its shape, both learned from what it does."""
+"""Runs a model once on a short text, to learn its shape and to check its attention."""
 
 import re
 from collections.abc import Sequence
@@ -9,54 +9,57 @@ from typing import Any, NamedTuple
 import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from ..core.heads import Grid
-from ..errors import AttnDepsError, ModelError, cause_of
-from ..wording import counted
-from .builder import is_causal
-from .checkpoint import quiet, text_encoder
-from .devices import input_device
-from .fast.anatomy import can_pack
-from .hooked import forward_whole, model_inputs, pads_safely
-from .memory import layers_in
-from .runner import Runner
-from .soundness import USE_TEXT, check_ids
+from ...core.heads import Grid
+from ...errors import AttnDepsError, ModelError, cause_of
+from ...wording import counted
+from ..devices import input_device
+from ..fast.layers import can_pack
+from ..parts import layers_in, text_encoder
+from ..patches import quiet
+from ..running.engine import InferenceEngine
+from ..running.forward import forward_whole, model_inputs, pads_safely
+from ..running.pooling import is_causal
+from .validation import USE_TEXT, check_ids
 
 _TEXT, _PADDING = "a b c d e", 3
 _TOLERANCE = 1e-3
 
 
-class Shape(NamedTuple):
-    """What a probe found. reads_alone: a sentence's attention would depend on its batch."""
+class DryRunResult(NamedTuple):
+    """What a dry run shows of a model.
+
+    depends_on_batch: a sentence's attention changes with its batch, so each must be run alone.
+    """
 
     grid: Grid
     causal: bool
     width: int
-    reads_alone: bool
+    depends_on_batch: bool
 
 
-def probe(name: str, runner: Runner, tokenizer: PreTrainedTokenizerBase) -> Shape:
+def dry_run(name: str, engine: InferenceEngine, tokenizer: PreTrainedTokenizerBase) -> DryRunResult:
     """Try a model on a short text, and refuse it if its attention cannot be read."""
-    with runner.borrowed() as survey:
-        checks_padding = pads_safely(runner.module) and not can_pack(survey)
-        with runner.computing(survey), quiet():
-            return _probe(name, runner, tokenizer, checks_padding, bool(survey.quantisation))
+    with engine.eval_mode() as structure:
+        checks_padding = pads_safely(engine.module) and not can_pack(structure)
+        with engine.upcasting(structure), quiet():
+            return _dry_run(name, engine, tokenizer, checks_padding, bool(structure.quantisation))
 
 
-def _probe(
+def _dry_run(
     name: str,
-    runner: Runner,
+    engine: InferenceEngine,
     tokenizer: PreTrainedTokenizerBase,
     checks_padding: bool,
     is_quantised: bool,
-) -> Shape:
-    module, ids = text_encoder(runner.module), tokenizer(_TEXT)["input_ids"]
+) -> DryRunResult:
+    module, ids = text_encoder(engine.module), tokenizer(_TEXT)["input_ids"]
     check_ids(name, module, max(ids))
     problem = f"{name} gives no attention of each word piece to each other"
     passes = [partial(forward_whole, module, [ids], hidden_states=False)]
     if checks_padding:
         passes += [partial(_forward_padded, module, ids, filler) for filler in (min(ids), max(ids))]
     try:
-        output, *padded = runner.run(passes, layers=len(layers_in(module)) or 1)
+        output, *padded = engine.run(passes, layers=len(layers_in(module)) or 1)
         layers = getattr(output, "attentions", None) or []
         shapes = {tuple(getattr(layer, "shape", ())) for layer in layers}
         if len(shapes) != 1 or shapes.pop()[2:] != (len(ids), len(ids)):
@@ -74,7 +77,9 @@ def _probe(
             f"its batch. {USE_TEXT}"
         )
     grid = _grid_of(name, module, ids, len(layers), layers[0].shape[1])
-    return Shape(grid, is_causal(weights.flatten(0, 1)), output.last_hidden_state.shape[-1], leaks)
+    return DryRunResult(
+        grid, is_causal(weights.flatten(0, 1)), output.last_hidden_state.shape[-1], leaks
+    )
 
 
 def _joined(layers: Sequence[torch.Tensor]) -> torch.Tensor:

@@ -1,30 +1,30 @@
-"""Running many batches through one layer before the next, for a model that is read from disk.
+"""Runs many batches through one layer before the next, for a model that is read from disk.
 
 Each batch takes the model's own forward pass, in a greenlet that stops before every layer until
-the others have come as far. So a layer is read and widened once for all of them.
+the others have come as far. So a layer is read and upcast once for all of them.
 """
 
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Generic, ParamSpec, TypeVar
+from typing import Generic, TypeVar
 
 from greenlet import getcurrent, greenlet
 from torch.nn import Module
 
-from ..progress import Advance, Progress
-from .memory import Budget, layers_in
-from .widening import Widening
+from ...progress import Advance, Progress
+from ..memory import Budget
+from ..parts import layers_in
+from .upcasting import Upcasting
 
-P = ParamSpec("P")
 T = TypeVar("T")
 
 _LEAST_BYTES, _MOST_BYTES = 2**26, 2**31  # for the states and the attention of batches that wait
 _LAYERS_WORTH_A_BAR = 2**26  # bytes; a smaller model is through them in a moment
 
 
-class _Pass(greenlet, Generic[T]):
+class _Batch(greenlet, Generic[T]):
     """One batch on its way through the model."""
 
     def __init__(self, task: Callable[[], T]) -> None:
@@ -35,24 +35,8 @@ class _Pass(greenlet, Generic[T]):
         self.result = self._task()
 
 
-def wait_for_other_batches(*_: object) -> None:
-    """Marks the start of a layer. It does nothing in a pass that runs alone."""
-    if isinstance(current := getcurrent(), _Pass) and current.parent is not None:
-        current.parent.switch()
-
-
-def for_this_pass(hook: Callable[P, T]) -> Callable[P, T | None]:
-    """A hook that ignores other batches, and other threads such as that of the model's owner."""
-    owner = getcurrent()
-
-    def guarded(*arguments: P.args, **keywords: P.kwargs) -> T | None:
-        return hook(*arguments, **keywords) if getcurrent() is owner else None
-
-    return guarded
-
-
 class Stream:
-    """How a model whose weights stay in their files is run, and who hears of its progress."""
+    """Runs a model layer by layer while its weights stay in their files, and shows the progress."""
 
     def __init__(self, name: str, budget: Budget) -> None:
         self.name, self.budget = name, budget
@@ -60,7 +44,7 @@ class Stream:
 
     @contextmanager
     def reporting(self, advance: Advance) -> Iterator[None]:
-        """Within it, the caller's bar moves with each layer, and none of our own is shown."""
+        """Move the caller's progress bar with each layer, and show none of our own."""
         self._advance = advance
         try:
             yield
@@ -68,7 +52,7 @@ class Stream:
             self._advance = None
 
     def groups(self, batches: Iterable[T], waiting_bytes: Callable[[T], int]) -> Iterator[list[T]]:
-        """As many batches at a time as can wait in half as much memory as the weights may take."""
+        """Group as many batches as can wait in half as much memory as the weights may take."""
         room = min(max(self.budget.limit // 2, _LEAST_BYTES), _MOST_BYTES)
         group: list[T] = []
         taken = 0
@@ -84,17 +68,20 @@ class Stream:
     def run(
         self,
         module: Module,
-        widening: Widening,
+        upcasting: Upcasting,
         tasks: Sequence[Callable[[], T]],
         *,
         layers: int,
         work: int,
     ) -> list[T]:
-        """Each task's result. layers: how many each enters. work: their steps on a caller's bar."""
-        passes = [_Pass(task) for task in tasks]
+        """Run the tasks in step, layer by layer, and return their results.
+
+        layers: how many each task enters. work: their steps on the caller's progress bar.
+        """
+        passes = [_Batch(task) for task in tasks]
         with ExitStack() as undo:
             for layer in layers_in(module):
-                hook = layer.register_forward_pre_hook(wait_for_other_batches, prepend=True)
+                hook = layer.register_forward_pre_hook(self.wait_for_other_batches, prepend=True)
                 undo.enter_context(hook)
             for one in passes:
                 undo.callback(one.throw)  # after an error, each takes its own hooks away
@@ -103,11 +90,16 @@ class Stream:
             while waiting := [one for one in passes if not one.dead]:
                 for one in waiting:
                     one.switch()
-                widening.forget()
+                upcasting.clear_cache()
                 show(min(entered / layers, 1))
                 entered += 1
             show(1)
         return [one.result for one in passes]
+
+    def wait_for_other_batches(self, *_: object) -> None:
+        """Pause this batch before a layer. A pass that `run` did not start goes straight on."""
+        if isinstance(current := getcurrent(), _Batch) and current.parent is not None:
+            current.parent.switch()
 
     @contextmanager
     def _showing(self, layers: int, work: int) -> Iterator[Callable[[float], None]]:

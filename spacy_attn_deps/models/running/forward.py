@@ -1,4 +1,4 @@
-"""The forward pass for any transformer: the model's own, watched through temporary hooks."""
+"""Reads attention from any transformer's own forward pass, through temporary hooks."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -8,21 +8,23 @@ import torch
 from torch.nn import Module
 from transformers import PreTrainedModel
 
-from ..core.heads import Grid
-from .builder import PieceOutput
-from .devices import input_device
-from .request import Request
-from .streaming import for_this_pass
+from ...core.heads import Grid
+from ..devices import input_device
+from ..request import Request
+from .hooks import local_hook
+from .pooling import PieceOutput
+
+_FUSED = ("sdpa", "flash", "flex", "paged", "kernels")
 
 
-class _Enough(Exception):
+class _StopForward(Exception):
     """Ends the pass after the last layer that is needed."""
 
 
 def forward_hooked(
     module: PreTrainedModel, inputs: Sequence[Sequence[int]], request: Request, grid: Grid
 ) -> list[PieceOutput]:
-    """The attention that a request needs of one batch, which is padded to one length."""
+    """Run one padded batch as far as a request needs, and return the attention that it asks for."""
     lengths = [len(ids) for ids in inputs]
     layers: list[torch.Tensor] = []
     last, device = grid.numbers.index(request.heads[-1].layer), input_device(module)
@@ -30,18 +32,17 @@ def forward_hooked(
     def keep(weights: torch.Tensor) -> None:
         layers.append(weights[:, request.by_layer.get(grid.numbers[len(layers)], [])].to(device))
 
-    @for_this_pass
     def watch(_module: Module, _inputs: object, output: Sequence[torch.Tensor]) -> None:
         keep(output[index])
         if len(layers) > last:
-            raise _Enough
+            raise _StopForward
 
     watched, index = _attention_modules(module)
     hidden = None
     if watched and not request.hidden_layers:
-        with ExitStack() as hooks, suppress(_Enough):
+        with ExitStack() as hooks, suppress(_StopForward):
             for part in watched:
-                hooks.enter_context(part.register_forward_hook(watch))
+                hooks.enter_context(local_hook(part.register_forward_hook, watch))
             module(**model_inputs(module, inputs))
     else:
         output = forward_whole(module, inputs, hidden_states=bool(request.hidden_layers))
@@ -65,6 +66,7 @@ def keeps_every_layer(module: PreTrainedModel, request: Request) -> bool:
 def forward_whole(
     module: PreTrainedModel, inputs: Sequence[Sequence[int]], *, hidden_states: bool
 ) -> Any:
+    """Run one padded batch through all layers, and return transformers' output with attention."""
     return module(
         **model_inputs(module, inputs),
         output_attentions=True,
@@ -105,3 +107,8 @@ def _attention_modules(module: PreTrainedModel) -> tuple[list[Module], int]:
         if isinstance(part, kind) and (within == "." or f"{within}." in f".{name}.")
     ]
     return found, getattr(declared, "index", 1)
+
+
+def gives_weights(implementation: str | None) -> bool:
+    """Whether an attention function returns its weights, as fused kernels do not."""
+    return implementation is not None and not any(name in implementation for name in _FUSED)

@@ -1,4 +1,4 @@
-"""What is known of a model's parts, and a quick check that none of them has changed since."""
+"""Lists a model's modules and weights once, and checks quickly that none has changed since."""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
@@ -12,7 +12,8 @@ from torch import Tensor
 from torch.nn import Module, Parameter
 from transformers import PreTrainedModel
 
-from .widening import OTHER_FLOATS
+from ..devices import accelerate_hook
+from .upcasting import OTHER_FLOATS
 
 T = TypeVar("T")
 
@@ -22,8 +23,8 @@ _TABLES = attrgetter(
 _SAMPLED_VALUES = 4096
 
 
-class Survey:
-    """One walk through a model. It holds while no part, hook, attribute or weight is replaced."""
+class ModelStructure:
+    """A model's modules, weights and buffers, as one walk through it found them."""
 
     def __init__(self, module: PreTrainedModel) -> None:
         self.module, self.parts = module, list(module.modules())
@@ -31,14 +32,15 @@ class Survey:
         self.buffers: list[Tensor] = _present(part._buffers for part in self.parts)
         self.training = [part for part in self.parts if part.training]
         self.models = [part for part in self.parts if isinstance(part, PreTrainedModel)]
-        self.dispatched = [part for part in self.parts if "_hf_hook" in vars(part)]
+        self.dispatched = [part for part in self.parts if accelerate_hook(part)]
         self.has_other_floats = any(t.dtype in OTHER_FLOATS for t in self.weights + self.buffers)
         self._tables = [table for part in self.parts for table in _TABLES(part)]
         self._kinds: list[type[Module]] = list(set(map(type, self.parts)))
         self._objects, self._places = self._list_objects(), self._list_places()
-        self._facts: dict[object, Any] = {}
+        self._cached: dict[object, Any] = {}
 
-    def holds(self) -> bool:
+    def is_current(self) -> bool:
+        """Whether no module, hook, attribute or weight has been replaced since the walk."""
         objects = self._list_objects()
         return (
             len(objects) == len(self._objects)
@@ -46,19 +48,19 @@ class Survey:
             and self._list_places() == self._places
         )
 
-    def fact(self, find: Callable[[PreTrainedModel], T]) -> T:
-        """What `find` says of the model's structure, which it is asked only once."""
-        if find not in self._facts:
-            self._facts[find] = find(self.module)
-        return self._facts[find]
+    def cached(self, find: Callable[[PreTrainedModel], T]) -> T:
+        """The result of `find(module)`, which is computed only once for this structure."""
+        if find not in self._cached:
+            self._cached[find] = find(self.module)
+        return self._cached[find]
 
-    def stamp(self) -> object:
-        """Differs once a weight has been replaced, moved or changed in place."""
+    def weight_versions(self) -> object:
+        """A value that differs once a weight has been replaced, moved or changed in place."""
         versions = [None if t.is_inference() else t._version for t in self.weights]
         return self._places, versions
 
     def sample(self) -> bytes:
-        """Some values of every row and column, since an edit through `.data` leaves no stamp."""
+        """Some values of every row and column, since an edit through `.data` changes no version."""
         return np.concatenate(self._diagonals).tobytes() if self._diagonals else b""
 
     @cached_property
@@ -77,7 +79,7 @@ class Survey:
 
     @cached_property
     def _diagonals(self) -> list[np.ndarray]:
-        """Views, which follow the weights for as long as the survey holds."""
+        """A strided view of each weight, which follows it while this structure is current."""
         return [_diagonal(weights) for weights in self.weights if weights.is_cpu]
 
     def _list_objects(self) -> list[object]:
@@ -91,19 +93,19 @@ class Survey:
         return [(_address(weights), weights.dtype, weights.shape) for weights in self.weights]
 
 
-class Surveyor:
-    """Keeps a model's survey for as long as it holds. A pickle or a copy starts afresh."""
+class StructureCache:
+    """Keeps a model's structure for as long as it is current. A pickle or a copy starts afresh."""
 
     def __init__(self) -> None:
-        self._survey: Survey | None = None
+        self._known: ModelStructure | None = None
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
-        return Surveyor, ()
+        return StructureCache, ()
 
-    def of(self, module: PreTrainedModel) -> Survey:
-        known = self._survey
-        if known is None or known.module is not module or not known.holds():
-            known = self._survey = Survey(module)
+    def of(self, module: PreTrainedModel) -> ModelStructure:
+        known = self._known
+        if known is None or known.module is not module or not known.is_current():
+            known = self._known = ModelStructure(module)
         return known
 
 
@@ -112,7 +114,7 @@ def _present(tables: Iterable[Mapping[str, Tensor | None]]) -> list[Tensor]:
 
 
 def _address(weights: Tensor) -> int:
-    """A quantised weight may have no memory of its own."""
+    """Where a weight is in memory. A quantised one may have no memory, and gives its id."""
     return weights.data_ptr() if type(weights) is Parameter else id(weights)
 
 

@@ -1,15 +1,23 @@
-"""Where a model's files are: in a folder, on the Hugging Face hub, or in its cache."""
+"""Finds a model's files: in a folder, on the Hugging Face hub, or in its cache."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+from huggingface_hub import (
+    constants,
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+    snapshot_download,
+    try_to_load_from_cache,
+)
+from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, HFValidationError
 from huggingface_hub.file_download import repo_folder_name
 
-from ..errors import ModelError
+from ...errors import ModelError
+from ..reference import ADAPTER_CONFIG
 
 _OPTIONS = ("revision", "cache_dir", "local_files_only", "token", "subfolder")
 _CONFIGS = ("config.json", "adapter_config.json", "tokenizer_config.json")
@@ -92,3 +100,16 @@ def cached_folder(name: str, options: Mapping[str, Any]) -> Path | None:
     except (HFValidationError, OSError):
         return None
     return next((Path(path).parent for path in paths if isinstance(path, str)), None)
+
+
+def adapter_folder(place: str, where: Mapping[str, Any]) -> str | None:
+    """The local folder of the adapter at a place that `locate` gave, if there is one."""
+    if not os.path.exists(place):
+        try:
+            hf_hub_download(place, ADAPTER_CONFIG, **where)
+        except (EntryNotFoundError, OSError):
+            return None
+        whole = {key: value for key, value in where.items() if key != "subfolder"}
+        place = str(snapshot_download(place, **whole))
+    folder = os.path.join(place, where.get("subfolder", ""))
+    return folder if os.path.exists(os.path.join(folder, ADAPTER_CONFIG)) else None

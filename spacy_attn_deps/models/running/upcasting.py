@@ -1,6 +1,6 @@
-"""Running a model in float32, wherever and in whatever type its weights are kept.
+"""Runs a model in float32, wherever and in whatever type its weights are kept.
 
-Each operation gets a widened copy of the weights that it reads. The model itself is not changed,
+Each operation gets an upcast copy of the weights that it reads. The model itself is not changed,
 and other threads see it as it is.
 """
 
@@ -21,13 +21,13 @@ _READ_NO_VALUES = {
 _HEAD_ROWS = 4096
 
 
-class Widening(TorchFunctionMode):
-    """Within it, this thread sees every weight as float32.
+class Upcasting(TorchFunctionMode):
+    """A torch mode in which this thread sees every weight as float32.
 
     device: where to bring weights that are kept in files. None leaves each where it is.
-    room: how many bytes of widened weights may be kept for another batch, until `forget`.
+    room: how many bytes of upcast weights may be kept for another batch, until `clear_cache`.
     bfloat16: multiply by the weights in bfloat16. All else stays in float32.
-    head: the table of a language-model head, which is widened a part at a time.
+    head: the table of a language-model head, which is upcast a part at a time.
     """
 
     def __init__(
@@ -46,7 +46,7 @@ class Widening(TorchFunctionMode):
         self._kept_bytes, self._is_paused = 0, False
         self._spare = torch.empty(0, dtype=torch.float32)
 
-    def forget(self) -> None:
+    def clear_cache(self) -> None:
         self._kept.clear()
         self._kept_bytes = 0
 
@@ -55,7 +55,7 @@ class Widening(TorchFunctionMode):
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """For code that moves weights about, which must see them as they are."""
+        """Show the weights as they are for a while, to code that moves them between devices."""
         was_paused, self._is_paused = self._is_paused, True
         try:
             yield
@@ -76,79 +76,79 @@ class Widening(TorchFunctionMode):
             return self._linear(*args)
         if function is torch.addmm and self._bfloat16 and not kwargs and self._is_weight(args[2]):
             bias, states, weight = args  # GPT-2's form of a Linear layer
-            product = states.bfloat16() @ self._fetch(weight, torch.bfloat16)
-            return product.float() + self._seen(bias)
-        if function is functional.embedding and self._is_foreign(table := args[1]):
-            return self._bring(function(args[0].to(table.device), *args[1:], **kwargs))
-        if args and self._is_foreign(weight := args[0]):
+            product = states.bfloat16() @ self._cached_copy(weight, torch.bfloat16)
+            return product.float() + self._upcast(bias)
+        if function is functional.embedding and self._needs_copy(table := args[1]):
+            return self._copy(function(args[0].to(table.device), *args[1:], **kwargs))
+        if args and self._needs_copy(weight := args[0]):
             if name == "__get__":
                 return self._attribute(function, weight)
             if name == "bfloat16":
-                return self._fetch(weight, torch.bfloat16)
+                return self._cached_copy(weight, torch.bfloat16)
             if name == "__getitem__" and weight.ndim == 3 and _is_one_index(args[1]):
-                return self._bring(weight[int(args[1])])  # one expert of many
-        seen = {key: self._seen(value) for key, value in kwargs.items()}
-        return function(*map(self._seen, args), **seen)
+                return self._copy(weight[int(args[1])])  # one expert of many
+        seen = {key: self._upcast(value) for key, value in kwargs.items()}
+        return function(*map(self._upcast, args), **seen)
 
     def _is_weight(self, value: object) -> bool:
         return type(value) is Parameter or id(value) in self._buffers
 
-    def _is_foreign(self, value: Any) -> bool:
+    def _needs_copy(self, value: Any) -> bool:
         """Whether it is a weight that cannot be used as it is."""
         return self._is_weight(value) and (self._device is not None or value.dtype in OTHER_FLOATS)
 
-    def _seen(self, value: Any) -> Any:
+    def _upcast(self, value: Any) -> Any:
         if type(value) in (list, tuple):
-            return type(value)(map(self._seen, value))
-        return self._fetch(value, _wide_type(value)) if self._is_foreign(value) else value
+            return type(value)(map(self._upcast, value))
+        return self._cached_copy(value, _upcast_type(value)) if self._needs_copy(value) else value
 
     def _attribute(self, getter: Callable[[Tensor], Any], weight: Tensor) -> Any:
         value = getter(weight)
         if isinstance(value, torch.dtype):
-            return _wide_type(weight)
+            return _upcast_type(weight)
         if isinstance(value, torch.device):
             return self._device or value
-        return getter(self._seen(weight)) if isinstance(value, Tensor) else value
+        return getter(self._upcast(weight)) if isinstance(value, Tensor) else value
 
     def _linear(self, states: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-        bias = self._seen(bias)
-        if weight is self._head and (self._bfloat16 or self._is_foreign(weight)):
+        bias = self._upcast(bias)
+        if weight is self._head and (self._bfloat16 or self._needs_copy(weight)):
             dtype = torch.bfloat16 if self._bfloat16 else torch.float32
-            parts = (self._bring(part, dtype) for part in weight.split(_HEAD_ROWS))
+            parts = (self._copy(part, dtype) for part in weight.split(_HEAD_ROWS))
             states = states.to(dtype)
             product = torch.cat([functional.linear(states, part).float() for part in parts], -1)
         elif self._bfloat16:
-            narrow = self._fetch(weight, torch.bfloat16)
+            narrow = self._cached_copy(weight, torch.bfloat16)
             product = functional.linear(states.bfloat16(), narrow).float()
         else:
             return functional.linear(states, self._for_one_product(weight), bias)
         return product if bias is None else product.add_(bias)
 
     def _for_one_product(self, weight: Tensor) -> Tensor:
-        """Widens into one spare block, since a new one each time would fragment the heap."""
+        """Upcast a weight into one spare block, since new ones would fragment the heap."""
         is_plain = weight.is_cpu and weight.is_contiguous() and weight.dtype in OTHER_FLOATS
         if not is_plain or self._device is not None or torch.is_grad_enabled():
-            return self._seen(weight)
+            return self._upcast(weight)
         if len(self._spare) < weight.numel():
             self._spare = torch.empty(weight.numel(), dtype=torch.float32, device=weight.device)
         return self._spare[: weight.numel()].view(weight.shape).copy_(weight)
 
-    def _fetch(self, weight: Tensor, dtype: torch.dtype) -> Tensor:
+    def _cached_copy(self, weight: Tensor, dtype: torch.dtype) -> Tensor:
         if kept := self._kept.get((id(weight), dtype)):
             return kept[1]
-        copy = self._bring(weight, dtype)
+        copy = self._copy(weight, dtype)
         if self._kept_bytes + copy.nbytes <= self._room:
             self._kept[id(weight), dtype] = weight, copy  # while it lives, no other has its id
             self._kept_bytes += copy.nbytes
         return copy
 
-    def _bring(self, values: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+    def _copy(self, values: Tensor, dtype: torch.dtype | None = None) -> Tensor:
         # What is mapped is always copied: a product's last bits can depend on its alignment.
         is_mapped = self._device is not None
-        return values.detach().to(self._device, dtype or _wide_type(values), copy=is_mapped)
+        return values.detach().to(self._device, dtype or _upcast_type(values), copy=is_mapped)
 
 
-def _wide_type(tensor: Tensor) -> torch.dtype:
+def _upcast_type(tensor: Tensor) -> torch.dtype:
     return torch.float32 if tensor.dtype in OTHER_FLOATS else tensor.dtype
 
 

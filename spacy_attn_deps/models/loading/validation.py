@@ -1,14 +1,14 @@
-"""Whether a loaded model has exactly its checkpoint's weights."""
+"""Refuses a model that was not loaded as it was saved, or whose attention cannot be read."""
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, cast
+from typing import Any
 
-from torch.nn import Module
 from transformers import PreTrainedConfig, PreTrainedModel
 
-from ..errors import ModelError
-from ..wording import counted
+from ...errors import ModelError
+from ...wording import counted
+from ..parts import without_head
 
 USE_TEXT = "Use a text transformer such as BERT, RoBERTa, T5 or GPT-2."
 # Constants that older releases of transformers saved among the weights.
@@ -16,11 +16,6 @@ _BUFFERS = (
     *("position_ids", "token_type_ids", "inv_freq", "masked_bias", "attn.bias"),
     *("attention.bias", "causal_mask", "_float_tensor", ".version"),
 )
-
-
-def without_head(module: Module) -> PreTrainedModel:
-    """A model's `base_model`, under its real type."""
-    return cast(PreTrainedModel, module.base_model)
 
 
 def encoder_keys(module: PreTrainedModel, keys: Iterable[str]) -> list[str]:
@@ -33,6 +28,7 @@ def encoder_keys(module: PreTrainedModel, keys: Iterable[str]) -> list[str]:
 
 
 def check_config(name: str, config: PreTrainedConfig) -> None:
+    """Refuse a config that transformers would load wrongly."""
     if any(dict(getattr(config, "pruned_heads", None) or {}).values()):
         raise ModelError(
             f"{name} has pruned heads, which transformers no longer loads. Use the model from "
@@ -41,7 +37,7 @@ def check_config(name: str, config: PreTrainedConfig) -> None:
 
 
 def check_architecture(name: str, module: PreTrainedModel) -> None:
-    """Refuse what a model's parts show to be unreadable. It needs no weights."""
+    """Refuse a model whose parts show that it cannot be read. This needs no weights."""
     kinds = [type(part).__name__ for part in module.modules()]
     is_built_in = type(module).__module__.startswith("transformers.")
     if is_built_in and not any(re.search("attention|attn", kind, re.I) for kind in kinds):
@@ -89,6 +85,7 @@ def no_head(name: str) -> ModelError:
 
 
 def check_ids(name: str, module: PreTrainedModel, largest: int) -> None:
+    """Refuse a piece that the model has no embedding for."""
     size = getattr(module.config.get_text_config(), "vocab_size", None)
     if size and largest >= size:
         raise ModelError(
