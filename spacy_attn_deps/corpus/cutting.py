@@ -14,13 +14,10 @@ from ..errors import DataError
 from .boundaries import sentences_of
 from .docs import sentence_from_span
 from .prose import WINDOW, Cutting, SentenceIds, Stretch
+from .scripts import has_unspaced
 from .sentence import Sentence
 
 _STRETCHES_AT_ONCE = 256
-_UNSPACED = regex.compile(
-    r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Bopomofo}\p{Yi}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-    r"\p{Tibetan}\u30fc]"
-)
 Zone = Callable[[Language], AbstractContextManager[object]]
 
 
@@ -104,12 +101,12 @@ class Cutter:
 
 def _spaces_between(words: Sequence[str]) -> list[bool]:
     """In a script that has no spaces, they only mark the words, except between foreign ones."""
-    is_native = [bool(_UNSPACED.search(word)) for word in words]
+    is_native = [has_unspaced(word) for word in words]
     foreign = sum(any(map(str.isalpha, word)) for word in words) - sum(is_native)
     if not any(is_native) or foreign > sum(is_native):
         return [True] * (len(words) - 1)
     meeting = (left[-1] + right[0] for left, right in pairwise(words))
-    return [pair.isalnum() and not _UNSPACED.search(pair) for pair in meeting]
+    return [pair.isalnum() and not has_unspaced(pair) for pair in meeting]
 
 
 def _keep_characters_whole(doc: Doc) -> Doc:

@@ -11,6 +11,8 @@ from spacy.language import BaseDefaults, Language
 from spacy.util import registry
 from thinc.api import Config
 
+from .scripts import UNSPACED_INFIXES
+
 CODE = re.compile("[a-z]{2,3}")
 UNDETERMINED = "und"
 _SECTION, _CLASS_PREFIX = "language", "Generic_"
@@ -18,18 +20,6 @@ _RIGHT_TO_LEFT = re.compile(
     "aii|ajp|apc|arc|ary|arz|bal|ckb|dv|hbo|ks|pnb|prs|ps|sdh?|sy[cr]|ug|yi"
 )
 
-_HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
-_HIRAGANA, _KATAKANA = "\u3041-\u309f", "\u30a1-\u30fa\u30fc-\u30ff"
-_SOUTHEAST_ASIAN = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff"
-_WIDE_MARKS = "\u3001-\u3004\u3008-\u3020\u30fb！（）：；？"
-# Scripts without spaces are cut at each mark, each Han character and each change of script.
-UNSPACED_INFIXES = (
-    f"(?<=[{_HAN}{_WIDE_MARKS}])(?=.)|(?=[{_HAN}{_WIDE_MARKS}])",
-    *(
-        f"(?<=[{script}])(?=[^{script}])|(?<=[^{script}])(?=[{script}])"
-        for script in (_HIRAGANA, _KATAKANA, _SOUTHEAST_ASIAN)
-    ),
-)
 # spaCy takes a full stop off a word only in the scripts that it lists, which Georgian is not in.
 _STOP_AFTER_CASELESS = r"(?<=[^\x00-\u052f]{2})\."
 

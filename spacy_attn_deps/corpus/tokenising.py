@@ -7,7 +7,8 @@ from spacy.tokenizer import Tokenizer
 from spacy.util import compile_infix_regex, get_lang_class
 
 from ..errors import AttnDepsError, cause_of
-from .generic import CODE, UNSPACED_INFIXES, generic_language
+from .generic import CODE, generic_language
+from .scripts import UNSPACED_INFIXES
 
 # spaCy's tokenizers for these languages need other packages.
 _NEEDING_PACKAGES = ("ja", "ko", "th", "vi")

@@ -8,16 +8,17 @@ import numpy as np
 import regex
 
 from ...corpus.multiword import Written
+from ...corpus.scripts import SEGMENTED
 from .lexicon import Lexicon
 from .linear import Decision, clues_worth_a_weight, minimise, numbered, sum_by_clue, sum_rows
 from .paths import best_cuts, shares_of_words
-from .spans import UNSPACED, Spans, Unit, bonds, spans_of, units_of
+from .spans import Spans, Unit, bonds, spans_of, units_of
 
 _PENALTY, _ITERATIONS, _LEAST_COUNT, _MOST_WEIGHTS = 1.0, 60, 5, 80_000
 _SHARE_THAT_FITS, _LONGEST = 0.998, (5, 10)
 _LEAST_SHARE_UNSPACED, _LEAST_SHARE_WITH_SPACES = 0.2, 0.05
 _UNITS_AT_ONCE = 2**12
-_UNSPACED_LETTER = regex.compile(rf"(?=\p{{L}})[{UNSPACED}]")
+_UNSPACED_LETTER = regex.compile(rf"(?=\p{{L}})[{SEGMENTED}]")
 
 Tokens = Sequence[Written]
 

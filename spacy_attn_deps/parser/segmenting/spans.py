@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
+from ...corpus.scripts import SEGMENTED
 from .clues import kind_of
 from .lexicon import Lexicon, key_of
 from .paths import IMPOSSIBLE, shares_of_words
 
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}\p{Yi}"
 _ADDRESS = (
     r"(?:https?://|www\.|[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}@)[!#-'*-~]*[A-Za-z0-9/]"
     r"(?![\p{GCB=EX}\p{GCB=ZWJ}\p{GCB=SM}])"
@@ -22,9 +22,9 @@ _ADDRESS = (
 # No word ends after a Thai or Lao vowel that is written first, or before one that trails.
 _UNIT = regex.compile(
     rf"{_ADDRESS}"
-    rf"|(?=\p{{L}})[เ-ไເ-ໄ]?(?=[{UNSPACED}])\X(?:(?=[ะาๅະາ]|[ก-ฮ][ิุ]?์)\X)*"
+    rf"|(?=\p{{L}})[เ-ไເ-ໄ]?(?=[{SEGMENTED}])\X(?:(?=[ะาๅະາ]|[ก-ฮ][ิุ]?์)\X)*"
     r"|(?:(?=\d)\X)+(?:[.,](?:(?=\d)\X)+)*"
-    rf"|(?:(?=\p{{L}})(?![{UNSPACED}])\X)+"
+    rf"|(?:(?=\p{{L}})(?![{SEGMENTED}])\X)+"
     r"|\X"
 )
 _RUN = re.compile(r"\S+")
