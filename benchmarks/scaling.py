@@ -65,7 +65,7 @@ def stream_docs(count: int) -> list[float]:
 
 def fit_copies(copies: int) -> tuple[float, float]:
     from spacy_attn_deps import fit, load_treebank
-    from spacy_attn_deps.parser import training
+    from spacy_attn_deps.parser.arcs import training
 
     training._SETTINGS["steps"] = (200,) * 4  # further steps take time, and no more memory
     treebank = load_treebank("en_ewt_dev")

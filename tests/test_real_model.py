@@ -89,7 +89,7 @@ def test_the_shipped_weights_are_small_and_have_not_seen_pud(pud):
     scored = set(map(text_hash, load_treebank(pud).sentences))
     for model, path in SHIPPED.items():
         parser = read_parser(path)
-        assert parser.scorer.spec.model == model and len(parser.speaking("en").columns) == 3
+        assert parser.scorer.spec.model == model and len(parser.for_language("en").columns) == 3
         assert len(parser.learned) > 10_000 and parser.learned.isdisjoint(scored)
 
 

@@ -136,7 +136,7 @@ def _score(result: "ParseScore", call: Call) -> None:
 
 
 def _curve(fits: list[Any], call: Call) -> None:
-    from ..parser.evaluation.curve import curve_table
+    from ..parser.curve.report import curve_table
 
     _show_tables(curve_table(fits))
     _written(fits, call)

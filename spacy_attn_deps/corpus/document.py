@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 from ..errors import AttnDepsError, DataError, note
 from .conllu import stream_conllu
 from .conllu_layout import looks_like_conllu
+from .constraints import Constraints
 from .drafts import is_uncorrected, text_of
 from .folder import has_treebank_suffix, is_docbin
-from .given import Given
 from .labels import merge_cases
 from .lines import Start, lines_of, numbered
 from .not_prose import check_prose
@@ -183,7 +183,7 @@ class Document:
             characters += characters_in(sentence)
             labels.update(sentence.relations)
             if self.reading.trees:
-                Given.of(sentence)  # refuses annotation that contradicts itself
+                Constraints.of(sentence)  # refuses annotation that contradicts itself
         spelling, notes = merge_cases(labels.elements(), self.name)
         note(*notes)
         return Survey(False, characters, spelling=spelling if notes else {})

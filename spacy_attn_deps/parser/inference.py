@@ -9,16 +9,16 @@ import numpy as np
 import torch
 
 from ..core.pooling import Units
-from ..corpus.given import Given
+from ..corpus.constraints import Constraints
 from ..corpus.sentence import Sentence
 from ..corpus.tags import UNIVERSAL_TAGS, Tags
 from ..corpus.vetting import text_hash
-from .decoding import RULED_OUT, Chances, Tree, decode_tree
-from .features import Features, LongPairs, pad, word_vectors
-from .network import Scorer, Scores
+from .arcs.decoding import RULED_OUT, SentenceScores, Tree, decode_tree
+from .arcs.network import BatchScores, Scorer
+from .neural.features import Features, LongPairs, pad, word_vectors
+from .neural.store import FeatureStore
 from .segmenting.segmenter import Segmenter
-from .store import FeatureStore
-from .tagging.tagger import Tagger, Words, tag_words
+from .tagging.tagger import Tagger, TaggerInput, tag_words
 
 _PAIRS_IN_BATCH = 2**13
 _UNSEEN = "dep"
@@ -57,7 +57,7 @@ class Parser:
             return self.tagger.inventory.lang
         return self.segmenter.lang if self.segmenter else None
 
-    def speaking(self, lang: str) -> "Parser":
+    def for_language(self, lang: str) -> "Parser":
         """The parser of one language, out of one that has learned several."""
         if not self.languages:
             return self
@@ -90,14 +90,14 @@ class Parser:
         return self
 
 
-class Item(NamedTuple):
+class ParserInput(NamedTuple):
     """A numbered sentence to parse."""
 
     number: int
     forms: Sequence[str]
     units: Units
     features: Features
-    given: Given | None = None
+    given: Constraints | None = None
 
 
 @dataclass(frozen=True)
@@ -110,11 +110,11 @@ class Parse(Tree):
     tags: Sequence[Tags] = ()
 
 
-def parse_stream(parser: Parser, items: Iterable[Item]) -> Iterator[tuple[int, Parse]]:
+def parse_stream(parser: Parser, items: Iterable[ParserInput]) -> Iterator[tuple[int, Parse]]:
     """Parse numbered sentences in batches. It is quickest when they come sorted by length."""
     if parser.scorer.training:
         parser.scorer.eval()
-    batch: list[Item] = []
+    batch: list[ParserInput] = []
     longest = 0
     for item in items:
         is_long = isinstance(item.features.pairs, LongPairs)
@@ -130,25 +130,27 @@ def parse_stream(parser: Parser, items: Iterable[Item]) -> Iterator[tuple[int, P
 
 def parse_stored(parser: Parser, store: FeatureStore, sentences: Sequence[Sentence]) -> list[Parse]:
     by_length = sorted(enumerate(sentences), key=lambda item: len(item[1]))
-    items = (Item(index, s.words, store.units(s), store.read(s)) for index, s in by_length)
+    items = (ParserInput(index, s.words, store.units(s), store.read(s)) for index, s in by_length)
     parses = dict(parse_stream(parser, items))
     return [parses[index] for index in range(len(sentences))]
 
 
-def _parse_batch(parser: Parser, batch: list[Item]) -> list[tuple[int, Parse]]:
+def _parse_batch(parser: Parser, batch: list[ParserInput]) -> list[tuple[int, Parse]]:
     with torch.no_grad():
         scores = parser.scorer(*pad([item.features for item in batch], parser.scorer.device))
-    givens = [item.given or Given.nothing(len(item.forms)) for item in batch]
-    parses = [_decode(parser, scores, row, batch[row].units, g) for row, g in enumerate(givens)]
+    constraints = [item.given or Constraints.empty(len(item.forms)) for item in batch]
+    parses = [
+        _decode(parser, scores, row, batch[row].units, g) for row, g in enumerate(constraints)
+    ]
     if parser.tagger:
         forms = [item.forms for item in batch]
         vectors = [word_vectors(item.units, *item.features[1:]) for item in batch]
         tags = tag_words(
             parser.tagger,
-            Words.of(forms, vectors, parser.tagger.device),
+            TaggerInput.of(forms, vectors, parser.tagger.device),
             [form for sentence in forms for form in sentence],
             [relation for parse in parses for relation in parse.relations],
-            [tags for given in givens for tags in given.tags],
+            [tags for given in constraints for tags in given.tags],
         )
         ends = np.cumsum(list(map(len, forms)))
         parses = [
@@ -158,33 +160,35 @@ def _parse_batch(parser: Parser, batch: list[Item]) -> list[tuple[int, Parse]]:
     return [(item.number, parse) for item, parse in zip(batch, parses, strict=True)]
 
 
-def _decode(parser: Parser, scores: Scores, row: int, units: Units, given: Given) -> Parse:
+def _decode(
+    parser: Parser, scores: BatchScores, row: int, units: Units, given: Constraints
+) -> Parse:
     recipe, unit_of = parser.scorer.recipe, units.of_word
     arcs = scores.arcs[row].cpu().numpy()[np.ix_(unit_of, unit_of)] / recipe.temperature
     unseen = np.setdiff1d(np.arange(len(unit_of)), units.first, assume_unique=True)
     arcs[:, unseen] = arcs[unseen] = RULED_OUT / 2
     arcs[unseen, units.first[unit_of[unseen]]] = 0
-    leanings = _leanings(parser, given) if given.is_binding else {}
+    priors = _label_priors(parser, given) if given.is_binding else {}
 
     def labels(word: int) -> np.ndarray:
         found = scores.labels(int(unit_of[word]))[row, unit_of] / recipe.label_temperature
-        return found + leanings.get(word, 0)
+        return found + priors.get(word, 0)
 
     relations = list(given.relations)
     for word in unseen:
         relations[word] = relations[word] or _UNSEEN
-    for word, leaning in leanings.items():
-        plain, leaned = (np.logaddexp.reduce(labels(word) - x, -1) for x in (leaning, 0))
-        arcs[word] += (leaned - plain) * (np.arange(len(arcs)) != word)
-    chances = Chances(arcs, labels, parser.scorer.labels)
-    tree = decode_tree(chances, parser.rules, given.governors, relations)
+    for word, prior in priors.items():
+        plain, with_prior = (np.logaddexp.reduce(labels(word) - x, -1) for x in (prior, 0))
+        arcs[word] += (with_prior - plain) * (np.arange(len(arcs)) != word)
+    sentence_scores = SentenceScores(arcs, labels, parser.scorer.labels)
+    tree = decode_tree(sentence_scores, parser.rules, given.governors, relations)
     for word in unseen:
         tree.confidence[word] = given.has_governor(word)
         tree.label_confidence[word] = bool(given.relations[word])
     return Parse(**vars(tree))
 
 
-def _leanings(parser: Parser, given: Given) -> dict[int, np.ndarray]:
+def _label_priors(parser: Parser, given: Constraints) -> dict[int, np.ndarray]:
     """For each word with a given part of speech, how well each label suits that."""
     if parser.tagger is None:
         return {}

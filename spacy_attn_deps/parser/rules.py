@@ -16,7 +16,7 @@ RULES = (*SINGLE, *RIGHTWARD, LEAF)
 _SLIPS = 0.01  # the share of a relation's arcs that may break a rule that a treebank means to keep
 
 
-class Breach(NamedTuple):
+class Violation(NamedTuple):
     """A place where a tree breaks a rule.
 
     words: two with one governor and role; one that points left; or a mark and its child.
@@ -38,26 +38,28 @@ def rule_of(label: str) -> str | None:
     return "object" if base == "obj" else base if base in (*RIGHTWARD, LEAF) else None
 
 
-def find_breaches(
+def find_violations(
     governors: Sequence[int] | np.ndarray, relations: Sequence[str], rules: Collection[str]
-) -> Iterator[Breach]:
+) -> Iterator[Violation]:
     kinds = [rule if (rule := rule_of(label)) in rules else None for label in relations]
     holders: dict[tuple[int, str], list[int]] = defaultdict(list)
     for word, (governor, rule) in enumerate(zip(governors, kinds, strict=True)):
         if governor < 0:
             continue
         if rule in SINGLE:
-            yield from (Breach(rule, (earlier, word)) for earlier in holders[governor, rule])
+            yield from (Violation(rule, (earlier, word)) for earlier in holders[governor, rule])
             holders[governor, rule].append(word)
         elif rule in RIGHTWARD and governor > word:
-            yield Breach(rule, (word,))
+            yield Violation(rule, (word,))
         if kinds[governor] == LEAF:
-            yield Breach(LEAF, (int(governor), word))
+            yield Violation(LEAF, (int(governor), word))
 
 
 def rules_kept_by(sentences: Sequence[Sentence]) -> tuple[str, ...]:
     uses = Counter(rule_of(label) for sentence in sentences for label in sentence.relations)
-    breaches = Counter(
-        breach.rule for s in sentences for breach in find_breaches(s.governors, s.relations, RULES)
+    violations = Counter(
+        violation.rule
+        for s in sentences
+        for violation in find_violations(s.governors, s.relations, RULES)
     )
-    return tuple(rule for rule in RULES if breaches[rule] <= _SLIPS * uses[rule])
+    return tuple(rule for rule in RULES if violations[rule] <= _SLIPS * uses[rule])

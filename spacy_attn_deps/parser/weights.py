@@ -13,10 +13,10 @@ import torch
 from safetensors import SafetensorError, safe_open
 
 from ..errors import DataError, cause_of, check_version
-from .features import FeatureSpec
+from .arcs.network import Recipe, Scorer
 from .inference import Credit, Parser
 from .naming import public_name
-from .network import Recipe, Scorer
+from .neural.features import FeatureSpec
 from .segmenting.segmenter import pack_segmenter, unpack_segmenter
 from .tagging.inventory import Inventory
 from .tagging.tagger import Tagger, TagRecipe

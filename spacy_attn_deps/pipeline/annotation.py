@@ -9,13 +9,13 @@ from spacy.tokens import Doc, Token
 
 from ..core.trees import ROOT, UNANNOTATED
 from ..corpus.boundaries import rule_sentences
+from ..corpus.constraints import Constraints
 from ..corpus.docs import keep_boundaries, write_trees
-from ..corpus.given import Given
 from ..corpus.tags import Tags
 from .words import DocBatch, Words
 
 # In `user_data`, for a Doc of one sentence from a file: spaCy cannot hold half a tree.
-GIVEN = "attn_given"
+CONSTRAINTS = "attn_given"
 ATTRIBUTES = {"upos": "token.pos", "feats": "token.morph", "lemma": "token.lemma"}
 
 
@@ -26,36 +26,42 @@ def free_columns(nlp: Language, columns: Sequence[str]) -> list[str]:
     return [column for column in columns if ATTRIBUTES[column] not in taken]
 
 
-def givens_of(docs: Sequence[Doc], batch: DocBatch, *, keep_heads: bool) -> list[Given]:
+def constraints_of(docs: Sequence[Doc], batch: DocBatch, *, keep_heads: bool) -> list[Constraints]:
     """What each sentence of the batch already has, for the parser to keep."""
     offsets = [head_offsets(doc) if keep_heads else None for doc in docs]
     is_tagged = [any(map(doc.has_annotation, ("POS", "MORPH", "LEMMA"))) for doc in docs]
-    givens = []
+    constraints = []
     for owner, words in zip(batch.owners, batch.sentences, strict=True):
-        if isinstance(given := docs[owner].user_data.get(GIVEN), Given):
-            givens.append(given)
+        if isinstance(given := docs[owner].user_data.get(CONSTRAINTS), Constraints):
+            constraints.append(given)
         elif keep_heads or is_tagged[owner]:
-            givens.append(_given_on([docs[owner][i] for i in words.positions], offsets[owner]))
+            constraints.append(
+                _constraints_on([docs[owner][i] for i in words.positions], offsets[owner])
+            )
         else:
-            givens.append(Given.nothing(len(words)))
-    return givens
+            constraints.append(Constraints.empty(len(words)))
+    return constraints
 
 
-def _given_on(words: Sequence[Token], offsets: np.ndarray | None) -> Given:
+def _constraints_on(words: Sequence[Token], offsets: np.ndarray | None) -> Constraints:
     """The words' tags and, with the `offsets` of the Doc's heads, their arcs."""
     tags = [
         Tags(t.pos_ or None, str(t.morph) if t.has_morph() else None, t.lemma_ or None)
         for t in words
     ]
     if offsets is None:
-        return Given(np.full(len(words), UNANNOTATED), [None] * len(words), tags, is_binding=False)
+        return Constraints(
+            np.full(len(words), UNANNOTATED), [None] * len(words), tags, is_binding=False
+        )
     position = {token.i: index for index, token in enumerate(words)}
     heads = (
         position.get(t.i + offsets[t.i], UNANNOTATED) if offsets[t.i] else UNANNOTATED
         for t in words
     )
     origins = [f"Token {token.i} ({token.text[:40]!r})" for token in words]
-    return Given.checked(np.array(list(heads)), [t.dep_ or None for t in words], tags, origins)
+    return Constraints.checked(
+        np.array(list(heads)), [t.dep_ or None for t in words], tags, origins
+    )
 
 
 def head_offsets(doc: Doc) -> np.ndarray:

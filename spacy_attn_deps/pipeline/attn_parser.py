@@ -30,17 +30,30 @@ from ..corpus.sentence import Sentence
 from ..errors import ModelError, check_choice, note
 from ..models.request import Passage, Request
 from ..models.upstream import Upstream
-from ..parser.features import FEATURE_SETS, FeatureSpec, check_input, check_transformer, extract
-from ..parser.inference import Credit, Item, Parse, Parser, parse_stream
-from ..parser.network import Scorer
-from ..parser.optimising import TYPICAL_WORDS, with_gradients
+from ..parser.arcs.network import Scorer
+from ..parser.arcs.training import new_scorer, summed_loss
+from ..parser.inference import Credit, Parse, Parser, ParserInput, parse_stream
+from ..parser.neural.features import (
+    FEATURE_SETS,
+    FeatureSpec,
+    check_input,
+    check_transformer,
+    extract,
+)
+from ..parser.neural.optimising import TYPICAL_WORDS, with_gradients
+from ..parser.neural.store import FeatureStore, load_batch, make_examples, standardising_sample
 from ..parser.rules import rules_kept_by
 from ..parser.shipped import CREDIT, SHIPPED, read_shipped, shipped_for
-from ..parser.store import FeatureStore, load_batch, make_examples, standardising_sample
 from ..parser.tagging.tagger import score_tags
-from ..parser.training import new_scorer, summed_loss
 from ..parser.weights import WEIGHTS_FILE, parser_to_bytes, read_parser
-from .annotation import SentenceTree, free_columns, givens_of, mend_boundaries, set_tags, set_trees
+from .annotation import (
+    SentenceTree,
+    constraints_of,
+    free_columns,
+    mend_boundaries,
+    set_tags,
+    set_trees,
+)
 from .chunks import NounChunks
 from .component import AttentionComponent
 from .extensions import Recorder, register_extensions
@@ -93,7 +106,7 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
             )
             is_foreign = not shipped.languages and self._lang not in (shipped.lang, ANY_LANGUAGE)
             self.use_parser(
-                shipped.without_morphology() if is_foreign else shipped.speaking(self._lang)
+                shipped.without_morphology() if is_foreign else shipped.for_language(self._lang)
             )
             self.is_shipped = True
         assert self._parser is not None
@@ -102,7 +115,7 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
     @property
     def parser(self) -> Parser:
         """The weights for the language of the pipeline that is calling."""
-        return self.weights.speaking(self._lang)
+        return self.weights.for_language(self._lang)
 
     @property
     def credit(self) -> Credit | None:
@@ -164,12 +177,15 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
             self.note_language(self.other_language(sample_of(w.text for w in batch.sentences)))
         if not free_columns(self.source.host.nlp, parser.columns):
             parser = replace(parser, tagger=None)
-        givens, sentences = givens_of(docs, batch, keep_heads=self.keep_annotation), batch.sentences
+        constraints = constraints_of(docs, batch, keep_heads=self.keep_annotation)
+        sentences = batch.sentences
         if not isinstance(self.source.current(), Upstream):  # which has read the Doc's own text
             sentences = list(map(_respelled, sentences))
         spec = parser.scorer.spec
         items = (
-            Item(index, sentences[index].forms, *extract(pooled["mean"], spec), givens[index])
+            ParserInput(
+                index, sentences[index].forms, *extract(pooled["mean"], spec), constraints[index]
+            )
             for index, pooled in self.source.read(sentences, self._request())
         )
         return batch.by_doc(parse_stream(parser, items))

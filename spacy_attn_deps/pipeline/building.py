@@ -108,7 +108,7 @@ def _speaking(nlp: Language, lang: str) -> Language:
         twin = cast(AttnParser, other.add_pipe("attn_parser", name, config=config))
         twin.source.own.use(pipe.source.encoder())
         twin.source.max_words = pipe.source.max_words
-        twin.use_parser(pipe.weights.speaking(lang))
+        twin.use_parser(pipe.weights.for_language(lang))
     return _with_its_segmenter(other)
 
 

@@ -16,7 +16,7 @@ from ..corpus.document import Document, characters_in
 from ..corpus.ordering import reorder
 from ..corpus.sentence import Sentence
 from ..errors import AttnDepsError, note
-from ..parser.rules import find_breaches
+from ..parser.rules import find_violations
 from ..parser.weights import parser_to_bytes
 from ..progress import Advance
 from .attn_deps import AttnDeps
@@ -141,7 +141,7 @@ class CorpusParser:
             yield sentence
             if sentence is None:
                 continue
-            for breach in find_breaches(sentence.governors, sentence.relations, rules):
+            for breach in find_violations(sentence.governors, sentence.relations, rules):
                 if (count := count + 1) <= _BREACHES_LISTED:
                     places.append(f"{sentence.word_origins()[breach.words[-1]]} ({breach})")
         if count:

@@ -30,7 +30,7 @@ def give_words(nlp: Language) -> None:
     """Give a pipeline the shipped tokenizer, if its own cannot find the words of its script."""
     if nlp.lang not in UNSPACED_LANGUAGES or not _is_helpless(nlp):
         return
-    if segmenter := read_multilingual().speaking(str(nlp.lang)).segmenter:
+    if segmenter := read_multilingual().for_language(str(nlp.lang)).segmenter:
         use_segmenter(nlp, segmenter)
         give_credit(nlp, CREDIT)
 

@@ -8,15 +8,15 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..core.trees import ROOT, UNANNOTATED
+from ..corpus.constraints import Constraints
 from ..corpus.docs import doc_from_sentence
 from ..corpus.drafts import marked
-from ..corpus.given import Given
 from ..corpus.sentence import Sentence
 from ..corpus.tags import TAG_COLUMNS, join_features, split_features
 from ..errors import AttnDepsError, note
 from ..models.pieces import describe_unknown
 from ..progress import SILENT, Progress
-from .annotation import GIVEN
+from .annotation import CONSTRAINTS
 from .attn_deps import AttnDeps
 from .attn_parser import AttnParser
 from .building import last_component
@@ -85,7 +85,7 @@ def predictions(
     nlp: Language, sentences: Sequence[Sentence], *, keep: bool = False
 ) -> Iterator[Prediction]:
     component = last_component(nlp)
-    docs = _docs(nlp, sentences, list(map(Given.of, sentences)) if keep else [])
+    docs = _docs(nlp, sentences, list(map(Constraints.of, sentences)) if keep else [])
     for doc, sentence in zip(docs, sentences, strict=True):
         yield read_prediction(component, doc, sentence, keep=keep)
 
@@ -116,15 +116,17 @@ def telling_unknown(nlp: Language) -> Iterator[None]:
         note(describe_unknown(unknown(), last_component(nlp).source.current().name))
 
 
-def _docs(nlp: Language, sentences: Sequence[Sentence], givens: Sequence[Given]) -> Iterator[Doc]:
+def _docs(
+    nlp: Language, sentences: Sequence[Sentence], constraints: Sequence[Constraints]
+) -> Iterator[Doc]:
     changing = [name for name in nlp.pipe_names if nlp.get_pipe_meta(name).retokenizes]
     if changing:
         note(f"These pipes would change the words, and are not run: {', '.join(changing)}.")
 
     def make_doc(number: int) -> Doc:
         doc = doc_from_sentence(nlp.vocab, sentences[number])
-        if givens:
-            doc.user_data[GIVEN] = givens[number]
+        if constraints:
+            doc.user_data[CONSTRAINTS] = constraints[number]
         return doc
 
     docs = nlp.pipe(map(make_doc, range(len(sentences))), disable=changing)

@@ -16,7 +16,7 @@ from ..corpus.docs import keep_boundaries
 from ..corpus.multiword import Written, pieces_of, record_multiword
 from ..corpus.tags import UNIVERSAL_TAGS
 from ..errors import DataError, cause_of, check_version
-from ..parser.segmenting.preparing import composed, tokenize_apart
+from ..parser.segmenting.preprocessing import composed, tokenize_apart
 from ..parser.segmenting.segmenter import Placed, Segmenter, pack_segmenter, unpack_segmenter
 from .attn_parser import AttnParser
 
@@ -50,7 +50,7 @@ class LearnedTokenizer:
             forms = list(map(composed, batch))
             docs = [tokenize_apart(self.base, text) for text, _ in forms]
             sentences = [list(self.segmenter.sentences(doc)) for doc in docs]
-            self._settle([s for doc in sentences for s in doc if any(t.doubt for t in s)])
+            self._settle([s for doc in sentences for s in doc if any(t.ambiguous for t in s)])
             for text, (_, offsets), base, found in zip(batch, forms, docs, sentences, strict=True):
                 norms = {(token.idx, token.text): token.norm_ for token in base}
                 if offsets is None:
@@ -67,16 +67,18 @@ class LearnedTokenizer:
         written = [[placed.token for placed in sentence] for sentence in sentences]
         scores = parser.score_tags(written) if parser else {}
         for number, sentence in enumerate(sentences):
-            for position, (start, token, doubt) in enumerate(sentence):
-                if doubt is None:
+            for position, (start, token, ambiguous) in enumerate(sentence):
+                if ambiguous is None:
                     continue
                 by_tag = (
                     dict(zip(UNIVERSAL_TAGS, scores[number][position], strict=True))
                     if number in scores
                     else {}
                 )
-                if by_tag.get(str(doubt.split_tag), 0) >= by_tag.get(str(doubt.whole_tag), 0):
-                    sentence[position] = Placed(start, token._replace(words=tuple(doubt.words)))
+                if by_tag.get(str(ambiguous.split_tag), 0) >= by_tag.get(
+                    str(ambiguous.whole_tag), 0
+                ):
+                    sentence[position] = Placed(start, token._replace(words=tuple(ambiguous.words)))
 
     def to_bytes(self, **_options: object) -> bytes:
         record, arrays = pack_segmenter(self.segmenter)

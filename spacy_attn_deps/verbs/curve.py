@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Annotated, Unpack, cast
 from ..about import DEFAULT_MODEL
 from ..corpus.drafts import marked
 from ..corpus.reader import Data, Reader, tell_notes
-from ..corpus.selection import languages_of
 from ..errors import check_choice, note
 from ..models.reference import Model, ModelRef
 from ..output.folders import check_folder, put_files, staged_folder
 from ..output.ledger import CURVE
 from ..output.records import make_manifest, record_text, shareable
+from ..parser.training.selection import languages_of
 from ..progress import Progress
 from .options import Count, Limit, LogLines, ModelAndGold, Output, Place, path_or_none, several
 from .signature import Flag, take, verb
 
 if TYPE_CHECKING:
-    from ..parser.evaluation.curve import Fit
+    from ..parser.curve.report import Fit
 
 _SYSTEMS = ("all", "attention", "hidden", "random", "spacy")
 _SCHEMA = 1
@@ -76,11 +76,11 @@ def curve(
     tell_notes(unparsed)
 
     from ..models.resolve import describe_model, open_encoder
-    from ..parser.evaluation.curve import curve_files
-    from ..parser.features import FeatureSpec
+    from ..parser.arcs.transfer import check_start
+    from ..parser.curve.report import curve_files
+    from ..parser.curve.systems import draw_splits, learned_by, make_system, score_parses
+    from ..parser.neural.features import FeatureSpec
     from ..parser.shipped import read_start, start_files
-    from ..parser.transfer import check_start
-    from ..parser.trials import learned_by, make_system, plan_trials, score_parses
 
     if folder:
         inputs = [file for source in sources for file in source.files]
@@ -88,9 +88,9 @@ def curve(
     encoder = open_encoder(ref) if origin else None  # it tells which weights are shipped
     initial = read_start(origin, encoder) if origin and encoder else None
     known = learned_by(origin, initial, sources) if origin and initial else frozenset()
-    trials = [list(plan_trials(data, scored, sizes, seeds, known, unparsed)) for data in treebanks]
+    splits = [list(draw_splits(data, scored, sizes, seeds, known, unparsed)) for data in treebanks]
     notes = [message for source in sources for message in source.notes]
-    if overlap := max(trial.overlap for trial in chain.from_iterable(trials)):
+    if overlap := max(split.overlap for split in chain.from_iterable(splits)):
         notes.append(f"Sentences that a fit has learned are not scored: up to {overlap} of them.")
     note(*notes)
     encoder = encoder or open_encoder(ref)
@@ -101,15 +101,15 @@ def curve(
     with staged_folder(folder, CURVE) if folder else nullcontext() as staging:
         for (number, data), name in product(enumerate(treebanks), systems):
             parse = make_system(name, encoder, initial, codes[number] or "en")
-            for trial in trials[number]:
-                parses, size = parse(trial), len(trial.train)
-                file = f"predictions/{number + 1}-{name}-{size}-seed{trial.seed}.conllu"
-                row = {"treebank": data.name, "system": name, "sentences": size, "seed": trial.seed}
-                row |= {"scored": len(parses), "overlap": trial.overlap}
-                row |= score_parses(trial.scored, parses, has_confidence=name != "spacy")
+            for split in splits[number]:
+                parses, size = parse(split), len(split.train)
+                file = f"predictions/{number + 1}-{name}-{size}-seed{split.seed}.conllu"
+                row = {"treebank": data.name, "system": name, "sentences": size, "seed": split.seed}
+                row |= {"scored": len(parses), "overlap": split.overlap}
+                row |= score_parses(split.scored, parses, has_confidence=name != "spacy")
                 rows.append(cast("Fit", {**row, "file": staging and file}))
                 if staging:
-                    pairs = zip(trial.scored.sentences, parses, strict=True)
+                    pairs = zip(split.scored.sentences, parses, strict=True)
                     trees = (marked(s.to_conllu(p.governors, p.relations)) for s, p in pairs)
                     put_files(staging, {file: "".join(trees)})
                 line = "{treebank}, {system}, {sentences}: {uas:.1%} / {las:.1%}".format(**row)

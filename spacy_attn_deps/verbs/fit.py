@@ -6,7 +6,6 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated, Unpack
 
 from ..about import ANY_LANGUAGE, default_model
-from ..corpus import selection
 from ..corpus.languages import language_name, other_language, sample_of
 from ..corpus.reader import Data, Reader, tell_notes
 from ..corpus.sentence import Sentence
@@ -18,6 +17,7 @@ from ..output.files import OutputFile
 from ..output.folders import check_apart, check_folder, staged_folder
 from ..output.ledger import PIPELINE
 from ..output.records import make_manifest, record_text
+from ..parser.training import selection
 from ..progress import Progress
 from .options import Limit, ModelAndGold, Output, Place, Seed, ShowProgress, path_or_none, several
 from .signature import Flag, take, verb
@@ -91,12 +91,12 @@ def fit(
     from ..models.resolve import describe_model, frozen
     from ..parser import shipped
     from ..parser import weights as stored
-    from ..parser.features import FeatureSpec
-    from ..parser.fitting import Trainer, without_gold
-    from ..parser.multilingual import fit_languages
-    from ..parser.optimising import with_gradients
-    from ..parser.reliance import head_reliance
-    from ..parser.store import FeatureStore
+    from ..parser.arcs.attribution import attribute_to_heads
+    from ..parser.neural.features import FeatureSpec
+    from ..parser.neural.optimising import with_gradients
+    from ..parser.neural.store import FeatureStore
+    from ..parser.training.multilingual import fit_languages
+    from ..parser.training.trainer import Trainer, without_gold
     from ..pipeline.attn_parser import AttnParser
     from ..pipeline.building import build_pipeline, last_component
     from ..pipeline.languages import give_words
@@ -111,7 +111,7 @@ def fit(
         give_words(cutter := blank_pipeline(own_lang))
         tell_notes(text := reader.sentences(content, cutter))
     unparsed = without_gold(text, trees) if text else []
-    worded = [sentence for part in parts for sentence in part.worded]
+    annotated = [sentence for part in parts for sentence in part.annotated]
 
     inputs = [file for data in (*sources, text) if data for file in data.files]
     inputs += [*ref.folders, *shipped.start_files(origin)]
@@ -142,11 +142,14 @@ def fit(
         if is_several:
             learned = fit_languages(trainer, parts)
         else:
-            trainer = replace(trainer, start=initial and initial.speaking(own_lang))
-            learned = trainer.fit_words(trainer.fit_arcs(trees, unparsed), worded)
-        reliance = head_reliance(learned.scorer, store, trees, encoder.grid)
+            trainer = replace(trainer, start=initial and initial.for_language(own_lang))
+            learned = trainer.fit_words(trainer.fit_arcs(trees, unparsed), annotated)
+        reliance = attribute_to_heads(learned.scorer, store, trees, encoder.grid)
 
-    notes = [*(message for data in sources for message in data.notes), *describe_unlearned(worded)]
+    notes = [
+        *(message for data in sources for message in data.notes),
+        *describe_unlearned(annotated),
+    ]
     notes += [describe_unknown(store.unknown_words, encoder.name)] if store.unknown_words else []
     note(*notes)
     settings = {"sentences": sentences, "features": features, "start": origin, "lang": own_lang}

@@ -5,9 +5,9 @@ import pytest
 
 from spacy_attn_deps import load_treebank
 from spacy_attn_deps.core.trees import ROOT, UNANNOTATED
-from spacy_attn_deps.parser import decoding
-from spacy_attn_deps.parser.decoding import Chances, decode_tree
-from spacy_attn_deps.parser.rules import RULES, find_breaches, rules_kept_by
+from spacy_attn_deps.parser.arcs import decoding
+from spacy_attn_deps.parser.arcs.decoding import SentenceScores, decode_tree
+from spacy_attn_deps.parser.rules import RULES, find_violations, rules_kept_by
 
 from ..core.trees import all_trees, is_tree, totals
 from ..helpers import conllu
@@ -18,7 +18,7 @@ NAMES = ["nsubj", "nsubj:outer", "obj", "conj", "punct", "amod"]
 def random_chances(words, seed):
     generator = np.random.default_rng(seed)
     labels = 4 * generator.normal(size=(words, words, len(NAMES))) + [4, 0, 2, 2, 2, 0]
-    return Chances(2 * generator.normal(size=(words, words)), labels.__getitem__, NAMES)
+    return SentenceScores(2 * generator.normal(size=(words, words)), labels.__getitem__, NAMES)
 
 
 def decode(chances, rules=RULES, governors=(), relations=()):
@@ -27,8 +27,8 @@ def decode(chances, rules=RULES, governors=(), relations=()):
     return decode_tree(chances, rules, heads, [dict(relations).get(word) for word in words])
 
 
-def breaches(tree):
-    return list(find_breaches(tree.governors, tree.relations, RULES))
+def violations(tree):
+    return list(find_violations(tree.governors, tree.relations, RULES))
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -49,9 +49,9 @@ def test_rules_hold_and_leave_a_lawful_tree_alone(searched, monkeypatch):
     for words, seed in itertools.product([1, 2, 3, 6, 15], range(12)):
         chances = random_chances(words, seed)
         free, ruled = decode(chances, ()), decode(chances)
-        assert is_tree(ruled.governors.tolist()) and not breaches(ruled)
-        broken |= {breach.rule for breach in breaches(free)}
-        if not breaches(free):
+        assert is_tree(ruled.governors.tolist()) and not violations(ruled)
+        broken |= {violation.rule for violation in violations(free)}
+        if not violations(free):
             assert (list(free.governors), free.relations) == (
                 list(ruled.governors),
                 ruled.relations,
@@ -63,7 +63,7 @@ def test_rules_hold_and_leave_a_lawful_tree_alone(searched, monkeypatch):
 def test_what_is_given_stays_and_the_rest_keeps_the_rules(seed):
     governors, relations = {0: 2, 2: ROOT}, {0: "nsubj", 1: "unheard:of", 4: "punct", 5: "conj"}
     tree = decode(random_chances(7, seed), RULES, governors, relations)
-    assert is_tree(tree.governors.tolist()) and not breaches(tree)
+    assert is_tree(tree.governors.tolist()) and not violations(tree)
     assert {word: tree.governors[word] for word in governors} == governors
     assert {word: tree.relations[word] for word in relations} == relations
     assert tree.confidence[0] == tree.label_confidence[4] == 1
@@ -71,13 +71,13 @@ def test_what_is_given_stays_and_the_rest_keeps_the_rules(seed):
 
 def test_what_is_given_outranks_a_rule():
     tree = decode(random_chances(4, 0), RULES, {0: 2, 1: 2}, {0: "nsubj", 1: "nsubj"})
-    assert [breach.words for breach in breaches(tree)] == [(0, 1)]
+    assert [violation.words for violation in violations(tree)] == [(0, 1)]
 
 
 def test_the_weaker_subject_gives_way_and_shows_as_doubtful():
     arcs, labels = np.full((3, 3), -20.0), np.full((3, 3, len(NAMES)), -20.0)
     arcs[:, 2], labels[..., 0], labels[0, :, 5], labels[1, :, 5] = 0, 0, -3, -1
-    tree = decode(Chances(arcs, labels.__getitem__, NAMES))
+    tree = decode(SentenceScores(arcs, labels.__getitem__, NAMES))
     assert tree.relations == ["nsubj", "amod", "root"] and tree.confidence[1] > 0.99
     assert tree.label_confidence[1] == pytest.approx(1 / (1 + np.e))
 

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 
 from spacy_attn_deps.corpus.tokenising import blank_pipeline
 from spacy_attn_deps.parser.segmenting import lattice
-from spacy_attn_deps.parser.segmenting.learning import learn_segmenter
 from spacy_attn_deps.parser.segmenting.lexicon import FoldedLexicon, Lexicon, pieces_for
-from spacy_attn_deps.parser.segmenting.paths import IMPOSSIBLE, best_cuts, shares_of_words
 from spacy_attn_deps.parser.segmenting.segmenter import pack_segmenter, unpack_segmenter
+from spacy_attn_deps.parser.segmenting.semi_markov import IMPOSSIBLE, forward_backward, viterbi
 from spacy_attn_deps.parser.segmenting.spans import spans_of, units_of
+from spacy_attn_deps.parser.segmenting.training import learn_segmenter
 from spacy_attn_deps.pipeline.tokenizer import use_segmenter
 
 from ..helpers import CASES
@@ -94,9 +94,9 @@ def test_the_sums_over_cuttings_are_those_of_listing_them():
     expected = np.zeros_like(scores)
     for cuts, share in zip(cuttings, odds / odds.sum(), strict=True):
         expected[cuts[:-1], np.diff(cuts) - 1] += share
-    total, shares = shares_of_words(scores)
+    total, shares = forward_backward(scores)
     assert total == pytest.approx(np.log(odds.sum())) and shares == pytest.approx(expected)
-    assert best_cuts(scores) == cuttings[odds.argmax()]
+    assert viterbi(scores) == cuttings[odds.argmax()]
 
 
 def test_a_tenth_of_the_treebank_does_not_know_its_own_rare_words():
@@ -110,6 +110,9 @@ def test_only_the_pieces_in_the_treebanks_script_are_kept():
     assert pieces_for(["北京", "学生"], vocabulary) == {"北京": 4, "学": 10}
 
 
-def test_the_clues_of_stored_weights_stay_the_same():
+def test_the_features_of_stored_weights_stay_the_same():
     spans = spans_of(units_of("去北京 12", 0, 6), Lexicon({"北京": 2}, {"北京": 20}), 5, False)
-    assert (int(spans.cut_clues.sum()), int(spans.word_clues.sum())) == (231517570339, 201601996178)
+    assert (int(spans.cut_features.sum()), int(spans.word_features.sum())) == (
+        231517570339,
+        201601996178,
+    )

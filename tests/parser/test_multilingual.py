@@ -9,7 +9,7 @@ import torch
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.about import DEFAULT_MODEL, MULTILINGUAL_MODEL
-from spacy_attn_deps.parser import transfer
+from spacy_attn_deps.parser.arcs import transfer
 from spacy_attn_deps.parser.shipped import SHIPPED
 from spacy_attn_deps.parser.weights import read_parser
 
@@ -65,11 +65,11 @@ def test_the_component_speaks_the_language_of_its_pipeline(folder):
 def test_a_language_stores_only_its_own_part(folder):
     whole = pickle.loads(pickle.dumps(read_parser(folder / "half.safetensors")))
     exact = read_parser(folder / "parser" / "attn_parser" / "scorer.safetensors")
-    french = whole.speaking("fr")
+    french = whole.for_language("fr")
     assert list(whole.languages) == ["fr", "de"] and french.learned == whole.learned
     assert torch.equal(french.scorer.hidden.weight, whole.scorer.hidden.weight)
     assert torch.equal(french.tagger.read.weight, whole.tagger.read.weight)
-    rounded, own = french.tagger.spellings.weight, exact.speaking("fr").tagger.spellings.weight
+    rounded, own = french.tagger.spellings.weight, exact.for_language("fr").tagger.spellings.weight
     assert 0 < (rounded - own).abs().max() < own.abs().max() / 200
 
 

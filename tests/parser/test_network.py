@@ -6,11 +6,11 @@ import torch
 
 from spacy_attn_deps.models.encoder import Encoder
 from spacy_attn_deps.models.request import Passage
-from spacy_attn_deps.parser import network
-from spacy_attn_deps.parser.features import FeatureSpec, extract, pad
-from spacy_attn_deps.parser.layers import expected_crossings
-from spacy_attn_deps.parser.store import FeatureStore
-from spacy_attn_deps.parser.training import new_scorer
+from spacy_attn_deps.parser.arcs import network
+from spacy_attn_deps.parser.arcs.training import new_scorer
+from spacy_attn_deps.parser.neural.features import FeatureSpec, extract, pad
+from spacy_attn_deps.parser.neural.layers import expected_crossings
+from spacy_attn_deps.parser.neural.store import FeatureStore
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +48,7 @@ def test_training_against_every_rival_scores_as_parsing_does(scorer_and_features
     batch, mask = pad(features[:1], scorer.device)
     (arcs,), words = scorer(batch, mask).arcs, torch.arange(mask.shape[1])
     gold = (words + 1) % len(words)
-    (chosen,) = scorer.contest(batch, mask, gold[None], len(words)).arcs[-1]
+    (chosen,) = scorer.score_sampled(batch, mask, gold[None], len(words)).arcs[-1]
     assert torch.allclose(chosen[:, 1], arcs[words, gold], atol=1e-4)
     assert torch.allclose(chosen.logsumexp(-1), arcs.logsumexp(-1), atol=1e-4)
 

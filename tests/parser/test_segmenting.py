@@ -14,18 +14,23 @@ from spacy_attn_deps.about import DATA_DIR
 from spacy_attn_deps.corpus.docs import annotated_sentences
 from spacy_attn_deps.corpus.sentence import Sentence
 from spacy_attn_deps.parser.segmenting import linear
-from spacy_attn_deps.parser.segmenting.clues import places_in, shape_of
+from spacy_attn_deps.parser.segmenting.examples import BoundaryExample, subsample
 from spacy_attn_deps.parser.segmenting.expansions import (
     Expansion,
     expand,
     learn_expansions,
     unsplit,
 )
-from spacy_attn_deps.parser.segmenting.learning import learn_segmenter
-from spacy_attn_deps.parser.segmenting.lessons import Question, choose_cases
-from spacy_attn_deps.parser.segmenting.linear import AnsweredCases, Case, Decision, learn_decision
+from spacy_attn_deps.parser.segmenting.features import places_in, shape_of
+from spacy_attn_deps.parser.segmenting.linear import (
+    BinaryClassifier,
+    Instance,
+    TrainingSet,
+    train_classifier,
+)
 from spacy_attn_deps.parser.segmenting.patterns import Patterns, learn_patterns
 from spacy_attn_deps.parser.segmenting.segmenter import Segmenter, pack_segmenter, unpack_segmenter
+from spacy_attn_deps.parser.segmenting.training import learn_segmenter
 from spacy_attn_deps.parser.weights import read_parser
 from spacy_attn_deps.pipeline.tokenizer import LearnedTokenizer, use_segmenter
 
@@ -141,9 +146,9 @@ def test_a_written_character_is_never_cut():
     assert list(places_in("e\u0301a👍🏽")) == [2, 3]
 
 
-def test_the_clues_of_stored_weights_stay_the_same():
+def test_the_features_of_stored_weights_stay_the_same():
     assert (shape_of("Covid-19"), shape_of("Covid-19", 3)) == ("Xx-d", "Xxxx-dd")
-    assert Case.of(True, "xx", ["a", "b"]).clues == (769147101, 3037952848)
+    assert Instance.of(True, "xx", ["a", "b"]).features == (769147101, 3037952848)
 
 
 def test_a_packed_segmenter_splits_as_before(thorough):
@@ -273,42 +278,46 @@ def test_trees_that_split_no_contraction_drop_those_of_the_start():
     assert learn_expansions([sentence("am Ende im Haus")], "xx", start) == {}
 
 
-def test_a_sample_of_the_easy_cases_stands_for_all():
-    def ask():
+def test_a_sample_of_the_easy_instances_stands_for_all():
+    def generate():
         for number in range(10_000):
-            yield Question("xx", False, number == 0, lambda: Case(False, (1,)), str(number < 5))
-            yield Question("dd", False, False, lambda: Case(False, (2,)))
+            yield BoundaryExample(
+                "xx", False, number == 0, lambda: Instance(False, (1,)), str(number < 5)
+            )
+            yield BoundaryExample("dd", False, False, lambda: Instance(False, (2,)))
 
-    _, clues, right, shares = choose_cases(ask, of_every_kind=False).arrays()
-    assert len(clues) < 2000 and set(clues[:, 0]) == {1} and right.sum() == 1
+    _, features, right, shares = subsample(generate, of_every_kind=False).arrays()
+    assert len(features) < 2000 and set(features[:, 0]) == {1} and right.sum() == 1
     assert shares.sum() == pytest.approx(10_000, abs=10) and (shares == 1).sum() == 5
 
 
-def random_cases(count):
-    """The rule always says no, and the first clue tells the answer."""
-    rows, cases = np.random.default_rng(0).integers(1000, 1050, (count, 30)), AnsweredCases()
+def random_instances(count):
+    """The rule always says no, and the first feature tells the label."""
+    rows, instances = np.random.default_rng(0).integers(1000, 1050, (count, 30)), TrainingSet()
     rows[:, 0] = np.arange(count) % 2
     for row in rows.tolist():
-        cases.add(Case(False, tuple(row)), row[0] == 1)
-    return cases
+        instances.add(Instance(False, tuple(row)), row[0] == 1)
+    return instances
 
 
 def test_learning_in_blocks_changes_no_weight(monkeypatch):
-    start = Decision(np.array([1000, 1001], np.uint32), np.array([1, -1], np.float16))
-    whole = learn_decision(random_cases(200), 0.3, start)
-    monkeypatch.setattr(linear, "_CASES_AT_ONCE", 7)
-    blocked = learn_decision(random_cases(200), 0.3, start)
-    assert whole([Case(False, (0, 1000)), Case(False, (1, 1000))]) == [False, True]
-    assert np.array_equal(blocked.clues, whole.clues)
+    start = BinaryClassifier(np.array([1000, 1001], np.uint32), np.array([1, -1], np.float16))
+    whole = train_classifier(random_instances(200), 0.3, start)
+    monkeypatch.setattr(linear, "_ROWS_AT_ONCE", 7)
+    blocked = train_classifier(random_instances(200), 0.3, start)
+    assert whole([Instance(False, (0, 1000)), Instance(False, (1, 1000))]) == [False, True]
+    assert np.array_equal(blocked.features, whole.features)
     assert np.array_equal(blocked.weights, whole.weights)
 
 
-def test_learning_takes_a_few_bytes_for_each_clue(monkeypatch):
-    monkeypatch.setattr(linear, "_CASES_AT_ONCE", 500)
-    learn_decision(random_cases(50), 0.3, Decision())  # torch imports its optimizers on first use
-    cases = random_cases(20_000)
+def test_learning_takes_a_few_bytes_for_each_feature(monkeypatch):
+    monkeypatch.setattr(linear, "_ROWS_AT_ONCE", 500)
+    train_classifier(
+        random_instances(50), 0.3, BinaryClassifier()
+    )  # torch imports its optimizers on first use
+    instances = random_instances(20_000)
     tracemalloc.start()
-    learn_decision(cases, 0.3, Decision())
+    train_classifier(instances, 0.3, BinaryClassifier())
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert peak < 10 * 30 * len(cases)
+    assert peak < 10 * 30 * len(instances)

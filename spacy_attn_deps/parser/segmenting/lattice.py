@@ -10,8 +10,15 @@ import regex
 from ...corpus.multiword import Written
 from ...corpus.scripts import SEGMENTED
 from .lexicon import Lexicon
-from .linear import Decision, clues_worth_a_weight, minimise, numbered, sum_by_clue, sum_rows
-from .paths import best_cuts, shares_of_words
+from .linear import (
+    BinaryClassifier,
+    features_worth_a_weight,
+    minimise,
+    numbered,
+    sum_by_feature,
+    sum_rows,
+)
+from .semi_markov import forward_backward, viterbi
 from .spans import Spans, Unit, bonds, spans_of, units_of
 
 _PENALTY, _ITERATIONS, _LEAST_COUNT, _MOST_WEIGHTS = 1.0, 60, 5, 80_000
@@ -32,7 +39,7 @@ class Lattice:
 
     longest: int
     has_spaces: bool
-    weights: Decision = field(default_factory=Decision)
+    weights: BinaryClassifier = field(default_factory=BinaryClassifier)
 
     def words(self, text: str, start: int, end: int, lexicon: Lexicon) -> Iterator[tuple[int, int]]:
         """Yield the offsets at which each word of this part of the text starts and ends."""
@@ -40,8 +47,8 @@ class Lattice:
         while units:
             part = units[:_UNITS_AT_ONCE]
             spans = spans_of(part, lexicon, self.longest, self.has_spaces)
-            cuts = best_cuts(
-                spans.grid(*map(self.weights.sums, (spans.cut_clues, spans.word_clues)))
+            cuts = viterbi(
+                spans.grid(*map(self.weights.sums, (spans.cut_features, spans.word_features)))
             )
             if len(part) < len(units):  # the last words are cut again, with what follows them
                 cuts = cuts[:-10]
@@ -69,32 +76,32 @@ def lattice_for(sentences: Sequence[Tokens]) -> Lattice | None:
 
 def learn_lattice(parts: Iterable[tuple[Sequence[Tokens], Lexicon]], start: Lattice) -> Lattice:
     """Go on from `start`. parts: sentences, with a lexicon that was made without them."""
-    spans, is_word = _joined([_answered(*part, start) for part in parts])
-    cut_prior, word_prior = map(start.weights.sums, (spans.cut_clues, spans.word_clues))
+    spans, is_word = _joined([_labelled(*part, start) for part in parts])
+    cut_prior, word_prior = map(start.weights.sums, (spans.cut_features, spans.word_features))
     names = np.union1d(
-        spans.cut_clues, clues_worth_a_weight(spans.word_clues, is_word, _LEAST_COUNT)
+        spans.cut_features, features_worth_a_weight(spans.word_features, is_word, _LEAST_COUNT)
     )
-    cuts, words = numbered(spans.cut_clues, names), numbered(spans.word_clues, names)
-    spans = replace(spans, cut_clues=cuts, word_clues=words)  # frees the hashes
+    cuts, words = numbered(spans.cut_features, names), numbered(spans.word_features, names)
+    spans = replace(spans, cut_features=cuts, word_features=words)  # frees the hashes
     places = spans.firsts, spans.lasts - spans.firsts
 
-    def by_clue(values: np.ndarray) -> np.ndarray:
+    def by_feature(values: np.ndarray) -> np.ndarray:
         at_cuts = np.bincount(spans.firsts, values, len(cuts))
-        return sum_by_clue(at_cuts, cuts, len(names)) + sum_by_clue(values, words, len(names))
+        return sum_by_feature(at_cuts, cuts, len(names)) + sum_by_feature(values, words, len(names))
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         scores = spans.grid(
             cut_prior + sum_rows(weights, cuts), word_prior + sum_rows(weights, words)
         )
-        total, shares = shares_of_words(scores)
-        return total - scores[places][is_word].sum(), by_clue(shares[places] - is_word)
+        total, shares = forward_backward(scores)
+        return total - scores[places][is_word].sum(), by_feature(shares[places] - is_word)
 
-    weights = minimise(loss, by_clue(np.where(is_word, 0.05, 0.005)), _PENALTY, _ITERATIONS)
+    weights = minimise(loss, by_feature(np.where(is_word, 0.05, 0.005)), _PENALTY, _ITERATIONS)
     learned = start.weights.plus(names, weights, _MOST_WEIGHTS)
     return Lattice(start.longest, start.has_spaces, learned)
 
 
-def _answered(
+def _labelled(
     sentences: Sequence[Tokens], lexicon: Lexicon, lattice: Lattice
 ) -> tuple[Spans, np.ndarray]:
     """The spans of the sentences, and whether each is a word. One that is too long is cut."""
@@ -113,12 +120,12 @@ def _answered(
 
 def _joined(parts: Sequence[tuple[Spans, np.ndarray]]) -> tuple[Spans, np.ndarray]:
     each, answers = zip(*parts, strict=True)
-    offsets = list(accumulate((len(spans.cut_clues) for spans in each[:-1]), initial=0))
+    offsets = list(accumulate((len(spans.cut_features) for spans in each[:-1]), initial=0))
     joined = Spans(
         each[0].longest,
         np.concatenate([spans.firsts + n for spans, n in zip(each, offsets, strict=True)]),
         np.concatenate([spans.lasts + n for spans, n in zip(each, offsets, strict=True)]),
-        np.concatenate([spans.cut_clues for spans in each]),
-        np.concatenate([spans.word_clues for spans in each]),
+        np.concatenate([spans.cut_features for spans in each]),
+        np.concatenate([spans.word_features for spans in each]),
     )
     return joined, np.concatenate(answers)

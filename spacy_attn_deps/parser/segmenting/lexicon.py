@@ -37,7 +37,7 @@ class Lexicon:
         return bool(self.words)
 
     def knows(self, word: str) -> str:
-        """Whether it is a word, and whether it is a piece, as a clue."""
+        """Whether it is a word, and whether it is a piece, as a feature."""
         key = key_of(word)
         return f"{key in self.words:d}{key in self.pieces:d}"
 
@@ -60,7 +60,7 @@ class FoldedLexicon:
                 self._rare[fold].append(key)
 
     def without(self, fold: int | None) -> Lexicon:
-        words = {**self._whole, "": 1}  # never empty, so that every case has the same clues
+        words = {**self._whole, "": 1}  # never empty, so that every case has the same features
         for key in self._rare[fold]:
             words[key] -= 1
             if not words[key]:

@@ -17,14 +17,14 @@ from ...corpus.boundaries import (
     word_starts,
 )
 from ...corpus.multiword import Written
-from .clues import EndCases, cut_case, following_kind, join_case, places_in
 from .expansions import Expansion, expand
+from .features import SentenceEnds, cut_instance, following_kind, join_instance, places_in
 from .lattice import Lattice
 from .lexicon import Lexicon, key_of, pack_counts, unpack_counts
-from .linear import Case, Decision
+from .linear import BinaryClassifier, Instance
 from .patterns import Patterns
 
-DECISIONS = ("cuts", "inner", "joins", "ends")
+CLASSIFIERS = ("cuts", "inner", "joins", "ends")
 _LISTS = ("words", "pieces")
 _ENDING_IN_SPACES = ("th", "lo")  # a space ends a clause or a sentence, and no mark does
 _REMEMBERED = 2**14
@@ -37,16 +37,19 @@ class Chunk(NamedTuple):
     by_rule: frozenset[int]
     following: str
 
-    def case(self, place: int, lexicon: Lexicon) -> Case:
-        return cut_case(self.text, place, place in self.by_rule, self.following, lexicon)
+    def instance(self, place: int, lexicon: Lexicon) -> Instance:
+        return cut_instance(self.text, place, place in self.by_rule, self.following, lexicon)
 
 
 class Placed(NamedTuple):
-    """A token at its offset. doubt: the expansion, where only the context can tell if it holds."""
+    """A token at its offset in the text.
+
+    ambiguous: its expansion into words, where only the context can tell if that holds.
+    """
 
     start: int
     token: Written
-    doubt: Expansion | None = None
+    ambiguous: Expansion | None = None
 
     @property
     def end(self) -> int:
@@ -63,10 +66,10 @@ class Segmenter:
     """
 
     lang: str
-    cuts: Decision = field(default_factory=Decision)
-    inner: Decision = field(default_factory=Decision)
-    joins: Decision = field(default_factory=Decision)
-    ends: Decision = field(default_factory=Decision)
+    cuts: BinaryClassifier = field(default_factory=BinaryClassifier)
+    inner: BinaryClassifier = field(default_factory=BinaryClassifier)
+    joins: BinaryClassifier = field(default_factory=BinaryClassifier)
+    ends: BinaryClassifier = field(default_factory=BinaryClassifier)
     expansions: Mapping[str, Expansion] = field(default_factory=dict)
     patterns: Patterns = field(default_factory=Patterns)
     lexicon: Lexicon = field(default_factory=Lexicon)
@@ -107,9 +110,9 @@ class Segmenter:
 
     def _overruled(self, tokens: Sequence[Written], by_rule: set[int]) -> set[int]:
         forms = [token.form for token in tokens]
-        ends = EndCases(tokens, by_rule)
+        ends = SentenceEnds(tokens, by_rule)
         positions = ends.positions()
-        decided = zip(positions, self.ends([ends.case(p) for p in positions]), strict=True)
+        decided = zip(positions, self.ends([ends.instance(p) for p in positions]), strict=True)
         return {
             position
             for position, is_start in decided
@@ -132,9 +135,9 @@ class Segmenter:
         if (known := self._known.get(chunk)) is not None:
             return known
         text, places = chunk.text, places_in(chunk.text)
-        cases = [chunk.case(place, self.lexicon) for place in places]
+        instances = [chunk.instance(place, self.lexicon) for place in places]
         decided = zip(
-            places, self.cuts(cases), self.inner([as_inner(c) for c in cases]), strict=True
+            places, self.cuts(instances), self.inner([as_inner(c) for c in instances]), strict=True
         )
         is_inner = {place: inner for place, is_cut, inner in decided if is_cut}
         groups: list[tuple[int, list[str]]] = []
@@ -159,7 +162,7 @@ class Segmenter:
 
     def _join(self, tokens: list[Placed], text: str) -> list[Placed]:
         pairs = list(pairwise(tokens))
-        decided = self.joins([join_case(a.token.form, b.token.form) for a, b in pairs])
+        decided = self.joins([join_instance(a.token.form, b.token.form) for a, b in pairs])
         joined = tokens[:1]
         for (a, b), is_joined in zip(pairs, decided, strict=True):
             are_words = len(a.token.words) == len(b.token.words) == 1
@@ -171,9 +174,9 @@ class Segmenter:
         return joined
 
 
-def as_inner(case: Case) -> Case:
-    """The same case, to ask whether a cut is within a token. By spaCy's rules none is."""
-    return Case(False, case.clues)
+def as_inner(instance: Instance) -> Instance:
+    """The same instance, to ask whether a cut is within a token. By spaCy's rules none is."""
+    return Instance(False, instance.features)
 
 
 def rule_starts(words: Sequence[Token], lang: str) -> set[int]:
@@ -210,14 +213,15 @@ def pack_segmenter(segmenter: Segmenter) -> tuple[dict[str, object], dict[str, n
         "expansions": dict(segmenter.expansions),
         "patterns": asdict(segmenter.patterns),
     }
-    decisions = {name: getattr(segmenter, name) for name in DECISIONS}
+    classifiers = {name: getattr(segmenter, name) for name in CLASSIFIERS}
     if lattice := segmenter.lattice:
         record["lattice"] = {"longest": lattice.longest, "has_spaces": lattice.has_spaces}
-        decisions["lattice"] = lattice.weights
+        classifiers["lattice"] = lattice.weights
     arrays = {}
-    for name, decision in decisions.items():
-        arrays[f"{name}.clues"] = decision.clues.view(np.int32)  # torch has no unsigned 32 bits
-        arrays[f"{name}.weights"] = decision.weights
+    for name, classifier in classifiers.items():
+        # Files call the features "clues". They are signed, since torch has no unsigned 32 bits.
+        arrays[f"{name}.clues"] = classifier.features.view(np.int32)
+        arrays[f"{name}.weights"] = classifier.weights
     for name in _LISTS:
         if counts := getattr(segmenter.lexicon, name):
             arrays[f"{name}.text"], arrays[f"{name}.numbers"] = pack_counts(counts)
@@ -227,8 +231,8 @@ def pack_segmenter(segmenter: Segmenter) -> tuple[dict[str, object], dict[str, n
 def unpack_segmenter(record: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Segmenter:
     """The first version had no patterns, lexicon or lattice."""
 
-    def decision(name: str) -> Decision:
-        return Decision(arrays[f"{name}.clues"].view(np.uint32), arrays[f"{name}.weights"])
+    def classifier(name: str) -> BinaryClassifier:
+        return BinaryClassifier(arrays[f"{name}.clues"].view(np.uint32), arrays[f"{name}.weights"])
 
     lists = {
         name: unpack_counts(arrays[f"{name}.text"], arrays[f"{name}.numbers"])
@@ -238,9 +242,9 @@ def unpack_segmenter(record: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
     lattice = record.get("lattice")
     return Segmenter(
         record["lang"],
-        **{name: decision(name) for name in DECISIONS},
+        **{name: classifier(name) for name in CLASSIFIERS},
         expansions={form: Expansion(*parts) for form, parts in record["expansions"].items()},
         patterns=Patterns(**record.get("patterns", {})),
         lexicon=Lexicon(**lists),
-        lattice=Lattice(**lattice, weights=decision("lattice")) if lattice else None,
+        lattice=Lattice(**lattice, weights=classifier("lattice")) if lattice else None,
     )

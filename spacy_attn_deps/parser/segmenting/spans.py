@@ -1,4 +1,4 @@
-"""Every word that a text might hold, with its clues. Stored weights depend on each of them."""
+"""Every word that a text might hold, with its features. Stored weights depend on each of them."""
 
 import re
 import zlib
@@ -11,9 +11,9 @@ import numpy as np
 import regex
 
 from ...corpus.scripts import SEGMENTED
-from .clues import kind_of
+from .features import kind_of
 from .lexicon import Lexicon, key_of
-from .paths import IMPOSSIBLE, shares_of_words
+from .semi_markov import IMPOSSIBLE, forward_backward
 
 _ADDRESS = (
     r"(?:https?://|www\.|[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}@)[!#-'*-~]*[A-Za-z0-9/]"
@@ -32,7 +32,7 @@ _STANDS_ALONE = regex.compile(
     _ADDRESS + r"|[\p{Extended_Pictographic}\p{Ps}\p{Pe}“”‘«»\",;:!?，。、；：！？]"
 )
 _NUMERALS = frozenset("〇零一二三四五六七八九十百千万萬亿億两兩")
-_SURENESS = (0.01, 0.1, 0.5, 0.9, 0.99)
+_PROBABILITY_BINS = (0.01, 0.1, 0.5, 0.9, 0.99)
 _UNKNOWN_PIECE = -17.0
 
 
@@ -59,14 +59,15 @@ class Spans:
     """The candidates for words, which are the runs of up to `longest` units.
 
     firsts, lasts: the (spans,) positions of their units.
-    cut_clues: (units, clues) hashes, for a cut before each unit. word_clues: (spans, clues).
+    cut_features: (units, features) hashes, for a cut before each unit.
+    word_features: (spans, features) hashes.
     """
 
     longest: int
     firsts: np.ndarray
     lasts: np.ndarray
-    cut_clues: np.ndarray
-    word_clues: np.ndarray
+    cut_features: np.ndarray
+    word_features: np.ndarray
 
     def grid(self, cut_scores: np.ndarray, word_scores: np.ndarray) -> np.ndarray:
         """The scores as (units, longest): by each span's first unit, and its length less one."""
@@ -89,9 +90,11 @@ def spans_of(units: Sequence[Unit], lexicon: Lexicon, longest: int, has_spaces: 
     texts, kinds = np.array([_hashes(unit.text) for unit in units]).T
     spaced = np.array([bool(unit.gap) for unit in units])
     firsts, extra = np.nonzero(found.hashes)
-    cut_clues = _cut_clues(texts, kinds, spaced, found)
-    word_clues = _word_clues(texts, kinds, firsts, firsts + extra, found)
-    return Spans(longest, firsts, firsts + extra, _hashed(cut_clues, 0), _hashed(word_clues, 100))
+    cut_features = _cut_features(texts, kinds, spaced, found)
+    word_features = _word_features(texts, kinds, firsts, firsts + extra, found)
+    return Spans(
+        longest, firsts, firsts + extra, _hashed(cut_features, 0), _hashed(word_features, 100)
+    )
 
 
 def bonds(units: Sequence[Unit], has_spaces: bool) -> list[bool]:
@@ -135,23 +138,26 @@ def _at(values: np.ndarray, offset: int) -> np.ndarray:
     return np.concatenate([margin, values, margin])[abs(offset) + offset :][: len(values)]
 
 
-def _cut_clues(
+def _cut_features(
     texts: np.ndarray, kinds: np.ndarray, spaced: np.ndarray, found: _Found
 ) -> list[tuple[np.ndarray, ...]]:
     a, b, c, d = (_at(texts, offset) for offset in (-2, -1, 0, 1))
     ka, kb, kc, kd = (_at(kinds, offset) for offset in (-2, -1, 0, 1))
-    clues: list[tuple[np.ndarray, ...]] = [
+    features: list[tuple[np.ndarray, ...]] = [
         *((spaced,), (a,), (b,), (c,), (d,), (a, b), (b, c), (c, d), (a, b, c), (b, c, d)),
         *((kb, kc, spaced), (ka, kb, kc, kd), (b, kc), (kb, c)),
         (a == b, a == c, b == c, b == d, c == d),
     ]
     for known in (found.words > 0, found.pieces > 0):
         starting, ending, crossing = _longest_known(known)
-        clues += [(starting, crossing), (ending, crossing), (starting, ending, crossing)]
+        features += [(starting, crossing), (ending, crossing), (starting, ending, crossing)]
     share = _share_of_cuts(found)
     is_cut = share > 0.5
-    clues += [(np.digitize(share, _SURENESS),), (_at(is_cut, -1), is_cut, _at(is_cut, 1))]
-    return [*clues, (is_cut, b), (is_cut, c), (is_cut, kb, kc)]
+    features += [
+        (np.digitize(share, _PROBABILITY_BINS),),
+        (_at(is_cut, -1), is_cut, _at(is_cut, 1)),
+    ]
+    return [*features, (is_cut, b), (is_cut, c), (is_cut, kb, kc)]
 
 
 def _longest_known(known: np.ndarray) -> np.ndarray:
@@ -169,10 +175,10 @@ def _share_of_cuts(found: _Found) -> np.ndarray:
     """How likely a cut is before each unit, if the text is made of pieces that obey Zipf's law."""
     scores = np.where(found.pieces > 0, -2.5 - np.log(2) / 2 * found.pieces, IMPOSSIBLE)
     scores[:, 0] = np.maximum(scores[:, 0], _UNKNOWN_PIECE)
-    return shares_of_words(np.ascontiguousarray(scores))[1].sum(1)
+    return forward_backward(np.ascontiguousarray(scores))[1].sum(1)
 
 
-def _word_clues(
+def _word_features(
     texts: np.ndarray, kinds: np.ndarray, firsts: np.ndarray, lasts: np.ndarray, found: _Found
 ) -> list[tuple[np.ndarray, ...]]:
     extra = lasts - firsts
@@ -198,10 +204,10 @@ def _word_clues(
     ]
 
 
-def _hashed(clues: Sequence[Sequence[np.ndarray]], seed: int) -> np.ndarray:
-    """One column of hashes for each clue, from the numbers that it is made of."""
-    columns = np.empty((len(clues[0][0]), len(clues)), np.uint32)
-    for number, parts in enumerate(clues):
+def _hashed(features: Sequence[Sequence[np.ndarray]], seed: int) -> np.ndarray:
+    """One column of hashes for each feature, from the numbers that it is made of."""
+    columns = np.empty((len(features[0][0]), len(features)), np.uint32)
+    for number, parts in enumerate(features):
         mixed = np.full(len(columns), 7919 * (seed + number + 1), np.uint64)
         for part in parts:
             mixed = (mixed ^ part.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)

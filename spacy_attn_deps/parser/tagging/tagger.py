@@ -13,9 +13,9 @@ from torch.nn import functional
 
 from ...core.pooling import Units
 from ...corpus.tags import UNIVERSAL_TAGS, Tags, join_features
-from ..features import Features, FeatureSpec, word_vectors
-from ..layers import IMPOSSIBLE, Standardise, dropout
-from ..segmenting.clues import shape_of
+from ..neural.features import Features, FeatureSpec, word_vectors
+from ..neural.layers import IMPOSSIBLE, Standardise, dropout
+from ..segmenting.features import shape_of
 from .inventory import ANY_TAG, Inventory
 from .lemmas import with_plain_apostrophes
 
@@ -35,10 +35,10 @@ class TagRecipe:
     units: int = 224
 
 
-class Words(NamedTuple):
+class TaggerInput(NamedTuple):
     """The words of some sentences, end to end.
 
-    vectors: (words, size), from the transformer. spellings: (words, clues) numbers.
+    vectors: (words, size), from the transformer. spellings: (words, features) numbers.
     opens: (words,), whether each is the first of its sentence.
     """
 
@@ -49,7 +49,7 @@ class Words(NamedTuple):
     @classmethod
     def of(
         cls, forms: Sequence[Sequence[str]], vectors: Sequence[torch.Tensor], device: torch.device
-    ) -> "Words":
+    ) -> "TaggerInput":
         spellings = np.array([_spell(form) for sentence in forms for form in sentence])
         opens = [not position for sentence in forms for position in range(len(sentence))]
         return cls(
@@ -64,10 +64,10 @@ def _spell(form: str) -> tuple[int, ...]:
     """Number a form's shape and ends, which an uncased model and its word pieces hide."""
     form = with_plain_apostrophes(form)
     text = form.lower()
-    clues = [shape_of(form[:20], 2), text, text[:2], text[-1], text[-2:], text[-3:], text[-4:]]
+    features = [shape_of(form[:20], 2), text, text[:2], text[-1], text[-2:], text[-3:], text[-4:]]
     return tuple(
-        zlib.crc32(clue.encode(errors="replace"), number) % _SPELLINGS
-        for number, clue in enumerate(clues)
+        zlib.crc32(feature.encode(errors="replace"), number) % _SPELLINGS
+        for number, feature in enumerate(features)
     )
 
 
@@ -122,7 +122,7 @@ class Tagger(nn.Module):
         self.register_buffer("feature_rows", rows, persistent=False)
         self.register_buffer("feature_mask", mask, persistent=False)
 
-    def forward(self, words: Words) -> tuple[torch.Tensor, torch.Tensor]:
+    def forward(self, words: TaggerInput) -> tuple[torch.Tensor, torch.Tensor]:
         """The (words, units) states, and the (words, universal tags) scores."""
         vectors = self._drop(self.standardise(words.vectors), self.recipe.input_dropout)
         spelled = self.spellings(words.spellings)
@@ -166,7 +166,7 @@ def padded(rows: Sequence[Sequence[int]], filler: int, device: torch.device) -> 
     return torch.from_numpy(table).to(device)
 
 
-def _evaluated(tagger: Tagger, words: Words) -> tuple[torch.Tensor, torch.Tensor]:
+def _evaluated(tagger: Tagger, words: TaggerInput) -> tuple[torch.Tensor, torch.Tensor]:
     if tagger.training:
         tagger.eval()
     return tagger(words)
@@ -177,14 +177,14 @@ def score_tags(
     tagger: Tagger, forms: Sequence[str], units: Units, features: Features
 ) -> np.ndarray:
     """The (words, universal tags) scores of one sentence."""
-    words = Words.of([forms], [word_vectors(units, *features[1:])], tagger.device)
+    words = TaggerInput.of([forms], [word_vectors(units, *features[1:])], tagger.device)
     return _evaluated(tagger, words)[1].cpu().numpy()
 
 
 @torch.no_grad()
 def tag_words(
     tagger: Tagger,
-    words: Words,
+    words: TaggerInput,
     forms: Sequence[str],
     relations: Sequence[str],
     given: Sequence[Tags],

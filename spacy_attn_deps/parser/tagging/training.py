@@ -12,12 +12,12 @@ from torch.nn import functional
 from ...about import ANY_LANGUAGE
 from ...corpus.sentence import Sentence
 from ...corpus.tags import Tags, split_features, tags_of
-from ..layers import IMPOSSIBLE
-from ..optimising import Course, interpolate, optimise
-from ..store import UNKNOWN, FeatureStore, standardising_sample
+from ..neural.layers import IMPOSSIBLE
+from ..neural.optimising import TrainingRun, interpolate, optimise
+from ..neural.store import UNKNOWN, FeatureStore, standardising_sample
 from .inventory import Inventory, lexicon_key
 from .lemmas import Edit, with_plain_apostrophes
-from .tagger import NO_TAG, Tagger, TagRecipe, Words, padded, tag_numbers
+from .tagger import NO_TAG, Tagger, TaggerInput, TagRecipe, padded, tag_numbers
 
 # Between these counts of tagged words, settings are interpolated on a log scale.
 _WORDS = (350, 1750, 20_000, 200_000)
@@ -33,7 +33,7 @@ _SHARED_LAYERS = ("standardise", "read", "spelled", "neighbours", "tags", "detai
 _SHARED_UNITS, _SHARED_BATCH, _SHARED_EPOCHS = 320, 12, 8
 
 
-class _Lesson(NamedTuple):
+class _TagExample(NamedTuple):
     """For each word: its tag's number, its value of each feature, and the edits to choose from."""
 
     sentence: Sentence
@@ -57,10 +57,10 @@ def train_tagger(
     recipe: TagRecipe,
     *,
     start: Tagger | None = None,
-    course: Course,
+    run: TrainingRun,
 ) -> Tagger:
     """Train a tagger on sentences that the store holds."""
-    with course.seeded():
+    with run.seeded():
         tagger = Tagger(store.spec, inventory, recipe)
         if start:
             _take_over(tagger, start)
@@ -68,13 +68,13 @@ def train_tagger(
             tagger.standardise.fit(_sample(store, sentences))
         if start and start.inventory.lang not in (inventory.lang, ANY_LANGUAGE):
             tagger.standardise.recentre(_sample(store, sentences))
-        lessons = _make_lessons(sentences, inventory)
+        examples = _make_examples(sentences, inventory)
         return optimise(
-            tagger.to(course.device),
-            lambda batch: _loss(tagger, store, [lessons[index] for index in batch]),
+            tagger.to(run.device),
+            lambda batch: _loss(tagger, store, [examples[index] for index in batch]),
             list(map(len, sentences)),
             recipe,
-            course,
+            run,
         )
 
 
@@ -92,34 +92,34 @@ def shared_tag_recipe(sentences: Sequence[Sentence], start: Tagger | None) -> Ta
 
 def train_taggers(
     store: FeatureStore,
-    syllabus: Sequence[tuple[Inventory, Sequence[Sentence], Tagger | None]],
+    tasks: Sequence[tuple[Inventory, Sequence[Sentence], Tagger | None]],
     recipe: TagRecipe,
-    course: Course,
+    run: TrainingRun,
 ) -> list[Tagger]:
     """Train a tagger for each inventory, on its sentences and from its start.
 
     They share their large layers. The first serves languages that none has learned, so it does
     not read spellings.
     """
-    with course.seeded():
-        taggers = [Tagger(store.spec, inventory, recipe) for inventory, _, _ in syllabus]
-        lessons, owners = list[_Lesson](), list[int]()
-        for number, (inventory, sentences, start) in enumerate(syllabus):
+    with run.seeded():
+        taggers = [Tagger(store.spec, inventory, recipe) for inventory, _, _ in tasks]
+        examples, owners = list[_TagExample](), list[int]()
+        for number, (inventory, sentences, start) in enumerate(tasks):
             if start:
                 _take_over(taggers[number], start)
             for name in _SHARED_LAYERS:
                 setattr(taggers[number], name, getattr(taggers[0], name))
-            lessons += _make_lessons(sentences, inventory)
+            examples += _make_examples(sentences, inventory)
             owners += [number] * len(sentences)
         taggers[0].spellings.weight.requires_grad_(False).zero_()
-        if syllabus[0][2] is None:
-            taggers[0].standardise.fit(_sample(store, syllabus[0][1]))
+        if tasks[0][2] is None:
+            taggers[0].standardise.fit(_sample(store, tasks[0][1]))
         trained = optimise(
-            nn.ModuleList(taggers).to(course.device),
-            lambda batch: _loss(taggers[owners[batch[0]]], store, [lessons[i] for i in batch]),
-            [len(lesson.sentence) for lesson in lessons],
+            nn.ModuleList(taggers).to(run.device),
+            lambda batch: _loss(taggers[owners[batch[0]]], store, [examples[i] for i in batch]),
+            [len(example.sentence) for example in examples],
             recipe,
-            course,
+            run,
             groups=owners,
         )
         return cast(list[Tagger], list(trained.requires_grad_()))
@@ -145,7 +145,7 @@ def _take_over(tagger: Tagger, start: Tagger) -> None:
     tagger.load_state_dict(state)
 
 
-def _make_lessons(sentences: Sequence[Sentence], inventory: Inventory) -> list[_Lesson]:
+def _make_examples(sentences: Sequence[Sentence], inventory: Inventory) -> list[_TagExample]:
     index, named = inventory.edit_index, inventory.feature_values
     numbers = {edit: number for number, edit in enumerate(index.edits)}
 
@@ -164,26 +164,28 @@ def _make_lessons(sentences: Sequence[Sentence], inventory: Inventory) -> list[_
         form = with_plain_apostrophes(form)
         own = numbers[Edit.between(form, lemma, index.casing)]
         known = inventory.lexicon[lexicon_key(form, upos)]
-        rivals = sorted({*known, *index.candidates(form)} - {own})
-        return [own, *rivals], [1, *(index.apply(n, form) == lemma for n in rivals)]
+        negatives = sorted({*known, *index.candidates(form)} - {own})
+        return [own, *negatives], [1, *(index.apply(n, form) == lemma for n in negatives)]
 
-    def lesson(sentence: Sentence, tags: list[Tags]) -> _Lesson:
+    def example(sentence: Sentence, tags: list[Tags]) -> _TagExample:
         choices = [edits(w, t.upos, t.lemma) for w, t in zip(sentence.words, tags, strict=True)]
         offered, right = map(list, zip(*choices, strict=True))
-        return _Lesson(
+        return _TagExample(
             sentence, [t.upos for t in tags], [values(t.feats) for t in tags], offered, right
         )
 
-    return [lesson(sentence, tags_of(sentence)) for sentence in sentences]
+    return [example(sentence, tags_of(sentence)) for sentence in sentences]
 
 
-def _loss(tagger: Tagger, store: FeatureStore, lessons: Sequence[_Lesson]) -> torch.Tensor:
-    device, sentences = tagger.device, [lesson.sentence for lesson in lessons]
-    words = Words.of([s.words for s in sentences], list(map(store.read_words, sentences)), device)
-    names = [tag for lesson in lessons for tag in lesson.tags]
-    values = [row for lesson in lessons for row in lesson.features]
-    offered = [row for lesson in lessons for row in lesson.edits]
-    right = [row for lesson in lessons for row in lesson.right_edits]
+def _loss(tagger: Tagger, store: FeatureStore, examples: Sequence[_TagExample]) -> torch.Tensor:
+    device, sentences = tagger.device, [example.sentence for example in examples]
+    words = TaggerInput.of(
+        [s.words for s in sentences], list(map(store.read_words, sentences)), device
+    )
+    names = [tag for example in examples for tag in example.tags]
+    values = [row for example in examples for row in example.features]
+    offered = [row for example in examples for row in example.edits]
+    right = [row for example in examples for row in example.right_edits]
     tags, (states, tag_scores) = tag_numbers(names, device), tagger(words)
     features, edits = tagger.details(states, tags, padded(offered, -1, device))
     right_edits = edits.masked_fill(padded(right, 0, device) == 0, IMPOSSIBLE)

@@ -5,25 +5,25 @@ from dataclasses import dataclass
 
 import torch
 
-from ..core.heads import Grid
-from ..corpus.sentence import Sentence
+from ...core.heads import Grid
+from ...corpus.sentence import Sentence
+from ..neural.store import UNKNOWN, FeatureStore, load_batch, make_examples, without_subtypes
 from .network import Scorer
-from .store import UNKNOWN, FeatureStore, load_batch, make_examples, without_subtypes
 
 _SENTENCES, _TOP_HEADS = 500, 3
 
 
 @dataclass(frozen=True)
-class Reliance:
+class Attribution:
     """The `heads` that one relation relies on most, with their shares, over `count` gold arcs."""
 
     count: int
     heads: dict[str, float]
 
 
-def head_reliance(
+def attribute_to_heads(
     scorer: Scorer, store: FeatureStore, sentences: Sequence[Sentence], grid: Grid
-) -> dict[str, Reliance]:
+) -> dict[str, Attribution]:
     """For each relation, the heads that raise the scores of its gold arcs most.
 
     A head's part is gradient times input, for its two weights between the arc's words, measured
@@ -41,7 +41,9 @@ def head_reliance(
         governors, labels = batch.governors[0, words], batch.labels[0, words]
         pairs = batch.features.pairs.requires_grad_()
         gold = batch.governors.clamp_min(0)
-        scores = scorer.contest(batch.features, batch.mask, gold, len(example.governors)).labels[1]
+        scores = scorer.score_sampled(
+            batch.features, batch.mask, gold, len(example.governors)
+        ).labels[1]
         (gradient,) = torch.autograd.grad(scores[0, words, labels].sum(), pairs)
         effect = (gradient * (pairs.detach() - mean))[0]
         parts.index_add_(
@@ -50,7 +52,7 @@ def head_reliance(
         counts += labels.cpu().bincount(minlength=len(counts))
     shares = parts.clamp_min(0) / parts.clamp_min(0).sum(1, keepdim=True).clamp_min(1e-12)
     return {
-        scorer.labels[label]: Reliance(
+        scorer.labels[label]: Attribution(
             int(counts[label]),
             {
                 str(grid.head(head)): round(float(shares[label, head]), 4)

@@ -10,26 +10,26 @@ import spacy
 from spacy.training import Example
 from spacy.util import fix_random_seed, minibatch
 
-from ..core.trees import ROOT
-from ..corpus.docs import doc_from_sentence
-from ..corpus.sentence import Sentence
-from ..corpus.treebank import Treebank
-from ..corpus.vetting import hashes_of, held_out
-from ..errors import note
-from ..models.encoder import Encoder
-from ..output.ledger import PIPELINE
-from .evaluation.attachment import score_attachment
-from .features import FeatureSpec
-from .fitting import Trainer, without_gold
-from .inference import Parse, Parser, parse_stored
-from .shipped import locate_start
-from .store import FeatureStore
+from ...core.trees import ROOT
+from ...corpus.docs import doc_from_sentence
+from ...corpus.sentence import Sentence
+from ...corpus.treebank import Treebank
+from ...corpus.vetting import hashes_of, held_out
+from ...errors import note
+from ...models.encoder import Encoder
+from ...output.ledger import PIPELINE
+from ..evaluation.attachment import score_attachment
+from ..inference import Parse, Parser, parse_stored
+from ..neural.features import FeatureSpec
+from ..neural.store import FeatureStore
+from ..shipped import locate_start
+from ..training.trainer import Trainer, without_gold
 
 _SPACY_BATCH, _SPACY_DROPOUT = 8, 0.2
 
 
 @dataclass(frozen=True)
-class Trial:
+class Split:
     """One draw of training sentences.
 
     overlap: how many sentences are not scored, because some system has learned them.
@@ -43,14 +43,14 @@ class Trial:
     raw: Sequence[Sentence]
 
 
-def plan_trials(
+def draw_splits(
     treebank: Treebank,
     test: Treebank | None,
     sizes: Sequence[int | None],
     seeds: int,
     learned: frozenset[int],
     raw: Treebank | None,
-) -> Iterator[Trial]:
+) -> Iterator[Split]:
     """Draw the sentences of each fit. A size of 0 is the whole treebank, which is drawn once.
 
     learned: the hashes of the sentences that a start knows.
@@ -65,7 +65,7 @@ def plan_trials(
             )
             candidates = len(test.sentences) if test else len(treebank.sentences) - len(train)
             unparsed = without_gold(raw, [*train, *scored.sentences]) if raw else []
-            yield Trial(seed, train, scored, candidates - len(scored.sentences), unparsed)
+            yield Split(seed, train, scored, candidates - len(scored.sentences), unparsed)
 
 
 def learned_by(start: str, parser: Parser, sources: Sequence[Treebank]) -> frozenset[int]:
@@ -85,20 +85,20 @@ def learned_by(start: str, parser: Parser, sources: Sequence[Treebank]) -> froze
 
 def make_system(
     name: str, encoder: Encoder, start: Parser | None, lang: str
-) -> Callable[[Trial], list[Parse]]:
+) -> Callable[[Split], list[Parse]]:
     """A function that fits this system as `fit` would, and parses the scored sentences."""
     if name == "spacy":
-        return lambda trial: _parse_with_spacy(trial.train, trial.scored.sentences, trial.seed)
+        return lambda split: _parse_with_spacy(split.train, split.scored.sentences, split.seed)
     source = encoder.randomised(0) if name == "random" else encoder
     spec = FeatureSpec.of(source, "attention" if name in ("attention", "random") else "all")
     store = FeatureStore(replace(spec, attention=name != "hidden"))
-    own_start = start.speaking(lang) if start and name == "start" else None
+    own_start = start.for_language(lang) if start and name == "start" else None
 
-    def parse(trial: Trial) -> list[Parse]:
-        trainer = Trainer(source, store, own_start, trial.seed, lang=lang)
-        parser = trainer.fit_arcs(trial.train, trial.raw if name == "raw" else ())
-        store.add(source, trial.scored.sentences)
-        return parse_stored(parser, store, trial.scored.sentences)
+    def parse(split: Split) -> list[Parse]:
+        trainer = Trainer(source, store, own_start, split.seed, lang=lang)
+        parser = trainer.fit_arcs(split.train, split.raw if name == "raw" else ())
+        store.add(source, split.scored.sentences)
+        return parse_stored(parser, store, split.scored.sentences)
 
     return parse
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..about import ANY_LANGUAGE
-from ..errors import AttnDepsError
-from ..wording import counted
-from .languages import language_code, language_of_file
-from .sentence import HEAD, Sentence
-from .tags import is_tagged
-from .treebank import Treebank
+from ...about import ANY_LANGUAGE
+from ...corpus.languages import language_code, language_of_file
+from ...corpus.sentence import HEAD, Sentence
+from ...corpus.tags import is_tagged
+from ...corpus.treebank import Treebank
+from ...errors import AttnDepsError
+from ...wording import counted
 
 
 @dataclass(frozen=True)
@@ -17,13 +17,13 @@ class Selection:
     """The part of one treebank that is learned.
 
     lang: None if nothing tells it. chosen: the indices of its trees.
-    worded: the sentences that teach words and tags.
+    annotated: the sentences that teach words and tags.
     """
 
     treebank: Treebank
     lang: str | None
     chosen: Sequence[int]
-    worded: Sequence[Sentence]
+    annotated: Sequence[Sentence]
 
     @property
     def trees(self) -> list[Sentence]:
@@ -86,9 +86,9 @@ def select(
         return Selection(treebank, lang, chosen, [treebank.sentences[index] for index in chosen])
     trees = set(every)
     # Sentences that were withdrawn as unfit have lost their governors, but not their heads.
-    worded = [
+    annotated = [
         sentence
         for index, sentence in enumerate(treebank.sentences)
         if index in trees or (set(sentence.column(HEAD)) == {"_"} and is_tagged(sentence))
     ]
-    return Selection(treebank, lang, every, worded)
+    return Selection(treebank, lang, every, annotated)

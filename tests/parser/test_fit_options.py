@@ -9,9 +9,9 @@ import torch
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.output.records import seen_from
-from spacy_attn_deps.parser import fitting
+from spacy_attn_deps.parser.arcs.transfer import adapt_scorer
 from spacy_attn_deps.parser.shipped import SHIPPED
-from spacy_attn_deps.parser.transfer import adapt_scorer
+from spacy_attn_deps.parser.training import trainer as fitting
 from spacy_attn_deps.parser.weights import read_parser
 
 from ..examples import TREES

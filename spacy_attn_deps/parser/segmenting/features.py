@@ -1,4 +1,4 @@
-"""What the segmenter's decisions see. Stored weights depend on every string that is made here."""
+"""What the segmenter's classifiers see. Stored weights depend on every string that is made here."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ import regex
 
 from ...corpus.multiword import Written
 from .lexicon import Lexicon
-from .linear import Case
+from .linear import Instance
 
 _REACH = 12  # of a run of characters without a space, on each side of a place in it
 _BORDERS = (1, 2, 3, 4, 6, 9, 14, 22)
@@ -50,7 +50,9 @@ def cut_kind(chunk: str, place: int) -> str:
     return kind_of(chunk[place - 1]).lower() + kind_of(chunk[place]).lower()
 
 
-def cut_case(chunk: str, place: int, by_rule: bool, following: str, lexicon: Lexicon) -> Case:
+def cut_instance(
+    chunk: str, place: int, by_rule: bool, following: str, lexicon: Lexicon
+) -> Instance:
     """Whether a word ends at this place in a run without spaces.
 
     following: the kind of the next run's first character, or nothing at the end of the text.
@@ -61,7 +63,7 @@ def cut_case(chunk: str, place: int, by_rule: bool, following: str, lexicon: Lex
     word, next_word = re.split(r"\W(?=.)", a)[-1], re.split(r"(?<=.)\W", b)[0]
     context = following if place == len(chunk) - 1 else "-"
     is_address = "//" in chunk or "@" in chunk[1:] or "www." in chunk
-    clues = [
+    features = [
         *("", a[-1], a[-2:], a[-3:], a[-4:], b[0], b[:2], b[:3], b[:4]),
         *(a[-1] + b[0], f"{a[-2:]} {b[0]}", f"{a[-1]} {b[:2]}", f"{a[-2:]} {b[:2]}"),
         *(a, b, a + b, f"{a} {b}", word, next_word, f"{word} {next_word}", f"{before} {b}"),
@@ -70,8 +72,8 @@ def cut_case(chunk: str, place: int, by_rule: bool, following: str, lexicon: Lex
         *(f"{before} {context}", f"{word} {context}", str(is_address)),
     ]
     if lexicon:
-        clues += _known_sides(chunk, place, lexicon)
-    return Case.of(by_rule, cut_kind(chunk, place), clues)
+        features += _known_sides(chunk, place, lexicon)
+    return Instance.of(by_rule, cut_kind(chunk, place), features)
 
 
 def _known_sides(chunk: str, place: int, lexicon: Lexicon) -> list[str]:
@@ -96,14 +98,14 @@ def join_kind(left: str, right: str) -> str:
     return kind_of(left[-1]) + kind_of(right[0])
 
 
-def join_case(left: str, right: str) -> Case:
+def join_instance(left: str, right: str) -> Instance:
     """Whether a space lies within a word, as in "10 000"."""
     a, b, shapes = left.lower(), right.lower(), (shape_of(left, 4), shape_of(right, 4))
-    clues = ["", a, b, f"{a} {b}", *shapes, " ".join(shapes), f"{shape_of(left)} {shapes[1]}"]
-    return Case.of(False, join_kind(left, right), clues)
+    features = ["", a, b, f"{a} {b}", *shapes, " ".join(shapes), f"{shape_of(left)} {shapes[1]}"]
+    return Instance.of(False, join_kind(left, right), features)
 
 
-class EndCases:
+class SentenceEnds:
     """Whether a sentence starts at a token of a paragraph. by_rule: the tokens where one does."""
 
     def __init__(self, tokens: Sequence[Written], by_rule: Collection[int]) -> None:
@@ -125,7 +127,7 @@ class EndCases:
     def kind(self, position: int) -> str:
         return kind_of(self._forms[position - 1][-1]).lower() + self._shapes[position + 3][0]
 
-    def case(self, position: int) -> Case:
+    def instance(self, position: int) -> Instance:
         words, shapes, edges = self._words, self._shapes, self._edges
         x, a, b, c, d, e = words[position : position + 6]
         sx, sa, sb, sc, sd, se = shapes[position : position + 6]
@@ -134,7 +136,7 @@ class EndCases:
         since, until = (bisect_right(_BORDERS, n) for n in (position - start, end - position))
         opening, closing = shapes[start + 3], shapes[end + 2]
         space = "_" if self._spaced[position - 1] else ""
-        clues = [
+        features = [
             *(space, a, b, c, d, f"{a} {b}", f"{b} {c}", f"{c} {d}", f"{b}{space} {sc}"),
             *(f"{sb}{space} {sc}", f"{sb} {c}", f"{sa} {sb} {sc}", f"{sb} {sc} {sd}"),
             *(f"{sa} {sb} {sc} {sd}", f"{a} {b} {sc}", f"{sc} {c}", f"{sc} {d}", f"{sa} {b}"),
@@ -143,4 +145,4 @@ class EndCases:
             *(f"{until} {end == edges[-1]} {sb[0]} {sc[0]}", f"{opening[0]} {sb} {sc[0]}"),
             *(f"{until} {closing} {sc[0]}", f"{words[start + 3]} {since} {sc[0]}", f"{sc[0]} {e}"),
         ]
-        return Case.of(position in self._by_rule, str(b[-1].isalnum()), clues)
+        return Instance.of(position in self._by_rule, str(b[-1].isalnum()), features)

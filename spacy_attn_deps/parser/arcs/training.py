@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch.nn import functional
 
-from ..corpus.sentence import Sentence
-from ..errors import DataError
-from .network import Recipe, Scorer
-from .optimising import Course, interpolate, optimise
-from .store import (
+from ...corpus.sentence import Sentence
+from ...errors import DataError
+from ..neural.optimising import TrainingRun, interpolate, optimise
+from ..neural.store import (
     UNKNOWN,
     Batch,
     FeatureStore,
@@ -18,8 +17,9 @@ from .store import (
     make_examples,
     standardising_sample,
 )
+from .network import Recipe, Scorer
 
-_RIVALS = 6
+_NEGATIVES = 6
 _NOTHING_SEEN = "The model sees none of the annotated words. Give sentences of text."
 # Between these counts of annotated words, settings are interpolated on a log scale. They were
 # chosen on EWT dev. The last column is extrapolated, and only its temperatures were checked.
@@ -67,7 +67,9 @@ def new_scorer(
 
 def summed_loss(scorer: Scorer, batch: Batch) -> torch.Tensor:
     """Cross-entropy over governors and labels, for both passes and the annotated words alone."""
-    choices = scorer.contest(batch.features, batch.mask, batch.governors.clamp_min(0), _RIVALS)
+    choices = scorer.score_sampled(
+        batch.features, batch.mask, batch.governors.clamp_min(0), _NEGATIVES
+    )
     own = torch.arange(batch.mask.shape[1], device=scorer.device)
     right = (batch.governors != own).long().masked_fill(batch.governors == UNKNOWN, UNKNOWN)
     terms = [(arcs, right) for arcs in choices.arcs]
@@ -80,7 +82,7 @@ def summed_loss(scorer: Scorer, batch: Batch) -> torch.Tensor:
 
 
 def train_scorer(
-    store: FeatureStore, sentences: Sequence[Sentence], scorer: Scorer, course: Course
+    store: FeatureStore, sentences: Sequence[Sentence], scorer: Scorer, run: TrainingRun
 ) -> Scorer:
     """Train a scorer by its recipe, on sentences that the store holds."""
     examples = make_examples(store, sentences, scorer.labels)
@@ -92,4 +94,4 @@ def train_scorer(
         return summed_loss(scorer, batch)
 
     lengths = [len(example.governors) for example in examples]
-    return optimise(scorer.to(course.device), loss, lengths, scorer.recipe, course)
+    return optimise(scorer.to(run.device), loss, lengths, scorer.recipe, run)

@@ -10,12 +10,12 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from .features import Features, FeatureSpec
-from .layers import IMPOSSIBLE, STRUCTURE_SIZE, Standardise, describe_structure, dropout
+from ..neural.features import Features, FeatureSpec
+from ..neural.layers import IMPOSSIBLE, STRUCTURE_SIZE, Standardise, describe_structure, dropout
 
 _DISTANCE_BORDERS = (0, 1, 2, 3, 4, 6, 9, 14)
 _PAIRS_AT_ONCE, _PAIRS_IN_CACHE = 2**14, 2**11
-_RIVAL_NOISE = 2.0
+_NEGATIVE_NOISE = 2.0
 _ALL = slice(None)
 
 
@@ -38,7 +38,7 @@ class Recipe:
     label_temperature: float = 2.5
 
 
-class Scores(NamedTuple):
+class BatchScores(NamedTuple):
     """What the scorer makes of every pair of words.
 
     arcs: (batch, dependent, governor), with root scores on the diagonal.
@@ -50,10 +50,10 @@ class Scores(NamedTuple):
     labels: Callable[[int], np.ndarray]
 
 
-class Choices(NamedTuple):
-    """What the scorer makes of each gold arc and its rivals, in training.
+class SampledScores(NamedTuple):
+    """What the scorer makes of each gold arc and its negatives, in training.
 
-    arcs: for each pass, (batch, dependent, 1 + rivals): as root, then under each rival.
+    arcs: for each pass, (batch, dependent, 1 + negatives): as root, then under each negative.
     labels: the (batch, dependent, labels) scores of the gold arc, by each pass and by the probe.
     """
 
@@ -90,7 +90,7 @@ class Scorer(nn.Module):
     def device(self) -> torch.device:
         return self.words.weight.device
 
-    def forward(self, batch: Features, mask: torch.Tensor) -> Scores:
+    def forward(self, batch: Features, mask: torch.Tensor) -> BatchScores:
         """Score every pair. mask: (batch, units)."""
         word_vectors, probe = self._read_words(batch)
         dependent, governor, as_root = word_vectors.chunk(3, -1)
@@ -133,12 +133,12 @@ class Scorer(nn.Module):
 
         for block, rows in enumerate(blocks):
             second[:, rows] = _score_arcs(relations(block), root_scores, mask, rows)
-        return Scores(second, lambda unit: labels(unit // step)[:, unit % step])
+        return BatchScores(second, lambda unit: labels(unit // step)[:, unit % step])
 
-    def contest(
-        self, batch: Features, mask: torch.Tensor, gold: torch.Tensor, rivals: int
-    ) -> Choices:
-        """Score each word's gold governor, which comes first, beside its strongest rivals.
+    def score_sampled(
+        self, batch: Features, mask: torch.Tensor, gold: torch.Tensor, negatives: int
+    ) -> SampledScores:
+        """Score each word's gold governor, which comes first, beside its strongest negatives.
 
         Nearly all pairs are hopeless and teach nothing, so training leaves them out.
         mask, gold: (batch, units). A root is its own gold governor.
@@ -146,7 +146,7 @@ class Scorer(nn.Module):
         word_vectors, probe = self._read_words(batch)
         dependent, governor, as_root = word_vectors.chunk(3, -1)
         size, length = mask.shape
-        chosen = self._choose_rivals(batch.pairs, dependent, governor, mask, gold, rivals)
+        chosen = self._sample_negatives(batch.pairs, dependent, governor, mask, gold, negatives)
         own = torch.arange(length, device=self.device)[:, None]
         first_row = length * torch.arange(size, device=self.device)[:, None, None]
         heads, pair = first_row + chosen, (first_row + own) * length + chosen
@@ -177,10 +177,10 @@ class Scorer(nn.Module):
         states = self.revise(states) + self.structure(structure)
         states = self._activate(states, dependent, _pick(governor, heads))
         second, second_labels = score(1, states, as_root + as_root_too)
-        return Choices([first, second], [first_labels, second_labels, *probe])
+        return SampledScores([first, second], [first_labels, second_labels, *probe])
 
     @torch.no_grad()
-    def _choose_rivals(
+    def _sample_negatives(
         self,
         pairs: torch.Tensor,
         dependent: torch.Tensor,
@@ -198,7 +198,7 @@ class Scorer(nn.Module):
                 some = slice(start, start + step)
                 states = self._all_states(pairs[some], dependent[some], governor[some], _ALL)
                 scores[some] = self.relation[0](states).amax(-1)
-            scores -= _RIVAL_NOISE * torch.empty_like(scores).exponential_().log_()
+            scores -= _NEGATIVE_NOISE * torch.empty_like(scores).exponential_().log_()
         scores.scatter_(2, gold[..., None], torch.inf)
         scores.masked_fill_(~mask[:, None] | _diagonal(mask, _ALL), -torch.inf)
         return scores.topk(min(count, length), -1).indices

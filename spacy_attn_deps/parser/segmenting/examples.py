@@ -1,4 +1,4 @@
-"""The questions that a treebank answers about its own text, and a choice of the useful ones."""
+"""The segmenter's training examples: places in a treebank's text, labelled by its tokens."""
 
 import re
 import unicodedata
@@ -14,10 +14,10 @@ from spacy.tokens import Doc
 from ...corpus.boundaries import paragraphs_of
 from ...corpus.multiword import OPENS_PARAGRAPH, Written, written_tokens
 from ...corpus.sentence import Sentence
-from .clues import EndCases, cut_kind, join_case, join_kind, places_in
+from .features import SentenceEnds, cut_kind, join_instance, join_kind, places_in
 from .lexicon import FOLDS, FoldedLexicon, Lexicon
-from .linear import AnsweredCases, Case
-from .preparing import tokenize_apart
+from .linear import Instance, TrainingSet
+from .preprocessing import tokenize_apart
 from .segmenter import Chunk, as_inner, chunks_of, rule_starts
 
 _ENOUGH_INNER_ENDS, _LONGEST_PARAGRAPH = 200, 200
@@ -25,7 +25,7 @@ _RIGHT_FOR_EACH_WRONG, _SAMPLE = 300, 1000
 _SENTENCE_ID = re.compile(r"#\s*sent_id\b")
 
 
-class Text(NamedTuple):
+class GoldSentence(NamedTuple):
     """A sentence's tokens. fold: the tenth of the treebank that it is in."""
 
     tokens: list[Written]
@@ -33,19 +33,19 @@ class Text(NamedTuple):
     opens_paragraph: bool
 
 
-Paragraph = list[Text]
+Paragraph = list[GoldSentence]
 
 
-class Question(NamedTuple):
-    """A place in the text, whose clues are made only if it is chosen.
+class BoundaryExample(NamedTuple):
+    """A place in the text, whose features are made only if it is chosen.
 
     detail: what places of one kind share if they resemble each other.
     """
 
     kind: str
     by_rule: bool
-    answer: bool
-    case: Callable[[], Case]
+    label: bool
+    instance: Callable[[], Instance]
     detail: str = ""
 
 
@@ -57,7 +57,7 @@ class _Run(NamedTuple):
     cuts: Mapping[int, bool]
 
 
-def texts_of(sentences: Sequence[Sentence]) -> list[Text]:
+def texts_of(sentences: Sequence[Sentence]) -> list[GoldSentence]:
     """Versions of one sentence, as in two scripts, have one id and so share a fold."""
     ids = [
         next(filter(_SENTENCE_ID.match, sentence.comments), position)
@@ -65,7 +65,7 @@ def texts_of(sentences: Sequence[Sentence]) -> list[Text]:
     ]
     order = {name: position for position, name in enumerate(dict.fromkeys(ids))}
     return [
-        Text(
+        GoldSentence(
             list(map(_composed, written_tokens(sentence))),
             order[name] * FOLDS // len(order),
             any(map(OPENS_PARAGRAPH.match, sentence.comments)),
@@ -83,7 +83,7 @@ def _composed(token: Written) -> Written:
     return token if composed == token else composed
 
 
-def join_paragraphs(texts: Sequence[Text]) -> list[Paragraph]:
+def join_paragraphs(texts: Sequence[GoldSentence]) -> list[Paragraph]:
     """The treebank's paragraphs, or longer ones if those leave too few sentence ends to learn."""
     inner_ends = sum(not text.opens_paragraph for text in texts)
     keeps_own = inner_ends >= max(_ENOUGH_INNER_ENDS, len(texts) / 3)
@@ -100,44 +100,47 @@ def tokens_of(paragraph: Paragraph) -> list[Written]:
     return [token for text in paragraph for token in text.tokens]
 
 
-def choose_cases(ask: Callable[[], Iterator[Question]], *, of_every_kind: bool) -> AnsweredCases:
-    """Every question that the rule gets wrong, those that resemble one, and a sample of the rest.
+def subsample(
+    generate: Callable[[], Iterator[BoundaryExample]], *, of_every_kind: bool
+) -> TrainingSet:
+    """Choose the examples that are worth training on.
 
+    They are all that the rule gets wrong, those that resemble one, and a sample of the rest.
     Most places are unlike any at which the rule errs, and they teach little.
     of_every_kind: also of the kinds at which it never does.
     """
-    counts = Counter(((q.kind, q.by_rule), q.detail, q.answer != q.by_rule) for q in ask())
+    counts = Counter(((q.kind, q.by_rule), q.detail, q.label != q.by_rule) for q in generate())
     wrong = {(kind, detail): n for (kind, detail, is_wrong), n in counts.items() if is_wrong}
     erring, right = {kind for kind, _ in wrong}, Counter[Hashable]()
     for (kind, detail, is_wrong), count in counts.items():
         right[kind, detail if (kind, detail) in wrong else None] += count * (not is_wrong)
-    cases, seen = AnsweredCases(), Counter[Hashable]()
-    for question in ask():
-        kind = question.kind, question.by_rule
-        if question.answer != question.by_rule:
-            cases.add(question.case(), question.answer)
+    instances, seen = TrainingSet(), Counter[Hashable]()
+    for example in generate():
+        kind = example.kind, example.by_rule
+        if example.label != example.by_rule:
+            instances.add(example.instance(), example.label)
         elif of_every_kind or kind in erring:
-            errors = wrong.get((kind, question.detail), 0)
-            group = kind, question.detail if errors else None
+            errors = wrong.get((kind, example.detail), 0)
+            group = kind, example.detail if errors else None
             stride = max(right[group] // max(_RIGHT_FOR_EACH_WRONG * errors, _SAMPLE), 1)
             seen[group] += 1
             if seen[group] % stride == 0:
-                cases.add(question.case(), question.answer, stride)
-    return cases
+                instances.add(example.instance(), example.label, stride)
+    return instances
 
 
 class _Repeats:
     def __init__(self) -> None:
         self._seen = Counter[Hashable]()
 
-    def is_worth_keeping(self, lesson: Hashable) -> bool:
-        """Keep about the square root of a lesson's repeats, which cost time and teach little."""
-        self._seen[lesson] += 1
-        count = self._seen[lesson]
+    def is_worth_keeping(self, example: Hashable) -> bool:
+        """Keep about the square root of a example's repeats, which cost time and teach little."""
+        self._seen[example] += 1
+        count = self._seen[example]
         return count == 2 or isqrt(count) ** 2 == count
 
 
-class Cuts:
+class CutExamples:
     """Where words end within the runs without spaces, by the treebank and by spaCy."""
 
     def __init__(self, lang: str, tokenize: Callable[[str], Doc], lexicons: FoldedLexicon) -> None:
@@ -167,18 +170,23 @@ class Cuts:
         by_rule = rule_starts(words, self._lang)
         return {position for position, start in enumerate(starts) if start in by_rule}
 
-    def questions(self) -> Iterator[Question]:
+    def examples(self) -> Iterator[BoundaryExample]:
         for (_, chunk, cuts), lexicon in self._with_lexicons():
             for place in places_in(chunk.text):
-                kind, case = cut_kind(chunk.text, place), partial(chunk.case, place, lexicon)
+                kind, instance = (
+                    cut_kind(chunk.text, place),
+                    partial(chunk.instance, place, lexicon),
+                )
                 detail = chunk.text[place : place + 2].lower().rstrip(".,")
-                yield Question(kind, place in chunk.by_rule, place in cuts, case, detail)
+                yield BoundaryExample(kind, place in chunk.by_rule, place in cuts, instance, detail)
 
-    def inner_questions(self) -> Iterator[Question]:
+    def inner_examples(self) -> Iterator[BoundaryExample]:
         for (_, chunk, cuts), lexicon in self._with_lexicons():
             for place, is_inner in cuts.items():
                 kind = f"{cut_kind(chunk.text, place)} {place in chunk.by_rule}"
-                yield Question(kind, False, is_inner, partial(_inner_case, chunk, place, lexicon))
+                yield BoundaryExample(
+                    kind, False, is_inner, partial(_inner_instance, chunk, place, lexicon)
+                )
 
     def _with_lexicons(self) -> Iterator[tuple[_Run, Lexicon]]:
         self._runs.sort(key=lambda run: run.fold)
@@ -187,11 +195,11 @@ class Cuts:
             yield from ((run, lexicon) for run in runs)
 
 
-def _inner_case(chunk: Chunk, place: int, lexicon: Lexicon) -> Case:
-    return as_inner(chunk.case(place, lexicon))
+def _inner_instance(chunk: Chunk, place: int, lexicon: Lexicon) -> Instance:
+    return as_inner(chunk.instance(place, lexicon))
 
 
-def join_questions(paragraphs: Sequence[Paragraph]) -> Iterator[Question]:
+def join_examples(paragraphs: Sequence[Paragraph]) -> Iterator[BoundaryExample]:
     repeats = _Repeats()
     for paragraph in paragraphs:
         parts = [
@@ -201,15 +209,17 @@ def join_questions(paragraphs: Sequence[Paragraph]) -> Iterator[Question]:
         ]
         for (left, _, is_spaced), (right, is_joined, _) in pairwise(parts):
             if is_spaced and repeats.is_worth_keeping((left, right, is_joined)):
-                case = partial(join_case, left, right)
-                yield Question(join_kind(left, right), False, is_joined, case)
+                instance = partial(join_instance, left, right)
+                yield BoundaryExample(join_kind(left, right), False, is_joined, instance)
 
 
-def end_questions(ruled: Sequence[tuple[Paragraph, set[int]]]) -> Iterator[Question]:
+def end_examples(ruled: Sequence[tuple[Paragraph, set[int]]]) -> Iterator[BoundaryExample]:
     """ruled: each paragraph, with the tokens at which the rules start a sentence."""
     for paragraph, by_rule in ruled:
-        ends = EndCases(tokens_of(paragraph), by_rule)
+        ends = SentenceEnds(tokens_of(paragraph), by_rule)
         firsts = set(accumulate(len(text.tokens) for text in paragraph))
         for position in ends.positions():
-            case = partial(ends.case, position)
-            yield Question(ends.kind(position), position in by_rule, position in firsts, case)
+            instance = partial(ends.instance, position)
+            yield BoundaryExample(
+                ends.kind(position), position in by_rule, position in firsts, instance
+            )

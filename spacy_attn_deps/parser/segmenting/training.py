@@ -7,22 +7,22 @@ from functools import partial
 from spacy.tokens import Doc
 
 from ...corpus.sentence import Sentence
-from .expansions import learn_expansions
-from .lattice import Lattice, lattice_for, learn_lattice
-from .lessons import (
-    Cuts,
+from .examples import (
+    BoundaryExample,
+    CutExamples,
+    GoldSentence,
     Paragraph,
-    Question,
-    Text,
-    choose_cases,
-    end_questions,
+    end_examples,
+    join_examples,
     join_paragraphs,
-    join_questions,
+    subsample,
     texts_of,
     tokens_of,
 )
+from .expansions import learn_expansions
+from .lattice import Lattice, lattice_for, learn_lattice
 from .lexicon import FoldedLexicon, Lexicon, pieces_for
-from .linear import Decision, learn_decision
+from .linear import BinaryClassifier, train_classifier
 from .patterns import learn_patterns
 from .segmenter import Segmenter, token_starts
 
@@ -61,31 +61,33 @@ def learn_segmenter(
     )
     if lattice:
         return _with_lattice(start, texts, lexicons, lattice)
-    return _with_cuts(start, join_paragraphs(texts), Cuts(lang, tokenize, lexicons))
+    return _with_cuts(start, join_paragraphs(texts), CutExamples(lang, tokenize, lexicons))
 
 
-def _has_many_clitics(texts: Sequence[Text]) -> bool:
+def _has_many_clitics(texts: Sequence[GoldSentence]) -> bool:
     are_split = [len(t.words) > 1 and t.is_spelled for text in texts for t in text.tokens]
     return sum(are_split) > _LEAST_SHARE_OF_MULTIWORD * len(are_split)
 
 
-def _with_cuts(start: Segmenter, paragraphs: Sequence[Paragraph], cuts: Cuts) -> Segmenter:
-    def learn(ask: Callable[[], Iterator[Question]], known: Decision) -> Decision:
+def _with_cuts(start: Segmenter, paragraphs: Sequence[Paragraph], cuts: CutExamples) -> Segmenter:
+    def learn(
+        generate: Callable[[], Iterator[BoundaryExample]], known: BinaryClassifier
+    ) -> BinaryClassifier:
         # Each kind has weights of its own, so it needs none while its rule is always right.
-        return learn_decision(choose_cases(ask, of_every_kind=bool(known)), _PENALTY, known)
+        return train_classifier(subsample(generate, of_every_kind=bool(known)), _PENALTY, known)
 
     ruled = [(p, by_rule) for p in paragraphs if (by_rule := cuts.add(p)) is not None]
     return replace(
         start,
-        cuts=learn(cuts.questions, start.cuts),
-        inner=learn(cuts.inner_questions, start.inner),
-        joins=learn(partial(join_questions, paragraphs), start.joins),
+        cuts=learn(cuts.examples, start.cuts),
+        inner=learn(cuts.inner_examples, start.inner),
+        joins=learn(partial(join_examples, paragraphs), start.joins),
         ends=_learn_ends(ruled, start.ends),
     )
 
 
 def _with_lattice(
-    start: Segmenter, texts: Sequence[Text], lexicons: FoldedLexicon, lattice: Lattice
+    start: Segmenter, texts: Sequence[GoldSentence], lexicons: FoldedLexicon, lattice: Lattice
 ) -> Segmenter:
     texts = texts if lattice.has_spaces else _as_running_text(texts)
     parts = (
@@ -98,7 +100,7 @@ def _with_lattice(
     )
 
 
-def _as_running_text(texts: Sequence[Text]) -> list[Text]:
+def _as_running_text(texts: Sequence[GoldSentence]) -> list[GoldSentence]:
     """Thai ends a sentence with a space alone. After a full stop, writers differ on the space."""
     needs_space = 2 * sum(text.tokens[-1].form[0].isalnum() for text in texts) > len(texts)
     running = []
@@ -108,6 +110,8 @@ def _as_running_text(texts: Sequence[Text]) -> list[Text]:
     return running
 
 
-def _learn_ends(ruled: Sequence[tuple[Paragraph, set[int]]], start: Decision) -> Decision:
-    cases = choose_cases(partial(end_questions, ruled), of_every_kind=True)
-    return learn_decision(cases, _PENALTY_OF_ENDS, start)
+def _learn_ends(
+    ruled: Sequence[tuple[Paragraph, set[int]]], start: BinaryClassifier
+) -> BinaryClassifier:
+    instances = subsample(partial(end_examples, ruled), of_every_kind=True)
+    return train_classifier(instances, _PENALTY_OF_ENDS, start)

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from ..core.decoding import Blocks, WordAttention
-from ..core.heads import Grid
-from ..core.pooling import Units
-from ..errors import ModelError, check_choice
-from ..models.concurrency import lock_of
-from ..models.encoder import Encoder
-from ..models.identity import Hashes
-from ..models.request import Request
+from ...core.decoding import Blocks, WordAttention
+from ...core.heads import Grid
+from ...core.pooling import Units
+from ...errors import ModelError, check_choice
+from ...models.concurrency import lock_of
+from ...models.encoder import Encoder
+from ...models.identity import Hashes
+from ...models.request import Request
 
 FEATURE_SETS = ("all", "attention")
 _ROWS_AT_ONCE = 16

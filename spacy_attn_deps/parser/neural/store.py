@@ -8,15 +8,15 @@ import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from ..about import SHARD_SENTENCES
-from ..core.pooling import Units
-from ..core.spool import Spool
-from ..core.trees import ROOT
-from ..corpus.sentence import Sentence
-from ..errors import DataError
-from ..models.encoder import Encoder
-from ..models.request import passages_of
-from .evaluation.attachment import base_relation
+from ...about import SHARD_SENTENCES
+from ...core.pooling import Units
+from ...core.spool import Spool
+from ...core.trees import ROOT
+from ...corpus.sentence import Sentence
+from ...errors import DataError
+from ...models.encoder import Encoder
+from ...models.request import passages_of
+from ..evaluation.attachment import base_relation
 from .features import Features, FeatureSpec, extract, pad, word_vectors
 
 UNKNOWN = -100  # torch's losses ignore it
@@ -77,7 +77,7 @@ def _key(sentence: Sentence) -> _Key:
 
 
 @dataclass(frozen=True)
-class Example:
+class ArcExample:
     """Some units of a sentence. governors, labels: (units,). A root is its own governor."""
 
     sentence: Sentence
@@ -105,7 +105,7 @@ def without_subtypes(sentence: Sentence) -> Sentence:
 
 def make_examples(
     store: FeatureStore, sentences: Sequence[Sentence], labels: Sequence[str]
-) -> list[Example]:
+) -> list[ArcExample]:
     numbers = {label.casefold(): number for number, label in enumerate(labels)}
     numbers.update(dict.fromkeys(_NOT_LABELS, UNKNOWN))
     examples = []
@@ -126,11 +126,11 @@ def make_examples(
                     )
                 relations[index] = numbers[relation.casefold()] if governor in position else UNKNOWN
             if (governors != UNKNOWN).any():
-                examples.append(Example(sentence, part, governors, relations))
+                examples.append(ArcExample(sentence, part, governors, relations))
     return examples
 
 
-def load_batch(store: FeatureStore, examples: Sequence[Example], device: torch.device) -> Batch:
+def load_batch(store: FeatureStore, examples: Sequence[ArcExample], device: torch.device) -> Batch:
     features, mask = pad([store.read(e.sentence).crop(e.units) for e in examples], device)
     governors, labels = (
         pad_sequence([torch.from_numpy(row) for row in rows], True, UNKNOWN).to(device)

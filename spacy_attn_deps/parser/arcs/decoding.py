@@ -7,11 +7,11 @@ from itertools import count
 
 import numpy as np
 
-from ..core.marginals import arc_marginals
-from ..core.mst import decode_mst
-from ..core.trees import ROOT, UNANNOTATED
-from .evaluation.attachment import same_relation
-from .rules import LEAF, RIGHTWARD, Breach, find_breaches, rule_of
+from ...core.marginals import arc_marginals
+from ...core.mst import decode_mst
+from ...core.trees import ROOT, UNANNOTATED
+from ..evaluation.attachment import same_relation
+from ..rules import LEAF, RIGHTWARD, Violation, find_violations, rule_of
 
 RULED_OUT = -1e5  # finite, so that there is a best tree whatever is given
 _TREES_SEARCHED, _PAIRS_SEARCHED = 60, 200_000
@@ -19,7 +19,7 @@ _ALL = slice(None)
 
 
 @dataclass(frozen=True)
-class Chances:
+class SentenceScores:
     """The scores from which a tree is chosen.
 
     arcs: (dependent, governor) log-weights, with root scores on the diagonal.
@@ -42,7 +42,7 @@ class Tree:
 
 
 @dataclass(frozen=True)
-class _Draft:
+class _Subproblem:
     """The best tree under some bans.
 
     barred: for some dependents, the (governor, labels) that are ruled out.
@@ -59,7 +59,7 @@ class _Draft:
 
 
 def decode_tree(
-    chances: Chances,
+    sentence: SentenceScores,
     rules: Collection[str],
     governors: np.ndarray,
     relations: Sequence[str | None],
@@ -68,23 +68,23 @@ def decode_tree(
 
     governors, relations: what is given, or else UNANNOTATED and None.
     """
-    return _Search(chances, rules, governors, relations).run()
+    return _Search(sentence, rules, governors, relations).run()
 
 
 class _Search:
-    """Branch and bound: each way to mend a breach is a ban, and the best draft is taken next."""
+    """Branch and bound: each way to mend a violation is a ban, and the best node is taken next."""
 
     def __init__(
         self,
-        chances: Chances,
+        sentence: SentenceScores,
         rules: Collection[str],
         governors: np.ndarray,
         relations: Sequence[str | None],
     ) -> None:
-        self.chances, self.rules = chances, rules
+        self.sentence, self.rules = sentence, rules
         self.given_governors, self.given_relations = governors, relations
-        self.label_rules = np.array([rule_of(name) for name in chances.names])
-        self.arcs = chances.arcs.astype(np.float64)
+        self.label_rules = np.array([rule_of(name) for name in sentence.names])
+        self.arcs = sentence.arcs.astype(np.float64)
         self._chosen: dict[tuple[int, int], np.ndarray] = {}
         for word, relation in enumerate(relations):
             if relation:
@@ -95,113 +95,117 @@ class _Search:
 
     def _fix_relation(self, word: int, relation: str) -> None:
         """Favour the heads that suit a given label, or its kin if the parser lacks that label."""
-        names = self.chances.names
+        names = self.sentence.names
         same = [name.casefold() == relation.casefold() for name in names]
         kin = same if any(same) else [same_relation(name, relation) for name in names]
         if any(kin):
-            self.arcs[word] += _log_share(self.chances.labels(word), np.array(kin))
+            self.arcs[word] += _log_share(self.sentence.labels(word), np.array(kin))
         self.arcs[word, word] = 3 * RULED_OUT
 
     def run(self) -> Tree:
         order = count()
-        queue = [(0.0, next(order), self._solve(_Draft()))]
+        queue = [(0.0, next(order), self._solve(_Subproblem()))]
         for _ in range(min(_TREES_SEARCHED, _PAIRS_SEARCHED // len(self.arcs) ** 2)):
             best = heapq.heappop(queue)[-1]
-            ways = (list(self._bans(best, breach)) for breach in self._breaches(best))
-            if not (drafts := next(filter(None, ways), None)):
+            ways = (list(self._bans(best, violation)) for violation in self._violations(best))
+            if not (nodes := next(filter(None, ways), None)):
                 return self._finish(best)
-            for draft in map(self._solve, drafts):
-                heapq.heappush(queue, (-draft.score, next(order), draft))
+            for node in map(self._solve, nodes):
+                heapq.heappush(queue, (-node.score, next(order), node))
         return self._finish(self._mend_at_once(queue[0][-1]))
 
-    def _mend_at_once(self, draft: _Draft) -> _Draft:
-        """Past the search's limit, each breach takes its first ban, under every governor."""
+    def _mend_at_once(self, node: _Subproblem) -> _Subproblem:
+        """Past the search's limit, each violation takes its first ban, under every governor."""
         while True:
-            banned = draft
-            for breach in self._breaches(draft):
-                banned = next(self._bans(banned, breach, everywhere=True), banned)
-            if banned is draft:
-                return draft
-            draft = self._solve(banned)
+            banned = node
+            for violation in self._violations(node):
+                banned = next(self._bans(banned, violation, everywhere=True), banned)
+            if banned is node:
+                return node
+            node = self._solve(banned)
 
-    def _solve(self, draft: _Draft) -> _Draft:
+    def _solve(self, node: _Subproblem) -> _Subproblem:
         arcs, own = self.arcs.copy(), np.arange(len(self.arcs))
-        for word, costs in draft.costs.items():
+        for word, costs in node.costs.items():
             arcs[word] += costs * (own != word)
-        for leaf in draft.leaves:
+        for leaf in node.leaves:
             arcs[:, leaf] += RULED_OUT * (own != leaf)
         governors = decode_mst(arcs, root_scores=arcs.diagonal())
         chosen, labels = np.where(governors == ROOT, own, governors), []
         for word, governor in enumerate(chosen.tolist()):
             scores = self._label_scores(word, governor)
-            if word in draft.barred:
-                scores = scores + RULED_OUT * draft.barred[word][governor]
+            if word in node.barred:
+                scores = scores + RULED_OUT * node.barred[word][governor]
             labels.append(int(scores.argmax()))
-        return replace(draft, governors=governors, labels=labels, score=arcs[own, chosen].sum())
+        return replace(node, governors=governors, labels=labels, score=arcs[own, chosen].sum())
 
     def _label_scores(self, word: int, governor: int) -> np.ndarray:
         if (word, governor) not in self._chosen:
-            self._chosen[word, governor] = self.chances.labels(word)[governor].astype(np.float64)
+            self._chosen[word, governor] = self.sentence.labels(word)[governor].astype(np.float64)
         return self._chosen[word, governor]
 
-    def _relations(self, draft: _Draft) -> list[str]:
-        words = zip(draft.governors, self.given_relations, draft.labels, strict=True)
+    def _relations(self, node: _Subproblem) -> list[str]:
+        words = zip(node.governors, self.given_relations, node.labels, strict=True)
         return [
-            "root" if governor == ROOT else given or self.chances.names[label]
+            "root" if governor == ROOT else given or self.sentence.names[label]
             for governor, given, label in words
         ]
 
-    def _breaches(self, draft: _Draft) -> Iterator[Breach]:
-        return find_breaches(draft.governors, self._relations(draft), self.rules)
+    def _violations(self, node: _Subproblem) -> Iterator[Violation]:
+        return find_violations(node.governors, self._relations(node), self.rules)
 
-    def _bans(self, draft: _Draft, breach: Breach, *, everywhere: bool = False) -> Iterator[_Draft]:
-        """The ways out of a breach. There is none if it was given."""
-        rule, words = breach
+    def _bans(
+        self, node: _Subproblem, violation: Violation, *, everywhere: bool = False
+    ) -> Iterator[_Subproblem]:
+        """The ways out of a violation. There is none if it was given."""
+        rule, words = violation
         if rule == LEAF:
             mark, child = words
-            if mark not in draft.leaves and self.given_governors[child] == UNANNOTATED:
-                yield replace(draft, leaves=draft.leaves | {mark})
+            if mark not in node.leaves and self.given_governors[child] == UNANNOTATED:
+                yield replace(node, leaves=node.leaves | {mark})
             if not self.given_relations[mark]:
-                yield from self._bar(draft, mark, _ALL, rule)
+                yield from self._bar(node, mark, _ALL, rule)
             return
-        for word in sorted(words, key=lambda word: self._sureness(draft, word)):
-            governor, is_labelled = int(draft.governors[word]), self.given_relations[word]
+        for word in sorted(words, key=lambda word: self._log_probability(node, word)):
+            governor, is_labelled = int(node.governors[word]), self.given_relations[word]
             if rule in RIGHTWARD:
                 where = slice(word + 1, None)
             else:
                 where = _ALL if everywhere and not is_labelled else slice(governor, governor + 1)
             if self.given_governors[word] == UNANNOTATED or not is_labelled:
-                yield from self._bar(draft, word, where, rule)
+                yield from self._bar(node, word, where, rule)
 
-    def _sureness(self, draft: _Draft, word: int) -> float:
-        governor = int(draft.governors[word])
+    def _log_probability(self, node: _Subproblem, word: int) -> float:
+        governor = int(node.governors[word])
         scores = self._label_scores(word, governor)
         arc = self.arcs[word, governor] - np.logaddexp.reduce(self.arcs[word])
-        return float(arc + scores[draft.labels[word]] - np.logaddexp.reduce(scores))
+        return float(arc + scores[node.labels[word]] - np.logaddexp.reduce(scores))
 
-    def _bar(self, draft: _Draft, word: int, governors: slice, rule: str) -> Iterator[_Draft]:
-        """The draft with one more ban, unless that is in force already and could not be kept."""
-        before = draft.barred.get(word, np.zeros((len(self.arcs), len(self.label_rules)), bool))
+    def _bar(
+        self, node: _Subproblem, word: int, governors: slice, rule: str
+    ) -> Iterator[_Subproblem]:
+        """The node with one more ban, unless that is in force already and could not be kept."""
+        before = node.barred.get(word, np.zeros((len(self.arcs), len(self.label_rules)), bool))
         barred = before.copy()
         barred[governors] |= True if self.given_relations[word] else self.label_rules == rule
         if (barred != before).any():
-            costs = _log_share(self.chances.labels(word), ~barred)
+            costs = _log_share(self.sentence.labels(word), ~barred)
             yield replace(
-                draft, barred=draft.barred | {word: barred}, costs=draft.costs | {word: costs}
+                node, barred=node.barred | {word: barred}, costs=node.costs | {word: costs}
             )
 
-    def _finish(self, draft: _Draft) -> Tree:
-        """Add the chances as they were before any ban, so that a mended arc shows as doubtful."""
+    def _finish(self, node: _Subproblem) -> Tree:
+        """Add confidences, from the scores before any ban, so that a mended arc is doubtful."""
         own = np.arange(len(self.arcs))
-        chosen = np.where(draft.governors == ROOT, own, draft.governors)
+        chosen = np.where(node.governors == ROOT, own, node.governors)
         confidence = arc_marginals(self.arcs)[own, chosen]
         confidence[self.given_governors != UNANNOTATED] = 1
         scores = np.stack([self._label_scores(*arc) for arc in enumerate(chosen.tolist())])
         label_confidence = np.exp(
-            _log_share(scores, np.eye(scores.shape[1], dtype=bool)[draft.labels])
+            _log_share(scores, np.eye(scores.shape[1], dtype=bool)[node.labels])
         )
         label_confidence[(chosen == own) | np.array(list(map(bool, self.given_relations)))] = 1
-        return Tree(draft.governors, self._relations(draft), confidence, label_confidence)
+        return Tree(node.governors, self._relations(node), confidence, label_confidence)
 
 
 def _log_share(scores: np.ndarray, allowed: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ class Schedule(Protocol):
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingRun:
     """How one network is trained, whatever it learns. advance: is told of each step."""
 
     seed: int = 0
@@ -67,7 +67,7 @@ def optimise(
     summed_loss: Callable[[Sequence[int]], torch.Tensor],
     lengths: Sequence[int],
     schedule: Schedule,
-    course: Course,
+    run: TrainingRun,
     groups: Sequence[int] | None = None,
 ) -> Network:
     """Train a network, and return a moving average of its weights.
@@ -80,7 +80,7 @@ def optimise(
     optimizer = torch.optim.AdamW(
         parameters, betas=(0.9, 0.98), weight_decay=schedule.weight_decay, fused=True
     )
-    generator = np.random.default_rng(course.seed)
+    generator = np.random.default_rng(run.seed)
     batches = _endless_batches(np.array(lengths), groups, schedule.batch_size, generator)
     interval = steps // _MOST_AVERAGINGS + 1
     for step, batch in zip(range(steps), batches, strict=False):
@@ -93,8 +93,8 @@ def optimise(
         if step % interval == 0:
             for mean, weights in zip(average.parameters(), parameters, strict=True):
                 mean.data.lerp_(weights.data, min(7 * interval / steps, 1))
-        if course.advance:
-            course.advance(1)
+        if run.advance:
+            run.advance(1)
     return average
 
 

@@ -6,23 +6,23 @@ Each language's parser is an ordinary one, so nothing that runs a parser knows o
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from ..about import ANY_LANGUAGE
-from ..corpus.selection import Selection
-from ..corpus.sentence import Sentence
-from ..corpus.tags import is_tagged
-from ..progress import SILENT
-from .fitting import Trainer
-from .inference import Parser
-from .network import Recipe, Scorer
-from .optimising import with_gradients
-from .rules import rules_kept_by
-from .segmenting.expansions import unsplit
-from .store import find_labels, without_subtypes
-from .tagging.inventory import Inventory, take_inventory
-from .tagging.tagger import Tagger
-from .tagging.training import shared_tag_recipe, train_taggers
-from .training import choose_recipe, train_scorer
-from .transfer import adapt_scorer
+from ...about import ANY_LANGUAGE
+from ...corpus.sentence import Sentence
+from ...corpus.tags import is_tagged
+from ...progress import SILENT
+from ..arcs.network import Recipe, Scorer
+from ..arcs.training import choose_recipe, train_scorer
+from ..arcs.transfer import adapt_scorer
+from ..inference import Parser
+from ..neural.optimising import with_gradients
+from ..neural.store import find_labels, without_subtypes
+from ..rules import rules_kept_by
+from ..segmenting.expansions import unsplit
+from ..tagging.inventory import Inventory, take_inventory
+from ..tagging.tagger import Tagger
+from ..tagging.training import shared_tag_recipe, train_taggers
+from .selection import Selection
+from .trainer import Trainer
 
 _SHARED_UNITS, _SHARED_EPOCHS = 192, 9
 _OWN_EPOCHS, _OWN_BATCH, _FEWEST_OWN_STEPS = 2, 12, 40
@@ -35,36 +35,36 @@ _TAGGED_FOR_ANY = 10  # one sentence in so many also teaches the tagger for any 
 
 
 @dataclass(frozen=True)
-class _Material:
-    """What one language is learned from. worded: the sentences that teach words and tags."""
+class _LanguageData:
+    """What one language is learned from. annotated: the sentences that teach words and tags."""
 
     trees: list[Sentence] = field(default_factory=list)
-    worded: list[Sentence] = field(default_factory=list)
+    annotated: list[Sentence] = field(default_factory=list)
 
 
 @with_gradients()
 def fit_languages(trainer: Trainer, selections: Sequence[Selection]) -> Parser:
     """A parser that holds one for each language. For any other, it gives arcs and UPOS itself."""
-    materials, whole = dict[str, _Material](), trainer.start
+    data, whole = dict[str, _LanguageData](), trainer.start
     for selection in selections:
-        material = materials.setdefault(str(selection.lang), _Material())
-        material.trees.extend(selection.trees)
-        material.worded.extend(selection.worded)
-    starts = {lang: whole and whole.speaking(lang) for lang in (ANY_LANGUAGE, *materials)}
+        own = data.setdefault(str(selection.lang), _LanguageData())
+        own.trees.extend(selection.trees)
+        own.annotated.extend(selection.annotated)
+    starts = {lang: whole and whole.for_language(lang) for lang in (ANY_LANGUAGE, *data)}
     trainer = replace(trainer, start=starts[ANY_LANGUAGE], lang=ANY_LANGUAGE)
-    trees = [without_subtypes(s) for material in materials.values() for s in material.trees]
+    trees = [without_subtypes(s) for own in data.values() for s in own.trees]
     shared = trainer.fit_arcs(trees, recipe=_shared_recipe(trees))
-    taggers = _fit_taggers(trainer, materials, starts)
+    taggers = _fit_taggers(trainer, data, starts)
     languages = {}
-    with trainer.progress.bar("Learning each language", len(materials)) as advance:
-        for lang, material in materials.items():
+    with trainer.progress.bar("Learning each language", len(data)) as advance:
+        for lang, own in data.items():
             languages[lang] = Parser(
-                _specialise(trainer, shared.scorer, material.trees),
-                rules_kept_by(material.trees),
+                _specialise(trainer, shared.scorer, own.trees),
+                rules_kept_by(own.trees),
                 taggers.get(lang),
-                trainer.fit_segmenter(material.worded, lang, starts[lang]),
+                trainer.fit_segmenter(own.annotated, lang, starts[lang]),
             )
-            shared = shared.having_learned(material.worded)
+            shared = shared.having_learned(own.annotated)
             advance(1)
     return replace(shared, tagger=taggers.get(ANY_LANGUAGE), languages=languages)
 
@@ -80,24 +80,24 @@ def _specialise(trainer: Trainer, shared: Scorer, trees: Sequence[Sentence]) -> 
     """The shared scorer with a language's subtypes, and with its biases and last layers tuned."""
     steps = max(_OWN_EPOCHS * len(trees) // _OWN_BATCH, _FEWEST_OWN_STEPS)
     recipe = replace(shared.recipe, steps=steps, batch_size=_OWN_BATCH, learning_rate=_OWN_RATE)
-    with replace(trainer, progress=SILENT).course("", steps) as course, course.seeded():
+    with replace(trainer, progress=SILENT).run("", steps) as run, run.seeded():
         scorer = adapt_scorer(shared, shared.spec, find_labels(trees), recipe)
         for name, weights in scorer.named_parameters():
             weights.requires_grad_(name.startswith(_OWN_LAYERS) or name.endswith("bias"))
-        return train_scorer(trainer.store, trees, scorer, course).requires_grad_()
+        return train_scorer(trainer.store, trees, scorer, run).requires_grad_()
 
 
 def _fit_taggers(
-    trainer: Trainer, materials: Mapping[str, _Material], starts: Mapping[str, Parser | None]
+    trainer: Trainer, data: Mapping[str, _LanguageData], starts: Mapping[str, Parser | None]
 ) -> dict[str, Tagger]:
     """A tagger for each language that has tags, and one for any other."""
-    tagged = {lang: list(filter(is_tagged, m.worded)) for lang, m in materials.items()}
+    tagged = {lang: list(filter(is_tagged, m.annotated)) for lang, m in data.items()}
     everything = [sentence for sentences in tagged.values() for sentence in sentences]
     if not everything:
         return {}
     initial = {lang: start.tagger if start else None for lang, start in starts.items()}
     sample = everything[::_TAGGED_FOR_ANY]
-    syllabus = {ANY_LANGUAGE: (_universal_inventory(everything), sample, initial[ANY_LANGUAGE])}
+    tasks = {ANY_LANGUAGE: (_universal_inventory(everything), sample, initial[ANY_LANGUAGE])}
     for lang, sentences in tagged.items():
         if sentences:
             start = initial[lang]
@@ -105,13 +105,13 @@ def _fit_taggers(
             repeats = min(max(round(_FEWEST_TAGGED / len(sentences)), 1), _MOST_REPEATS)
             # Words also come unsplit: from spaCy's own tokenizer, and where ours is in doubt.
             as_written = list(filter(None, map(unsplit, sentences)))[:_MOST_UNSPLIT]
-            syllabus[lang] = inventory, sentences * repeats + as_written, start
-    lessons = [sentence for _, sentences, _ in syllabus.values() for sentence in sentences]
-    recipe = shared_tag_recipe(lessons, initial[ANY_LANGUAGE])
-    with trainer.course("Learning tags", recipe.steps) as course:
-        trainer.store.add(trainer.encoder, lessons)
-        taggers = train_taggers(trainer.store, list(syllabus.values()), recipe, course)
-    return dict(zip(syllabus, taggers, strict=True))
+            tasks[lang] = inventory, sentences * repeats + as_written, start
+    examples = [sentence for _, sentences, _ in tasks.values() for sentence in sentences]
+    recipe = shared_tag_recipe(examples, initial[ANY_LANGUAGE])
+    with trainer.run("Learning tags", recipe.steps) as run:
+        trainer.store.add(trainer.encoder, examples)
+        taggers = train_taggers(trainer.store, list(tasks.values()), recipe, run)
+    return dict(zip(tasks, taggers, strict=True))
 
 
 def _universal_inventory(sentences: Sequence[Sentence]) -> Inventory:

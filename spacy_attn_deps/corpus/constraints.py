@@ -12,7 +12,7 @@ from .tags import Tags, tags_of
 
 
 @dataclass(frozen=True)
-class Given:
+class Constraints:
     """One entry for each word: UNANNOTATED or None where nothing is given.
 
     is_binding: false where the tags only guide other tags, and leave the tree alone.
@@ -24,7 +24,7 @@ class Given:
     is_binding: bool = True
 
     @classmethod
-    def nothing(cls, words: int) -> "Given":
+    def empty(cls, words: int) -> "Constraints":
         return cls(np.full(words, UNANNOTATED), [None] * words, [Tags()] * words, False)
 
     @classmethod
@@ -34,7 +34,7 @@ class Given:
         relations: Sequence[str | None],
         tags: Sequence[Tags],
         origins: Sequence[str],
-    ) -> "Given":
+    ) -> "Constraints":
         """origins: where each word stands, for the message about a contradiction."""
         governors, root = governors.copy(), None
         for word, relation in enumerate(relations):
@@ -68,7 +68,7 @@ class Given:
         )
 
     @classmethod
-    def of(cls, sentence: Sentence) -> "Given":
+    def of(cls, sentence: Sentence) -> "Constraints":
         """A word's `_` in FEATS is kept as no features only once the word is otherwise done."""
         relations = [None if relation == "_" else relation for relation in sentence.relations]
         tags = [

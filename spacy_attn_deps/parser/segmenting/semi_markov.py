@@ -11,7 +11,7 @@ IMPOSSIBLE = -1e9
 
 
 @kernel
-def shares_of_words(scores: np.ndarray) -> tuple[float, np.ndarray]:
+def forward_backward(scores: np.ndarray) -> tuple[float, np.ndarray]:
     """The logarithm of the summed odds of all cuttings, and each word's share of them."""
     count, longest = scores.shape
     before, after = np.full(count + 1, -np.inf), np.full(count + 1, -np.inf)
@@ -31,7 +31,7 @@ def shares_of_words(scores: np.ndarray) -> tuple[float, np.ndarray]:
     return float(before[count]), shares
 
 
-def best_cuts(scores: np.ndarray) -> list[int]:
+def viterbi(scores: np.ndarray) -> list[int]:
     """The first unit of each word of the best cutting, and then the number of units."""
     totals, ends = [0.0] * (len(scores) + scores.shape[1]), [0] * len(scores)
     for first, row in reversed(list(enumerate(scores.tolist()))):

@@ -5,21 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.trees import UNANNOTATED
-from ..corpus.sentence import Sentence
-from ..errors import ModelError
-from ..models.encoder import Encoder
-from ..models.identity import Hashes
-from .evaluation.attachment import same_relation
-from .features import FeatureSpec, check_input
-from .inference import Parser, parse_stored
+from ...core.trees import UNANNOTATED
+from ...corpus.sentence import Sentence
+from ...errors import ModelError
+from ...models.encoder import Encoder
+from ...models.identity import Hashes
+from ..evaluation.attachment import same_relation
+from ..inference import Parser, parse_stored
+from ..neural.features import FeatureSpec, check_input
+from ..neural.optimising import interpolate
+from ..neural.store import FeatureStore
 from .network import Recipe, Scorer
-from .optimising import interpolate
-from .store import FeatureStore
 
 # The more of the new arcs a start already gets right, the less it is disturbed. Chosen on the last
 # hundred sentences of each PUD treebank.
-_RIGHT_ALREADY = (0.55, 0.78, 0.88)
+_START_ACCURACY = (0.55, 0.78, 0.88)
 _LEARNING_RATE, _DROPOUT_FACTOR, _DECAY_FACTOR = (2e-3, 1e-3, 3e-4), (0.5, 1, 1), (4, 1, 1)
 _TEMPERATURE = 2.0
 _FEWEST_TELLING_ARCS = 100
@@ -47,7 +47,7 @@ def check_start(start: Scorer, spec: FeatureSpec, encoder: Encoder) -> None:
     check_input(start.spec, encoder)
 
 
-def share_right(start: Scorer, store: FeatureStore, sentences: Sequence[Sentence]) -> float:
+def attachment_accuracy(start: Scorer, store: FeatureStore, sentences: Sequence[Sentence]) -> float:
     """The share of the annotated arcs that a start gets right, with any relations that are given.
 
     A handful of errors is no reason to forget the start, so too few arcs are padded as right.
@@ -63,10 +63,10 @@ def share_right(start: Scorer, store: FeatureStore, sentences: Sequence[Sentence
     return 1 - right.count(False) / max(len(right), _FEWEST_TELLING_ARCS)
 
 
-def adapt_recipe(recipe: Recipe, start: Scorer, right_already: float) -> Recipe:
+def adapt_recipe(recipe: Recipe, start: Scorer, accuracy: float) -> Recipe:
     """The recipe for going on from a start. Its gains stay, since they scale its weights."""
     rate, dropout, decay = (
-        float(np.interp(right_already, _RIGHT_ALREADY, row))
+        float(np.interp(accuracy, _START_ACCURACY, row))
         for row in (_LEARNING_RATE, _DROPOUT_FACTOR, _DECAY_FACTOR)
     )
     return replace(

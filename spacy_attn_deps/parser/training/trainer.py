@@ -8,28 +8,35 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from ..about import ANY_LANGUAGE
-from ..core.trees import UNANNOTATED
-from ..corpus.sentence import Sentence
-from ..corpus.tags import is_tagged
-from ..corpus.tokenising import blank_pipeline
-from ..corpus.treebank import Treebank
-from ..corpus.vetting import unseen
-from ..errors import DataError
-from ..models.encoder import Encoder
-from ..progress import SILENT, Progress
-from .inference import Parser, parse_stored
-from .network import Recipe, Scorer
-from .optimising import Course, with_gradients
-from .rules import rules_kept_by
-from .segmenting.expansions import unsplit
-from .segmenting.learning import learn_segmenter
-from .segmenting.segmenter import Segmenter
-from .store import FeatureStore, find_labels, standardising_sample
-from .tagging.inventory import take_inventory
-from .tagging.training import choose_tag_recipe, train_tagger
-from .training import choose_recipe, new_scorer, train_scorer
-from .transfer import adapt_recipe, adapt_scorer, blend, check_start, keep_dropouts, share_right
+from ...about import ANY_LANGUAGE
+from ...core.trees import UNANNOTATED
+from ...corpus.sentence import Sentence
+from ...corpus.tags import is_tagged
+from ...corpus.tokenising import blank_pipeline
+from ...corpus.treebank import Treebank
+from ...corpus.vetting import unseen
+from ...errors import DataError
+from ...models.encoder import Encoder
+from ...progress import SILENT, Progress
+from ..arcs.network import Recipe, Scorer
+from ..arcs.training import choose_recipe, new_scorer, train_scorer
+from ..arcs.transfer import (
+    adapt_recipe,
+    adapt_scorer,
+    attachment_accuracy,
+    blend,
+    check_start,
+    keep_dropouts,
+)
+from ..inference import Parser, parse_stored
+from ..neural.optimising import TrainingRun, with_gradients
+from ..neural.store import FeatureStore, find_labels, standardising_sample
+from ..rules import rules_kept_by
+from ..segmenting.expansions import unsplit
+from ..segmenting.segmenter import Segmenter
+from ..segmenting.training import learn_segmenter
+from ..tagging.inventory import take_inventory
+from ..tagging.training import choose_tag_recipe, train_tagger
 
 # For self-training. Chosen on a split of EWT dev.
 _RAW_EPOCHS, _RAW_FOR_EACH_GOLD, _SMALLEST_BATCH = 3, 5, 8
@@ -67,8 +74,8 @@ class Trainer:
             store.add(self.encoder, training, advance)
             store.add(self.encoder, raw, advance)
         if initial:
-            right_already = share_right(initial, store, standardising_sample(training))
-            recipe = adapt_recipe(recipe, initial, right_already)
+            accuracy = attachment_accuracy(initial, store, standardising_sample(training))
+            recipe = adapt_recipe(recipe, initial, accuracy)
             recipe = keep_dropouts(recipe, initial) if self._knows_language else recipe
         scorer = self._train_scorer("Learning arcs", training, recipe)
         inherited = self.start.learned if self.start else frozenset()
@@ -92,11 +99,9 @@ class Trainer:
         recipe = choose_tag_recipe(tagged, lang, initial)
         if any(expansion.whole_tag for expansion in segmenter.expansions.values()):
             tagged += filter(None, list(map(unsplit, tagged)))
-        with self.course("Learning tags", recipe.steps) as course:
+        with self.run("Learning tags", recipe.steps) as run:
             self.store.add(self.encoder, tagged)
-            tagger = train_tagger(
-                self.store, tagged, inventory, recipe, start=initial, course=course
-            )
+            tagger = train_tagger(self.store, tagged, inventory, recipe, start=initial, run=run)
         return replace(parser, tagger=tagger)
 
     def fit_segmenter(
@@ -120,9 +125,9 @@ class Trainer:
         return self._train_scorer("Self-training", [*gold] * repeats + parsed, recipe)
 
     def _train_scorer(self, title: str, sentences: Sequence[Sentence], recipe: Recipe) -> Scorer:
-        with self.course(title, recipe.steps) as course, course.seeded():
+        with self.run(title, recipe.steps) as run, run.seeded():
             initial = self._untrained(sentences, recipe)
-            trained = train_scorer(self.store, sentences, copy.deepcopy(initial), course)
+            trained = train_scorer(self.store, sentences, copy.deepcopy(initial), run)
         return blend(trained, initial, sentences) if self._knows_language else trained
 
     @property
@@ -144,9 +149,9 @@ class Trainer:
         return scorer
 
     @contextmanager
-    def course(self, title: str, steps: int) -> Iterator[Course]:
+    def run(self, title: str, steps: int) -> Iterator[TrainingRun]:
         with self.progress.bar(title, steps) as advance:
-            yield Course(self.seed, self.encoder.device, advance)
+            yield TrainingRun(self.seed, self.encoder.device, advance)
 
 
 def _second_recipe(first: Recipe, raw_sentences: int) -> Recipe:

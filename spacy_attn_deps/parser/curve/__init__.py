@@ -1,0 +1,1 @@
+"""Learning curves: the parser and its controls, fitted and scored at several training sizes."""

@@ -1,0 +1,1 @@
+"""What the arc scorer and the tagger share: their features, layers and training loop."""

@@ -1,0 +1,1 @@
+"""The work of `fit`: from treebanks to a parser, and to the spaCy pipeline that holds it."""
