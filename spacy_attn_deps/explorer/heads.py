@@ -13,7 +13,7 @@ from ..corpus.named import SAMPLE
 from ..corpus.treebank import load_treebank
 from ..errors import AttnDepsError
 from ..models.encoder import Encoder
-from ..parser.naming import public_name
+from ..models.naming import public_name
 from ..pipeline.attn_deps import AttnDeps
 from ..pipeline.building import last_component
 from ..pipeline.default_heads import default_choice, shipped_heads

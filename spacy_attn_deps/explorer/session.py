@@ -14,9 +14,9 @@ from ..corpus.sentence import Sentence
 from ..corpus.text import split_lines
 from ..corpus.treebank import Treebank, collect
 from ..errors import note
+from ..models.naming import public_name
 from ..models.pieces import describe_unknown
 from ..models.request import Request, passages_of
-from ..parser.naming import public_name
 from ..pipeline.attn_parser import AttnParser
 from ..pipeline.building import build_pipeline, choose_pipeline, last_component
 from ..pipeline.extensions import get_confidence, get_label_confidence

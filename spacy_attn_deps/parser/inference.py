@@ -13,6 +13,7 @@ from ..corpus.constraints import Constraints
 from ..corpus.sentence import Sentence
 from ..corpus.tags import UNIVERSAL_TAGS, Tags
 from ..corpus.vetting import text_hash
+from ..output.credit import Credit
 from .arcs.decoding import RULED_OUT, SentenceScores, Tree, decode_tree
 from .arcs.network import BatchScores, Scorer
 from .neural.features import Features, LongPairs, pad, word_vectors
@@ -22,15 +23,6 @@ from .tagging.tagger import Tagger, TaggerInput, tag_words
 
 _PAIRS_IN_BATCH = 2**13
 _UNSEEN = "dep"
-
-
-class Credit(NamedTuple):
-    """Whose trees a parser has learned, as an entry of `sources` in spaCy's meta.json."""
-
-    name: str
-    url: str
-    license: str
-    author: str
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from ..about import DATA_DIR, DEFAULT_MODEL, MULTILINGUAL_MODEL
 from ..errors import DataError, ModelError
 from ..models.encoder import Encoder
 from ..models.identity import Hashes
+from ..output.credit import Credit
 from ..output.journal import recover
-from .inference import Credit, Parser
+from .inference import Parser
 from .weights import WEIGHTS_FILE, read_parser, read_spec
 
 SHIPPED = {

@@ -13,9 +13,10 @@ import torch
 from safetensors import SafetensorError, safe_open
 
 from ..errors import DataError, cause_of, check_version
+from ..models.naming import public_name
+from ..output.credit import Credit
 from .arcs.network import Recipe, Scorer
-from .inference import Credit, Parser
-from .naming import public_name
+from .inference import Parser
 from .neural.features import FeatureSpec
 from .segmenting.segmenter import pack_segmenter, unpack_segmenter
 from .tagging.inventory import Inventory

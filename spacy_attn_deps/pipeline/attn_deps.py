@@ -20,8 +20,8 @@ from ..core.pooling import POOLINGS, Pooling
 from ..core.trees import ATTENDERS, ROOT, Attender, orient
 from ..corpus.docs import keep_boundaries
 from ..errors import AttnDepsError, check_choice
+from ..models.naming import public_name
 from ..models.request import Request
-from ..parser.naming import public_name
 from .annotation import SentenceTree, set_trees
 from .component import AttentionComponent
 from .default_heads import HeadChoice, choose_on, default_choice, default_ensemble, ensemble_on

@@ -30,9 +30,10 @@ from ..corpus.sentence import Sentence
 from ..errors import ModelError, check_choice, note
 from ..models.request import Passage, Request
 from ..models.upstream import Upstream
+from ..output.credit import Credit, give_credit
 from ..parser.arcs.network import Scorer
 from ..parser.arcs.training import new_scorer, summed_loss
-from ..parser.inference import Credit, Parse, Parser, ParserInput, parse_stream
+from ..parser.inference import Parse, Parser, ParserInput, parse_stream
 from ..parser.neural.features import (
     FEATURE_SETS,
     FeatureSpec,
@@ -59,7 +60,6 @@ from .component import AttentionComponent
 from .extensions import Recorder, register_extensions
 from .scores import score_as_ud, score_columns
 from .settings import ParserSettings
-from .sharing import give_credit
 from .source import AttentionSource
 from .training_data import gold_sentences, vetted
 from .words import DocResults, Words, words_in

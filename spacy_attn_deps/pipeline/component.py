@@ -13,11 +13,11 @@ from spacy.util import minibatch, raise_error
 from ..errors import DataError, cause_of, check_version
 from ..models.concurrency import lock_of
 from ..models.encoder import Encoder
+from ..models.naming import public_name
 from ..output.folders import staged_folder
 from ..output.journal import recover
 from ..output.ledger import COMPONENT
 from ..output.records import to_json
-from ..parser.naming import public_name
 from .own_model import SavedModel
 from .sharing import save_shareably
 from .source import AttentionSource

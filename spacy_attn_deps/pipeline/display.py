@@ -11,7 +11,7 @@ from ..corpus.boundaries import sentences_of
 from ..corpus.docs import gold_governors, words_of
 from ..corpus.multiword import group_words
 from ..errors import AttnDepsError, check_choice
-from ..parser.naming import public_name
+from ..models.naming import public_name
 from ..views.arcs import NO_ARROWS, arcs_of, direction_of, displacy_arcs, gold_arcs, legend_of
 from ..views.drawings import Drawing, Drawings
 from ..wording import listing, printable

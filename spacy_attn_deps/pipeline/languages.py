@@ -14,10 +14,10 @@ from ..corpus.languages import (
 )
 from ..corpus.tokenising import blank_pipeline
 from ..errors import AttnDepsError, note
+from ..output.credit import give_credit
 from ..parser.shipped import CREDIT, read_multilingual
 from .attn_deps import AttnDeps
 from .attn_parser import AttnParser
-from .sharing import give_credit
 from .tokenizer import LearnedTokenizer, use_segmenter
 
 

@@ -16,10 +16,10 @@ from ..about import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from ..errors import AttnDepsError, ModelError
 from ..models.encoder import Encoder
 from ..models.loading.hub import cached_revision
+from ..models.naming import is_folder_name, public_name
 from ..models.reference import bytes_in
 from ..models.resolve import find_live
 from ..output.records import found_from
-from ..parser.naming import is_folder_name, public_name
 from .consent import TRUST, has_consent, how_to_consent, without_consent
 from .host import authorship_of
 from .settings import SourceSettings

@@ -17,11 +17,11 @@ from spacy.language import Language
 from spacy_transformers import Transformer, TransformerModel
 from thinc.api import Config
 
+from ..models.naming import public_name
+from ..output.credit import Credit, give_credit
 from ..output.folders import check_folder
 from ..output.ledger import COMPONENT
 from ..output.records import seen_from, shareable
-from ..parser.inference import Credit
-from ..parser.naming import public_name
 from .consent import without_consent
 from .source import model_of
 
@@ -33,14 +33,6 @@ def save_shareably(nlp: Language) -> None:
     """Replace this pipeline's `to_disk` and `to_bytes` with the ones below."""
     vars(nlp).setdefault("to_disk", partial(pipeline_to_disk, nlp))
     vars(nlp).setdefault("to_bytes", partial(_pipeline_to_bytes, nlp))
-
-
-def give_credit(nlp: Language, credit: Credit) -> None:
-    """Name the trees that a pipeline derives from in its meta. The user's own licence stays."""
-    meta = nlp.meta
-    meta["license"] = meta.get("license") or credit.license
-    if credit._asdict() not in (sources := meta.get("sources") or []):
-        meta["sources"] = [*sources, credit._asdict()]
 
 
 def _credit_components(nlp: Language) -> None:
