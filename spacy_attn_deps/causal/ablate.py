@@ -99,17 +99,20 @@ def _manifest(
 def _notes(experiment: Experiment, scorer: PairScorer) -> Iterator[str]:
     """What limits the tests. It is told before the long work, so that the user can stop it."""
 
-    controls, layers = experiment.rivals.controls, sorted(head.layer for head in experiment.chosen)
+    controls, layers = (
+        experiment.control_sets.controls,
+        sorted(head.layer for head in experiment.chosen),
+    )
     for cause, count in scorer.left_out.items():
         if count:
             yield f"Patching leaves out {counted(count, 'pair')} {_LEFT_OUT[cause]}."
     if len(scorer.kept) < FEWEST_PAIRS:
         yield f"A test needs {FEWEST_PAIRS} pairs, and this run has {len(scorer.kept)}."
-    if layers and len(controls) < experiment.controls and not experiment.has_all_rivals:
+    if layers and len(controls) < experiment.controls and not experiment.all_heads_are_controls:
         yield f"The model has other heads for only {counted(len(controls), 'control')}."
     if layers and len(controls) < CONTROLS:
         yield f"A test of the chosen heads needs {CONTROLS} controls."
-    elif not experiment.has_all_rivals and any(
+    elif not experiment.all_heads_are_controls and any(
         [head.layer for head in control] != layers for control in controls
     ):
         yield "The chosen heads' own layers give too few controls, so some are from other layers."

@@ -15,9 +15,10 @@ _TRIES = 20  # for each set that is wanted
 
 
 @dataclass(frozen=True)
-class Rivals:
-    """controls: distinct sets of as many other heads, from the same layers or the nearest.
+class ControlSets:
+    """The random sets of heads that are replaced for comparison.
 
+    controls: distinct sets of as many other heads, from the same layers or the nearest.
     overlapping: of as many sets drawn from all those layers' heads, those that hold a chosen one.
     Controls share heads with each other but none with the chosen set. So against them alone, a set
     wins whenever it happens to hold its layers' one strong head, which is too often for a test.
@@ -27,8 +28,11 @@ class Rivals:
     overlapping: list[Heads]
 
 
-def draw_rivals(heads: Heads, grid: Grid, count: int, seed: int) -> Rivals:
-    """Further layers are used only while the nearer ones give fewer than `count` sets."""
+def draw_controls(heads: Heads, grid: Grid, count: int, seed: int) -> ControlSets:
+    """Draw `count` control sets for these heads, or as many as the model has room for.
+
+    Further layers are used only while the nearer ones give fewer than `count` sets.
+    """
     generator, controls = np.random.default_rng(seed), list[Heads]()
     for reach in range(grid.layers):
         drawn = _draws(heads, grid, reach, heads, _TRIES * count, generator)
@@ -36,10 +40,10 @@ def draw_rivals(heads: Heads, grid: Grid, count: int, seed: int) -> Rivals:
         if len(controls) == count:
             break
     if len(controls) < CONTROLS:  # too few for a test
-        return Rivals(controls, [])
+        return ControlSets(controls, [])
     drawn = _draws(heads, grid, reach, (), _TRIES * count, generator)
     others = islice(_new(drawn, [heads]), len(controls))
-    return Rivals(controls, [other for other in others if set(other) & set(heads)])
+    return ControlSets(controls, [other for other in others if set(other) & set(heads)])
 
 
 def _new(drawn: Iterable[Heads], known: Iterable[Heads]) -> Iterator[Heads]:

@@ -19,8 +19,9 @@ _RESAMPLES, _SHUFFLES = 2000, 4999
 def judge_changes(
     whole: np.ndarray, changed: np.ndarray, controls: int, groups: Sequence[np.ndarray], seed: int
 ) -> list[Change]:
-    """The chosen heads' change in each group of pairs. All groups and measures are one family.
+    """Test the chosen heads' change in each group of pairs.
 
+    All groups and measures are one family.
     whole: (pairs,) margins. groups: (pairs,) masks.
     changed: (sets, pairs) margins, of the chosen heads, the controls and the overlapping sets.
     """
@@ -67,7 +68,10 @@ def _corrected_p(
     groups: Sequence[np.ndarray],
     seed: int,
 ) -> list[list[float]]:
-    """(groups, measures). A loss must be beyond the controls', and beyond chance in the pairs."""
+    """The (groups, measures) p-values of a loss, corrected as one family.
+
+    A loss must be beyond the controls', and beyond chance in the pairs.
+    """
     if not groups:
         return []
     losses, own = [], []
@@ -82,8 +86,9 @@ def _corrected_p(
 
 
 def _step_down_p(losses: np.ndarray, controls: int) -> np.ndarray:
-    """For (tests, sets) losses: the first set's, each against the others' largest in the family.
+    """Corrected p-values for the first set's losses, from (tests, sets) losses.
 
+    Each is set against the other sets' largest in the family.
     This is Westfall and Young's step-down, with the random sets as the permutations. Unlike Holm's
     correction, it can reject with 19 of them.
     """
@@ -96,12 +101,15 @@ def _step_down_p(losses: np.ndarray, controls: int) -> np.ndarray:
 
 
 def _rank_p(is_beyond: np.ndarray, controls: int) -> np.ndarray:
-    """is_beyond: (..., sets). An overlapping set stands in for a control, so it adds no draw."""
+    """The p-value of a permutation test, from the sets that lose at least as much.
+
+    is_beyond: (..., sets). An overlapping set stands in for a control, so it adds no draw.
+    """
     return np.minimum((1 + is_beyond.sum(-1)) / (1 + controls), 1)
 
 
 def _loss_p(differences: np.ndarray, seed: int) -> np.ndarray:
-    """For (tests, pairs) differences: that their mean is below zero, corrected for the tests.
+    """Corrected p-values for a mean below zero, from (tests, pairs) differences.
 
     Sign flips are too sure where differences are skewed, and a bootstrap where few are not zero.
     """
@@ -112,7 +120,10 @@ def _loss_p(differences: np.ndarray, seed: int) -> np.ndarray:
 
 
 def _bootstrap_p(differences: np.ndarray, seed: int) -> np.ndarray:
-    """Each studentised mean, against the family's lowest in resamples that are centred on zero."""
+    """Bootstrap p-values for a mean below zero, corrected for the family.
+
+    Each studentised mean, against the family's lowest in resamples that are centred on zero.
+    """
     means = differences.mean(1, keepdims=True)
     centred, variances = differences - means, differences.var(1, keepdims=True)
     floor = variances / differences.shape[1] + 1e-18  # a resample may hold one value only
@@ -139,13 +150,13 @@ def _share_lost(difference: float, whole: np.ndarray) -> float | None:
 
 
 def _resampled_means(values: np.ndarray, seed: int) -> np.ndarray:
-    """(rows, resamples), for (rows, pairs) values."""
+    """The (rows, resamples) means of (rows, pairs) values, with the pairs resampled."""
     pairs = values.shape[1]
     return np.hstack([values @ drawn.T for drawn in resample(pairs, _RESAMPLES, seed)]) / pairs
 
 
 def _lost_interval(whole: np.ndarray, changed: np.ndarray, seed: int) -> list[float] | None:
-    """A ratio has no interval while its denominator may be zero."""
+    """A 95% interval for the share of the margin lost, unless the margin may be zero."""
     before, after = _resampled_means(np.stack([whole, changed]), seed)
     low, high = interval(before)
     if len(whole) < FEWEST_PAIRS or low <= 0 <= high:
@@ -156,7 +167,10 @@ def _lost_interval(whole: np.ndarray, changed: np.ndarray, seed: int) -> list[fl
 def judge_heads(
     whole: np.ndarray, changed: np.ndarray, grid: Grid, syntax: np.ndarray | None, seed: int
 ) -> list[HeadEffect]:
-    """whole: (pairs,) margins. changed: (heads, pairs), with each replaced. syntax: (heads,)."""
+    """Test whether the margin falls when each head alone is replaced.
+
+    whole: (pairs,) margins. changed: (heads, pairs), with each replaced. syntax: (heads,).
+    """
     differences, wins = changed - whole, (changed > 0).mean(1) - (whole > 0).mean()
     resampled = _resampled_means(differences, seed)
     p = _loss_p(differences, seed).tolist() if len(whole) >= FEWEST_PAIRS else [None] * grid.size
@@ -179,7 +193,10 @@ def judge_heads(
 def associate(
     score: str, syntax: np.ndarray, losses: np.ndarray, pairs: int, seed: int
 ) -> Association:
-    """syntax, losses: (layers, heads). Only heads of one layer are compared or exchanged."""
+    """Test whether the heads with higher syntactic scores lose more margin.
+
+    syntax, losses: (layers, heads). Only heads of one layer are compared or exchanged.
+    """
     first, second = _centred_ranks(syntax), _centred_ranks(losses)
     spread, found = np.sqrt((first**2).sum() * (second**2).sum()), (first * second).sum()
     generator = np.random.default_rng(seed)
@@ -199,5 +216,8 @@ def associate(
 
 
 def _centred_ranks(values: np.ndarray) -> np.ndarray:
-    """Within each row: how many are lower, minus how many are higher. Ties share a rank."""
+    """Rank the values within each row, centred on zero.
+
+    Within each row: how many are lower, minus how many are higher. Ties share a rank.
+    """
     return np.sign(values[:, :, None] - values[:, None, :]).sum(-1)

@@ -9,12 +9,12 @@ import numpy as np
 
 from ..core.heads import Grid, Head
 from ..scoring.ablation import Ablation, PairScores
-from .controls import Heads, Rivals, draw_rivals
+from .controls import ControlSets, Heads, draw_controls
 from .effects import associate, judge_changes, judge_heads
 from .pairs import Pair
 
 
-class Syntax(NamedTuple):
+class SyntacticScores(NamedTuple):
     """A syntactic score for each of the (heads,), and what it is called."""
 
     name: str
@@ -23,27 +23,30 @@ class Syntax(NamedTuple):
 
 @dataclass(frozen=True)
 class Experiment:
-    """chosen: may be empty with `each`. controls: how many are wanted."""
+    """The sets of heads that one ablation replaces, and the tests of their scores.
+
+    chosen: may be empty with `each`. controls: how many are wanted.
+    """
 
     grid: Grid
     chosen: Heads
     controls: int
     each: bool
-    syntax: Syntax | None
+    syntax: SyntacticScores | None
     seed: int
 
     @property
-    def has_all_rivals(self) -> bool:
-        """Where every head is scored anyway, all the others are one head's controls."""
+    def all_heads_are_controls(self) -> bool:
+        """Whether all other heads are the controls, as when each is scored anyway."""
         return self.each and len(self.chosen) == 1
 
     @cached_property
-    def rivals(self) -> Rivals:
+    def control_sets(self) -> ControlSets:
         if not self.chosen:
-            return Rivals([], [])
-        if self.has_all_rivals:
-            return Rivals([one for one in self._singles if one != self.chosen], [])
-        return draw_rivals(self.chosen, self.grid, self.controls, self.seed)
+            return ControlSets([], [])
+        if self.all_heads_are_controls:
+            return ControlSets([one for one in self._singles if one != self.chosen], [])
+        return draw_controls(self.chosen, self.grid, self.controls, self.seed)
 
     @cached_property
     def sets(self) -> list[Heads]:
@@ -52,7 +55,11 @@ class Experiment:
 
     @property
     def _compared(self) -> list[Heads]:
-        return [self.chosen, *self.rivals.controls, *self.rivals.overlapping] if self.chosen else []
+        return (
+            [self.chosen, *self.control_sets.controls, *self.control_sets.overlapping]
+            if self.chosen
+            else []
+        )
 
     @property
     def _singles(self) -> list[Heads]:
@@ -66,7 +73,10 @@ class Experiment:
         notes: list[str],
         left_out: dict[str, int],
     ) -> Ablation:
-        """scores: (1 + sets, pairs, 2), of the whole model and then of each of `sets`."""
+        """Test the scores, and gather them into what `ablate` returns.
+
+        scores: (1 + sets, pairs, 2), of the whole model and then of each of `sets`.
+        """
         whole, *others = scores[..., 0] - scores[..., 1]
         margins = dict(zip(self.sets, others, strict=True))
         phenomena = np.array([pair.phenomenon for pair in pairs])
@@ -94,7 +104,7 @@ class Experiment:
         def scored(heads: Heads) -> PairScores:
             return _score_pairs(heads, margins[heads], phenomena)
 
-        names, controls = list(result.whole.by_phenomenon), self.rivals.controls
+        names, controls = list(result.whole.by_phenomenon), self.control_sets.controls
         groups = [np.ones(len(whole), bool), *(phenomena == name for name in names)]
         changed = np.array([margins[heads] for heads in self._compared])
         change, *by_phenomenon = judge_changes(whole, changed, len(controls), groups, self.seed)
@@ -102,7 +112,7 @@ class Experiment:
             result,
             ablated=scored(self.chosen),
             controls=list(map(scored, controls)),
-            overlapping=list(map(scored, self.rivals.overlapping)),
+            overlapping=list(map(scored, self.control_sets.overlapping)),
             change=change,
             change_by_phenomenon=dict(zip(names, by_phenomenon, strict=True)),
         )

@@ -22,7 +22,7 @@ _TOLERANCE = 0.05  # of a tensor's norm; a quantised model may compute in bfloat
 
 
 class _Softmaxes(TorchFunctionMode):
-    """Within it, `see` gets the result of each softmax, and returns what the model goes on with."""
+    """A context in which `see` may replace the result of each softmax."""
 
     def __init__(self, see: Callable[[Tensor], Tensor]) -> None:
         super().__init__()
@@ -66,7 +66,10 @@ class _Trial:
             self._inputs.setdefault(site, given.clone())
 
     def _scale(self, found: Tensor) -> Tensor:
-        """Only the softmax that gives the next layer's attention. A sink adds a column to it."""
+        """Scale each head's weights, if this softmax gives the next layer's attention.
+
+        An attention sink adds a column to it.
+        """
         if self._is_looking or len(self.sites) == len(self._attentions):
             return found
         if found.shape[:-1].numel() != self._heads * self._pieces or found.shape[-1] < self._pieces:
@@ -90,7 +93,7 @@ class _Trial:
 
 
 def find_sites(encoder: Encoder, ids: Sequence[int], watcher: LayerHooks) -> dict[int, Site]:
-    """By the number of each layer that attends: the input that holds its heads side by side."""
+    """Find each attending layer's module input that holds its heads side by side."""
     trial, engine, numbers = _Trial(encoder, ids), encoder.engine, encoder.grid.numbers
     parts = [part for part in encoder.module.modules() if not isinstance(part, Dropout)]
     with engine.eval_mode() as structure, engine.upcasting(structure), watcher.watching(parts):

@@ -20,7 +20,10 @@ Memory = dict[int, object]
 
 
 class HeadOutputs:
-    """The heads of a language model. starts: the layers in which some pass will first differ."""
+    """Reads and replaces the outputs of a language model's heads.
+
+    starts: the layers in which some pass will first differ from the whole model's.
+    """
 
     def __init__(self, model: LanguageModel, starts: Collection[int]) -> None:
         self._model, self._watcher = model, LayerHooks(model.encoder.module)
@@ -30,7 +33,7 @@ class HeadOutputs:
             self._skips = dict.fromkeys(starts, 0)
 
     def installed(self) -> AbstractContextManager[None]:
-        """The context for all the others. The model must be in eval mode."""
+        """Hook into the model, which must be in eval mode. The other contexts go inside this."""
         return self._watcher.watching(site.module for site in self._sites.values())
 
     def reading(self, layers: Collection[int], see: See) -> AbstractContextManager[None]:
@@ -73,7 +76,10 @@ class HeadOutputs:
             raise inseparable(encoder.name, min(waiting.values()))
 
     def _can_skip(self) -> bool:
-        """Whether a layer hands on nothing but its output. Gemma 3n's also leave their keys."""
+        """Whether a pass can start from a remembered layer, without running those below.
+
+        It cannot if layers hand on more than their output, as Gemma 3n's do with their keys.
+        """
         model, memory = self._model, Memory()
         batch = [causal_row([(0, model.trial_ids)], to_the_end=True)]
         score = partial(model.log_probabilities, model.reads(batch), model.inputs(batch))

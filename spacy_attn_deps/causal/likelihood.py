@@ -47,7 +47,7 @@ class PairScorer:
         return self._steps * (1 + sets + (self._mode != "zero"))
 
     def whole(self) -> np.ndarray:
-        """(pairs, 2): the scores of the good and the bad sentence."""
+        """The (pairs, 2) scores of the good and the bad sentences in the whole model."""
         totals = np.zeros(len(self._sentences))
 
         def score(batch: list[Row], step: Advance) -> None:
@@ -57,8 +57,9 @@ class PairScorer:
         return totals[self._pairs]
 
     def replacing(self, sets: Sequence[Sequence[Head]], advance: Advance) -> np.ndarray:
-        """(1 + sets, pairs, 2) scores: of the whole model, and with each set of heads replaced.
+        """Score the pairs with the whole model, and then with each set of heads replaced.
 
+        The result is (1 + sets, pairs, 2).
         After the first set, both scores may lack the words that the sentences start with, which
         cancel in the margin. A patched pair's bad sentence keeps the whole model's score.
         """
@@ -94,7 +95,10 @@ class PairScorer:
         np.add.at(totals, reads[:, 3], self.model.log_probabilities(reads, inputs))
 
     def _deciding(self, reads: np.ndarray) -> np.ndarray:
-        """Without those that a pair's sentences share, if no other pair needs either sentence."""
+        """The reads that a margin depends on.
+
+        Those that a pair's sentences share are left out, if no other pair needs either sentence.
+        """
         _, same, counts = np.unique(reads[:, :3], axis=0, return_inverse=True, return_counts=True)
         same = same.ravel()
         own = np.bincount(same, self._is_in_one_pair[reads[:, 3]])
@@ -178,7 +182,10 @@ class PairScorer:
         states: int,
         advance: Advance,
     ) -> None:
-        """passes: how many the task makes. states: how many layers' outputs it keeps meanwhile."""
+        """Run a task on each batch of rows, within the model's memory.
+
+        passes: how many the task makes. states: how many layers' outputs it keeps meanwhile.
+        """
         engine, encoder = self.model.engine, self.model.encoder
 
         def waiting_bytes(batch: list[Row]) -> int:
@@ -198,7 +205,10 @@ class PairScorer:
 
 
 def _groups(pairs: np.ndarray, *, together: bool) -> list[list[int]]:
-    """Each sentence once. together: with the other one of the pair in which it first occurs."""
+    """Group the sentences into inputs, with each sentence once.
+
+    together: a sentence joins the other one of the pair in which it first occurs.
+    """
     groups, done = [], set[int]()
     for pair in pairs.tolist():
         new = [number for number in dict.fromkeys(pair) if number not in done]

@@ -1,4 +1,7 @@
-"""The page of an ablation, and its findings. Each figure in those is a cell of its tables."""
+"""The page of an ablation, and its findings.
+
+Each number in a finding is also a cell of one of the page's tables.
+"""
 
 from collections.abc import Iterator
 

@@ -36,6 +36,8 @@ _JUDGEMENT = re.compile(r"(?:[*∗＊?#%✓✔✗]+|\([*?]+\))? ?")
 
 
 class Pair(NamedTuple):
+    """A good sentence and a bad one, with their kind and the place that they were read from."""
+
     good: str
     bad: str
     phenomenon: str
@@ -83,7 +85,10 @@ class _Columns:
         raise self.unknown(keys, origin)
 
     def check_used(self, name: str) -> None:
-        """Some files of a folder may be a suite's, but a name that none has is a mistake."""
+        """Refuse the columns that the user named, if no file has them.
+
+        Some files of a folder may be a suite's, with other columns.
+        """
         if self._named and not self._seen.keys() >= set(self._named):
             raise self.unknown(self._seen, name)
 
@@ -110,8 +115,9 @@ def load_pairs(
     limit: int | None = None,
     encoding: str | None = None,
 ) -> MinimalPairs:
-    """data: a name, a path, or (good, bad) tuples with perhaps a phenomenon.
+    """Read minimal pairs, and select some of them.
 
+    data: a name, a path, or (good, bad) tuples with perhaps a phenomenon.
     good, bad: their columns. only: phenomena or paradigms. skip, limit: in each paradigm.
     """
     if limit is not None and limit < 1:
@@ -179,7 +185,10 @@ def _is_read(inner: PurePath, others: list[str]) -> bool:
 
 
 def _files_in(folder: Path, others: list[str]) -> list[Path]:
-    """Without our own results, whose table of pairs would be read a second time."""
+    """The files of pairs in a folder.
+
+    Our own results are left out, since their table of pairs would be read a second time.
+    """
     ours = {
         ledger.parent / name
         for ledger in folder.rglob(LEDGER)
@@ -204,7 +213,10 @@ def _contents(path: Path, others: list[str]) -> list[tuple[str, bytes]]:
 def _read_all(
     sources: Sequence[tuple[str, bytes]], columns: _Columns, encoding: str | None
 ) -> Iterator[Pair]:
-    """Among several files, one that names no phenomenon is taken to be one."""
+    """Read the pairs of these files.
+
+    Among several files, one that names no phenomenon is taken to be one.
+    """
     for name, data in sources:
         lines = decode_lines(data, name, encoding)
         unnamed = PurePath(name.removesuffix(".gz")).stem if len(sources) > 1 else NO_PHENOMENON
@@ -264,7 +276,10 @@ def _pair(
 
 
 def _without_judgements(good: str, bad: str, origin: str) -> tuple[str, str]:
-    """A linguist's marks would tell the model the answer. What both sentences have is text."""
+    """Remove a linguist's marks, such as a star, which would tell the model the answer.
+
+    A mark that both sentences have is text.
+    """
     bare_good, bare_bad = (_JUDGEMENT.sub("", text, count=1) for text in (good, bad))
     good_mark, bad_mark = good.removesuffix(bare_good), bad.removesuffix(bare_bad)
     if _STARS.search(good_mark) and not _STARS.search(bad):

@@ -12,7 +12,7 @@ from ..models.encoder import Encoder
 from ..scoring.protocols import HELDOUT
 from ..scoring.runs.run import Run
 from ..wording import counted
-from .experiment import Syntax
+from .experiment import SyntacticScores
 
 
 def check_relations(run: Run, relations: Sequence[str]) -> None:
@@ -28,21 +28,21 @@ def check_relations(run: Run, relations: Sequence[str]) -> None:
 
 
 def heads_of(run: Run, relations: Sequence[str]) -> list[str]:
-    """The best heads for these relations; without any, its ensemble, or else its best head."""
+    """The run's best heads for these relations, or else its ensemble or its best head."""
     if relations:
         return [run.heldout.max[relation].name for relation in relations]
     members = run.heldout.ensemble.heads if run.heldout.ensemble else [run.heldout.mst]
     return [member.name for member in members]
 
 
-def syntax_of(run: Run, relations: Sequence[str]) -> Syntax:
-    """Each head's accuracy on these relations' arcs; without any, the UUAS of its better trees."""
+def syntax_of(run: Run, relations: Sequence[str]) -> SyntacticScores:
+    """Each head's accuracy on these relations' arcs, or else the UUAS of its better trees."""
 
     if not relations:
-        return Syntax("UUAS", np.max([*run.heldout.mst.by_head.values()], axis=0).ravel())
+        return SyntacticScores("UUAS", np.max([*run.heldout.mst.by_head.values()], axis=0).ravel())
     arcs = np.concatenate([run.gold.by_relation[relation] for relation in relations])
     found = run.outcomes[HELDOUT.name].hits.found(arcs, MAX)
-    return Syntax(f"{' + '.join(relations)} accuracy", found.mean(0))
+    return SyntacticScores(f"{' + '.join(relations)} accuracy", found.mean(0))
 
 
 def describe_run(run: Run, given: object) -> dict[str, object]:

@@ -15,8 +15,11 @@ _TOO_FEW = Number("Too few pairs")
 
 
 @dataclass(frozen=True)
-class Measure:
-    """How a figure is written. sign: follows a level. unit: follows a change."""
+class PairMeasure:
+    """A measure on minimal pairs, and how its numbers are written.
+
+    `sign` follows a level, and `unit` follows a change.
+    """
 
     name: str
     scale: int
@@ -41,9 +44,9 @@ class Measure:
         return self.span(bounds or ()) if pairs >= FEWEST_PAIRS else _TOO_FEW
 
 
-ACCURACY = Measure("accuracy", 100, 1, "%", "points")
-MARGIN = Measure("margin", 1, 2, "", "nats")
-SHARE = Measure("share of the margin lost", 100, 1, "%", "points", is_signed=False)
+ACCURACY = PairMeasure("accuracy", 100, 1, "%", "points")
+MARGIN = PairMeasure("margin", 1, 2, "", "nats")
+SHARE = PairMeasure("share of the margin lost", 100, 1, "%", "points", is_signed=False)
 
 
 def is_patch(result: Ablation) -> bool:
@@ -96,7 +99,7 @@ def verdict_table(result: Ablation) -> Table:
     return Table("verdicts", "Verdicts", " ".join(caption), header, [row[:width] for row in rows])
 
 
-def change_table(result: Ablation, measure: Measure) -> Table:
+def change_table(result: Ablation, measure: PairMeasure) -> Table:
     whole, rows = result.whole, list[list[Cell]]()
     levels = [whole.margin, *whole.margin_by_phenomenon.values()]
     if measure is ACCURACY:
@@ -131,7 +134,7 @@ def change_table(result: Ablation, measure: Measure) -> Table:
 
 
 def brief_table(result: Ablation) -> Table:
-    """Both measures, in the width of a terminal."""
+    """The changes in both measures, in a table that fits a terminal."""
     rows: list[list[Cell]] = [
         [
             name,
@@ -164,7 +167,10 @@ def patching_table(result: Ablation) -> Table:
 
 
 def head_table(result: Ablation, most: int | None = None) -> Table:
-    """most: only the first so many heads, and only what fits a terminal."""
+    """The table of each head's effect, with the greatest loss first.
+
+    most: only the first so many heads, and only what fits a terminal.
+    """
     heads = ranked(result.each)[:most]
     columns: dict[str, Sequence[Cell]] = {
         "Head": [head.name for head in heads],

@@ -24,7 +24,7 @@ HeaderFinder = Callable[[list[list[str]]], tuple[list[str], int] | None]
 
 
 @dataclass(frozen=True)
-class Table:
+class DelimitedTable:
     """The rows under a header, with the lines that they came from."""
 
     name: str
@@ -57,8 +57,11 @@ class Table:
                 )
 
 
-def find_table(lines: Sequence[str], name: str, find_header: HeaderFinder) -> Table | None:
-    """The table by the first delimiter that gives a header. R's default is the space."""
+def find_table(lines: Sequence[str], name: str, find_header: HeaderFinder) -> DelimitedTable | None:
+    """Read a table by the first delimiter that gives a header.
+
+    The space counts too where cells are quoted, since that is R's default.
+    """
     is_quoted = next(filter(str.strip, lines), "").startswith('"')
     faults = []
     for delimiter in DELIMITERS + " " * is_quoted:
@@ -72,7 +75,7 @@ def find_table(lines: Sequence[str], name: str, find_header: HeaderFinder) -> Ta
             header, body = found[0], [*top[found[1] :], *rows]
             if _has_row_names(body, len(header), lines, delimiter):
                 body = [(number, cells[1:]) for number, cells in body]
-            return Table(name, header, body, delimiter, lines)
+            return DelimitedTable(name, header, body, delimiter, lines)
     if faults:
         raise faults[0]
     return None
@@ -103,7 +106,10 @@ def json_objects(lines: Sequence[str], name: str) -> Iterator[tuple[int, dict[st
 
 
 def _has_row_names(rows: list[Row], width: int, lines: Sequence[str], delimiter: str) -> bool:
-    """R's `write.table` starts each row with its name, and gives that column no header."""
+    """Whether each row starts with a name that has no column in the header.
+
+    R's `write.table` starts each row with its name, and gives that column no header.
+    """
     if any(len(cells) != width + 1 or not cells[-1].strip() for _, cells in rows):
         return False
     names = [cells[0] for _, cells in rows]

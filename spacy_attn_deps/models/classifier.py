@@ -31,7 +31,9 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(supported())
 
 
-class _Progress(hf.TrainerCallback):
+class _AfterStep(hf.TrainerCallback):
+    """Tells a function of each finished step."""
+
     def __init__(self, after_step: Callable[[int], None]) -> None:
         self.after_step = after_step
 
@@ -40,7 +42,10 @@ class _Progress(hf.TrainerCallback):
 
 
 class Classifier:
-    """It is always a model of its own: a live model is copied, and stays as it was."""
+    """A model with a new classification head, to train and to save.
+
+    A live model is copied, and stays as it was.
+    """
 
     def __init__(
         self, ref: ModelRef, labels: Sequence[str], device: torch.device, seed: int
@@ -91,7 +96,10 @@ class Classifier:
         bfloat16: bool,
         after_step: Callable[[int], None],
     ) -> None:
-        """after_step: is given the number of steps that are done."""
+        """Train the classifier with transformers' Trainer.
+
+        after_step: is given the number of steps that are done.
+        """
         examples = [{**x, "labels": y} for x, y in zip(inputs, targets.tolist(), strict=True)]
         with (
             _seeded(self.seed),
@@ -121,7 +129,7 @@ class Classifier:
                 arguments,
                 train_dataset=examples,
                 processing_class=self.tokenizer,
-                callbacks=[_Progress(after_step)],
+                callbacks=[_AfterStep(after_step)],
             )
             trainer.remove_callback(hf.PrinterCallback)
             trainer.train()
@@ -147,9 +155,12 @@ class Classifier:
 
 
 def _on_one_device(device: torch.device) -> Any:
-    """Left alone, the Trainer takes every GPU, starting from the first."""
+    """A class of training arguments that keeps the Trainer on this device.
 
-    class Arguments(hf.TrainingArguments):
+    Left alone, the Trainer takes every GPU, starting from the first.
+    """
+
+    class OneDeviceArguments(hf.TrainingArguments):
         n_gpu = property(lambda self: int(device.type != "cpu"))
 
         @property
@@ -157,12 +168,15 @@ def _on_one_device(device: torch.device) -> Any:
             _ = self._setup_devices
             return device
 
-    return Arguments
+    return OneDeviceArguments
 
 
 @contextmanager
 def _seeded(seed: int) -> Iterator[None]:
-    """The Trainer seeds every global generator, and the caller's must stay as they were."""
+    """Seed every global generator, and put the caller's states back afterwards.
+
+    The Trainer seeds every global generator, and the caller's must stay as they were.
+    """
     python, numpy = random.getstate(), np.random.get_state()
     try:
         with torch.random.fork_rng(devices=range(torch.cuda.device_count())):

@@ -52,7 +52,7 @@ class Encoded(NamedTuple):
 
 @dataclass
 class Row:
-    """One input. It is a tree where sentences share their first pieces.
+    """One input to the model, which is a tree where sentences share their first pieces.
 
     parents: the position of the piece before each, or -1. counts: the sentences through each.
     reads: each a position, the piece whose log-probability is read there, and its sentence.
@@ -143,7 +143,10 @@ class LanguageModel:
         return self._whole_words and not self.encoder.causal
 
     def _passage(self, text: str) -> Passage:
-        """Its words are the tokenizer's, and end at a space even if the tokenizer's do not."""
+        """Cut a text into the words that are masked together.
+
+        They are the tokenizer's words, and end at a space even if the tokenizer's do not.
+        """
         if not self._masks_words:
             return Passage.from_words([text], [False])
         found = self.encoder.tokenizer(
@@ -203,12 +206,12 @@ class LanguageModel:
         return {**moved, "use_cache": False} if self.encoder.causal else moved
 
     def counts(self, batch: Sequence[Row]) -> torch.Tensor:
-        """(rows, pieces): how many sentences each position stands for."""
+        """How many sentences each position stands for, as (rows, pieces)."""
         width = max(len(row.ids) for row in batch)
         return torch.tensor([row.counts + [0] * (width - len(row.counts)) for row in batch]).float()
 
     def reads(self, batch: Sequence[Row]) -> np.ndarray:
-        """(reads, 4): the row, the position, the piece and the sentence."""
+        """What is read in a batch, as (reads, 4): the row, position, piece and sentence."""
         return np.array([(n, *read) for n, row in enumerate(batch) for read in row.reads])
 
     def log_probabilities(self, reads: np.ndarray, inputs: Inputs) -> np.ndarray:
@@ -230,8 +233,9 @@ class LanguageModel:
         return found.cpu().numpy()
 
     def reads_trees(self, longest: Ids) -> bool:
-        """Whether it obeys a mask and positions of our own, in sentences of up to this length.
+        """Whether sentences of up to this length can share one input, as a tree.
 
+        The model must obey a mask and positions of our own.
         Some models place pieces otherwise, or let a layer see only so many of the last ones.
         """
         window = getattr(self.module.config.get_text_config(), "sliding_window", None)
@@ -277,7 +281,10 @@ def _check_heads(source: str, config: hf.PreTrainedConfig, heads: Sequence[str])
 
 
 def _auto_class(config: hf.PreTrainedConfig) -> checkpoint.AutoClass:
-    """A multimodal model is loaded whole, as `evaluate` loads it, so that a run's hash fits."""
+    """The class that loads this model with its language-model head.
+
+    A multimodal model is loaded whole, as `evaluate` loads it, so that a run's hash fits.
+    """
     if config.model_type in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
         return hf.AutoModelForImageTextToText
     is_decoder = getattr(config, "is_decoder", False)

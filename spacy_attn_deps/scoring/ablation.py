@@ -142,7 +142,7 @@ class Ablation:
     by_pair: dict[str, Sequence[str | float]] = field(default_factory=dict)
 
     def table(self, name: str = "pairs") -> "pandas.DataFrame":
-        """A pandas table. No model runs.
+        """Give the scores as a pandas table, without running the model.
 
         Args:
             name: `"pairs"` has a row for each pair: its sentences, their scores and their margin

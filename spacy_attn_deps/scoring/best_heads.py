@@ -14,7 +14,7 @@ from ..corpus.treebank import Treebank
 from ..models.reference import ModelRef
 from ..output.files import SEAL, OutputFile
 from ..output.records import make_manifest, record_text
-from .accuracy.ensembles import SHIPPED_SIZE, KeptFeatures, choose_members, draw_sample
+from .accuracy.ensembles import SHIPPED_SIZE, SpooledFeatures, choose_members, draw_sample
 from .accuracy.hits import Hits
 from .accuracy.tally import read_all_heads, tally_stream
 from .protocols import HELDOUT, Protocol
@@ -50,7 +50,7 @@ def find_best_heads(
 def best_heads(
     encoder: "Encoder", sentences: Sequence[Sentence], poolings: tuple[Pooling, ...] = POOLINGS
 ) -> dict[str, dict[str, dict[str, str | float]]]:
-    """By pooling and attender: the head whose free-rooted trees find most arcs, and its UUAS."""
+    """The head whose free-rooted trees find most arcs, and its UUAS, by pooling and attender."""
     protocols, grid = [Protocol(pooling, pooling) for pooling in poolings], encoder.grid
     stream = read_all_heads(encoder, sentences, protocols, len(sentences))
     tally = tally_stream(stream, sentences, grid, protocols, keep_links=False)
@@ -67,8 +67,8 @@ def best_heads(
 
 
 def best_ensemble(encoder: "Encoder", sentences: Sequence[Sentence]) -> list[Member]:
-    """The one that `evaluate` chooses with these sentences as its dev data."""
+    """The ensemble that `evaluate` chooses with these sentences as its dev data."""
     sample = [sentences[index] for index in draw_sample(sentences, encoder.grid)]
-    kept = KeptFeatures(sample, encoder.grid)
+    kept = SpooledFeatures(sample, encoder.grid)
     deque(kept.keep(read_all_heads(encoder, sample, [HELDOUT], SHARD_SENTENCES)), maxlen=0)
     return choose_members(kept, min(SHIPPED_SIZE, len(ATTENDERS) * encoder.grid.size))

@@ -8,7 +8,10 @@ from ..core.trees import Attender
 
 
 class Architecture(TypedDict):
-    """attention_layers: the numbers of the layers that attend, where not all do."""
+    """The shape of the model that was scored.
+
+    attention_layers: the numbers of the layers that attend, where not all do.
+    """
 
     type: str
     layers: int
@@ -19,7 +22,10 @@ class Architecture(TypedDict):
 
 
 class Settings(TypedDict, total=False):
-    """One that is off may be left out."""
+    """The settings that a run was made with.
+
+    One that is off may be left out.
+    """
 
     random: bool
     ensemble: int
@@ -31,6 +37,8 @@ class Settings(TypedDict, total=False):
 
 
 class ProtocolEntry(TypedDict):
+    """A protocol, as a manifest stores it."""
+
     name: str
     pooling: Pooling
     attenders: list[Attender]
@@ -39,7 +47,10 @@ class ProtocolEntry(TypedDict):
 
 
 class RunManifest(TypedDict):
-    """A key that is not required is missing from older runs, or from those that it does not fit."""
+    """All that is needed to make a run again.
+
+    A key that is not required is missing from older runs, or from those that it does not fit.
+    """
 
     model: str
     revision: str | None

@@ -30,6 +30,9 @@ class Plan:
 
     @property
     def settings(self) -> dict[str, object]:
-        """For a manifest, which has the seed and the protocols apart, and omits what is off."""
+        """The settings for a manifest, without those that are off.
+
+        A manifest has the seed and the protocols apart.
+        """
         named = (field.name for field in fields(self) if field.name not in ("seed", "protocols"))
         return {"random": self.random} | {n: getattr(self, n) for n in named if getattr(self, n)}

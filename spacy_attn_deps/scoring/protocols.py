@@ -45,7 +45,7 @@ class Protocol:
 
     @property
     def decodings(self) -> tuple[str, ...]:
-        """`"max"`, and then one tree for each attender."""
+        """The names of the ways to decode: `"max"`, and then a tree for each attender."""
         return MAX, *self.attenders
 
     def decode(self, attention: WordAttention, gold: np.ndarray) -> np.ndarray:
@@ -61,7 +61,7 @@ PROTOCOLS = (PAPER, HELDOUT)
 
 
 def with_heldout(protocols: Sequence[Protocol]) -> tuple[Protocol, ...]:
-    """Predictions, comparisons and reports all rest on `heldout`, so every run has it."""
+    """Add `heldout` to some protocols, since predictions and reports all rest on it."""
     found = tuple(dict.fromkeys([*protocols, HELDOUT]))
     if len({protocol.name for protocol in found}) < len(found):
         raise AttnDepsError("Two protocols have one name. Give each its own.")

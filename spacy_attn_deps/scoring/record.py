@@ -15,7 +15,7 @@ from ..corpus.treebank import Treebank
 from ..errors import AttnDepsError, DataError, check_choice
 from ..output.records import shareable
 from .accuracy.baselines import score_distances
-from .accuracy.folds import Choices, choose_heads, fold_of
+from .accuracy.folds import HeadChoices, choose_heads, fold_of
 from .accuracy.hits import Hits
 from .accuracy.metrics import score_best, score_heldout
 from .accuracy.tally import Tally
@@ -41,12 +41,12 @@ class Outcome:
     """
 
     hits: Hits
-    choices: Choices | None = None
+    choices: HeadChoices | None = None
     links: np.ndarray | None = None
     ensemble: np.ndarray | None = None
 
     @property
-    def chosen(self) -> Choices:
+    def chosen(self) -> HeadChoices:
         assert self.choices is not None, "only a held-out protocol chooses heads"
         return self.choices
 
@@ -56,14 +56,14 @@ class Outcome:
         return score_heldout(self.hits, self.choices, seed=seed)
 
     def max_found(self, relation: str) -> np.ndarray:
-        """(arcs of the relation,): whether the held-out MAX head finds each."""
+        """Whether the held-out MAX head finds each arc of this relation."""
         gold = self.hits.gold
         arcs = gold.by_relation[relation]
         heads = self.chosen.max[relation][fold_of(gold.sentence[arcs])] % self.hits.grid.size
         return self.hits.found_by(arcs, heads, MAX)
 
     def heldout_trees(self) -> np.ndarray:
-        """(words,) governors, each from the head of its sentence's fold."""
+        """Each word's governor, from the head that its sentence's fold chose."""
         assert self.links is not None
         folds = fold_of(self.hits.gold.sentence)
         attender, head = np.divmod(self.chosen.mst[folds], self.hits.grid.size)
@@ -83,7 +83,7 @@ def outcomes_of(tally: Tally, gold: Gold, dev: tuple[Tally, Gold] | None) -> dic
 
 
 @dataclass(frozen=True)
-class Shown:
+class ExampleSentence:
     """A sentence that reports draw. links: (decodings of all protocols, heads, words)."""
 
     index: int
@@ -105,7 +105,7 @@ class Record:
     outcomes: dict[str, Outcome]
     random_outcomes: dict[str, Outcome] = field(default_factory=dict)
     treebank: Treebank | None = None
-    stored_examples: list[Shown] | None = None
+    stored_examples: list[ExampleSentence] | None = None
     is_own: bool = False
     _scores: dict[tuple[str, bool], Scores] = field(default_factory=dict, init=False)
 
@@ -127,7 +127,7 @@ class Record:
 
     @property
     def precision(self) -> str | None:
-        """The one that the model really ran in, or None for a run that scored matrices."""
+        """The precision that the model really ran in, or None for a run of matrices."""
         if self.manifest["model_hash"] is None:
             return None
         return str(self.manifest["settings"].get("precision", "float32"))
@@ -202,21 +202,21 @@ class Record:
 
     @property
     def decodings(self) -> list[tuple[str, str]]:
-        """Each protocol's name with each of its decodings, in the order of `Shown.links`."""
+        """Each protocol's name with each decoding, in the order of `ExampleSentence.links`."""
         return [(p.name, decoding) for p in self.protocols for decoding in p.decodings]
 
     @cached_property
-    def shown(self) -> list[Shown]:
+    def shown(self) -> list[ExampleSentence]:
         """The sentences that reports draw."""
         if self.treebank is None:
             return self.stored_examples or []
         return [self.show(index) for index in sentences_to_show(self.treebank)]
 
-    def show(self, sentence: int) -> Shown:
+    def show(self, sentence: int) -> ExampleSentence:
         kept = [outcome.links for outcome in self.outcomes.values() if outcome.links is not None]
         links = np.hstack([part[self.gold.words_of(sentence)] for part in kept])
         words = self.require_treebank().sentences[sentence].words
-        return Shown(sentence, words, links.transpose(1, 2, 0))
+        return ExampleSentence(sentence, words, links.transpose(1, 2, 0))
 
     def __repr__(self) -> str:
         model, treebank, trees = self.manifest["model"], self.manifest["treebank"], self.heldout.mst
@@ -224,7 +224,10 @@ class Record:
 
 
 def sentences_to_show(treebank: Treebank) -> list[int]:
-    """Evenly spaced, from those of a length that draws well: never chosen by their scores."""
+    """Choose the example sentences of a report, without regard to their scores.
+
+    They are evenly spaced among those of a length that draws well.
+    """
     annotated = [i for i, s in enumerate(treebank.sentences) if (s.governors >= 0).any()]
     lengths = treebank.gold.lengths
     pool = [i for i in annotated if 6 <= lengths[i] <= 16]

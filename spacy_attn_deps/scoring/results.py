@@ -14,7 +14,7 @@ class NamedHead:
 
     @property
     def name(self) -> str:
-        """As in `7-10`."""
+        """The head's name, as in `7-10`."""
         return f"{self.layer}-{self.head}"
 
 
@@ -35,7 +35,7 @@ class Share:
 
 @dataclass(frozen=True, kw_only=True)
 class DirectedShare(Share):
-    """`directed` counts only the arcs that point the right way."""
+    """An accuracy, with `directed` for only the arcs that point the right way."""
 
     directed: float
 
@@ -108,7 +108,7 @@ class EnsembleScores(Trees):
 
 @dataclass(frozen=True, kw_only=True)
 class BestScores:
-    """A protocol that chooses heads on the scored data: `max` by relation, and `mst`."""
+    """The scores of heads that were chosen on the scored data: `max` by relation, and `mst`."""
 
     max: dict[str, BestHead]
     mst: BestTrees
@@ -116,7 +116,7 @@ class BestScores:
 
 @dataclass(frozen=True, kw_only=True)
 class HeldoutScores:
-    """Heads chosen on other sentences: `max` by relation, `mst`, any `ensemble`."""
+    """The scores of heads chosen on other sentences: `max`, `mst` and any `ensemble`."""
 
     max: dict[str, ChosenHead]
     mst: HeldoutTrees

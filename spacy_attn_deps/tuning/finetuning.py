@@ -33,7 +33,10 @@ SCHEMA = 1
 
 @dataclass(frozen=True)
 class TrainingSettings:
-    """bfloat16: use mixed precision; None means where the hardware has it."""
+    """How a classifier is trained.
+
+    bfloat16: use mixed precision; None means where the hardware has it.
+    """
 
     epochs: int = 3
     batch_size: int = 32
@@ -236,7 +239,7 @@ def _earlier_record(output: Path, inputs: dict[str, object]) -> FinetuneRecord |
 
 
 def matthews_correlation(gold: np.ndarray, predicted: np.ndarray) -> float:
-    """For any number of classes; zero where either side is constant."""
+    """The Matthews correlation for any number of classes, or zero for a constant side."""
     classes = np.arange(max(gold.max(), predicted.max()) + 1)
     first, second = ((side[:, None] == classes) * 1.0 for side in (gold, predicted))
     first, second = first - first.mean(0), second - second.mean(0)

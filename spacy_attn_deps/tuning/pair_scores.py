@@ -34,7 +34,10 @@ def pair_accuracy(ref: ModelRef, pairs: MinimalPairs) -> Estimate:
 def pair_accuracies(
     sweep: Sweep, pairs: MinimalPairs, refs: Sequence[ModelRef], runs: Sequence[Run], treebank: str
 ) -> list[Estimate]:
-    """One for each model, under a key that covers the model, the pairs and their scoring."""
+    """Score the pairs with each checkpoint, unless its folder already has the result.
+
+    A result is kept under a key that covers the model, the pairs and their scoring.
+    """
     places = [sweep.output / cell_folder(ref.name, treebank) / _FILE for ref in refs]
     masking = [] if runs[0].is_causal else [MASKINGS[0]]
     keys = [[_VERSION, run.manifest["sweep_key"], pairs.digest, *masking] for run in runs]

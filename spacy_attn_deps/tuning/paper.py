@@ -98,7 +98,7 @@ def _describe_setting(
 ) -> str:
     """How this comparison differs from the paper's."""
     parts = [
-        f"{lineup.pair(task)[0]} is tuned on {tasks[task].source} ({result.dev_scores})"
+        f"{lineup.pair(task)[0]} is tuned on {tasks[task].train.name} ({result.dev_scores})"
         for task, result in results.items()
     ]
     if "mnli" not in results:

@@ -22,7 +22,10 @@ def follow(
     pairs: Sequence[Estimate | None],
     manifest: Manifest,
 ) -> Trace:
-    """runs: by step, in order. folders, pairs: each run's directory and its accuracy on pairs."""
+    """Gather the checkpoints' runs into a trace.
+
+    runs: by step, in order. folders, pairs: each run's directory and its accuracy on pairs.
+    """
     steps, series = list(runs), list(runs.values())
     last, relations = series[-1], followed_relations(series[-1])
     return Trace(

@@ -72,7 +72,7 @@ class Task:
         return task._keeping(kept, "have '-1' for a label, and so are not scored")
 
     def without(self, training: "Task") -> "Task":
-        """Dev examples that are trained on would not be held out."""
+        """Leave out the dev examples that are also trained on."""
         seen = {_key(text) for text in training.texts}
         kept = [row for row, text in enumerate(self.texts) if _key(text) not in seen]
         return self._keeping(kept, "are in the training data too, and so are not scored")
@@ -136,7 +136,10 @@ def _marks_no_label(labels: set[str]) -> bool:
 
 
 def _ends_in_totals(rows: list[Row], label: int) -> bool:
-    """A one-word sentence may be `total` too, so its label must be a sum, or no other row's."""
+    """Whether the last row holds totals, and is no example.
+
+    A one-word sentence may be `total` too, so its label must be a sum, or no other row's.
+    """
     if len(rows) < 2:
         return False
     *others, last = (_one_spelling("".join(cells[label : label + 1])) for _, cells in rows)
@@ -149,7 +152,10 @@ def _ends_in_totals(rows: list[Row], label: int) -> bool:
 
 
 def _without_stars(texts: list[tuple[str, ...]], labels: list[str]) -> list[tuple[str, ...]]:
-    """A linguist's star on most of one class, and on no other, would give the label away."""
+    """Remove a linguist's stars from the sentences.
+
+    A linguist's star on most of one class, and on no other, would give the label away.
+    """
     starred = Counter(x for text, x in zip(texts, labels, strict=True) if text[0].startswith("*"))
     if len(starred) != 1 or 2 * starred.total() < labels.count(next(iter(starred))):
         return texts
@@ -202,7 +208,10 @@ def _read_table(lines: list[str], name: str) -> tuple[list[str], list[Row]]:
 
 
 def _find_header(top: list[list[str]]) -> tuple[list[str], int] | None:
-    """Titles may stand above the table, and CoLA has no header."""
+    """Find the columns' names, and the first row of data.
+
+    Titles may stand above the table, and CoLA has no header.
+    """
     rows = list(map(_names, top))
     for position, names in enumerate(rows):
         if _find_columns(names):
@@ -225,7 +234,7 @@ def _may_be_example(cells: list[str], source: str) -> bool:
 
 
 def _one_spelling(label: str) -> str:
-    """1, 1.0 and 1,0 are one class."""
+    """Spell a label that is a number in one way, so that 1, 1.0 and 1,0 are one class."""
     try:
         number = float(label.replace(",0", ".0"))
     except ValueError:
@@ -241,15 +250,14 @@ def _find_columns(header: list[str]) -> list[int]:
 
 
 class TaskSplits(NamedTuple):
-    """A task's training and dev data, with the name that the training data was given by."""
+    """A task's training and dev data."""
 
-    source: str
     train: Task
     dev: Task
 
     @classmethod
     def read(cls, train: str, dev: str, encoding: str | None) -> "TaskSplits":
-        return cls(train, load_task(train, encoding=encoding), load_task(dev, encoding=encoding))
+        return cls(load_task(train, encoding=encoding), load_task(dev, encoding=encoding))
 
 
 def mnli_files(glue: Path) -> tuple[str, str]:

@@ -48,7 +48,10 @@ _STRONG = {"L": "ltr", "R": "rtl", "AL": "rtl"}
 
 @dataclass(frozen=True)
 class Arc:
-    """governor: ROOT for the mark on a root. directed: it has an arrow."""
+    """One arc of a drawn tree.
+
+    governor: ROOT for the mark on a root. directed: it has an arrow.
+    """
 
     governor: int
     dependent: int
@@ -114,7 +117,7 @@ def legend_of(
 
 
 def direction_of(words: Sequence[str], lang: str | None = None) -> str:
-    """The language decides, or else the first strong letter.
+    """Whether a sentence runs `ltr` or `rtl`, by its language or its first strong letter.
 
     A language does not decide for words that are plainly in another script: Arabic may be
     romanised, and a blank English pipeline reads anything.
@@ -142,7 +145,10 @@ def _first_strong(word: str) -> str | None:
 
 
 def displacy_arcs(arcs: Sequence[Arc]) -> list[dict[str, int | str]]:
-    """displaCy leaves labels unescaped, and stacks two arcs only if their labels differ."""
+    """Give arcs in the form of displaCy's manual mode.
+
+    displaCy leaves labels unescaped, and stacks two arcs only if their labels differ.
+    """
     drawn: list[dict[str, int | str]] = []
     seen = set()
     for arc in arcs:

@@ -39,7 +39,10 @@ _STYLE: Any = {
 
 @dataclass(frozen=True)
 class Chart:
-    """name: for its files."""
+    """A figure with its title and caption, which is drawn when a form of it is asked for.
+
+    name: for its files.
+    """
 
     name: str
     title: str

@@ -17,7 +17,10 @@ _LINE, _LEAST_WIDTH, _LETTER_WIDTH = 17, 420, 7
 
 @dataclass(frozen=True)
 class Drawing:
-    """One sentence. beside: another picture of it, which only HTML shows."""
+    """One sentence's tree as SVG.
+
+    beside: another picture of the sentence, which only HTML shows.
+    """
 
     svg: Markup
     width: int
@@ -42,7 +45,10 @@ class Drawing:
 
 @dataclass(frozen=True)
 class Drawings:
-    """trees: by the number of their sentence. legend: what each style of arc means."""
+    """Some sentences' trees under one caption.
+
+    trees: by the number of their sentence. legend: what each style of arc means.
+    """
 
     trees: dict[int, Drawing]
     caption: str

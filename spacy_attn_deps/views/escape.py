@@ -25,7 +25,10 @@ def for_markup(text: str) -> str:
 
 
 def for_csv(text: str) -> str:
-    """Spreadsheets run a cell that starts like a formula, and some start a cell after a `;`."""
+    """Keep a spreadsheet from running a cell's text as a formula.
+
+    Spreadsheets run a cell that starts like a formula, and some start a cell after a `;`.
+    """
     return re.sub(r'(^|;)(?=[\s"]*[=+@-])', r"\1'", printable(text))
 
 

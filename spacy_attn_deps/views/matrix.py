@@ -17,7 +17,10 @@ _LONGEST_WITH_CELLS = 60  # beyond it the shades are one image, and have no tool
 
 
 def draw_matrix(words: Sequence[str], matrix: np.ndarray, governors: Sequence[int]) -> str:
-    """matrix: [dependent, governor]. The cells of the tree's arcs are outlined."""
+    """Draw a sentence's attention as SVG.
+
+    matrix: [dependent, governor]. The cells of the tree's arcs are outlined.
+    """
     shortened = [w if len(w) <= _LONGEST_LABEL else w[: _LONGEST_LABEL - 1] + "…" for w in words]
     edge = 34 + 8 * max(len(printable(word)) for word in shortened)
     size, middle = edge + _CELL * len(words) + 4, edge + _CELL * len(words) / 2

@@ -16,11 +16,15 @@ _FIRST_CODE = 94  # past the characters that JSON in a page must escape
 
 
 class WordsData(TypedDict):
+    """A sentence's words and their writing direction, for a script."""
+
     words: list[str]
     direction: str
 
 
 class TreeData(TypedDict):
+    """A labelled tree, for a script."""
+
     governors: list[int]
     relations: list[str]
 
@@ -53,5 +57,5 @@ def tree_data(governors: np.ndarray, relations: Sequence[str]) -> TreeData:
 
 
 def links_data(links: np.ndarray) -> str:
-    """(heads, words) links as one character each."""
+    """Pack (heads, words) links into a string, with one character for each."""
     return "".join(map(chr, (links.astype(int).ravel() + _FIRST_CODE).tolist()))

@@ -17,7 +17,7 @@ from .escape import for_csv, for_latex
 
 @dataclass(frozen=True)
 class Number:
-    """A figure as it is shown. It is safe in every form, unlike text."""
+    """A number as a table shows it. Unlike text, it needs no escaping."""
 
     text: str
     strong: bool = False
@@ -35,12 +35,12 @@ def percent(value: float | None, *, signed: bool = False, strong: bool = False) 
 
 
 def interval(bounds: Sequence[float], arcs: int, *, signed: bool = False) -> Number:
-    """A bootstrap over a few arcs is far too sure of itself."""
+    """An interval for a cell, unless the arcs are too few for a bootstrap."""
     return Number(interval_text(bounds, signed=signed) if arcs >= FREQUENT else TOO_FEW)
 
 
 def interval_remark(bounds: Sequence[float], arcs: int, *, signed: bool = False) -> str:
-    """As `interval`, for a sentence."""
+    """An interval for a sentence, unless the arcs are too few for a bootstrap."""
     if arcs < FREQUENT:
         return f"{TOO_FEW.lower()} for an interval"
     return f"95% interval {interval_text(bounds, signed=signed)}"
@@ -52,7 +52,10 @@ def p_value(value: float) -> Number:
 
 @dataclass(frozen=True)
 class Table:
-    """name: for its files."""
+    """A table with its title and caption.
+
+    name: for its files.
+    """
 
     name: str
     title: str

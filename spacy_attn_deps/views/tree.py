@@ -24,7 +24,7 @@ _WIDE, _NARROW = re.compile("[A-Zmw@%&#<>=+~^\u2e00-\U0010ffff]"), re.compile("[
 
 
 def text_width(text: str, size: int) -> int:
-    """At least the width in a common sans-serif font, since the reader's is unknown."""
+    """Estimate a text's width from above, since the reader's font is unknown."""
     shown = printable(text)
     hundredths = 64 * len(shown) + 38 * len(_WIDE.findall(shown)) - 22 * len(_NARROW.findall(shown))
     return math.ceil(size * hundredths / 100)
@@ -32,7 +32,10 @@ def text_width(text: str, size: int) -> int:
 
 @dataclass
 class _Placed:
-    """level: its height. inset: how far from the governor's middle it leaves."""
+    """An arc with its place in the drawing.
+
+    level: its height. inset: how far from the governor's middle it leaves.
+    """
 
     arc: Arc
     level: int = 0
@@ -44,7 +47,10 @@ class _Placed:
 
     @property
     def label_gap(self) -> int:
-        """The one beside the dependent. Gap n lies between words n and n + 1."""
+        """The gap beside the dependent, where the label stands.
+
+        Gap n lies between words n and n + 1.
+        """
         return self.arc.dependent - (self.way > 0)
 
 
@@ -94,7 +100,7 @@ def _positions(widths: list[int], sides: Sequence[Sequence[_Placed]]) -> tuple[l
 
 
 class TreeRenderer(DependencyRenderer):
-    """displaCy's classes, with words spaced by length and arcs that meet them."""
+    """Draws a tree in displaCy's classes, with words spaced by their length."""
 
     def draw(
         self,

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from spacy_attn_deps.causal import effects
-from spacy_attn_deps.causal.controls import draw_rivals
+from spacy_attn_deps.causal.controls import draw_controls
 from spacy_attn_deps.causal.effects import associate, judge_changes, judge_heads
 from spacy_attn_deps.core.heads import Grid, Head
 
@@ -34,8 +34,8 @@ def model_of(generator):
 
 
 def changes_of(whole, losses, chosen, groups, seed, *, overlapping=True):
-    rivals = draw_rivals(chosen, GRID, 19, seed)
-    sets = [chosen, *rivals.controls, *rivals.overlapping * overlapping]
+    control_sets = draw_controls(chosen, GRID, 19, seed)
+    sets = [chosen, *control_sets.controls, *control_sets.overlapping * overlapping]
     changed = np.array([whole - losses[list(map(GRID.position, heads))].sum(0) for heads in sets])
     return judge_changes(whole, changed, 19, groups, seed)
 
@@ -65,7 +65,7 @@ def rate_for_each_head(runs=RUNS):
 
 
 def rate_of_association(slope, runs=RUNS):
-    """Syntax and loss both depend on the layer, and within it on each other by `slope`."""
+    """SyntacticScores and loss both depend on the layer, and within it on each other by `slope`."""
     shown = 0
     for seed in range(runs):
         generator = np.random.default_rng(seed)
@@ -125,14 +125,14 @@ def test_an_association_needs_heads_that_could_show_one():
 
 def test_controls_are_as_many_other_heads_of_the_same_layers():
     heads = (Head(1, 0), Head(1, 5), Head(4, 2))
-    controls = draw_rivals(heads, GRID, 19, 0).controls
+    controls = draw_controls(heads, GRID, 19, 0).controls
     assert len(set(controls)) == 19 and not any(set(control) & set(heads) for control in controls)
     assert {tuple(head.layer for head in control) for control in controls} == {(1, 1, 4)}
 
 
 def test_controls_come_from_the_nearest_layers_once_their_own_run_out():
-    layers = [head.layer for (head,) in draw_rivals((Head(3, 3),), GRID, 19, 0).controls]
+    layers = [head.layer for (head,) in draw_controls((Head(3, 3),), GRID, 19, 0).controls]
     assert layers.count(3) == 11 and len(layers) == 19 and set(layers) == {2, 3, 4}
-    whole_layer = draw_rivals(GRID.expand(["0-*"]), GRID, 19, 0).controls
+    whole_layer = draw_controls(GRID.expand(["0-*"]), GRID, 19, 0).controls
     assert len(whole_layer) == 19 and {h.layer for heads in whole_layer for h in heads} == {1, 2}
-    assert not draw_rivals(GRID.expand(["0-*", "1-*", "2-*", "3-*"]), GRID, 19, 0).controls
+    assert not draw_controls(GRID.expand(["0-*", "1-*", "2-*", "3-*"]), GRID, 19, 0).controls

@@ -41,7 +41,7 @@ def score_distances(gold: Gold, dev: Gold | None = None) -> dict[str, DistanceBa
 
 
 def distance_hits(gold: Gold, arcs: np.ndarray) -> np.ndarray:
-    """Those of the arcs that lie at their commonest distance."""
+    """For each of these arcs, whether it spans their commonest distance."""
     distances = np.abs(gold.offsets[arcs])
     return distances == _commonest(distances)
 
@@ -61,7 +61,7 @@ def _score_guess(
 
 
 def _candidates(values: np.ndarray) -> np.ndarray:
-    """Nearest first, then rightward first: the order in which ties break."""
+    """The values to guess from, in the order in which ties break: nearest, then rightward."""
     return np.array(sorted({1, *values.tolist()}, key=lambda value: (abs(value), -value)))
 
 

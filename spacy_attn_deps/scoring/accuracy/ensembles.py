@@ -24,9 +24,10 @@ Path = list[list[Member]]
 
 
 @dataclass(frozen=True)
-class Ensembled:
-    """members: chosen on the whole sample. folds: the members that scored each fold.
+class HeldoutEnsemble:
+    """An ensemble's members, and the held-out trees that they give.
 
+    members: chosen on the whole sample. folds: the members that scored each fold.
     trees: (words, sizes) held-out governors, with 1 to all members. sampled: sentences chosen on.
     """
 
@@ -36,15 +37,15 @@ class Ensembled:
     sampled: int
 
 
-class KeptFeatures:
-    """Every head's features, in a nameless temporary file."""
+class SpooledFeatures:
+    """Every head's features for some sentences, kept in a temporary file."""
 
     def __init__(self, sentences: Sequence[Sentence], grid: Grid) -> None:
         self.sentences, self.grid = sentences, grid
         self._spool = Spool[int]()
 
     def keep(self, stream: Stream) -> Stream:
-        """Pass the stream on."""
+        """Store each sentence's features as the stream passes."""
         for index, pooled in stream:
             attention = pooled[HELDOUT.pooling]
             if attention.weights.min() < 0:
@@ -81,11 +82,11 @@ def draw_sample(sentences: Sequence[Sentence], grid: Grid) -> list[int]:
     return sorted(drawn[: max((weights <= _SAMPLE_WEIGHTS).sum(), 1)].tolist())
 
 
-def choose_members(kept: KeptFeatures, size: int) -> list[Member]:
+def choose_members(kept: SpooledFeatures, size: int) -> list[Member]:
     return _path(kept.sample(draw_sample(kept.sentences, kept.grid)), size, kept.grid)[-1]
 
 
-def hold_out(scored: KeptFeatures, dev: KeptFeatures | None, size: int) -> Ensembled:
+def hold_out(scored: SpooledFeatures, dev: SpooledFeatures | None, size: int) -> HeldoutEnsemble:
     """Choose on `dev`, or else for each fold on the other folds, and decode all of `scored`."""
     source = dev or scored
     drawn = draw_sample(source.sentences, source.grid)
@@ -93,11 +94,14 @@ def hold_out(scored: KeptFeatures, dev: KeptFeatures | None, size: int) -> Ensem
     whole = _path(sample, size, source.grid)
     paths = [whole if dev else _path(sample, size, source.grid, fold) for fold in range(FOLDS)]
     trees = np.concatenate(list(_decode(scored, paths)))
-    return Ensembled(whole[-1], [path[-1] for path in paths], trees, len(drawn))
+    return HeldoutEnsemble(whole[-1], [path[-1] for path in paths], trees, len(drawn))
 
 
 def _path(sample: Sample, size: int, grid: Grid, without_fold: int | None = None) -> Path:
-    """Weights are rounded, so that a stored ensemble is exactly the one that was scored."""
+    """The members of the ensemble at each size up to `size`.
+
+    Weights are rounded, so that a stored ensemble is exactly the one that was scored.
+    """
     return [
         [
             Member(grid.head(c % grid.size), ATTENDERS[c // grid.size], round(float(weight), 4))
@@ -107,7 +111,7 @@ def _path(sample: Sample, size: int, grid: Grid, without_fold: int | None = None
     ]
 
 
-def _decode(kept: KeptFeatures, paths: Sequence[Path]) -> Iterator[np.ndarray]:
+def _decode(kept: SpooledFeatures, paths: Sequence[Path]) -> Iterator[np.ndarray]:
     for index in range(len(kept.sentences)):
         (units, features), path = kept.read(index), paths[index % FOLDS]
         own = features[[kept.grid.position(member.head) for member in path[-1]]].astype(np.float32)

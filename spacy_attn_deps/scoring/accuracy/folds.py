@@ -28,14 +28,17 @@ def most_chosen(choices: np.ndarray) -> int:
 
 
 @dataclass(frozen=True)
-class Choices:
-    """For each fold, a candidate: `attender * heads + head`. The earlier one wins a tie."""
+class HeadChoices:
+    """The head that each fold chose: for whole trees, and for each relation.
+
+    Each is a candidate, numbered `attender * heads + head`. The earlier one wins a tie.
+    """
 
     mst: np.ndarray
     max: dict[str, np.ndarray]
 
 
-def choose_heads(scored: Hits, dev: Hits | None = None) -> Choices:
+def choose_heads(scored: Hits, dev: Hits | None = None) -> HeadChoices:
     """Choose the MST head by UUAS, and each relation's MAX head by accuracy.
 
     A relation with no arc to choose on gets the MST head.
@@ -53,4 +56,4 @@ def choose_heads(scored: Hits, dev: Hits | None = None) -> Choices:
         head = counts.argmax(1)
         attender = directed.reshape(FOLDS, 2, heads)[np.arange(FOLDS), :, head].argmax(1)
         by_relation[relation] = np.where(counts.any(1), attender * heads + head, fallback)
-    return Choices(mst, by_relation)
+    return HeadChoices(mst, by_relation)

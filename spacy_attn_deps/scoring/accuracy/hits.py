@@ -26,7 +26,7 @@ def mark_hits(links: np.ndarray, gold: np.ndarray) -> np.ndarray:
 
 @kernel
 def _fill_marks(links: np.ndarray, gold: np.ndarray, marks: np.ndarray) -> None:
-    """`match_arcs`, packed into (heads, words) marks while other threads run."""
+    """Mark the links that match gold arcs, in (heads, words) marks, without the GIL."""
     for decoding in range(len(links)):
         for head in range(len(marks)):
             found = links[decoding, head]
@@ -38,7 +38,10 @@ def _fill_marks(links: np.ndarray, gold: np.ndarray, marks: np.ndarray) -> None:
 
 @dataclass(frozen=True)
 class Hits:
-    """marks: (words, heads), for the words of `gold` and the heads of `grid`."""
+    """Which gold arcs each head finds under one protocol.
+
+    marks: (words, heads), for the words of `gold` and the heads of `grid`.
+    """
 
     protocol: Protocol
     gold: Gold
@@ -50,34 +53,37 @@ class Hits:
             raise ValueError("Hits need one row for each word and one column for each head.")
 
     def found(self, words: np.ndarray, decoding: str, way: int = EITHER) -> np.ndarray:
-        """(len(words), heads)."""
+        """Whether each head finds each of these words' arcs, as (words, heads)."""
         return (self.marks[words] & self._mask(decoding, way)) != 0
 
     def counts(self, words: np.ndarray, decoding: str) -> np.ndarray:
-        """(heads,): how many of the words' arcs each finds, in either direction."""
+        """How many of these words' arcs each head finds in either direction, as (heads,)."""
         return self.found(words, decoding).sum(0)
 
     def found_by(
         self, words: np.ndarray, heads: np.ndarray, decoding: str, way: int = EITHER
     ) -> np.ndarray:
-        """(len(words),): as `found`, with one head for each word."""
+        """Whether each word's arc is found by the one head that is given for it."""
         return (self.marks[words, heads] & self._mask(decoding, way)) != 0
 
     def trees_found(self, words: np.ndarray, way: int = EITHER) -> np.ndarray:
-        """(len(words), candidates): all heads with the first attender, then with the next."""
+        """Whether each candidate's tree has each word's arc, as (words, candidates).
+
+        The candidates are all heads with the first attender, and then with the next.
+        """
         return np.hstack([self.found(words, a, way) for a in self.protocol.attenders])
 
     def trees_found_by(
         self, words: np.ndarray, candidates: np.ndarray, way: int = EITHER
     ) -> np.ndarray:
-        """(len(words),): as `trees_found`, with one candidate for each word."""
+        """Whether each word's arc is in the tree of the one candidate given for it."""
         attender, heads = np.divmod(candidates, self.grid.size)
         masks = np.array([self._mask(a, way) for a in self.protocol.attenders])
         return (self.marks[words, heads] & masks[attender]) != 0
 
     @cached_property
     def trees_per_sentence(self) -> np.ndarray:
-        """(sentences, candidates) counts of arcs."""
+        """How many arcs each candidate's trees find, as (sentences, candidates)."""
         return self.gold.per_sentence(self.gold.arcs, self.trees_found(self.gold.arcs))
 
     def _mask(self, decoding: str, way: int) -> int:

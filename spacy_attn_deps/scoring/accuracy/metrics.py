@@ -25,19 +25,21 @@ from ..results import (
     Trees,
 )
 from .baselines import share
-from .ensembles import Ensembled
-from .folds import Choices, fold_of, most_chosen
+from .ensembles import HeldoutEnsemble
+from .folds import HeadChoices, fold_of, most_chosen
 from .hits import REVERSED, SAME, Hits
 
 
 class CandidateKeys(TypedDict):
+    """The keys that name a head and its attender in a JSON file."""
+
     layer: int
     head: int
     attender: Attender
 
 
 def score_best(hits: Hits) -> BestScores:
-    """Every figure is that of the best head on the scored data."""
+    """Score the heads that are best on the scored data itself."""
     gold, grid = hits.gold, hits.grid
 
     def best_head(found: np.ndarray) -> BestHead:
@@ -61,8 +63,8 @@ def score_best(hits: Hits) -> BestScores:
     )
 
 
-def score_heldout(hits: Hits, choices: Choices, *, seed: int = 0) -> HeldoutScores:
-    """Each sentence is scored with heads that were chosen without it."""
+def score_heldout(hits: Hits, choices: HeadChoices, *, seed: int = 0) -> HeldoutScores:
+    """Score each sentence with heads that were chosen without it."""
     gold, grid, attenders = hits.gold, hits.grid, hits.protocol.attenders
     fold = fold_of(gold.sentence)
     words, chosen = np.arange(len(fold)), choices.mst[fold]
@@ -91,7 +93,7 @@ def score_heldout(hits: Hits, choices: Choices, *, seed: int = 0) -> HeldoutScor
     )
 
 
-def score_ensemble(hits: Hits, ensembled: Ensembled, *, seed: int = 0) -> EnsembleScores:
+def score_ensemble(hits: Hits, ensembled: HeldoutEnsemble, *, seed: int = 0) -> EnsembleScores:
     gold = hits.gold
     same, opposite = gold.match(ensembled.trees)
     frequent = {r: arcs for r, arcs in gold.by_relation.items() if len(arcs) >= FREQUENT}
@@ -119,7 +121,11 @@ def score_ensemble(hits: Hits, ensembled: Ensembled, *, seed: int = 0) -> Ensemb
 
 
 def score_trees(gold: Gold, found: np.ndarray, attached: np.ndarray, seed: int) -> Trees:
-    """found, attached: (words,), whether the word's arc is there in any way, and in the right."""
+    """Score trees against gold: in all, by relation and by arc length.
+
+    found: (words,), whether each word's arc is there in either direction. attached: whether it
+    points the right way.
+    """
     totals = gold.per_sentence(gold.arcs)
     return Trees(
         uuas=float(found[gold.arcs].mean()),

@@ -1,4 +1,4 @@
-"""One source of attention over the scored data and any dev data."""
+"""Tallies one source of attention on the scored data and on any dev data."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from ...corpus.sentence import Sentence
 from ...progress import Advance
 from ..plan import Plan
 from ..protocols import PROTOCOLS, Protocol, Stream, with_heldout
-from .ensembles import KeptFeatures, check_size, hold_out
+from .ensembles import SpooledFeatures, check_size, hold_out
 from .tally import Tally, tally_stream
 
 
@@ -34,14 +34,17 @@ def run_passes(
     advance: Advance | None = None,
     threads: int = 1,
 ) -> Passes:
-    """sources: the scored sentences, and perhaps the dev ones. streams: their attention."""
+    """Tally every head on each part of the data, and choose any ensemble.
+
+    sources: the scored sentences, and perhaps the dev ones. streams: their attention.
+    """
     if plan.ensemble is not None:
         check_size(plan.ensemble, grid)
     tallies, kept = [], []
     for number, sentences in enumerate(sources):
         stream = _leftward(streams[number]) if plan.leftward else streams[number]
         if plan.ensemble:
-            kept.append(KeptFeatures(sentences, grid))
+            kept.append(SpooledFeatures(sentences, grid))
             stream = kept[-1].keep(stream)
         keep = keep_links and not number
         tallies.append(

@@ -1,4 +1,4 @@
-"""Every head against gold trees, in one streaming pass."""
+"""Marks every head's links against the gold trees, in one streaming pass."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +13,7 @@ from ...corpus.sentence import Sentence
 from ...models.request import Pooled, Request, passages_of
 from ...progress import Advance
 from ..protocols import PROTOCOLS, Protocol, Stream
-from .ensembles import Ensembled
+from .ensembles import HeldoutEnsemble
 from .hits import mark_hits
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Tally:
     marks: dict[Protocol, np.ndarray]
     links: dict[Protocol, np.ndarray]
     unknown: int = 0
-    ensemble: Ensembled | None = None
+    ensemble: HeldoutEnsemble | None = None
 
 
 def read_all_heads(
@@ -45,7 +45,10 @@ def read_all_heads(
     chunk: int,
     precision: str = "float32",
 ) -> Stream:
-    """`chunk` sentences at a time are sorted by length and batched."""
+    """Stream every head's attention, pooled as the protocols ask.
+
+    `chunk` sentences at a time are sorted by length and batched.
+    """
     poolings = tuple(dict.fromkeys(protocol.pooling for protocol in protocols))
     request = Request(encoder.grid.all(), poolings, precision=precision)
     for start in range(0, len(sentences), chunk):
@@ -63,7 +66,10 @@ def tally_stream(
     advance: Advance | None = None,
     threads: int = 1,
 ) -> Tally:
-    """stream: each sentence's position and attention, in any order. threads: to decode on."""
+    """Decode each sentence's attention, and mark the links that are gold arcs.
+
+    stream: each sentence's position and attention, in any order. threads: to decode on.
+    """
     borders = np.cumsum([0, *map(len, sentences)])
     words, smallest = borders[-1], np.min_scalar_type(-max(map(len, sentences)))
     marks = {protocol: spooled_zeros((words, grid.size), np.uint8) for protocol in protocols}
@@ -97,7 +103,7 @@ def tally_stream(
 
 
 def _groups(stream: Stream, cells: int) -> Iterator[list[tuple[int, Pooled]]]:
-    """Each ends with the sentence that brings it to so many weights."""
+    """Cut a stream into groups of sentences that each hold about so many weights."""
     group, held = [], 0
     for index, pooled in stream:
         group.append((index, pooled))

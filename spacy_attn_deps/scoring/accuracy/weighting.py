@@ -24,7 +24,7 @@ _PAIRS_AT_ONCE, _PAIRS_A_BLOCK = 600_000, 20_000
 
 
 @dataclass(frozen=True)
-class Pairs:
+class WordPairs:
     """All pairs of words of some sentences, in runs that share their first word.
 
     features: (heads, pairs), from the first word to the second. A word's pair with itself stands
@@ -46,8 +46,11 @@ class Pairs:
         trees: Sequence[np.ndarray],
         numbers: Sequence[int],
         dtype: type[np.floating],
-    ) -> "Pairs":
-        """features: (heads, words, words) for each tree. numbers: of the trees' sentences."""
+    ) -> "WordPairs":
+        """Lay out all pairs of words of these trees.
+
+        features: (heads, words, words) for each tree. numbers: of the trees' sentences.
+        """
         sizes = np.array([len(tree) for tree in trees])
         starts, table, reverse, gold = np.cumsum([0, *sizes**2]), None, [], []
         for start, tree, matrices in zip(starts[:-1], trees, features, strict=True):
@@ -68,7 +71,10 @@ class Pairs:
         return np.cumsum(self.lengths) - self.lengths
 
     def columns(self, candidates: Sequence[int]) -> np.ndarray:
-        """(candidates, pairs), by dependent. A candidate is `attender * heads + head`."""
+        """These candidates' features as (candidates, pairs), by dependent.
+
+        A candidate is `attender * heads + head`.
+        """
         columns = np.empty((len(candidates), len(self.reverse)), np.float32)
         for column, candidate in zip(columns, candidates, strict=True):
             is_reversed, head = divmod(candidate, len(self.features))
@@ -84,27 +90,30 @@ class Pairs:
 class Sample:
     """The sentences that members are chosen on."""
 
-    blocks: list[Pairs]
+    blocks: list[WordPairs]
 
     @classmethod
     def of(
         cls, features: Iterator[np.ndarray], trees: Sequence[np.ndarray], numbers: Sequence[int]
     ) -> "Sample":
-        """As `Pairs.of`. Features come in half precision, so small blocks lose nothing in it."""
+        """Lay out these trees' pairs of words in blocks, with `WordPairs.of`.
+
+        Features come in half precision, so small blocks lose nothing in it.
+        """
         ends = np.cumsum([len(tree) ** 2 for tree in trees])
         if ends[-1] <= _PAIRS_AT_ONCE:
-            return cls([Pairs.of(features, trees, numbers, np.float32)])
+            return cls([WordPairs.of(features, trees, numbers, np.float32)])
         _, firsts = np.unique(ends // _PAIRS_A_BLOCK, return_index=True)
         return cls(
             [
-                Pairs.of(islice(features, b - a), trees[a:b], numbers[a:b], np.float16)
+                WordPairs.of(islice(features, b - a), trees[a:b], numbers[a:b], np.float16)
                 for a, b in pairwise([*firsts.tolist(), len(trees)])
             ]
         )
 
     @cached_property
     def spread(self) -> np.ndarray:
-        """(candidates,) standard deviations."""
+        """The standard deviation of each candidate's feature."""
         rows = (
             np.concatenate([block.features[head] for block in self.blocks], dtype=np.float32)
             for head in range(len(self.blocks[0].features))
@@ -115,7 +124,7 @@ class Sample:
 def grow(
     sample: Sample, size: int, *, without_fold: int | None = None
 ) -> list[tuple[list[int], np.ndarray]]:
-    """The candidates and weights of each size up to `size`."""
+    """Add members greedily, and give the candidates and weights at each size up to `size`."""
     fit, path = _Fit(sample, without_fold), []
     for _ in range(size):
         fit.add(fit.best_addition())
@@ -123,10 +132,10 @@ def grow(
     return path
 
 
-class _Share:
+class _BlockTerms:
     """One block's terms of the likelihood. chances: (pairs,), under the fit's weights."""
 
-    def __init__(self, pairs: Pairs, without_fold: int | None, *, keeps_columns: bool) -> None:
+    def __init__(self, pairs: WordPairs, without_fold: int | None, *, keeps_columns: bool) -> None:
         self.pairs, self.used = pairs, pairs.gold >= 0
         if without_fold is not None:
             self.used &= fold_of(pairs.sentence) != without_fold
@@ -151,7 +160,7 @@ class _Share:
         return loss, chances
 
     def gradient_of_all(self) -> np.ndarray:
-        """(candidates,)."""
+        """The likelihood's gradient for every candidate, whether a member or not."""
         pairs, residual = self.pairs, self._residual()
         both_ways = np.stack([residual, residual.take(pairs.reverse)], 1)
         return (np.asarray(pairs.features, np.float32) @ both_ways).T.ravel()
@@ -183,19 +192,19 @@ class _Fit:
 
     def __init__(self, sample: Sample, without_fold: int | None) -> None:
         self.spread, is_whole = sample.spread, len(sample.blocks) == 1
-        self.shares = [_Share(b, without_fold, keeps_columns=is_whole) for b in sample.blocks]
-        self.words = sum(len(share.gold) for share in self.shares)
+        self.terms = [_BlockTerms(b, without_fold, keeps_columns=is_whole) for b in sample.blocks]
+        self.words = sum(len(block.gold) for block in self.terms)
         self.members: list[int] = []
         self.weights, self.loss = np.empty(0), np.inf
         self._take_if_better(self.weights)
 
     def best_addition(self) -> int:
-        """Of those with the steepest gradient, the one that adds most beyond the members."""
-        gradient, known = _total(s.gradient_of_all() for s in self.shares), len(self.members)
+        """The candidate to add: of the steepest, the one that adds most to the members."""
+        gradient, known = _total(s.gradient_of_all() for s in self.terms), len(self.members)
         steepness = np.abs(gradient) / self.spread
         steepness[self.members] = -1
         listed = np.argsort(-steepness, kind="stable")[: min(_SHORTLIST, len(gradient) - known)]
-        curvature = _with_ridge(_total(s.curvature_with(listed.tolist()) for s in self.shares))
+        curvature = _with_ridge(_total(s.curvature_with(listed.tolist()) for s in self.terms))
         shared = curvature[:known, known:]
         explained = (shared * np.linalg.solve(curvature[:known, :known], shared)).sum(0)
         gains = gradient[listed] ** 2 / (curvature.diagonal()[known:] - explained)
@@ -204,10 +213,10 @@ class _Fit:
     def add(self, candidate: int) -> None:
         self.members.append(candidate)
         self.weights = np.append(self.weights, 0)
-        for share in self.shares:
-            share.add(candidate)
+        for block in self.terms:
+            block.add(candidate)
         for _ in range(_NEWTON_STEPS):
-            gradients, curvatures = zip(*(s.derivatives() for s in self.shares), strict=True)
+            gradients, curvatures = zip(*(s.derivatives() for s in self.terms), strict=True)
             gradient = _total(gradients) - _RIDGE * self.weights
             step = np.linalg.solve(_with_ridge(_total(curvatures)), gradient)
             if gradient @ step < _CONVERGED * self.words:
@@ -217,18 +226,18 @@ class _Fit:
                     break
 
     def _take_if_better(self, weights: np.ndarray) -> bool:
-        losses, chances = zip(*(share.evaluate(weights) for share in self.shares), strict=True)
+        losses, chances = zip(*(block.evaluate(weights) for block in self.terms), strict=True)
         loss = sum(losses) + _RIDGE / 2 * weights @ weights
         if not loss < self.loss:
             return False
         self.loss, self.weights = loss, weights
-        for share, found in zip(self.shares, chances, strict=True):
-            share.chances = found
+        for block, found in zip(self.terms, chances, strict=True):
+            block.chances = found
         return True
 
 
 def _total(terms: Iterable[np.ndarray]) -> np.ndarray:
-    """Summed in double precision, and given in the terms' own."""
+    """Sum in double precision, and give the result in the terms' own."""
     stack = np.stack(list(terms))
     return stack.sum(0, dtype=float).astype(stack.dtype)
 

@@ -21,6 +21,8 @@ _MOST_NAMED = 4
 
 
 class _Scores(NamedTuple):
+    """Two runs' scores on one measure, which `where` names in a sentence."""
+
     where: str
     before: float
     after: float
@@ -28,7 +30,10 @@ class _Scores(NamedTuple):
 
 
 def comparison_findings(comparison: Comparison, study: Study) -> Iterator[str]:
-    """Each names both runs. Each figure stands in a table of the report, under the same name."""
+    """Say in sentences what a comparison found.
+
+    Each names both runs, and each number stands in a table of the report under the same name.
+    """
     yield _verdict(comparison, study)
     yield _relations(comparison)
     if row := comparison.results["ensemble"]:
@@ -108,7 +113,10 @@ def _tested(comparison: Comparison) -> Iterator[_Scores]:
 
 
 def _largest(changes: Sequence[tuple[str, Difference]]) -> str:
-    """changes: each one's name, with the start of its bracket."""
+    """List the largest significant changes, for a sentence.
+
+    changes: each one's name, with the start of its bracket.
+    """
     shown = [change for change in changes if change[1]["outcome"] == "shown"]
     shown.sort(key=lambda change: -abs(change[1]["difference"]))
     return listing(

@@ -20,24 +20,34 @@ TREES = "UUAS (MST)"
 _TEST_COLUMNS = ("95% low", "95% high", "p (Holm)", "Outcome")
 
 
-class Measure(NamedTuple):
-    """row: each run with its own head. heads: each of those heads in both runs."""
+class MeasureResult(NamedTuple):
+    """What a comparison found on one measure.
+
+    row: each run with its own head. heads: each of those heads in both runs.
+    """
 
     name: str
     row: Difference
     heads: list[SameHead]
 
 
-def measures_of(comparison: Comparison, relations: Sequence[str] | None = None) -> list[Measure]:
-    """Whole trees, and then the relations. Without a choice of those, the arc lengths too."""
+def measures_of(
+    comparison: Comparison, relations: Sequence[str] | None = None
+) -> list[MeasureResult]:
+    """The results for whole trees and for each relation.
+
+    Unless some relations are named, the arc lengths follow.
+    """
     results = comparison.results
     if not (same := results["same_head"]):
         return []
-    measures = [Measure(TREES, results["uuas"], same["uuas"])]
+    measures = [MeasureResult(TREES, results["uuas"], same["uuas"])]
     for relation in relations or results["relations"]:
-        measures += [Measure(relation, results["relations"][relation], same["relations"][relation])]
+        measures += [
+            MeasureResult(relation, results["relations"][relation], same["relations"][relation])
+        ]
     for length, row in ({} if relations else results["by_length"]).items():
-        measures += [Measure(f"length {length}", row, same["by_length"][length])]
+        measures += [MeasureResult(f"length {length}", row, same["by_length"][length])]
     return measures
 
 
@@ -55,13 +65,13 @@ def same_head_answers(comparison: Comparison) -> list[Answer]:
 
 
 def trees_that_changed(heads: Sequence[HeadChange]) -> list[HeadChange]:
-    """The largest change first."""
+    """The heads whose trees changed significantly, with the largest change first."""
     changed = [head for head in heads if head["outcome"] == "shown"]
     return sorted(changed, key=lambda head: -abs(head["difference"]))
 
 
 def changed_by_layer(heads: Sequence[HeadChange]) -> Counter[int]:
-    """A head counts once, whichever attender shows its change."""
+    """Count the changed heads of each layer, each once whichever attender shows it."""
     changed = {(head["layer"], head["head"]) for head in trees_that_changed(heads)}
     return Counter(layer for layer, _ in changed)
 

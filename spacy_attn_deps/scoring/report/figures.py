@@ -21,7 +21,10 @@ _MST_RELATIONS = ("nsubj", "obj", "advmod", "amod")
 
 
 class _Look(NamedTuple):
-    """A random twin has its model's colour and marker, but is hollow, dotted and hatched."""
+    """How one system is drawn.
+
+    A random twin has its model's colour and marker, but is hollow, dotted and hatched.
+    """
 
     colour: str
     fill: str

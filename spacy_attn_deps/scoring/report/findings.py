@@ -18,7 +18,10 @@ _LEADS_NAMED = 3
 
 
 def findings(study: Study) -> Iterator[str]:
-    """Each names its model. Each figure stands in a table of the report, under the same name."""
+    """Say in sentences what a study found.
+
+    Each names its model, and each number stands in a table of the report under the same name.
+    """
     best = study.best[0]
     for comparison in study.comparisons:
         yield from comparison_findings(comparison, study)
@@ -33,7 +36,10 @@ def findings(study: Study) -> Iterator[str]:
 
 
 def headline(study: Study) -> str:
-    """One head understates a causal model, so its ensemble comes first."""
+    """The main finding: how well the best run's trees do.
+
+    One head understates a causal model, so its ensemble comes first.
+    """
     label, run = study.best
     single, together = _single_head(study), _ensemble(label, run)
     if not run.is_causal:

@@ -9,7 +9,7 @@ from ...corpus.languages import language_of_file
 from ...views.scripted import PageData, links_data, shared_data, tree_data, words_data
 from ...wording import printable
 from ..protocols import Protocol
-from ..record import Record, Shown
+from ..record import ExampleSentence, Record
 from ..significance.study import full_name, numbered
 
 _FOR_A_RELATION = 3
@@ -18,7 +18,10 @@ _LINKS_A_PAGE = 3_000_000  # a byte each
 
 
 def heatmap_data(runs: dict[str, Record], models: list[str]) -> PageData:
-    """runs: by their entry in the menu. models: each one's short name."""
+    """All that the page's script needs to draw the heat map and its trees.
+
+    runs: by their entry in the menu. models: each one's short name.
+    """
     names = numbered([printable(full_name(run)) for run in runs.values()])
     parts = zip(runs.items(), names, models, _examples_of(list(runs.values())), strict=True)
     return {
@@ -32,7 +35,7 @@ def heatmap_data(runs: dict[str, Record], models: list[str]) -> PageData:
     }
 
 
-def _examples_of(runs: Sequence[Record]) -> list[list[Shown]]:
+def _examples_of(runs: Sequence[Record]) -> list[list[ExampleSentence]]:
     """Each run's sentences: several for every relation, or one where the page would be large."""
     examples = [_covering(run, _FOR_A_RELATION) for run in runs]
     if sum(shown.links.size for some in examples for shown in some) <= _LINKS_A_PAGE:
@@ -40,7 +43,7 @@ def _examples_of(runs: Sequence[Record]) -> list[list[Shown]]:
     return [_covering(run, 1) for run in runs]
 
 
-def _covering(run: Record, least: int) -> list[Shown]:
+def _covering(run: Record, least: int) -> list[ExampleSentence]:
     """The run's own examples, and for the relations that they lack, the easiest to read."""
     if run.treebank is None:
         return run.shown
@@ -55,14 +58,14 @@ def _covering(run: Record, least: int) -> list[Shown]:
 
 
 def _describe(protocol: Protocol) -> PageData:
-    """By how it decodes, since the map holds nothing out."""
+    """A protocol for the map's menu, named by how it decodes, since the map holds nothing out."""
     root = "gold" if protocol.gold_root else "free"
     own = "" if protocol.held_out else f"{protocol.name}: "
     label = f"{own}{protocol.pooling} pooling, {root} root"
     return {"name": protocol.name, "label": label, "attenders": protocol.attenders}
 
 
-def _run_data(run: Record, examples: list[Shown]) -> PageData:
+def _run_data(run: Record, examples: list[ExampleSentence]) -> PageData:
     gold, baselines = run.gold, run.baselines
     decodings = {
         f"{protocol}_{decoding}": (protocol, decoding) for protocol, decoding in run.decodings
@@ -81,7 +84,7 @@ def _run_data(run: Record, examples: list[Shown]) -> PageData:
         for r, arcs in gold.by_relation.items()
     ]
 
-    def sentence(shown: Shown) -> PageData:
+    def sentence(shown: ExampleSentence) -> PageData:
         words = gold.words_of(shown.index)
         return {
             "number": shown.index + 1,

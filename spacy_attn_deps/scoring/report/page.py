@@ -34,7 +34,10 @@ _TEMPLATES = Path(__file__).parent / "templates"
 
 @dataclass(frozen=True)
 class Section:
-    """details: long tables, which the page folds away."""
+    """A heading of the report, with its tables and figures.
+
+    details: long tables, which the page folds away.
+    """
 
     title: str
     items: list[Table | Chart]
@@ -43,6 +46,8 @@ class Section:
 
 @dataclass(frozen=True)
 class Contents:
+    """The tables, figures and findings that a report has for some studies."""
+
     studies: Sequence[Study]
     transfers: list[Transfer]
     summary: Table
@@ -50,15 +55,15 @@ class Contents:
 
     @classmethod
     def of(cls, studies: Sequence[Study]) -> "Contents":
-        carried = transfers(studies)
-        names = _file_names([transfer.model for transfer in carried])
-        across = list(map(_transfer_section, carried, names))
+        by_model = transfers(studies)
+        names = _file_names([transfer.model for transfer in by_model])
+        across = list(map(_transfer_section, by_model, names))
         if len(studies) == 1:
             summary, sections = tables.summary_table(studies[0]), list(_sections(studies[0]))
-            return cls(studies, carried, summary, [*sections, *across])
+            return cls(studies, by_model, summary, [*sections, *across])
         names = _file_names([study.treebank for study in studies])
         sections = list(map(_brief_section, studies, names))
-        return cls(studies, carried, tables.treebank_table(studies), [*across, *sections])
+        return cls(studies, by_model, tables.treebank_table(studies), [*across, *sections])
 
     @property
     def findings(self) -> list[str]:
@@ -73,7 +78,10 @@ class Contents:
 def render_page(
     contents: Contents, notes: Sequence[str] = (), links: Mapping[Record, str] | None = None
 ) -> str:
-    """links: the address of each run's own report, as `link_to` gives it."""
+    """Write a report as one HTML page.
+
+    links: the address of each run's own report, as `link_to` gives it.
+    """
     studies = contents.studies
     notes = [*notes, *(note for study in studies for note in study.notes)]
     single = len(studies) == 1
@@ -99,7 +107,10 @@ def render_page(
 
 
 def _by_treebank(studies: Sequence[Study]) -> dict[str, Record]:
-    """The treebank comes first, since a menu cuts off the end of a long name."""
+    """Name each run for the page's menu.
+
+    The treebank comes first, since a menu cuts off the end of a long name.
+    """
     names = [study.treebank for study in studies]
     return {
         f"{name}{f' ({number})' * (names.count(name) > 1)}: {label}": run
@@ -109,12 +120,15 @@ def _by_treebank(studies: Sequence[Study]) -> dict[str, Record]:
 
 
 def _file_names(names: Sequence[str]) -> list[str]:
-    """Each starts the names of files and anchors, which must not move when a sweep grows."""
+    """Turn names into prefixes for files and anchors, which stay the same as a sweep grows."""
     return numbered([cell_folder("", name).name for name in names], "{}-{}")
 
 
 def link_to(run_folder: Path, page_folder: Path) -> str:
-    """Relative where it can be, so that the folders can move together."""
+    """The address of a run's report, as seen from a page in another folder.
+
+    Relative where it can be, so that the folders can move together.
+    """
     report = run_folder.resolve() / REPORT
     try:
         return quote(

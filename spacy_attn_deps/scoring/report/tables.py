@@ -15,7 +15,10 @@ _PAPER = "the paper, Htut et al. (2019)"
 
 
 def summary_table(study: Study, *, brief: bool = False) -> Table:
-    """brief: few enough columns for a terminal."""
+    """The table of each system's scores for whole trees, beside the chains.
+
+    brief: few enough columns for a terminal.
+    """
     others = [protocol for protocol in study.protocols if protocol.name != HELDOUT.name]
     header = [
         "System",
@@ -194,7 +197,7 @@ def length_table(study: Study) -> Table:
 
 
 def chain_table(study: Study, name: str) -> Table:
-    """Every score of whole trees that the findings set against the chain."""
+    """The table of every score of whole trees that the findings set against the chain."""
     chain, arcs = study.first.baselines.right_branching.uuas, study.first.counts.arcs
     rows: list[list[Cell]] = []
     for system in study.systems:
@@ -232,7 +235,7 @@ def chain_table(study: Study, name: str) -> Table:
 
 
 def smaller_is_better(ensemble: EnsembleScores | None) -> tuple[int, float] | None:
-    """The size and the UUAS at the top of its curve, where the whole ensemble is lower."""
+    """An ensemble's best size and its UUAS there, if the whole ensemble is worse."""
     if ensemble is None or (best := max(ensemble.by_size)) <= ensemble.uuas:
         return None
     return ensemble.by_size.index(best) + 1, best
@@ -286,7 +289,7 @@ def distance_table(study: Study, label: str, name: str) -> Table:
 
 
 def treebank_table(studies: Sequence[Study]) -> Table:
-    """Models down, and treebanks across."""
+    """The table of held-out UUAS, with a row for each model and a column for each treebank."""
     scores = [{s.label: s.heldout.mst.uuas for s in x.systems} for x in studies]
     for study, column in zip(studies, scores, strict=True):
         ensembles = {system.label: system.heldout.ensemble for system in study.systems}

@@ -14,7 +14,7 @@ from ...views.table import Cell, Number, Table, interval, interval_remark, p_val
 from ...wording import Answer, interval_text, listing
 from ..results import Candidate
 from ..significance.study import short_names
-from ..significance.transfer import Carried, Transfer
+from ..significance.transfer import Transfer, TransferScore
 from .tables import folds_differ
 
 _ROOM_FOR_INTERVALS, _ROOM_FOR_SCORES = 9, 22  # treebanks
@@ -25,7 +25,11 @@ _HELD_OUT = (
 
 
 def transfer_findings(transfer: Transfer) -> Iterator[str]:
-    """Of the head that beats the most chains, or else that loses the least to their own heads."""
+    """Say whether one head serves every treebank.
+
+    It is about the head that beats the most chains, or else that loses the least to the treebanks'
+    own heads.
+    """
     names, cells = short_names(transfer.treebanks), transfer.cells
 
     def merit(source: int) -> tuple[int, float]:
@@ -109,7 +113,7 @@ def transfer_details(transfer: Transfer, name: str) -> Table:
     )
 
 
-def _cells_of(cell: Carried) -> list[Cell]:
+def _cells_of(cell: TransferScore) -> list[Cell]:
     return [
         percent(cell.uuas),
         interval(cell.ci, cell.count),

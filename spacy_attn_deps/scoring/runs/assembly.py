@@ -29,7 +29,10 @@ def assemble_run(
     settings: Mapping[str, object],
     notes: Sequence[str] = (),
 ) -> Run:
-    """settings: those beside the plan's, such as the device."""
+    """Choose the heads, count their scores and the baselines, and make the run.
+
+    settings: those beside the plan's, such as the device.
+    """
     seed, settings = plan.seed, {**plan.settings, "limit": treebank.limit, **settings}
 
     def judge(passes: Passes) -> dict[str, Outcome]:

@@ -61,7 +61,10 @@ def tally_model(
     *,
     keep_links: bool = True,
 ) -> Passes:
-    """parts: the scored sentences, and perhaps the dev ones."""
+    """Run a loaded model over the data, and tally every head.
+
+    parts: the scored sentences, and perhaps the dev ones.
+    """
     protocols = protocols_of(plan)
     streams = [
         read_all_heads(encoder, p, protocols, SHARD_SENTENCES, plan.precision) for p in parts

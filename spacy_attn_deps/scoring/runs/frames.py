@@ -60,7 +60,10 @@ def relations_table(run: Record) -> pd.DataFrame:
 def words_table(
     run: Record, head: str | None, method: str, attender: str | None, protocol: str
 ) -> pd.DataFrame:
-    """Words and governors are numbered as in CoNLL-U: from 1, with 0 for the root."""
+    """The table with each word's gold and predicted governor.
+
+    Words and governors are numbered as in CoNLL-U: from 1, with 0 for the root.
+    """
     sentences, gold = run.require_treebank().sentences, run.gold
     check_choice("protocol", protocol, run.outcomes)
     check_choice("method", method, ("mst", MAX))

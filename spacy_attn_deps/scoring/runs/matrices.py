@@ -108,7 +108,10 @@ def _describe_method(name: str, grid: Grid, causal: bool) -> dict[str, object]:
 def open_matrices(
     matrices: Iterable[object], sentences: Sequence[Sentence], causal: bool | None
 ) -> tuple[Grid, bool, Stream]:
-    """The grid of the first sentence, whether the method is causal, and all sentences in turn."""
+    """Start to read a method's matrices.
+
+    Returns the grid of the first sentence, whether the method is causal, and all sentences in turn.
+    """
     items = iter(matrices)
     first = list(islice(items, _SENTENCES_PROBED))
     arrays = _checked(chain(first, items), sentences)
@@ -141,7 +144,10 @@ def _note_if_reversed(run: Run) -> Run:
 
 
 def _checked(matrices: Iterator[object], sentences: Sequence[Sentence]) -> Iterator[np.ndarray]:
-    """(layers, heads, words, words) for each sentence. A plain stack is one layer."""
+    """Check each sentence's matrices, and give them as (layers, heads, words, words).
+
+    A plain stack is one layer.
+    """
     leading = None
     for index, sentence in enumerate(sentences):
         text = " ".join(sentence.words[:8]) + " …" * (len(sentence) > 8)
@@ -185,14 +191,20 @@ def _as_array(item: object, where: str) -> np.ndarray:
 
 
 def _looks_causal(arrays: Sequence[np.ndarray]) -> bool:
-    """Dense below the diagonal, and empty above it but for words that share a piece."""
+    """Whether the matrices are dense below the diagonal and empty above it.
+
+    Words that share a piece may have weight just above it.
+    """
     weighted = [array.any((0, 1)) for array in arrays if array.shape[-1] > 3]
     dense = [np.tril(w).sum() > 0.45 * w.size and not np.triu(w, 3).any() for w in weighted]
     return 2 * sum(dense) > len(dense)
 
 
 def _as_attention(weights: np.ndarray, causal: bool) -> WordAttention:
-    """Among words that attend to themselves, one with no weight at all was never seen."""
+    """Make one sentence's matrices ready to decode.
+
+    Among words that attend to themselves, one with no weight at all was never seen.
+    """
     seen = np.asarray(weights.any(0))
     leads = np.asarray(seen.any(0) | seen.any(1))
     if not leads.any() or not seen.diagonal()[leads].all():

@@ -31,7 +31,7 @@ class Run(Record):
         attender: str | None = None,
         protocol: str = HELDOUT.name,
     ) -> "pandas.DataFrame":
-        """A pandas table. No model runs.
+        """Give the scores as a pandas table, without running the model.
 
         Args:
             name: `"heads"` has every head's accuracy on every relation, and on `"all"` arcs.

@@ -24,11 +24,11 @@ from ...errors import AttnDepsError, DataError, cause_of, check_version
 from ...output.journal import recover
 from ...output.ledger import ARRAYS, METRICS, PREDICTIONS
 from ...output.records import found_from, shareable, to_json
-from ..accuracy.folds import Choices
+from ..accuracy.folds import HeadChoices
 from ..accuracy.hits import EITHER, REVERSED, SAME, Hits, mark_hits
 from ..manifest import grid_of
 from ..protocols import HELDOUT, PAPER, Protocol
-from ..record import Metrics, Outcome, Record, Shown
+from ..record import ExampleSentence, Metrics, Outcome, Record
 
 R = TypeVar("R", bound=Record)
 Arrays = Mapping[str, np.ndarray]
@@ -51,7 +51,10 @@ _VERSION_1_BITS = (
 
 
 def write_record(run: Record, folder: Path, output: Path) -> None:
-    """folder: where the files are written. output: where they will be."""
+    """Write a run's metrics, arrays and predictions.
+
+    folder: where the files are written. output: where they will be.
+    """
     treebank, gold = run.require_treebank(), run.gold
     sentences = [[sentence.comments, sentence.rows] for sentence in treebank.sentences]
     text = json.dumps({"sentences": sentences, "relations": gold.relations.tolist()})
@@ -163,7 +166,10 @@ def _read(metrics: Metrics, arrays: Arrays, kind: type[R]) -> R:
 
 
 def _read_treebank(metrics: Metrics, arrays: Arrays) -> Treebank:
-    """Heads and relations are those that were scored, which vetting may have changed."""
+    """Read the scored sentences back from a run's arrays.
+
+    Heads and relations are those that were scored, which vetting may have changed.
+    """
     stored, governors = json.loads(arrays["treebank"].tobytes()), arrays["governors"]
     name, sentences, start = metrics["manifest"]["treebank"], [], 0
     for number, (comments, rows) in enumerate(stored["sentences"], 1):
@@ -188,12 +194,12 @@ def _read_outcome(
         marks = np.vstack([mark_hits(a.transpose(1, 2, 0), b) for a, b in zip(*parts, strict=True)])
     if protocol.held_out:
         by_relation = dict(zip(gold.by_relation, arrays[f"{key}.max_choices"], strict=True))
-        choices = Choices(arrays[f"{key}.mst_choices"], by_relation)
+        choices = HeadChoices(arrays[f"{key}.mst_choices"], by_relation)
     return Outcome(Hits(protocol, gold, grid, marks), choices, links, arrays.get(f"{key}.ensemble"))
 
 
 def _read_flags(arrays: Arrays, prefix: str) -> dict[str, Outcome]:
-    """Version 1 kept a byte of flags for each word and head.
+    """Read the outcomes of version 1, which kept a byte of flags for each word and head.
 
     They do not say which way an arc of `paper` was found, and no score asks.
     """
@@ -208,10 +214,12 @@ def _read_flags(arrays: Arrays, prefix: str) -> dict[str, Outcome]:
             found &= ~(marks[protocol] >> shift)
         marks[protocol] |= found << shift + (way != SAME)
     by_relation = dict(zip(gold.by_relation, arrays[f"{prefix}max_choices"], strict=True))
-    choices = {HELDOUT: Choices(arrays[f"{prefix}mst_choices"], by_relation)}
+    choices = {HELDOUT: HeadChoices(arrays[f"{prefix}mst_choices"], by_relation)}
     return {p.name: Outcome(Hits(p, gold, grid, marks[p]), choices.get(p)) for p in marks}
 
 
-def _read_examples(arrays: Arrays) -> list[Shown]:
+def _read_examples(arrays: Arrays) -> list[ExampleSentence]:
     shown = json.loads(str(arrays["shown"]))
-    return [Shown(index, tuple(words), arrays[f"links_{index}"]) for index, words in shown]
+    return [
+        ExampleSentence(index, tuple(words), arrays[f"links_{index}"]) for index, words in shown
+    ]

@@ -15,7 +15,7 @@ from ..accuracy.folds import FOLDS
 from ..accuracy.metrics import describe_candidate
 from ..protocols import HELDOUT, PAPER
 from ..record import Outcome, Record
-from .paired import Contender, Difference, answer, holm, max_statistic_p, paired_difference
+from .paired import Difference, HeldoutCounts, answer, holm, max_statistic_p, paired_difference
 from .study import (
     Comparison,
     Differences,
@@ -28,7 +28,7 @@ from .study import (
 
 _RESAMPLES = 5000
 Name = TypeVar("Name")
-Contest = tuple[Contender, Contender, np.ndarray]
+PairedCounts = tuple[HeldoutCounts, HeldoutCounts, np.ndarray]
 Chooser = Literal["first", "second", "both"]
 
 
@@ -46,7 +46,7 @@ class _Measure(NamedTuple):
         return run.gold.per_sentence(self.arcs(run))
 
     def found(self, run: Record) -> np.ndarray:
-        """(sentences, candidates) counts."""
+        """How many of the arcs each candidate finds, as (sentences, candidates)."""
         hits, arcs = _heldout(run).hits, self.arcs(run)
         if self.kind == "trees":
             return hits.trees_per_sentence
@@ -54,7 +54,10 @@ class _Measure(NamedTuple):
         return run.gold.per_sentence(arcs, found)
 
     def choices(self, run: Record) -> np.ndarray:
-        """(FOLDS,) columns of `found`. MAX finds the same arcs whichever word is said to attend."""
+        """Each fold's candidate, as a column of `found`.
+
+        MAX finds the same arcs whichever word is said to attend.
+        """
         chosen = _heldout(run).chosen
         return chosen.max[self.name] % run.grid.size if self.kind == "relation" else chosen.mst
 
@@ -73,7 +76,10 @@ def check_same_data(runs: Sequence[Record], names: Sequence[str]) -> None:
 
 
 def check_same_start(runs: Sequence[Record], names: Sequence[str]) -> None:
-    """A causal model's heads change with the token that it starts from, whatever its weights."""
+    """Refuse runs of one architecture that were read after different start tokens.
+
+    A causal model's heads change with the token that it starts from, whatever its weights.
+    """
     for (first, name), (second, other) in combinations(zip(runs, names, strict=True), 2):
         tokens = [run.manifest.get("start_token") for run in (first, second)]
         is_one_family = first.manifest["architecture"] == second.manifest["architecture"]
@@ -93,29 +99,35 @@ def _heldout(run: Record) -> Outcome:
     return run.outcomes[HELDOUT.name]
 
 
-def _own_choice(run: Record, measure: _Measure) -> Contender:
-    """An arc length chooses no head of its own, so its score is given the chosen heads."""
+def _own_choice(run: Record, measure: _Measure) -> HeldoutCounts:
+    """A run's counts on one measure, with the heads that it chose itself.
+
+    An arc length chooses no head of its own, so its score is given the chosen heads.
+    """
     if measure == _ENSEMBLE:
         return _ensemble(run)
     chooses = run.manifest["dev"] is None and measure.kind != "length"
-    return Contender(measure.found(run), measure.choices(run), cross_validated=chooses)
+    return HeldoutCounts(measure.found(run), measure.choices(run), cross_validated=chooses)
 
 
-def _ensemble(run: Record) -> Contender:
-    """Its members stay as they were chosen: to choose them again for each resample is too slow."""
+def _ensemble(run: Record) -> HeldoutCounts:
+    """The counts of a run's ensemble.
+
+    Its members stay as they were chosen, since to choose them again for each resample is too slow.
+    """
     gold, trees = run.gold, _heldout(run).ensemble
     assert trees is not None
     found = gold.per_sentence(gold.arcs, np.logical_or(*gold.match(trees))[gold.arcs])
-    return Contender(found[:, None], np.zeros(FOLDS, int), cross_validated=False)
+    return HeldoutCounts(found[:, None], np.zeros(FOLDS, int), cross_validated=False)
 
 
-def judge_family(
-    names: Sequence[Name], contest: Callable[[Name], Contest], seed: int = 0
+def compare_family(
+    names: Sequence[Name], counts_of: Callable[[Name], PairedCounts], seed: int = 0
 ) -> dict[Name, Difference]:
-    """Test each contest, and correct for their number."""
+    """Test the difference in each named pair of counts, and correct for their number."""
     results, totals = {}, {}
     for name in names:
-        first, second, totals[name] = contest(name)
+        first, second, totals[name] = counts_of(name)
         least = 0.01 / len(names)  # so that a corrected p can reach 0.01
         results[name] = paired_difference(
             first, second, totals[name], resamples=_RESAMPLES, seed=seed, least_p=least
@@ -127,16 +139,19 @@ def judge_family(
 
 
 def compare_runs(first: Record, second: Record, *, seed: int = 0) -> Differences:
-    """UUAS and the relations are one family, the arc lengths another, the same heads a third."""
+    """Test every difference between two runs on the same data.
+
+    UUAS and the relations are one family, the arc lengths another, the same heads a third.
+    """
     relations = [_Measure("relation", name) for name in first.gold.by_relation]
     lengths = [_Measure("length", name) for name in first.gold.by_length]
     both = [_ENSEMBLE] if first.heldout.ensemble and second.heldout.ensemble else []
 
-    def contest(measure: _Measure) -> Contest:
+    def counts_of(measure: _Measure) -> PairedCounts:
         return _own_choice(first, measure), _own_choice(second, measure), measure.totals(first)
 
-    rows = judge_family([_TREES, *both, *relations], contest, seed)
-    rows |= judge_family(lengths, contest, seed)
+    rows = compare_family([_TREES, *both, *relations], counts_of, seed)
+    rows |= compare_family(lengths, counts_of, seed)
     results: Differences = {
         "differing_settings": list(differing_settings({"first": first, "second": second})),
         "uuas": rows[_TREES],
@@ -165,7 +180,7 @@ def compare_runs(first: Record, second: Record, *, seed: int = 0) -> Differences
 def _same_heads(
     first: Record, second: Record, measures: Sequence[_Measure], seed: int
 ) -> dict[_Measure, list[SameHead]]:
-    """Each run's head is scored in both, on the sentences that it was not chosen on."""
+    """Score each run's head in both runs, on the sentences that it was not chosen on."""
     runs: dict[Chooser, Record] = {"first": first, "second": second, "both": first}
     family: list[tuple[_Measure, Chooser]] = []
     for measure in measures:
@@ -173,7 +188,7 @@ def _same_heads(
             agree = np.array_equal(measure.choices(first), measure.choices(second))
             family += [(measure, "both")] if agree else [(measure, "first"), (measure, "second")]
 
-    def contest(test: tuple[_Measure, Chooser]) -> Contest:
+    def counts_of(test: tuple[_Measure, Chooser]) -> PairedCounts:
         measure, chooser = test[0], runs[test[1]]
         own = _own_choice(chooser, _TREES if measure.kind == "length" else measure)
         before, after = (
@@ -182,7 +197,7 @@ def _same_heads(
         return before, after, measure.totals(first)
 
     heads: dict[_Measure, list[SameHead]] = {measure: [] for measure in measures}
-    for (measure, chooser), row in judge_family(family, contest, seed).items():
+    for (measure, chooser), row in compare_family(family, counts_of, seed).items():
         run, scores = runs[chooser], runs[chooser].heldout
         named = scores.max[measure.name] if measure.kind == "relation" else scores.mst
         heads[measure].append(
@@ -199,8 +214,9 @@ def _same_heads(
 
 
 def _find_cause(row: Difference, heads: Sequence[SameHead]) -> None:
-    """Two near-equal heads can be good at different arcs, and which one wins is then luck.
+    """Record whether a significant difference comes from a changed head or from the choice.
 
+    Two near-equal heads can be good at different arcs, and which one wins is then luck.
     So a difference counts only if one of the heads is shown to have moved half as far that way.
     """
     if row["outcome"] != "shown":
@@ -223,7 +239,7 @@ def _difference_map(first: Record, second: Record) -> dict[str, list[list[float]
 
 
 def changed_heads(first: Record, second: Record, *, seed: int = 0) -> list[HeadChange]:
-    """Every head with each attender: the change in its trees' UUAS, and the corrected p."""
+    """Test the change in UUAS of every head, with each attender."""
     before, after = (run.outcomes[HELDOUT.name].hits.trees_per_sentence for run in (first, second))
     changes = (after - before).sum(0) / len(first.gold.arcs)
     totals = _TREES.totals(first)

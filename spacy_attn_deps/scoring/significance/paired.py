@@ -16,9 +16,10 @@ _FLIPS_AT_ONCE = 250
 
 
 @dataclass(frozen=True)
-class Contender:
-    """found: (sentences, candidates) counts. choices: (FOLDS,), each fold's held-out candidate.
+class HeldoutCounts:
+    """One side of a paired test: the arcs that each head finds, and the heads chosen.
 
+    found: (sentences, candidates) counts. choices: (FOLDS,), each fold's held-out candidate.
     cross_validated: the choices came from these sentences, so each resample must make them anew.
     chosen_by: the counts that they came from, if those are not `found`.
     """
@@ -32,7 +33,10 @@ class Contender:
         return self.found[sentences, self.choices[fold_of(sentences)]]
 
     def resampled(self, sentences: np.ndarray, drawn: np.ndarray) -> np.ndarray:
-        """(resamples,) totals. Copies of a sentence stay in its fold, so none chooses its head."""
+        """The arcs found in each resample.
+
+        Copies of a sentence stay in its fold, so none chooses its own head.
+        """
         if not self.cross_validated:
             return drawn @ self.held_out(sentences).astype(np.float32)
         evidence = (self.found if self.chosen_by is None else self.chosen_by)[sentences]
@@ -75,7 +79,10 @@ class Difference(TypedDict):
 
 
 def answer(is_shown: bool, totals: np.ndarray, tests: int = 1) -> Answer:
-    """totals: (sentences,), the gold arcs in question. tests: how many the correction covers."""
+    """The outcome of a test. It is "not tested" where the data is too little for any result.
+
+    totals: (sentences,), the gold arcs in question. tests: how many the correction covers.
+    """
     if totals.sum() < FREQUENT:
         return "not tested"
     if is_shown:
@@ -86,16 +93,17 @@ def answer(is_shown: bool, totals: np.ndarray, tests: int = 1) -> Answer:
 
 
 def paired_difference(
-    first: Contender,
-    second: Contender,
+    first: HeldoutCounts,
+    second: HeldoutCounts,
     totals: np.ndarray,
     *,
     resamples: int,
     seed: int = 0,
     least_p: float = 1,
 ) -> Difference:
-    """totals: (sentences,), the gold arcs in question. Sentences without one play no part.
+    """Test the difference between two held-out scores, by a bootstrap over sentences.
 
+    totals: (sentences,), the gold arcs in question. Sentences without one play no part.
     least_p: how far down a normal tail may take a p that is too small for the resamples to show.
     """
     sentences = np.flatnonzero(totals)
@@ -129,7 +137,7 @@ def paired_difference(
 
 
 def _resampler(
-    first: Contender, second: Contender, totals: np.ndarray
+    first: HeldoutCounts, second: HeldoutCounts, totals: np.ndarray
 ) -> Callable[[np.ndarray], np.ndarray]:
     """From each resample's draws to the second's gain in arcs, give or take a constant share."""
     sentences = np.flatnonzero(totals)
@@ -154,7 +162,7 @@ def sign_flip_p(differences: np.ndarray) -> float:
 
 
 def max_statistic_p(differences: np.ndarray, *, flips: int = 5000, seed: int = 0) -> np.ndarray:
-    """For (sentences, tests) paired differences, p-values that hold the error of the whole family.
+    """P-values for (sentences, tests) paired differences, corrected as one family.
 
     Each sentence's differences change sign together, which keeps the tests' correlation, and each
     studentised sum is set against the largest of every such permutation (Westfall and Young).
@@ -169,7 +177,7 @@ def max_statistic_p(differences: np.ndarray, *, flips: int = 5000, seed: int = 0
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted so that the chance of any false finding among them stays below the level."""
+    """Adjust p-values by Holm's method, which bounds the chance of any false finding."""
     order = np.argsort(p_values, kind="stable")
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(

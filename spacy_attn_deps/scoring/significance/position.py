@@ -35,7 +35,7 @@ class Lead(NamedTuple):
 def leads_over_distance(
     runs: Mapping[str, Record], relations: Sequence[str]
 ) -> dict[tuple[str, str], Lead]:
-    """By run and relation. All the tests are one family."""
+    """Test each run's lead on each relation, with all the tests as one family."""
     tests = {(label, r): _measure(run, r) for label, run in runs.items() for r in relations}
     leads, adjusted = {}, holm([p for *_, p in tests.values()])
     for (label, relation), p in zip(tests, adjusted, strict=True):

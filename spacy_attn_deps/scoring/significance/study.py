@@ -85,12 +85,16 @@ class Differences(TypedDict):
 
 
 class Comparison(NamedTuple):
+    """Two runs' labels, and the differences between them."""
+
     first: str
     second: str
     results: Differences
 
 
 class Verdict(NamedTuple):
+    """One of the paper's claims, whether it holds here, and why."""
+
     claim: str
     outcome: str
     evidence: list[str]
@@ -115,7 +119,10 @@ class Study:
 
     @cached_property
     def leads(self) -> dict[str, dict[str, Lead]]:
-        """By run and frequent relation. A run is one family, here as in its own report."""
+        """Each run's leads over the distance baseline, by frequent relation.
+
+        A run is one family of tests, here as in its own report.
+        """
         frequent = [r for r, arcs in self.first.gold.by_relation.items() if len(arcs) >= FREQUENT]
         leads: dict[str, dict[str, Lead]] = {label: {} for label in self.runs}
         for label, run in self.runs.items():
@@ -139,7 +146,7 @@ class Study:
 
     @property
     def protocols(self) -> list[Protocol]:
-        """Those that every run has."""
+        """The protocols that every run has."""
         runs = self.runs.values()
         return [p for p in self.first.protocols if all(p.name in run.outcomes for run in runs)]
 
@@ -158,7 +165,7 @@ class Study:
 
     @property
     def main_relations(self) -> list[str]:
-        """The paper's, or the most frequent where the treebank uses other labels."""
+        """The relations to show first: the paper's, or else the most frequent ones."""
         present = self.first.gold.by_relation
         spelled = {relation.lower(): relation for relation in present}
         known = [spelled[relation] for relation in PAPER_RELATIONS if relation in spelled]
@@ -223,14 +230,14 @@ def settings_of(run: Record) -> dict[str, str]:
 
 
 def full_name(run: Record) -> str:
-    """One that does not depend on which runs stand beside it."""
+    """A name for a run that does not depend on which runs stand beside it."""
     unusual = [v for v in settings_of(run).values() if v not in (*_USUAL, "cross-validated")]
     settings = f" ({', '.join(unusual)})" if unusual else ""
     return f"{run.manifest['model']} on {run.manifest['treebank']}{settings}"
 
 
 def differing_settings(runs: Mapping[str, Record]) -> dict[str, str]:
-    """By setting, the value that each run has."""
+    """The settings in which some runs differ, with the value that each run has."""
     labels: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for label, run in runs.items():
         for name, value in settings_of(run).items():
@@ -243,7 +250,10 @@ def differing_settings(runs: Mapping[str, Record]) -> dict[str, str]:
 
 
 def group_runs(runs: Sequence[Record]) -> list[Study]:
-    """One study for each treebank. A run's name tells each setting that sets it apart."""
+    """Group runs into one study for each treebank.
+
+    A run's name tells each setting that sets it apart.
+    """
     models = list(dict.fromkeys(run.manifest["model"] for run in runs))
     short = dict(zip(models, short_names(models), strict=True))
     groups: dict[str, list[Record]] = defaultdict(list)

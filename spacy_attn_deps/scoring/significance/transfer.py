@@ -20,7 +20,7 @@ from .study import Study
 
 
 @dataclass(frozen=True)
-class Carried:
+class TransferScore:
     """One treebank's head on the `count` arcs of another.
 
     shared: the sentences that both hold, which are scored by the folds' heads.
@@ -44,7 +44,7 @@ class Transfer(NamedTuple):
 
     label: str
     runs: list[Record]
-    cells: list[list[Carried]]
+    cells: list[list[TransferScore]]
 
     @property
     def model(self) -> str:
@@ -76,7 +76,7 @@ class Transfer(NamedTuple):
 
 
 def transfers(studies: Sequence[Study]) -> list[Transfer]:
-    """One for each model that has runs on several treebanks."""
+    """Score heads across treebanks, for each model that has runs on several."""
     models: dict[str, dict[tuple[str, str], Record]] = defaultdict(dict)
     labels: dict[str, str] = {}
     for study in studies:
@@ -85,23 +85,23 @@ def transfers(studies: Sequence[Study]) -> list[Transfer]:
             models[model].setdefault(data, run)
             labels.setdefault(model, label)
     return [
-        carry_heads(labels[model], list(runs.values()))
+        transfer_heads(labels[model], list(runs.values()))
         for model, runs in models.items()
         if len(runs) > 1
     ]
 
 
 def _identity(run: Record) -> str:
-    """Runs that agree in this have the same heads, read in the same way."""
+    """A key on which two runs agree if they have the same heads, read in the same way."""
     keys = ("model", "model_hash", "weights_hash", "architecture", "start_token")
     return json.dumps([*map(run.manifest.get, keys), run.precision, run.is_causal], sort_keys=True)
 
 
-def carry_heads(label: str, runs: list[Record]) -> Transfer:
+def transfer_heads(label: str, runs: list[Record]) -> Transfer:
     texts = [list(map(text_hash, run.treebank.sentences if run.treebank else ())) for run in runs]
     columns = []
     for target, wanted in zip(runs, texts, strict=True):
-        scored: dict[bytes, Carried] = {}  # most treebanks choose one of a few heads
+        scored: dict[bytes, TransferScore] = {}  # most treebanks choose one of a few heads
         column = []
         for source, held in zip(runs, texts, strict=True):
             places = _places(source, held, target, wanted)
@@ -115,8 +115,9 @@ def carry_heads(label: str, runs: list[Record]) -> Transfer:
 
 
 def _places(source: Record, held: list[int], target: Record, wanted: list[int]) -> np.ndarray:
-    """(target's sentences,): where the source holds each, or -1. held, wanted: their texts' hashes.
+    """Where the source holds each of the target's sentences, or -1.
 
+    held, wanted: the hashes of their texts.
     A head that was chosen on a sentence would be flattered by it, so its fold's head stands in.
     """
     if source.manifest["data_hash"] == target.manifest["data_hash"]:
@@ -127,14 +128,17 @@ def _places(source: Record, held: list[int], target: Record, wanted: list[int]) 
     return places
 
 
-def _score(run: Record, heads: np.ndarray) -> Carried:
-    """heads: (sentences,), the candidate that scores each. The p is not yet corrected."""
+def _score(run: Record, heads: np.ndarray) -> TransferScore:
+    """Score some heads on a run's treebank, against its chain and its own head.
+
+    heads: (sentences,), the candidate that scores each. The p is not yet corrected.
+    """
     gold, outcome, sentences = run.gold, run.outcomes[HELDOUT.name], np.arange(len(heads))
     every, totals = outcome.hits.trees_per_sentence, gold.per_sentence(gold.arcs)
     found, own = every[sentences, heads], every[sentences, outcome.chosen.mst[fold_of(sentences)]]
     chain = gold.per_sentence(gold.arcs, np.abs(gold.offsets[gold.arcs]) == 1)
     count, seed = len(gold.arcs), run.manifest["seed"]
-    return Carried(
+    return TransferScore(
         count=count,
         shared=0,
         uuas=float(found.sum() / count),
@@ -147,8 +151,10 @@ def _score(run: Record, heads: np.ndarray) -> Carried:
     )
 
 
-def _judge(columns: list[list[Carried]], targets: Sequence[Record]) -> list[list[Carried]]:
-    """All of a model's cells are one family."""
+def _judge(
+    columns: list[list[TransferScore]], targets: Sequence[Record]
+) -> list[list[TransferScore]]:
+    """Correct the p-values of all a model's cells as one family, and give their outcomes."""
     adjusted = np.reshape(holm([c.p for column in columns for c in column]), (len(columns), -1))
     judged = []
     for column, corrected, run in zip(columns, adjusted.tolist(), targets, strict=True):

@@ -82,7 +82,10 @@ def beats_position(study: Study) -> Verdict:
 
 
 def mnli_helps(mnli: Comparison, relations: Sequence[str] = ("advcl", "csubj")) -> Verdict:
-    """The paper names its relations in advance, so they are a family of their own."""
+    """Judge the claim that tuning on MNLI helps these relations.
+
+    The paper names its relations in advance, so they are a family of their own.
+    """
     found = mnli.results["relations"]
     rows = {r: found[r] for r in relations if r in found and found[r]["count"] >= FREQUENT}
     adjusted = dict(zip(rows, holm([row["p"] for row in rows.values()]), strict=True))
@@ -116,7 +119,10 @@ def mnli_helps(mnli: Comparison, relations: Sequence[str] = ("advcl", "csubj")) 
 
 
 def near_chain(study: Study) -> Verdict:
-    """From one reading to the next, only what its line names is changed."""
+    """Judge the claim that no head's trees are far above the chain.
+
+    From one reading to the next, only what its line names is changed.
+    """
     chain, runs = study.first.baselines.right_branching.uuas, study.runs
 
     def best_heads(attender: str) -> dict[str, float]:

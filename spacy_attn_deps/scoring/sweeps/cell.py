@@ -18,7 +18,7 @@ from ...corpus.treebank import Treebank
 from ...errors import DataError
 from ...output.files import write_file
 from ...output.ledger import PREDICTIONS, REPORT
-from ..accuracy.ensembles import Ensembled
+from ..accuracy.ensembles import HeldoutEnsemble
 from ..accuracy.passes import Passes
 from ..accuracy.tally import Tally
 from ..plan import Plan
@@ -32,13 +32,18 @@ _SHARD_VERSION = 2  # part of every key, so shards in another format are compute
 
 
 class Shard(NamedTuple):
+    """One task of a cell: the sentences from `start`, with trained or with random weights."""
+
     is_random: bool
     start: int
 
 
 @dataclass
 class Cell:
-    """waiting: the shards that are being computed."""
+    """One model on one treebank in a sweep, with the folder that keeps its work.
+
+    waiting: the shards that are being computed.
+    """
 
     model: Description
     treebank: Treebank
@@ -49,7 +54,10 @@ class Cell:
 
     @cached_property
     def key(self) -> str:
-        """All of the input counts, since predictions.conllu carries all of it through."""
+        """A hash of the model, the settings and the data, under which finished work is kept.
+
+        All of the input counts, since predictions.conllu carries all of it through.
+        """
         model, data = self.model, self.treebank
         inputs = [
             _SHARD_VERSION,
@@ -119,7 +127,7 @@ class Cell:
             members, *folds = (
                 list(map(Member.from_json, part)) for part in json.loads(str(arrays["members"]))
             )
-            ensemble = Ensembled(members, folds, arrays["trees"], int(arrays["sampled"]))
+            ensemble = HeldoutEnsemble(members, folds, arrays["trees"], int(arrays["sampled"]))
         return Tally(grid, marks, links, int(arrays["unknown"]), ensemble)
 
     def finish(self) -> Run:

@@ -3,7 +3,7 @@ import pytest
 
 from spacy_attn_deps.scoring.accuracy.folds import evidence
 from spacy_attn_deps.scoring.significance.paired import (
-    Contender,
+    HeldoutCounts,
     holm,
     max_statistic_p,
     paired_difference,
@@ -16,13 +16,13 @@ def simulate(seed, sentences, arcs, accuracies, gain=0.0):
     generator = np.random.default_rng(seed)
     totals = 1 + generator.poisson(arcs - 1, sentences)
     difficulty = generator.normal(0, 0.1, (sentences, 1))
-    contenders = []
+    systems = []
     for shift in (0, gain):
         chances = accuracies + shift + difficulty + generator.normal(0, 0.1, (sentences, 1))
         found = generator.binomial(totals[:, None], chances.clip(0, 1))
         choices = evidence(found, np.arange(sentences), dev=False).argmax(1)
-        contenders.append(Contender(found, choices, cross_validated=True))
-    return paired_difference(*contenders, totals, resamples=200, seed=seed)
+        systems.append(HeldoutCounts(found, choices, cross_validated=True))
+    return paired_difference(*systems, totals, resamples=200, seed=seed)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import spacy_attn_deps as ad
 from spacy_attn_deps.scoring.accuracy.folds import evidence
 from spacy_attn_deps.scoring.report.page import Contents, render_page
 from spacy_attn_deps.scoring.significance.comparison import _find_cause
-from spacy_attn_deps.scoring.significance.paired import Contender, answer, paired_difference
+from spacy_attn_deps.scoring.significance.paired import HeldoutCounts, answer, paired_difference
 
 from ...views.tabled import assert_findings_are_tabled, findings_of, tables_of
 from ..made_runs import level, marked_run, near_and_far, part
@@ -121,7 +121,7 @@ def test_the_error_rate_among_equal_heads_and_the_power_for_a_planted_one():
         skills = [[0.4 + planted, rival, *[0.4] * 18] for planted in (loss, 0)]
         found = generator.binomial(10, np.array(skills)[:, None], (2, 60, 20))
         choices, basis = evidence(found[0], np.arange(60), dev=False).argmax(1), found[0]
-        pair = (Contender(counts, choices, True, chosen_by=basis) for counts in found)
+        pair = (HeldoutCounts(counts, choices, True, chosen_by=basis) for counts in found)
         return paired_difference(*pair, totals, resamples=100, seed=seed)["outcome"] == "shown"
 
     # 400 trials at 5% give more than 30 false findings about once in a hundred seeds.

@@ -5,8 +5,8 @@ import pytest
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.scoring.report.findings import findings, headline
-from spacy_attn_deps.scoring.significance.comparison import judge_family
-from spacy_attn_deps.scoring.significance.paired import Contender
+from spacy_attn_deps.scoring.significance.comparison import compare_family
+from spacy_attn_deps.scoring.significance.paired import HeldoutCounts
 from spacy_attn_deps.scoring.significance.position import leads_over_distance
 from spacy_attn_deps.scoring.significance.study import Comparison, Study
 from spacy_attn_deps.scoring.significance.verdicts import beats_position, mnli_helps, near_chain
@@ -113,12 +113,12 @@ def test_a_large_family_takes_no_more_resamples_and_still_finds_a_difference(mon
     monkeypatch.setattr(comparison, "_RESAMPLES", 200)
     ones, choices = np.ones((40, 1), int), np.zeros(5, int)
 
-    def contest(number):
+    def counts_of(number):
         return (
-            Contender(ones * bool(number), choices, False),
-            Contender(ones, choices, False),
+            HeldoutCounts(ones * bool(number), choices, False),
+            HeldoutCounts(ones, choices, False),
             ones[:, 0],
         )
 
-    results = judge_family(range(300), contest)
+    results = compare_family(range(300), counts_of)
     assert [number for number, row in results.items() if row["p_holm"] < 0.05] == [0]
