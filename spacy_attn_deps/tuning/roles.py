@@ -8,8 +8,8 @@ from ..core.bootstrap import ratio_interval
 from ..core.decoding import MAX
 from ..output.records import Manifest
 from ..scoring.protocols import HELDOUT
-from ..scoring.record import Record
 from ..scoring.results import Candidate
+from ..scoring.runs.run import Run
 from ..scoring.significance.study import Study
 from ..scoring.tracing import SETTLED, Estimate, Point, Role, Trace
 
@@ -17,7 +17,7 @@ _RELATIONS = 6
 
 
 def follow(
-    runs: Mapping[int, Record],
+    runs: Mapping[int, Run],
     folders: Sequence[str],
     pairs: Sequence[Estimate | None],
     manifest: Manifest,
@@ -56,11 +56,11 @@ def follow(
     )
 
 
-def followed_relations(run: Record) -> list[str]:
+def followed_relations(run: Run) -> list[str]:
     return Study({"": run}).main_relations[:_RELATIONS]
 
 
-def relation_estimate(run: Record, relation: str) -> Estimate:
+def relation_estimate(run: Run, relation: str) -> Estimate:
     gold, outcome, arcs = run.gold, run.outcomes[HELDOUT.name], run.gold.by_relation[relation]
     found = gold.per_sentence(arcs, outcome.max_found(relation))
     return Estimate(
@@ -68,7 +68,7 @@ def relation_estimate(run: Record, relation: str) -> Estimate:
     )
 
 
-def find_role(runs: Sequence[Record], steps: Sequence[int], relation: str | None) -> Role:
+def find_role(runs: Sequence[Run], steps: Sequence[int], relation: str | None) -> Role:
     last = runs[-1]
     chosen: Candidate = last.heldout.mst if relation is None else last.heldout.max[relation]
     arcs = last.gold.arcs if relation is None else last.gold.by_relation[relation]
