@@ -47,7 +47,11 @@ class Role:
 
 @dataclass(frozen=True, repr=False)
 class Trace:
-    """What `trace` returns, and `trace.json` holds. `points` are in order of step."""
+    """What `trace` returns, and `trace.json` holds. `points` are in order of step.
+
+    Where the checkpoints' names give no steps on one scale, the manifest has `numbered`, and a
+    step is only a checkpoint's place in the series, from 0.
+    """
 
     manifest: dict[str, object]
     notes: list[str]

@@ -114,7 +114,11 @@ class SyntaxCallback(TrainerCallback):
 
 
 def _trainer() -> Trainer:
-    """A callback is never given its Trainer, and only `Trainer.log` reaches TensorBoard."""
+    """Find the Trainer that is calling the callback, by walking the call stack.
+
+    Only `Trainer.log` reaches TensorBoard and the other loggers, and transformers gives a callback
+    neither its Trainer nor another way to log. A test fails once a callback is given more.
+    """
     frame: FrameType | None = sys._getframe(1)
     while frame is not None and not isinstance(frame.f_locals.get("self"), Trainer):
         frame = frame.f_back

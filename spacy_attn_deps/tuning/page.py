@@ -128,16 +128,18 @@ def _chart(trace: Trace) -> Chart:
         panels.append((relation, [point.relations[relation] for point in points], baseline, role))
     if pairs := [point.pairs for point in points if point.pairs]:
         panels.append(("Minimal pairs", pairs, 0.5, None))
-    rows = math.ceil(len(panels) / 4)
+    rows, is_numbered = math.ceil(len(panels) / 4), bool(trace.manifest.get("numbered"))
 
     def draw(figure: Figure) -> None:
         grid = figure.subplots(rows, 4, sharey=True, squeeze=False).ravel()
         handles = [
             _draw_panel(axes, steps, *panel) for axes, panel in zip(grid, panels, strict=False)
         ]
+        for axes in grid[: len(panels)]:
+            _scale_steps(axes, steps, is_numbered)
         for axes in grid[len(panels) :]:
             axes.remove()
-        figure.supxlabel("Step", fontsize=9)
+        figure.supxlabel("Checkpoint, in order" if is_numbered else "Step", fontsize=9)
         figure.supylabel("Percent", fontsize=9)
         labels = ["held out, with 95% interval", "baseline", "the last checkpoint's head"]
         add_legend(figure, handles[0], labels)
@@ -167,11 +169,14 @@ def _draw_panel(
     handles.append(axes.axhline(100 * (baseline or 0), color="black", linestyle="--", linewidth=1))
     if role:
         handles += axes.plot(steps, 100 * np.array(role.scores), color=COLOURS[5], linestyle=":")
-    smallest = min(filter(None, steps), default=1)
-    if steps[-1] > 100 * smallest:  # checkpoints of pretraining are often spaced so
-        axes.set_xscale("symlog", linthresh=smallest)
-    else:
-        axes.locator_params("x", nbins=5, integer=True, min_n_ticks=1)
     axes.set(title=for_matplotlib(title + (f" ({role.head})" if role else "")), ylim=(0, 100))
     axes.grid(axis="y")
     return handles
+
+
+def _scale_steps(axes: Axes, steps: list[int], is_numbered: bool) -> None:
+    smallest = min(filter(None, steps), default=1)
+    if steps[-1] > 100 * smallest and not is_numbered:  # as pretraining's checkpoints often are
+        axes.set_xscale("symlog", linthresh=smallest)
+    else:
+        axes.locator_params("x", nbins=5, integer=True, min_n_ticks=1)

@@ -34,8 +34,8 @@ def run_trace(
     progress: Progress,
 ) -> Trace:
     """Score the checkpoints that `output` lacks, save the trace and tell its notes."""
-    steps, plan = dict(series), Plan(random=False)
-    refs = list(steps.values())
+    refs, plan = list(series.refs.values()), Plan(random=False)
+    note(*series.notes)  # before the long work, so that the user can stop it
     with working_folder(output, TRACE, [*data.files, *(pairs.files if pairs else ())]) as folder:
         if pairs:
             check_has_head(refs[-1])
@@ -48,13 +48,15 @@ def run_trace(
         manifest = make_manifest({}, {"treebank": data, "pairs": pairs}, plan.settings, plan.seed)
         if pairs:
             manifest["scoring"] = scoring_name(runs[0].is_causal)
+        if series.numbered:
+            manifest["numbered"] = True
         trace = follow(
-            dict(zip(steps, runs, strict=True)),
+            dict(zip(series.refs, runs, strict=True)),
             [cell_folder(ref.name, data.name).as_posix() for ref in refs],
             pair_accuracies(job, pairs, refs, runs, data.name) if pairs else [None] * len(runs),
             manifest,
         )
-        trace = replace(trace, notes=[*trace.notes, *(pairs.notes if pairs else ())])
+        trace = replace(trace, notes=[*series.notes, *trace.notes, *(pairs.notes if pairs else ())])
         if output:
             _save(trace, output)
     note(*trace.notes)

@@ -55,7 +55,8 @@ def trace(
         treebank: The treebank to score each checkpoint on.
         checkpoints: A Trainer's output folder.
         model: Or else a model on the hub.
-        revision: That model's revisions, such as `step1000` and `step2000`.
+        revision: That model's revisions, such as `step1000` and `step2000`. Unless their names
+            tell the order of training, they are taken in the order given.
         tokenizer: A tokenizer, or its name or folder, in place of each checkpoint's own.
         output: A folder for `trace.json`, the report and each checkpoint's run.
         pairs: Also score these minimal pairs, as `ablate` takes them.
