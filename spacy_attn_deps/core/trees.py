@@ -7,6 +7,7 @@ import numpy as np
 
 ROOT = -1
 UNANNOTATED = -2
+ELSEWHERE = -3  # a predicted governor that is no gold word, or that of a word that was not found
 
 Attender = Literal["dependent", "governor"]
 ATTENDERS: tuple[Attender, ...] = ("dependent", "governor")

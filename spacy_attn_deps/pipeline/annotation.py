@@ -1,18 +1,17 @@
-"""What a Doc already holds, and writing trees and tags around that."""
+"""Reads the annotation that `attn_parser` must keep from a Doc, and writes its tags there."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc, Token
 
-from ..core.trees import ROOT, UNANNOTATED
+from ..core.trees import UNANNOTATED
 from ..corpus.boundaries import rule_sentences
 from ..corpus.constraints import Constraints
-from ..corpus.docs import keep_boundaries, write_trees
+from ..corpus.docs import keep_boundaries
 from ..corpus.tags import Tags
-from .words import DocBatch, Words
+from .sentences import DocBatch, Words
 
 # In `user_data`, for a Doc of one sentence from a file: spaCy cannot hold half a tree.
 CONSTRAINTS = "attn_given"
@@ -27,7 +26,7 @@ def free_columns(nlp: Language, columns: Sequence[str]) -> list[str]:
 
 
 def constraints_of(docs: Sequence[Doc], batch: DocBatch, *, keep_heads: bool) -> list[Constraints]:
-    """What each sentence of the batch already has, for the parser to keep."""
+    """The annotation that each sentence of the batch already has, for the parser to keep."""
     offsets = [head_offsets(doc) if keep_heads else None for doc in docs]
     is_tagged = [any(map(doc.has_annotation, ("POS", "MORPH", "LEMMA"))) for doc in docs]
     constraints = []
@@ -102,35 +101,3 @@ def set_tags(doc: Doc, words: Words, found: Sequence[Tags], columns: Sequence[st
             word.set_morph(str(tags.feats))  # type: ignore[attr-defined]
         if "lemma" in columns:
             word.lemma_ = str(tags.lemma)
-
-
-class SentenceTree(NamedTuple):
-    """A tree to write to a Doc. One without relations gets the label `dep`."""
-
-    words: Words
-    governors: np.ndarray
-    relations: Sequence[str] = ()
-
-
-def set_trees(doc: Doc, starts: Sequence[int], trees: Sequence[SentenceTree]) -> None:
-    """Write heads, labels and sentence boundaries. starts: each sentence's first token.
-
-    spaCy gives every token a head, so whitespace hangs from the token before, or else after.
-    """
-    if not len(doc):
-        return
-    heads = np.arange(len(doc)) - 1
-    heads[starts] = starts
-    labels = ["dep"] * len(doc)
-    for words, governors, relations in trees:
-        positions = np.array(words.positions)
-        heads[words.span.start : positions[0]] = positions[0]
-        heads[positions] = np.where(governors == ROOT, positions, positions[governors])
-        for position, relation in zip(words.positions, relations, strict=False):
-            labels[position] = relation
-    offsets = heads - np.arange(len(doc))
-    for root in np.flatnonzero(offsets == 0):
-        labels[root] = "ROOT"
-    write_trees(doc, offsets, labels)
-    # spaCy infers boundaries from the heads, and gives up on trees with many crossing arcs.
-    keep_boundaries(doc, starts)

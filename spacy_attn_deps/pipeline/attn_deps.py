@@ -22,16 +22,15 @@ from ..corpus.docs import keep_boundaries
 from ..errors import AttnDepsError, check_choice
 from ..models.naming import public_name
 from ..models.request import Request
-from .annotation import SentenceTree, set_trees
 from .component import AttentionComponent
 from .default_heads import HeadChoice, choose_on, default_choice, default_ensemble, ensemble_on
-from .extensions import Recorder, register_extensions
+from .extensions import AttributeWriter, register_extensions
 from .own_model import SavedModel
 from .scores import score_attention
+from .sentences import DocResults, SentenceTree, set_trees
 from .settings import DepsSettings
 from .source import AttentionSource
 from .training_data import gold_sentences, vetted
-from .words import DocResults
 
 _UNHARMED_BY_BOUNDARIES = {"attn_deps", "attn_parser", "doc_cleaner"}
 _EXAMPLES = "examples"
@@ -134,10 +133,10 @@ class AttnDeps(AttentionComponent[SentenceArcs], Pipe):
         may_set_boundaries = self.source.host.later_factories() <= _UNHARMED_BY_BOUNDARIES
         for doc, found in zip(docs, predictions, strict=True):
             for words, arcs in found.sentences:
-                recorder = Recorder(self.prefix, doc, words)
-                recorder.store_matrix(arcs.matrix)
+                writer = AttributeWriter(self.prefix, doc, words)
+                writer.store_matrix(arcs.matrix)
                 for method, links in arcs.links.items():
-                    recorder.store_arcs(method, links, arcs.weights[method])
+                    writer.store_arcs(method, links, arcs.weights[method])
             if self.set_heads:
                 trees = [SentenceTree(words, arcs.links["mst"]) for words, arcs in found.sentences]
                 set_trees(doc, found.starts, trees)

@@ -47,22 +47,15 @@ from ..parser.rules import rules_kept_by
 from ..parser.shipped import CREDIT, SHIPPED, read_shipped, shipped_for
 from ..parser.tagging.tagger import score_tags
 from ..parser.weights import WEIGHTS_FILE, parser_to_bytes, read_parser
-from .annotation import (
-    SentenceTree,
-    constraints_of,
-    free_columns,
-    mend_boundaries,
-    set_tags,
-    set_trees,
-)
+from .annotation import constraints_of, free_columns, mend_boundaries, set_tags
 from .chunks import NounChunks
 from .component import AttentionComponent
-from .extensions import Recorder, register_extensions
-from .scores import score_as_ud, score_columns
+from .extensions import AttributeWriter, register_extensions
+from .parser_scores import score_as_ud, score_columns
+from .sentences import DocResults, SentenceTree, Words, set_trees, words_in
 from .settings import ParserSettings
 from .source import AttentionSource
 from .training_data import gold_sentences, vetted
-from .words import DocResults, Words, words_in
 
 _SENTENCES_AT_ONCE = 4  # of a batch, sorted by length, so that little of it is padding
 
@@ -242,9 +235,9 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
             for words, parse in found.sentences:
                 arcs = zip(parse.governors.tolist(), parse.relations, strict=True)
                 labels = ["ROOT" if governor == ROOT else relation for governor, relation in arcs]
-                recorder = Recorder(self.prefix, doc, words)
-                recorder.store_arcs("parse", parse.governors, parse.confidence)
-                recorder.store_labels(labels, parse.label_confidence)
+                writer = AttributeWriter(self.prefix, doc, words)
+                writer.store_arcs("parse", parse.governors, parse.confidence)
+                writer.store_labels(labels, parse.label_confidence)
                 set_tags(doc, words, parse.tags, columns)
 
     def score(self, examples: Iterable[Example], **options: object) -> dict[str, object]:

@@ -19,9 +19,9 @@ from ..output.journal import recover
 from ..output.ledger import COMPONENT
 from ..output.records import to_json
 from .own_model import SavedModel
+from .sentences import DocResults, Result
 from .sharing import save_shareably
 from .source import AttentionSource
-from .words import DocResults, Result
 
 FORMAT_VERSION = 3
 _STATE = "state.json"

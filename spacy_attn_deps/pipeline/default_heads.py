@@ -22,15 +22,15 @@ SHIPPED_HEADS = DATA_DIR / "heads.json"
 
 
 @dataclass(frozen=True)
-class BestHead:
+class ScoredHead:
     """The head that finds most arcs with one attender, and the share that it finds."""
 
     head: str
     uuas: float
 
 
-def _table_of(record: Mapping[str, Mapping[str, Any]]) -> dict[Attender, BestHead]:
-    return {name: BestHead(record[name]["head"], record[name]["uuas"]) for name in ATTENDERS}
+def _table_of(record: Mapping[str, Mapping[str, Any]]) -> dict[Attender, ScoredHead]:
+    return {name: ScoredHead(record[name]["head"], record[name]["uuas"]) for name in ATTENDERS}
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class HeadChoice:
     model: str
     pooling: Pooling
     chosen_on: str
-    table: dict[Attender, BestHead]
+    table: dict[Attender, ScoredHead]
 
     @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> "HeadChoice":
@@ -64,7 +64,7 @@ class ShippedHeads:
     """What was chosen for a well-known model on `treebank`. tables: by pooling and attender."""
 
     treebank: str
-    tables: dict[Pooling, dict[Attender, BestHead]]
+    tables: dict[Pooling, dict[Attender, ScoredHead]]
     ensemble: list[Member]
 
 
@@ -89,7 +89,7 @@ def shipped_heads(source: AttentionSource) -> ShippedHeads | None:
 
 def _best_on(
     source: AttentionSource, pooling: Pooling, sentences: Sequence[Sentence]
-) -> dict[Attender, BestHead]:
+) -> dict[Attender, ScoredHead]:
     return _table_of(best_heads(source.encoder(), sentences, (pooling,))[pooling])
 
 

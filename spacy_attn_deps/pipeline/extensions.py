@@ -17,7 +17,7 @@ from spacy.tokens import Doc, Span, Token
 from ..errors import AttnDepsError, StaleError, check_version
 
 if TYPE_CHECKING:
-    from .words import Words
+    from .sentences import Words
 
 RECORD_VERSION = 2
 _CONTEXT = 150  # characters of the sentence, on each side of a token, that its record vouches for
@@ -43,7 +43,7 @@ def register_extensions(prefix: str = "attn") -> None:
     Span.set_extension(f"{prefix}_matrix", getter=partial(get_matrix, prefix), force=True)
 
 
-class Recorder:
+class AttributeWriter:
     """Writes the records of one sentence to its Doc."""
 
     def __init__(self, prefix: str, doc: Doc, words: "Words") -> None:

@@ -1,20 +1,19 @@
-"""Scores for `nlp.evaluate`. A gold arc whose words the tokenizer cut differently is missed."""
+"""Scores `attn_deps` in `nlp.evaluate`, by aligning its tokens with the gold words.
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+A gold arc whose words the tokenizer cut differently counts as missed.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import numpy as np
-from spacy.pipeline.lemmatizer import lemmatizer_score
-from spacy.pipeline.morphologizer import morphologizer_score
 from spacy.tokens import Token
 from spacy.training import Example
 
 from ..core.gold import Gold
-from ..core.trees import ROOT, match_arcs
+from ..core.trees import ELSEWHERE, ROOT, match_arcs
 from ..corpus.boundaries import sentences_of
 from ..corpus.docs import gold_governors, words_of
-from ..parser.evaluation.attachment import ELSEWHERE, judge_arcs
-from ..parser.evaluation.udeval import Figure
 from ..scoring.accuracy.baselines import share
 from .extensions import get_governor
 
@@ -23,10 +22,10 @@ Aligned = tuple[list[Token], list[Token | None]]
 
 def score_attention(examples: Iterable[Example], prefix: str) -> dict[str, object]:
     """The scores of `attn_deps`, as `attn-deps evaluate` counts them."""
-    sentences = [sentence for example in examples for sentence in _aligned(example)]
+    sentences = [sentence for example in examples for sentence in aligned_sentences(example)]
     if not sentences:
         return {f"{prefix}_uuas": None, f"{prefix}_uas": None, f"{prefix}_per_type": {}}
-    gold = _gold(sentences)
+    gold = gold_of(sentences)
     matches = {m: _matches(sentences, partial(get_governor, prefix, m)) for m in ("mst", "max")}
     found = {method: same | opposite for method, (same, opposite) in matches.items()}
     return {
@@ -39,35 +38,7 @@ def score_attention(examples: Iterable[Example], prefix: str) -> dict[str, objec
     }
 
 
-def score_as_ud(examples: list[Example]) -> dict[str, float | None]:
-    """`udeval`'s F1, which counts punctuation and ignores subtypes, unlike spaCy's dep_uas."""
-    sentences = [sentence for example in examples for sentence in _aligned(example)]
-    if not sentences or not len((gold := _gold(sentences)).annotated):
-        return {"ud_uas": None, "ud_las": None}
-    governors = np.concatenate([_links(found, lambda token: token.head) for _, found in sentences])
-    relations = ["" if token is None else token.dep_ for _, found in sentences for token in found]
-    right = judge_arcs(gold.governors, gold.relations, governors, relations)
-    extra = sum(len(words_of(example.predicted)) for example in examples) - len(gold.governors)
-    counts = len(gold.annotated), len(gold.annotated) + extra
-    return {
-        "ud_uas": Figure(int(right.attached.sum()), *counts).f1,
-        "ud_las": Figure(int(right.labelled.sum()), *counts).f1,
-    }
-
-
-def score_columns(examples: list[Example], columns: Sequence[str]) -> dict[str, object]:
-    """The scores that spaCy's morphologizer and lemmatizer give."""
-    scorers = {"upos": (morphologizer_score, "pos"), "feats": (morphologizer_score, "morph")}
-    scorers["lemma"] = lemmatizer_score, "lemma"
-    return {
-        key: value
-        for score, attribute in map(scorers.__getitem__, columns)
-        for key, value in score(examples).items()
-        if key.startswith(attribute)
-    }
-
-
-def _aligned(example: Example) -> Iterator[Aligned]:
+def aligned_sentences(example: Example) -> Iterator[Aligned]:
     """Each gold sentence's words, and the predicted tokens that match them one to one."""
     forward, backward = example.alignment.x2y, example.alignment.y2x
 
@@ -80,7 +51,8 @@ def _aligned(example: Example) -> Iterator[Aligned]:
         yield words, list(map(counterpart, words))
 
 
-def _gold(sentences: list[Aligned]) -> Gold:
+def gold_of(sentences: list[Aligned]) -> Gold:
+    """The gold trees of the sentences, joined."""
     trees = [gold_governors(words) for words, _ in sentences]
     return Gold.join(trees, [[word.dep_ for word in words] for words, _ in sentences])
 
@@ -88,13 +60,13 @@ def _gold(sentences: list[Aligned]) -> Gold:
 def _matches(sentences: list[Aligned], governor_of: Callable[[Token], Token | None]) -> np.ndarray:
     """(2, words): whether each word's gold arc was found as it is, and reversed."""
     parts = [
-        np.stack(match_arcs(_links(predicted, governor_of), gold_governors(words)))
+        np.stack(match_arcs(predicted_links(predicted, governor_of), gold_governors(words)))
         for words, predicted in sentences
     ]
     return np.hstack(parts)
 
 
-def _links(
+def predicted_links(
     predicted: list[Token | None], governor_of: Callable[[Token], Token | None]
 ) -> np.ndarray:
     """Each gold word's predicted governor, as a position in the gold sentence."""

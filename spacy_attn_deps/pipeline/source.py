@@ -18,8 +18,8 @@ from ..models.request import Pooled, Request
 from ..models.upstream import Upstream, move_pipe
 from .host import Host
 from .own_model import OwnModel
+from .sentences import DocBatch, Words
 from .settings import SourceSettings
-from .words import DocBatch, Words
 
 _SENTENCES_AT_ONCE = 2000
 

@@ -8,7 +8,6 @@ import numpy as np
 from ...core.gold import Gold
 from ...core.trees import UNANNOTATED
 
-ELSEWHERE = -3  # a predicted governor that is no gold word, or that of a word that was not found
 _CALIBRATION_BINS = 10
 
 

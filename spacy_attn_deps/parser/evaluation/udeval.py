@@ -9,11 +9,11 @@ from os.path import commonprefix
 
 import numpy as np
 
-from ...core.trees import ROOT, UNANNOTATED
+from ...core.trees import ELSEWHERE, ROOT, UNANNOTATED
 from ...corpus.multiword import written_tokens
 from ...corpus.sentence import FEATS, LEMMA, UPOS, Sentence
 from ...errors import DataError
-from .attachment import ELSEWHERE, RightArcs, judge_arcs
+from .attachment import RightArcs, judge_arcs
 
 _FUNCTIONAL = {"aux", "case", "cc", "clf", "cop", "det", "mark"}
 _CONTENT = {

@@ -1,4 +1,4 @@
-"""The sentences of some Docs as plain strings and offsets.
+"""Reads the sentences of Docs as plain strings and offsets, and writes their trees back.
 
 Making a `Token` costs more than most of what is then done with it, so each Doc is read only once.
 """
@@ -6,7 +6,7 @@ Making a `Token` costs more than most of what is then done with it, so each Doc 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from spacy.attrs import IDX, ORTH, SPACY
@@ -14,6 +14,7 @@ from spacy.tokens import Doc, Span
 
 from ..core.trees import ROOT
 from ..corpus.boundaries import sentences_of
+from ..corpus.docs import keep_boundaries, write_trees
 from ..models.request import Passage
 
 Result = TypeVar("Result")
@@ -21,7 +22,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Words:
-    """A sentence's tokens that are not whitespace. It has at least one.
+    """The words of one sentence of a Doc: its tokens that are not whitespace, at least one.
 
     positions, offsets: each word's `token.i` and `token.idx`.
     text: from the start of the first word to the end of the last.
@@ -95,3 +96,35 @@ class DocBatch:
         for number, result in results:
             found[self.owners[number]].sentences.append((self.sentences[number], result))
         return found
+
+
+class SentenceTree(NamedTuple):
+    """A tree to write to a Doc. One without relations gets the label `dep`."""
+
+    words: Words
+    governors: np.ndarray
+    relations: Sequence[str] = ()
+
+
+def set_trees(doc: Doc, starts: Sequence[int], trees: Sequence[SentenceTree]) -> None:
+    """Write heads, labels and sentence boundaries. starts: each sentence's first token.
+
+    spaCy gives every token a head, so whitespace hangs from the token before, or else after.
+    """
+    if not len(doc):
+        return
+    heads = np.arange(len(doc)) - 1
+    heads[starts] = starts
+    labels = ["dep"] * len(doc)
+    for words, governors, relations in trees:
+        positions = np.array(words.positions)
+        heads[words.span.start : positions[0]] = positions[0]
+        heads[positions] = np.where(governors == ROOT, positions, positions[governors])
+        for position, relation in zip(words.positions, relations, strict=False):
+            labels[position] = relation
+    offsets = heads - np.arange(len(doc))
+    for root in np.flatnonzero(offsets == 0):
+        labels[root] = "ROOT"
+    write_trees(doc, offsets, labels)
+    # spaCy infers boundaries from the heads, and gives up on trees with many crossing arcs.
+    keep_boundaries(doc, starts)
