@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from .about import WAIT_SECONDS
 from .errors import AttnDepsError, without_credentials
+from .free_memory import worker_environment
 from .output.files import Inputs
 from .output.folders import check_folder
 from .output.journal import exclusive
@@ -154,6 +155,7 @@ def open_runner(where: Cluster) -> Iterator[Runner]:
                 dashboard_address="127.0.0.1:0",
                 scheduler_kwargs={"dashboard": False},
                 memory_limit=0,
+                env=worker_environment(where.workers or 1),
                 security=True,  # keys of its own: any local user could otherwise send it code
             )
             scheduler, security = stack.enter_context(cluster).scheduler_address, cluster.security

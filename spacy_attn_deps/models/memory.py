@@ -1,21 +1,18 @@
 """Decides whether a model's weights fit in memory, or must be read from disk layer by layer."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
-import psutil
 import torch
 from torch.nn import Module
 
 from ..errors import ModelError
+from ..free_memory import free_memory
 from .devices import CPU
 from .parts import layers_in
 
 HALF_FLOATS = (torch.float16, torch.bfloat16)
 _SHARE_OF_FREE = 0.7  # the rest is for the attention, and for the machine's other work
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 @dataclass(frozen=True)
@@ -59,12 +56,7 @@ def _free_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         unused = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + unused
-    free = psutil.virtual_memory().available
-    for path in _CGROUP_LIMITS:  # psutil sees the host's memory, and not a container's
-        with suppress(OSError, ValueError):
-            own = psutil.Process().memory_info()
-            free = min(free, int(Path(path).read_text()) - (own.rss - own.shared))
-    return max(free, 0)
+    return free_memory()
 
 
 def spell_size(size: int) -> str:

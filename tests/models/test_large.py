@@ -17,6 +17,7 @@ import torch
 import transformers as hf
 
 import spacy_attn_deps as ad
+from spacy_attn_deps import free_memory
 from spacy_attn_deps.models import memory
 from spacy_attn_deps.models.encoder import Encoder
 from spacy_attn_deps.models.loading import temp_files
@@ -339,7 +340,7 @@ def test_by_default_the_free_memory_decides(saved, monkeypatch, tmp_path):
     assert Encoder.load(saved("llama")).engine.stream
     monkeypatch.undo()
     (tmp_path / "memory.max").write_text("1000\n")
-    monkeypatch.setattr(memory, "_CGROUP_LIMITS", [tmp_path / "memory.max"])
+    monkeypatch.setattr(free_memory, "_own_cgroups", lambda: [tmp_path])
     with pytest.raises(ad.ModelError, match="One layer.*Free some memory"):
         Encoder.load(saved("llama"))
 
