@@ -3,6 +3,7 @@
 The system reads a mapped file as it is used, and drops it again when memory runs short.
 """
 
+import mmap
 import os
 import shutil
 import tempfile
@@ -18,6 +19,7 @@ from ..devices import CPU
 from ..memory import HALF_FLOATS, spell_size
 
 _WORTH_A_FILE = 2**18  # bytes
+_CAN_DELETE_MAPPED = os.name != "nt"
 _ON_DISK = "/var/tmp"  # where /tmp is often in memory
 
 
@@ -27,13 +29,27 @@ def empty_in_temp_file(tensor: torch.Tensor, dtype: torch.dtype | None = None) -
     if (size := tensor.numel() * dtype.itemsize) < _WORTH_A_FILE:
         return torch.empty(tensor.shape, dtype=dtype, device=CPU)
     check_temp_room(size)
-    with tempfile.TemporaryDirectory(dir=_temp_folder(), ignore_cleanup_errors=True) as folder:
-        path = os.path.join(folder, "weights")
+    mapped = _map_unlinked(size) if _CAN_DELETE_MAPPED else _map_until_closed(size)
+    return mapped.view(dtype).view(tensor.shape)
+
+
+def _map_unlinked(size: int) -> torch.Tensor:
+    """Map the bytes of a file that is deleted at once. It keeps no file descriptor open."""
+    with tempfile.NamedTemporaryFile(dir=_temp_folder()) as file:
         if hasattr(os, "posix_fallocate"):  # else a full disk would kill the process at a write
-            with open(path, "wb") as file:
-                os.posix_fallocate(file.fileno(), 0, size)
-        mapped = torch.from_file(path, shared=True, size=tensor.numel(), dtype=dtype, device=CPU)
-    return mapped.view(tensor.shape)
+            os.posix_fallocate(file.fileno(), 0, size)
+        return torch.from_file(file.name, shared=True, size=size, dtype=torch.uint8, device=CPU)
+
+
+def _map_until_closed(size: int) -> torch.Tensor:
+    """Map the bytes of a file that the system deletes when the tensor is freed or the process ends.
+
+    The map keeps the file open. That suits only Windows, since other systems allow a process
+    fewer open files than a large model has weights.
+    """
+    with tempfile.TemporaryFile(dir=_temp_folder()) as file:
+        file.truncate(size)
+        return torch.frombuffer(mmap.mmap(file.fileno(), size), dtype=torch.uint8)
 
 
 def copy_to_temp_file(tensor: torch.Tensor, dtype: torch.dtype | None = None) -> torch.Tensor:
