@@ -29,6 +29,11 @@ if TYPE_CHECKING:
     from spacy.tokens import Doc
     from spacy_transformers import FullTransformerBatch, Transformer
 
+# Options that load only the model from a folder that also holds an adapter. transformers has no
+# switch for that, so it is told to look for the adapter where there is none. Left alone, it would
+# apply the adapter, and report on that one's weights and not on the model's.
+IGNORE_ADAPTER = {"adapter_kwargs": {"subfolder": "no adapter here"}}
+
 _CAPTURING = "_output_capturing_hooks_installed"
 _LOADING_MARKS = ("peft_config", "_hf_peft_config_loaded", "_weight_conversions")
 # Warnings of transformers that bear on no result of ours. Any other is shown.
@@ -247,8 +252,8 @@ def guarding_offload_hooks(
 def copy_without_offload(module: PreTrainedModel, copies: dict[int, object]) -> PreTrainedModel:
     """Copy a model without accelerate's hooks. copies: by id, the objects that are copied already.
 
-    To remove accelerate's own hooks from a copy would load every offloaded weight into memory, so
-    the copy gets hooks that do nothing, and those are removed.
+    Those hooks hold the offloaded weights. A copy of them would hold all the weights again, and
+    would load them as it is removed. So the copy gets hooks that do nothing, and those are removed.
     """
     hooks = [hook for part in module.modules() if (hook := accelerate_hook(part))]
     module = copy.deepcopy(module, copies | {id(hook): ModelHook() for hook in hooks})

@@ -1,9 +1,12 @@
 """An adapter gives the attention that peft computes, or is refused."""
 
 import json
+import os
+import shutil
 
 import peft
 import pytest
+import safetensors.torch
 import torch
 import transformers as hf
 
@@ -117,6 +120,23 @@ def test_an_adapter_on_a_tied_head_leaves_the_embeddings_alone(bases, tmp_path):
     ).module
     ids = torch.tensor([[0, 7, 9]])
     torch.testing.assert_close(merged(ids).logits, adapted(ids).logits, atol=1e-4, rtol=0)
+
+
+def test_a_folder_with_a_model_and_its_adapter_needs_no_links(bases, tmp_path, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError("A required privilege is not held by the client")
+
+    base = KINDS["llama"].from_pretrained(bases["llama"], attn_implementation="eager")
+    adapted = trained(base, lora())
+    adapted.save_pretrained(both := shutil.copytree(bases["llama"], tmp_path / "both"))
+    monkeypatch.setattr(os, "symlink", refuse)
+    monkeypatch.setattr(os, "link", refuse)
+    assert_as_peft_computes(adapted, both)
+    weights = safetensors.torch.load((both / "model.safetensors").read_bytes())
+    del weights["model.layers.0.self_attn.k_proj.weight"]
+    safetensors.torch.save_file(weights, both / "model.safetensors", {"format": "pt"})
+    with pytest.raises(ad.ModelError, match="lacks 1 weight"):
+        ad.Encoder.load(both)
 
 
 def test_an_adapter_that_is_no_change_of_weights_is_refused(bases, tmp_path):

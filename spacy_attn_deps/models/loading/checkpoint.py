@@ -2,7 +2,6 @@
 
 import copy
 import os
-import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -23,7 +22,7 @@ from transformers.models.auto.auto_factory import _BaseAutoModelClass
 from ...errors import AttnDepsError, ModelError, cause_of
 from ..devices import is_dispatched
 from ..memory import HALF_FLOATS, Budget
-from ..patches import keeping_configs, keeping_saved_dtypes, quiet
+from ..patches import IGNORE_ADAPTER, keeping_configs, keeping_saved_dtypes, quiet
 from ..running.engine import InferenceEngine
 from ..running.forward import gives_weights
 from . import adapters
@@ -121,8 +120,8 @@ def _map_module(
         if base := adapters.separate_base(adapter):
             module, _ = _map_module(base, for_base, budget, auto_class, with_head)
         else:
-            with _without_adapter(adapter) as plain:
-                module = _load_plain(name, plain, for_base, budget, auto_class, with_head)
+            plain = {**for_base, **IGNORE_ADAPTER}
+            module = _load_plain(name, adapter, plain, budget, auto_class, with_head)
         upcast_into_temp_files(module)
         adapters.apply_adapter(module, adapter, name, with_head=with_head)
         return module.eval(), True
@@ -194,16 +193,6 @@ def _check_meta_model(name: str, module: PreTrainedModel, budget: Budget | None)
     check_architecture(name, module)
     if budget:
         budget.check_one_layer_fits(name, module)
-
-
-@contextmanager
-def _without_adapter(folder: str) -> Iterator[str]:
-    """A view of a folder without its adapter, so that transformers reports on the model."""
-    with tempfile.TemporaryDirectory() as view:
-        for file in Path(folder).resolve().iterdir():
-            if not file.name.startswith("adapter_"):
-                Path(view, file.name).symlink_to(file)
-        yield view
 
 
 def save_checkpoint(
