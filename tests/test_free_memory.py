@@ -103,12 +103,9 @@ def test_a_worker_has_its_share_whether_or_not_the_others_have_loaded(machine, m
 
 
 def test_local_workers_are_given_their_shares(monkeypatch):
-    monkeypatch.setattr(module, "free_memory", lambda: GB)
+    memory = psutil.virtual_memory()
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory._replace(available=GB))
     with workers.open_runner(workers.Cluster(workers=2)) as runner:
-        runner.submit(_free_in_worker, "ticket", 0)
+        runner.submit(free_memory, "ticket", 0)
         ((_, free),) = runner.results()
     assert 0 < free <= GB // 2
-
-
-def _free_in_worker():
-    return free_memory()
