@@ -1,4 +1,4 @@
-"""Where sentences start. The components, the span getter and the commands all ask here."""
+"""Finds where sentences start, for the components, the span getter and the commands alike."""
 
 import re
 import unicodedata
@@ -31,7 +31,7 @@ _NEVER_LAST = re.compile(
 # These languages write an ordinal as a number and a full stop.
 _DOTTED_ORDINALS = (
     *("cs", "da", "de", "et", "fi", "fo", "hr", "hu", "is"),
-    *("lb", "lv", "nb", "nn", "pl", "sk", "sl", "sr", "tr"),
+    *("lb", "lv", "nb", "nn", "no", "pl", "sk", "sl", "sr", "tr"),
 )
 
 
@@ -47,17 +47,17 @@ def sentences_of(doc: Doc) -> list[Span]:
 
 
 def rule_sentences(doc: Doc) -> list[Span]:
-    """Split by the rules alone, without changing the Doc."""
+    """The Doc's sentences by the rules alone, whatever it has marked. The Doc is not changed."""
     return _spans(doc, sorted({0, *_rule_starts(doc)}) if len(doc) else [])
 
 
 def sentence_spans(docs: list[Doc]) -> list[list[Span]]:
-    """A span getter for spacy-transformers."""
+    """The sentences of each Doc, as a span getter for spacy-transformers."""
     return [sentences_of(doc) for doc in docs]
 
 
 def paragraphs_of(doc: Doc) -> Iterator[list[Token]]:
-    """The words between blank lines."""
+    """The words of each paragraph of a Doc. A blank line ends a paragraph."""
     words: list[Token] = []
     for token in doc:
         if not token.text.isspace():
@@ -74,7 +74,10 @@ def _spans(doc: Doc, starts: list[int]) -> list[Span]:
 
 
 def _rule_starts(doc: Doc) -> set[int]:
-    """A whitespace token goes with the sentence after it, as with spaCy's sentencizer."""
+    """The tokens that start a sentence by the rules, other than the first.
+
+    A whitespace token goes with the sentence after it, as with spaCy's sentencizer.
+    """
     starts = {words[i].i for words in paragraphs_of(doc) for i in word_starts(words, doc.lang_)}
     later = starts - {min(starts, default=0)}
     return {start - doc[start - 1].text.isspace() for start in later}
@@ -87,7 +90,7 @@ def word_starts(words: Sequence[Token], lang: str) -> list[int]:
 
 
 def sentence_starts(texts: list[str], space_after: Sequence[bool], lang: str) -> list[int]:
-    """The same, for words that are in no Doc."""
+    """Which of these words start a sentence, by the rules. They need not be in a Doc."""
     final = _FINAL | _FINAL_IN.get(lang, set())
     # spaced[i]: whether a space stands before word i. There is one after the last word.
     spaced = [True, *space_after[:-1], True]
@@ -124,7 +127,10 @@ def _is_mark(text: str) -> bool:
 
 
 def _opens(mark: str, space_before: bool, space_after: bool, quote_is_open: bool) -> bool:
-    """Spacing tells best, since German closes with the marks that English and French open with."""
+    """Whether a mark belongs to the words after it, as an opening quotation mark does.
+
+    Spacing tells best, since German closes with the marks that English and French open with.
+    """
     if space_before != space_after:
         return space_before
     if mark in _QUOTES:

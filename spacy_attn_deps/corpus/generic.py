@@ -1,4 +1,4 @@
-"""spaCy languages for the codes that spaCy lacks. Its entry points import this, so it is light."""
+"""Gives spaCy a language for each code that it lacks. Entry points import this, so it is light."""
 
 import re
 from functools import cache
@@ -8,7 +8,7 @@ from typing import Any
 import catalogue
 from spacy.lang.punctuation import TOKENIZER_INFIXES, TOKENIZER_SUFFIXES
 from spacy.language import BaseDefaults, Language
-from spacy.util import registry
+from spacy.util import get_lang_class, registry
 from thinc.api import Config
 
 from .scripts import UNSPACED_INFIXES
@@ -16,6 +16,8 @@ from .scripts import UNSPACED_INFIXES
 CODE = re.compile("[a-z]{2,3}")
 UNDETERMINED = "und"
 _SECTION, _CLASS_PREFIX = "language", "Generic_"
+# Most Norwegian is Bokmål. The language keeps its own code, which saved pipelines hold.
+_RULES_FROM = {"no": "nb"}
 _RIGHT_TO_LEFT = re.compile(
     "aii|ajp|apc|arc|ary|arz|bal|ckb|dv|hbo|ks|pnb|prs|ps|sdh?|sy[cr]|ug|yi"
 )
@@ -56,6 +58,8 @@ class Generic(Language):
 
 @cache
 def generic_language(code: str) -> type[Generic]:
+    """The language class for a code that spaCy has none for."""
+
     class Defaults(BaseDefaults):
         infixes = [*UNSPACED_INFIXES, *TOKENIZER_INFIXES]
         suffixes = [*TOKENIZER_SUFFIXES, _STOP_AFTER_CASELESS]
@@ -64,13 +68,15 @@ def generic_language(code: str) -> type[Generic]:
             "direction": "rtl" if _RIGHT_TO_LEFT.fullmatch(code) else "ltr",
         }
 
-    return type(_CLASS_PREFIX + code, (Generic,), {"lang": code, "Defaults": Defaults})
+    defaults = get_lang_class(_RULES_FROM[code]).Defaults if code in _RULES_FROM else Defaults
+    return type(_CLASS_PREFIX + code, (Generic,), {"lang": code, "Defaults": defaults})
 
 
 def __getattr__(name: str) -> type[Language]:
     """The class that a pickle names, or that an entry point does.
 
-    An entry point would hide a class that the user has registered, or that spaCy has gained.
+    spaCy takes the first entry point of a name. Ours must not hide a class that the user or
+    another plugin has registered, or that spaCy has gained.
     """
     if name.startswith(_CLASS_PREFIX):
         return generic_language(name.removeprefix(_CLASS_PREFIX))
@@ -78,6 +84,10 @@ def __getattr__(name: str) -> type[Language]:
         raise AttributeError(name)
     if registered := catalogue.REGISTRY.get((*registry.languages.namespace, name)):
         return registered
+    group = registry.languages.entry_point_namespace
+    for entry_point in catalogue.AVAILABLE_ENTRY_POINTS.select(group=group, name=name):
+        if entry_point.module != __name__:
+            return entry_point.load()
     try:
         module = import_module(f"spacy.lang.{name}")
     except ModuleNotFoundError:

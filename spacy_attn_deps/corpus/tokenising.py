@@ -36,6 +36,7 @@ def blank_pipeline(lang: str) -> Language:
 
 
 def missing_tokenizer(whose: str, error: ImportError) -> AttnDepsError:
+    """The error for a spaCy tokenizer that needs a package which is not installed."""
     return AttnDepsError(
         f"spaCy has no tokenizer ready {whose}: {cause_of(error)} Install what it needs, or give "
         "--lang a code such as en or de, or xx for any language."

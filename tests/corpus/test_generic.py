@@ -1,6 +1,7 @@
 """Every language code has a pipeline, which needs no further package."""
 
 import pickle
+from importlib.metadata import EntryPoint, EntryPoints
 
 import catalogue
 import pytest
@@ -36,6 +37,39 @@ def test_a_language_that_the_user_registers_is_not_hidden(monkeypatch):
     welsh = type("Welsh", (Language,), {"lang": "cy"})
     monkeypatch.setitem(catalogue.REGISTRY, ("spacy", "languages", "cy"), welsh)
     assert type(blank_pipeline("cy")) is welsh
+
+
+class Welsh(Language):
+    lang = "cy"
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_another_plugins_language_wins_in_either_order(monkeypatch, step):
+    theirs = EntryPoint("cy", f"{__name__}:Welsh", "spacy_languages")
+    ours = catalogue.AVAILABLE_ENTRY_POINTS.select(group="spacy_languages")
+    monkeypatch.setattr(catalogue, "AVAILABLE_ENTRY_POINTS", EntryPoints([*ours, theirs][::step]))
+    assert type(spacy.blank("cy")) is type(blank_pipeline("cy")) is Welsh
+    assert spacy.blank("ka").lang == "ka"
+
+
+def test_norwegian_has_the_rules_of_bokmal(tmp_path):
+    blank_pipeline("no").to_disk(tmp_path)
+    for nlp in (spacy.blank("no"), blank_pipeline("no"), spacy.load(tmp_path)):
+        doc = nlp("Vi så bl.a. elg og rein i jan. i år.")
+        assert [token.text for token in doc] == [
+            "Vi",
+            "så",
+            "bl.a.",
+            "elg",
+            "og",
+            "rein",
+            "i",
+            "jan.",
+            "i",
+            "år",
+            ".",
+        ]
+        assert nlp.lang == "no" and doc[4].is_stop
 
 
 @pytest.mark.parametrize(
