@@ -1,4 +1,4 @@
-"""A stream of text as numbered lines, in which None stands for a pause in a pipe."""
+"""Turns a stream of text into numbered lines, among which None stands for a pause in a pipe."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -15,7 +15,10 @@ _INSIDE_A_WORD = re.compile(r"(?<=\w)[^\W\u1100-\u11ff]")
 
 
 class Line(NamedTuple):
-    """goes_on: this is only a part of a very long line, and the next part follows directly."""
+    """A line of text with its number, which counts from 1.
+
+    goes_on: this is only a part of a very long line, and the next part follows directly.
+    """
 
     number: int
     text: str
@@ -34,9 +37,13 @@ class Start:
 
     @classmethod
     def of(cls, texts: Iterable[str], *, has_comments: bool = True) -> "Start":
-        """It ends at a pause, once there is a whole line that is no comment of CoNLL-U."""
+        """Read the start of a stream.
+
+        It ends at a pause, once there is a whole line that is no comment of CoNLL-U.
+        """
         texts, text = iter(texts), ""
-        telling = re.compile(r"^[^\S\n]*[^\s#].*\n" if has_comments else r"\S.*\n", re.M)
+        first = r"[^\s#]" if has_comments else r"\S"
+        telling = re.compile(rf"^[^\S\n]*+{first}.*+\n", re.M)
         for piece in texts:
             text += piece
             if len(text) >= _START or (not piece and telling.search(text.lstrip("\ufeff"))):
@@ -45,7 +52,7 @@ class Start:
 
     @property
     def lines(self) -> list[str]:
-        """Without a last one that was cut short, unless it is the only one."""
+        """The lines of the start, without a last one that was cut short unless it is alone."""
         lines = split_lines(self.text)
         return lines[:-1] if self.rest and any(map(str.strip, lines[:-1])) else lines
 
@@ -55,12 +62,16 @@ class Start:
 
 
 def numbered(lines: Iterable[str]) -> Iterator[Line]:
+    """Lines that are already split, with their numbers."""
     return (Line(number, text) for number, text in enumerate(lines, 1))
 
 
 def lines_of(texts: Iterable[str], *, in_parts: bool = False) -> Iterator[Line | None]:
-    """The lines of decoded text. in_parts: a very long line is not held whole."""
-    number, begun = 1, list[str]()
+    """The numbered lines of a stream of decoded text, with None for each pause.
+
+    in_parts: a very long line is given in parts, and is never held whole.
+    """
+    number, begun, length = 1, list[str](), 0
     for text in texts:
         if not text:
             yield None
@@ -68,9 +79,10 @@ def lines_of(texts: Iterable[str], *, in_parts: bool = False) -> Iterator[Line |
         *ended, rest = text.split("\n")
         for end in ended:
             yield Line(number, "".join([*begun, end]).lstrip("\ufeff"))
-            number, begun = number + 1, []
-        if in_parts and sum(map(len, begun)) >= _LONG_LINE and (cut := _INSIDE_A_WORD.search(rest)):
+            number, begun, length = number + 1, [], 0
+        if in_parts and length >= _LONG_LINE and (cut := _INSIDE_A_WORD.search(rest)):
             yield Line(number, "".join([*begun, rest[: cut.start()]]).lstrip("\ufeff"), True)
-            begun, rest = [], rest[cut.start() :]
+            begun, length, rest = [], 0, rest[cut.start() :]
         begun.append(rest)
+        length += len(rest)
     yield Line(number, "".join(begun).lstrip("\ufeff"))
