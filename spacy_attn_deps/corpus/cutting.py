@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
 
@@ -13,6 +13,7 @@ from spacy.tokens import Doc
 from ..errors import DataError
 from .boundaries import sentences_of
 from .docs import sentence_from_span
+from .hyphenation import Dehyphenator
 from .prose import WINDOW, Cutting, SentenceIds, Stretch
 from .scripts import has_unspaced
 from .sentence import Sentence
@@ -23,13 +24,20 @@ Zone = Callable[[Language], AbstractContextManager[object]]
 
 @dataclass
 class Cutter:
-    """Cuts one text. zone: is entered for as long as any Doc is in use."""
+    """Cuts one text into sentences and words.
+
+    zone: a context that is entered for as long as any Doc is in use.
+    """
 
     nlp: Language
     cutting: Cutting
     ids: SentenceIds
     zone: Zone = nullcontext
     _unfinished: Stretch | None = None
+    _dehyphenator: Dehyphenator = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._dehyphenator = Dehyphenator(str(self.nlp.lang))
 
     def sentences(
         self, items: Iterable[Stretch | DataError | None]
@@ -38,6 +46,8 @@ class Cutter:
         group: list[Stretch] = []
         length = 0
         for item in items:
+            if isinstance(item, Stretch) and not self.cutting.by_line:
+                item = self._dehyphenator.joined(item)
             if item is not None:
                 group += self._after_unfinished(item)
             if isinstance(item, Stretch):
@@ -51,7 +61,7 @@ class Cutter:
         yield from self._cut(group)
 
     def _after_unfinished(self, item: Stretch | DataError) -> list[Stretch]:
-        """A sentence that the last window cut off goes on in this one, unless that is refused."""
+        """What to cut for an item: its text, after any sentence that the last window cut off."""
         begun, self._unfinished = self._unfinished, None
         if isinstance(item, DataError):
             return [replace(begun, ahead="")] if begun else []
@@ -59,17 +69,17 @@ class Cutter:
 
     def _cut(self, group: Sequence[Stretch]) -> list[Sentence | DataError]:
         if self.cutting.pretokenized:
-            return list(map(self._of_given_words, group))
+            return list(map(self._sentence_of_given_words, group))
         tokenize = getattr(self.nlp.tokenizer, "pipe", partial(map, self.nlp.tokenizer))
         with self.zone(self.nlp):
             docs = tokenize(stretch.text + stretch.ahead for stretch in group)
             return [
                 sentence
                 for stretch, doc in zip(group, docs, strict=True)
-                for sentence in self._of_doc(stretch, _keep_characters_whole(doc))
+                for sentence in self._sentences_of_doc(stretch, _keep_characters_whole(doc))
             ]
 
-    def _of_doc(self, stretch: Stretch, doc: Doc) -> Iterator[Sentence | DataError]:
+    def _sentences_of_doc(self, stretch: Stretch, doc: Doc) -> Iterator[Sentence | DataError]:
         limit, end = self.cutting.max_words, len(stretch.text)
         for span in [doc[:]] if self.cutting.by_line else sentences_of(doc):
             if span.start_char >= end:
@@ -84,7 +94,7 @@ class Cutter:
             is_long = len(sentence) > limit or text.ahead
             yield text.past_limit(len(sentence), "words", limit) if is_long else sentence
 
-    def _of_given_words(self, line: Stretch) -> Sentence:
+    def _sentence_of_given_words(self, line: Stretch) -> Sentence:
         words = line.text.split(" ")
         spaces = [*_spaces_between(words), True]
         rows = [
@@ -100,7 +110,10 @@ class Cutter:
 
 
 def _spaces_between(words: Sequence[str]) -> list[bool]:
-    """In a script that has no spaces, they only mark the words, except between foreign ones."""
+    """Whether the text has a space between each two of these given words.
+
+    In a script that has no spaces, they only mark the words, except between foreign ones.
+    """
     is_native = [has_unspaced(word) for word in words]
     foreign = sum(any(map(str.isalpha, word)) for word in words) - sum(is_native)
     if not any(is_native) or foreign > sum(is_native):

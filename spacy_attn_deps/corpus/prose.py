@@ -1,11 +1,11 @@
-"""Running text as paragraphs, with the limits that are checked before any tokenizer runs."""
+"""Groups the lines of running text into paragraphs, and checks their length before tokenizing."""
 
 import hashlib
 import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import regex
@@ -13,13 +13,22 @@ import regex
 from ..about import MAX_WORDS
 from ..errors import DataError
 from .lines import Line
+from .scripts import UNSPACED
+from .wrapping import LineBreak, LineBreaks, without_soft_hyphen
 
 WINDOW = 100_000  # a paragraph with more characters is handed on in parts
 _AHEAD = 200
+_SHORTEST_PART = 1000
 # spaCy's tokenizer takes quadratic time over a run of marks.
 _LONGEST_RUN = 1000
+# The learned tokenizers are slow over one long word. This leaves room for long addresses.
+_LONGEST_WORD = 4000
 _CHARACTERS_A_WORD = 25
-_RUN = re.compile(rf"(?<![^\w\s]|_)(?:[^\w\s]|_){{{_LONGEST_RUN + 1}}}")
+_UNSPACED_CHARACTERS_A_WORD = 5  # Thai has about four
+_LONG_WORD = regex.compile(rf"(?<![^ {UNSPACED}])[^ {UNSPACED}]{{{_LONGEST_WORD + 1}}}")
+_UNICODE_LINE_END = re.compile("([\x85\u2028\u2029])")
+_PARAGRAPH_END = "\u2029"
+_RUN = re.compile(rf"(?<![^\w\s]|_)((?:[^\w\s]|_){{{_LONGEST_RUN + 1},}}+)")
 _MAY_END = regex.compile(r"[.!?;]\p{P}{0,8} |[^\P{Sentence_Terminal}.!?]")
 _LONGEST_END = 10
 _GIVEN_WORD = re.compile(r"\S+(?:[\xa0\u2007\u202f]\S+)*")  # a no-break space is part of it
@@ -38,7 +47,13 @@ class Cutting:
 
     @property
     def max_characters(self) -> int:
+        """The most characters in a sentence."""
         return _CHARACTERS_A_WORD * max(self.max_words, 1000)
+
+    @property
+    def max_unspaced(self) -> int:
+        """The most characters between two spaces of a sentence, in a script without spaces."""
+        return _UNSPACED_CHARACTERS_A_WORD * max(self.max_words, 1000)
 
 
 @dataclass(frozen=True)
@@ -59,12 +74,14 @@ class Stretch:
     ahead: str = ""
 
     def line_at(self, character: int) -> int:
+        """The number of the input's line that holds this character of the text."""
         return self.first_line + bisect_right(self.line_starts, self.offset + character) - 1
 
     def origin_at(self, character: int) -> str:
         return f"{self.name}:{self.line_at(character)}"
 
     def part(self, start: int, end: int) -> "Stretch":
+        """The text between two offsets, without spaces at its ends."""
         text = self.text[start:end].lstrip()
         opens = self.opens_paragraph and not start
         return replace(
@@ -72,10 +89,11 @@ class Stretch:
         )
 
     def followed_by(self, later: "Stretch", *, is_spaced: bool) -> "Stretch":
-        """Both as one. `later` starts on this one's last line, or on the next."""
+        """This text and the next as one. `later` starts on this one's last line, or the next."""
         text = self.text + " " * is_spaced
         is_same_line = later.line_at(0) == self.line_at(len(self.text) - 1)
-        starts = self._starts() + [len(text) + start for start in later._starts()[is_same_line:]]
+        later_starts = later.own_line_starts()[is_same_line:]
+        starts = self.own_line_starts() + [len(text) + start for start in later_starts]
         return Stretch(
             text + later.text,
             self.name,
@@ -103,7 +121,8 @@ class Stretch:
         """The most characters between two places at which a sentence may end."""
         return max(map(len, _MAY_END.split(self.text)))
 
-    def _starts(self) -> list[int]:
+    def own_line_starts(self) -> list[int]:
+        """Where each of the text's lines starts, counted from the text's own start."""
         first, last = (self.line_at(at) - self.first_line for at in (0, len(self.text) - 1))
         return [0, *(start - self.offset for start in self.line_starts[first + 1 : last + 1])]
 
@@ -111,103 +130,138 @@ class Stretch:
 def stretches(
     lines: Iterable[Line | None], name: str, cutting: Cutting
 ) -> Iterator[Stretch | DataError | None]:
-    """Each paragraph, or each line. A part that is past a limit is an error in its place.
+    """Group lines into the stretches of text that a tokenizer is given.
 
-    At a pause, all is handed on up to the last place at which a sentence may end.
+    Each paragraph, heading or item of a list is one, or else each line. A sentence that is past a
+    limit is an error in its place. At a pause, all is handed on up to the last place at which a
+    sentence may end.
     """
     paragraph = _Paragraph(name, cutting)
-    for line in lines:
+    for line in _at_unicode_line_ends(lines):
         if line is None:
             yield from paragraph.settled()
             yield None
-        elif not line.text.strip():
-            yield from paragraph.rest()
-            paragraph.opens = True
         else:
-            paragraph.add(line)
-            if cutting.by_line and not line.goes_on:
-                yield from paragraph.rest()
-            elif paragraph.added >= WINDOW:
-                yield from paragraph.settled()
+            yield from paragraph.add(line)
     yield from paragraph.rest()
 
 
-@dataclass
-class _Paragraph:
-    """The text of a paragraph that has not been handed on yet.
+def _at_unicode_line_ends(lines: Iterable[Line | None]) -> Iterator[Line | None]:
+    """Cut lines at NEL, U+2028 and U+2029 too, and put a blank line after the last of these.
 
-    added: how many characters have come since it was last looked at.
-    is_refused: it starts inside a sentence whose error has been given.
+    A short part of a line waits for the next, since a line break is judged by the line's width.
     """
+    added, begun = 0, ""
+    for line in lines:
+        if line is None:
+            yield None
+            continue
+        *ended, rest = _UNICODE_LINE_END.split(begun + line.text)
+        begun = ""
+        for text, end in zip(ended[::2], ended[1::2], strict=True):
+            yield Line(line.number + added, text)
+            if end == _PARAGRAPH_END:
+                yield Line(line.number + added, "")
+            added += 1
+        if line.goes_on and len(rest) < _SHORTEST_PART:
+            begun = rest
+        elif ended and not rest.strip():  # a line feed ends the same line
+            added -= 1
+        else:
+            yield Line(line.number + added, rest, line.goes_on)
 
-    name: str
-    cutting: Cutting
-    opens: bool = True
-    added: int = 0
-    is_refused: bool = False
-    _lines: list[Line] = field(default_factory=list)
-    _held: Stretch | None = None
-    _is_held_spaced: bool = True
 
-    def add(self, line: Line) -> None:
-        words = _GIVEN_WORD.findall(line.text) if self.cutting.pretokenized else line.text.split()
-        self._lines.append(line._replace(text=unicodedata.normalize("NFC", " ".join(words))))
-        self.added += len(line.text)
+class _Paragraph:
+    """Holds the text of a paragraph that has not been handed on yet."""
+
+    def __init__(self, name: str, cutting: Cutting) -> None:
+        self._name, self._cutting = name, cutting
+        self._breaks = LineBreaks()
+        self._opens = True  # nothing of the paragraph has been handed on
+        self._is_refused = False  # the text starts inside a sentence whose error has been given
+        self._held: Stretch | None = None  # what was left when the text was last looked at
+        self._lines: list[tuple[str, Line]] = []  # what has come since, each after its space
+        self._added = 0  # how many characters those have
+        self._is_inside_line = False
+
+    def add(self, line: Line) -> Iterator[Stretch | DataError]:
+        """Take in a line, and hand on what it completes."""
+        is_inside_line, self._is_inside_line = self._is_inside_line, line.goes_on
+        if not line.text.strip():
+            yield from self.rest()
+            self._opens, self._breaks = True, LineBreaks()
+            return
+        text, found = line.text, LineBreak.NOTHING
+        if not self._cutting.by_line:
+            found = self._breaks.go_on(text) if is_inside_line else self._breaks.before(text)
+            text = without_soft_hyphen(text)
+        if found is LineBreak.SENTENCE_END:
+            yield from self.rest()
+        words = _GIVEN_WORD.findall(text) if self._cutting.pretokenized else text.split()
+        space = " " if found is LineBreak.SPACE else ""
+        self._lines.append((space, line._replace(text=_composed(" ".join(words)))))
+        self._added += len(text)
+        if self._cutting.by_line and not line.goes_on:
+            yield from self.rest()
+        elif self._added >= WINDOW:
+            yield from self.settled()
 
     def rest(self) -> Iterator[Stretch | DataError]:
+        """Hand on all that is held, since its last sentence has ended."""
         if whole := self._take():
             yield from self._hand_on(whole)
-        self.is_refused = False
+        self._is_refused = False
 
     def settled(self) -> Iterator[Stretch | DataError]:
-        """What no further text can change, while the paragraph may still go on."""
+        """Hand on what no further text can change, while the paragraph may still go on."""
         if (whole := self._take()) is None:
             return
-        text = whole.text
+        text, cutting = whole.text, self._cutting
         cut = max((end for end in self._ends(text) if end < len(text)), default=0)
         if cut:
             before = whole.part(0, cut)
             yield from self._hand_on(before, text[len(before.text) : cut + _AHEAD])
-        elif len(text) > max(WINDOW, self.cutting.max_characters):
-            if not self.is_refused and (fault := _fault(replace(whole, ahead=" "), self.cutting)):
-                yield fault
-            self.is_refused, cut = True, len(text) - _LONGEST_END
+        elif len(text) > max(WINDOW, cutting.max_characters):
+            if not self._is_refused and (error := _limit_error(replace(whole, ahead=" "), cutting)):
+                yield error
+            self._is_refused, cut = True, len(text) - _LONGEST_END
         self._held = whole.part(cut, len(text))
 
     def _take(self) -> Stretch | None:
         held, lines = self._held, self._lines
-        self._held, self._lines, self.added = None, [], 0
+        self._held, self._lines, self._added = None, [], 0
         if not lines:
             return held
-        starts, length = dict[int, int](), 0
-        for line in lines:
-            starts.setdefault(line.number, length)
-            length += len(line.text) + (not line.goes_on)
-        text = "".join(line.text + " " * (not line.goes_on) for line in lines).rstrip()
-        new = Stretch(text, self.name, lines[0].number, list(starts.values()))
-        is_spaced, self._is_held_spaced = self._is_held_spaced, not lines[-1].goes_on
-        return held.followed_by(new, is_spaced=is_spaced) if held else new
+        first_space, first = lines[0]
+        starts, parts, length = {first.number: 0}, [first.text], len(first.text)
+        for space, line in lines[1:]:
+            starts.setdefault(line.number, length + len(space))
+            parts += [space, line.text]
+            length += len(space) + len(line.text)
+        new = Stretch("".join(parts), self._name, first.number, list(starts.values()))
+        return held.followed_by(new, is_spaced=bool(first_space)) if held else new
 
     def _ends(self, text: str) -> list[int]:
-        return [] if self.cutting.by_line else [found.end() for found in _MAY_END.finditer(text)]
+        return [] if self._cutting.by_line else [found.end() for found in _MAY_END.finditer(text)]
 
     def _hand_on(self, whole: Stretch, ahead: str = "") -> Iterator[Stretch | DataError]:
         ends = [*self._ends(whole.text), len(whole.text)]
-        kept, self.is_refused = ends[0] if self.is_refused else 0, False
+        kept, self._is_refused = ends[0] if self._is_refused else 0, False
         for start, end in pairwise([0, *ends]):
-            if start >= kept and (fault := _fault(whole.part(start, end), self.cutting)):
-                yield from self._if_any(whole.part(kept, start))
-                yield fault
+            if start >= kept and (error := _limit_error(whole.part(start, end), self._cutting)):
+                yield from self._unless_empty(whole.part(kept, start))
+                yield error
                 kept = end
-        yield from self._if_any(whole.part(kept, len(whole.text)), ahead)
+        yield from self._unless_empty(whole.part(kept, len(whole.text)), ahead)
 
-    def _if_any(self, stretch: Stretch, ahead: str = "") -> Iterator[Stretch]:
+    def _unless_empty(self, stretch: Stretch, ahead: str = "") -> Iterator[Stretch]:
         if stretch.text:
-            yield replace(stretch, opens_paragraph=self.opens, ahead=ahead)
-            self.opens = False
+            yield replace(stretch, opens_paragraph=self._opens, ahead=ahead)
+            self._opens = False
 
 
-def _fault(sentence: Stretch, cutting: Cutting) -> DataError | None:
+def _limit_error(sentence: Stretch, cutting: Cutting) -> DataError | None:
+    """The error for the first limit that a sentence is past, if there is one."""
     text = sentence.text
     if (words := text.count(" ") + 1) > cutting.max_words:
         return sentence.past_limit(words, "words", cutting.max_words, or_more=True)
@@ -218,12 +272,30 @@ def _fault(sentence: Stretch, cutting: Cutting) -> DataError | None:
             f"{sentence.origin_at(run.start())}: the sentence has a run of marks past the limit "
             f"of {_LONGEST_RUN}. Shorten or remove it."
         )
+    if len(text) > _LONGEST_WORD and (word := _LONG_WORD.search(text)):
+        return DataError(
+            f"{sentence.origin_at(word.start())}: the sentence has a word past the limit of "
+            f"{_LONGEST_WORD} characters, which starts with {word[0][:20]!r}. Shorten or remove it."
+        )
+    limit = cutting.max_unspaced
+    if len(text) > limit and (longest := max(map(len, text.split(" ")))) > limit:
+        return sentence.past_limit(longest, "characters without a space", limit)
     return None
 
 
-class SentenceIds:
-    """A file's name, a hash of its text and a number, so that joined outputs repeat no id.
+def _composed(text: str) -> str:
+    """The text in NFC, but for runs of marks past the limit, which would take quadratic time."""
+    if len(text) <= _LONGEST_RUN or unicodedata.is_normalized("NFC", text):
+        return unicodedata.normalize("NFC", text)
+    parts = _RUN.split(text)
+    parts[::2] = [unicodedata.normalize("NFC", part) for part in parts[::2]]
+    return "".join(parts)
 
+
+class SentenceIds:
+    """Gives each sentence of one text its `sent_id`.
+
+    An id is the file's name, a hash of its text and a number, so that joined outputs repeat none.
     Without a `digest`, as for a pipe, the hash is of the text up to each sentence's end.
     """
 
@@ -239,10 +311,10 @@ class SentenceIds:
 
 
 def text_digest(lines: Iterable[Line | None]) -> str:
-    """A hash of the words alone, however they are laid out."""
+    """A hash of a text, which is the same whatever whitespace stands between its words."""
     digest, gap = hashlib.sha256(), ""
     for line in filter(None, lines):
-        if text := unicodedata.normalize("NFC", " ".join(line.text.split())):
+        if text := _composed(" ".join(line.text.split())):
             digest.update(f"{gap}{text}".encode(errors="replace"))
             gap = "" if line.goes_on else " "
     return digest.hexdigest()
