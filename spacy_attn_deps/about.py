@@ -14,6 +14,7 @@ CONTROLS = 19  # the fewest against which a p of 0.05 is possible
 WAIT_SECONDS = 30
 SHARD_SENTENCES = 500
 MAX_LABELS = 1000
+FEATURE_SETS = ("all", "attention")  # what a parser may see of its transformer
 PRECISIONS = ("float32", "bfloat16", "int8")
 
 

@@ -1,4 +1,4 @@
-"""UD's rules for trees, and which of them a treebank keeps."""
+"""UD's relations, its rules for trees, and which of those rules a treebank keeps."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..corpus.sentence import Sentence
-from .evaluation.attachment import base_relation
 
 RIGHTWARD = ("conj", "flat", "fixed", "appos")
 SINGLE = ("subject", "object")
@@ -29,6 +28,15 @@ class Violation(NamedTuple):
         if self.rule in SINGLE:
             return f"a word has a second {self.rule}"
         return "punctuation has a child" if self.rule == LEAF else f"{self.rule} goes leftwards"
+
+
+def base_relation(label: str) -> str:
+    """A relation without its subtype, and in lower case, since spaCy calls the root `ROOT`."""
+    return label.partition(":")[0].casefold()
+
+
+def same_relation(first: str, second: str) -> bool:
+    return base_relation(first) == base_relation(second)
 
 
 def rule_of(label: str) -> str | None:

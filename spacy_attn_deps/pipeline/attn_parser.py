@@ -15,7 +15,7 @@ from spacy.training import Example, validate_examples
 from spacy.util import minibatch
 from thinc.api import Optimizer, PyTorchWrapper
 
-from ..about import ANY_LANGUAGE, PRECISIONS
+from ..about import ANY_LANGUAGE, FEATURE_SETS, PRECISIONS
 from ..core.trees import ROOT
 from ..corpus.drafts import is_clearly_unlabelled, is_unlabelled
 from ..corpus.languages import (
@@ -31,18 +31,13 @@ from ..errors import ModelError, check_choice, note
 from ..models.request import Passage, Request
 from ..models.upstream import Upstream
 from ..output.credit import Credit, give_credit
+from ..parser.arcs.examples import load_batch, make_examples
 from ..parser.arcs.network import Scorer
 from ..parser.arcs.training import new_scorer, summed_loss
 from ..parser.inference import Parse, Parser, ParserInput, parse_stream
-from ..parser.neural.features import (
-    FEATURE_SETS,
-    FeatureSpec,
-    check_input,
-    check_transformer,
-    extract,
-)
+from ..parser.neural.features import FeatureSpec, check_input, check_transformer, extract
 from ..parser.neural.optimising import TYPICAL_WORDS, with_gradients
-from ..parser.neural.store import FeatureStore, load_batch, make_examples, standardising_sample
+from ..parser.neural.store import FeatureStore, standardising_sample
 from ..parser.rules import rules_kept_by
 from ..parser.shipped import CREDIT, SHIPPED, read_shipped, shipped_for
 from ..parser.tagging.tagger import score_tags

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from spacy.tokens import Doc, Span, Token
 
-from ..parser.evaluation.attachment import base_relation
+from ..parser.rules import base_relation
 from .extensions import has_parse
 
 Chunks = Iterator[tuple[int, int, int]]

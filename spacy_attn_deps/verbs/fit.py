@@ -2,30 +2,22 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated, Unpack
 
-from ..about import ANY_LANGUAGE, default_model
+from ..about import ANY_LANGUAGE, FEATURE_SETS, default_model
 from ..corpus.languages import language_name, other_language, sample_of
-from ..corpus.reader import Data, Reader, tell_notes
-from ..corpus.sentence import Sentence
-from ..corpus.tags import describe_unlearned
+from ..corpus.reader import Data, Reader, Text, tell_notes
 from ..corpus.treebank import Treebank
-from ..errors import AttnDepsError, ModelError, check_choice, note
-from ..models.reference import Model, ModelRef, is_named
-from ..output.files import OutputFile
-from ..output.folders import check_apart, check_folder, staged_folder
-from ..output.ledger import PIPELINE
-from ..output.records import make_manifest, record_text
-from ..parser.training import selection
+from ..errors import AttnDepsError, check_choice
+from ..models.reference import Model, ModelRef
+from ..parser.training.record import FitSettings
+from ..parser.training.selection import Selection, languages_of, select_sentences
 from ..progress import Progress
 from .options import Limit, ModelAndGold, Output, Place, Seed, ShowProgress, path_or_none, several
 from .signature import Flag, take, verb
 
 if TYPE_CHECKING:
     from spacy.language import Language
-
-_SCHEMA = 1
 
 
 @verb
@@ -70,137 +62,51 @@ def fit(
         overwrite: Replace the `weights` file even if it holds no parser.
         progress: Show progress bars.
     """
-    check_choice("--features", features, ("attention", "all"))
-    reader, folder = take(Reader, options), path_or_none(output)
-    sources = [reader.gold(data, learning=True) for data in _treebanks(treebank)]
-    codes = selection.languages_of(sources, several(lang or []))
-    if hold_out:
-        sources = [selection.hold_out(data, hold_out) for data in sources]
-    parts = [
-        selection.select(data, code, sentences, seed, at_most=len(sources) > 1)
-        for data, code in zip(sources, codes, strict=True)
-    ]
-    is_several = len({code or "en" for code in codes}) > 1
-    own_lang = ANY_LANGUAGE if is_several else codes[0] or "en"
-    if is_several and raw is not None:
+    check_choice("--features", features, FEATURE_SETS)
+    reader, origin = take(Reader, options), os.fspath(start) if start else None
+    treebanks = [reader.gold(data, learning=True) for data in _treebanks(treebank)]
+    told = languages_of(treebanks, several(lang or []))
+    languages = [code or "en" for code in told]
+    own_lang = languages[0] if len(set(languages)) == 1 else ANY_LANGUAGE
+    selections = select_sentences(treebanks, languages, sentences, hold_out, seed)
+    if raw is not None and len(set(languages)) > 1:
         raise AttnDepsError("--raw is text in one language. Fit that alone, or leave out --raw.")
     content = None if raw is None else reader.words(raw)
-
-    from ..corpus.tokenising import blank_pipeline
-    from ..models.pieces import describe_unknown
-    from ..models.resolve import describe_model, frozen
-    from ..parser import shipped
-    from ..parser import weights as stored
-    from ..parser.arcs.attribution import attribute_to_heads
-    from ..parser.neural.features import FeatureSpec
-    from ..parser.neural.optimising import with_gradients
-    from ..parser.neural.store import FeatureStore
-    from ..parser.training.multilingual import fit_languages
-    from ..parser.training.trainer import Trainer, without_gold
-    from ..pipeline.attn_parser import AttnParser
-    from ..pipeline.building import build_pipeline, last_component
-    from ..pipeline.languages import give_words
-    from ..pipeline.sharing import pipeline_to_disk
-    from ..pipeline.tokenizer import use_segmenter
-
-    origin, trees = os.fspath(start) if start else None, [s for part in parts for s in part.trees]
     if model is None:
-        model = shipped.model_of_start(origin) or _model_for(own_lang, any(codes), trees)
-    ref, text = take(ModelRef, options, source=model), None
-    if content is not None:
-        give_words(cutter := blank_pipeline(own_lang))
-        tell_notes(text := reader.sentences(content, cutter))
-    unparsed = without_gold(text, trees) if text else []
-    annotated = [sentence for part in parts for sentence in part.annotated]
+        model = _default_model(origin, own_lang, any(told), selections)
+    ref = take(ModelRef, options, source=model)
+    text = None if content is None else _cut_raw(reader, content, own_lang)
 
-    inputs = [file for data in (*sources, text) if data for file in data.files]
-    inputs += [*ref.folders, *shipped.start_files(origin)]
-    if folder:
-        check_folder(folder, PIPELINE, inputs)
-    if alone := OutputFile.at(
-        weights, overwrite, "weights are safetensors", is_ours=stored.holds_parser
-    ):
-        if folder:
-            check_apart(alone.path, folder, PIPELINE)
-        alone.check(inputs)
+    from ..parser.training.fit import FitData, fit_pipeline
 
-    with with_gradients():
-        nlp = build_pipeline(
-            "attn_parser",
-            _findable(ref) if small else frozen(ref),
-            lang=own_lang,
-            max_words=reader.max_words,
-            features=features,
-            save_transformer=not small,
-        )
-        component = last_component(nlp)
-        assert isinstance(component, AttnParser)
-        encoder = component.source.encoder()
-        store = FeatureStore(FeatureSpec.of(encoder, features))
-        initial = shipped.read_start(origin, encoder) if origin else None
-        trainer = Trainer(encoder, store, initial, seed, Progress(progress), own_lang)
-        if is_several:
-            learned = fit_languages(trainer, parts)
-        else:
-            trainer = replace(trainer, start=initial and initial.for_language(own_lang))
-            learned = trainer.fit_words(trainer.fit_arcs(trees, unparsed), annotated)
-        reliance = attribute_to_heads(learned.scorer, store, trees, encoder.grid)
-
-    notes = [
-        *(message for data in sources for message in data.notes),
-        *describe_unlearned(annotated),
-    ]
-    notes += [describe_unknown(store.unknown_words, encoder.name)] if store.unknown_words else []
-    note(*notes)
-    settings = {"sentences": sentences, "features": features, "start": origin, "lang": own_lang}
-    named = {f"treebank{f'_{n}' * (n > 1)}": data for n, data in enumerate(sources, 1)}
-    record = {
-        "schema": _SCHEMA,
-        "manifest": make_manifest(
-            describe_model(encoder),
-            {**named, "raw": text},
-            {**settings, "hold_out": hold_out, "small": small},
-            seed,
-        ),
-        "model": ref.name,
-        **ref.record,
-        "revision": encoder.revision,
-        **settings,
-        **parts[0].record,
-        "lang": own_lang,
-        "treebanks": [part.record for part in parts],
-        "seed": seed,
-        "raw": text and {"name": text.name, "sentences": len(unparsed)},
-        "notes": notes,
-        "recipe": asdict(learned.scorer.recipe),
-        "columns": list(learned.columns),
-        "rules": list(learned.rules),
-        "reliance": {relation: asdict(found) for relation, found in reliance.items()},
-    }
-    nlp.meta.update(license="", sources=[])  # a shipped tokenizer is replaced, with its credit
-    component.use_parser(stored.in_half_precision(learned) if small else learned)
-    if learned.segmenter:
-        use_segmenter(nlp, learned.segmenter)
-    if folder:
-        with staged_folder(folder, PIPELINE) as staging:
-            pipeline_to_disk(nlp, staging, bound_for=folder)
-            (staging / str(PIPELINE.record)).write_text(record_text(record, folder), "utf-8")
-    if alone:
-        alone.write(stored.parser_to_bytes(learned, half=True))
-    nlp.meta["fit"] = record
-    return nlp
+    return fit_pipeline(
+        ref,
+        FitData(selections, text),
+        FitSettings(own_lang, sentences, hold_out, seed, features, origin, small, reader.max_words),
+        Progress(progress),
+        folder=path_or_none(output),
+        weights=weights,
+        overwrite=overwrite,
+    )
 
 
 def _treebanks(given: object) -> list[Data]:
-    """A list of Docs is one treebank."""
+    """The treebanks that an argument names. A list of Docs is one treebank."""
     kinds = str | os.PathLike | Treebank | list
     is_several = isinstance(given, list | tuple) and given and isinstance(given[0], kinds)
     return several(given if is_several else [given])
 
 
-def _model_for(lang: str, is_told: bool, trees: Sequence[Sentence]) -> str:
-    """The default model. Trees are not taken for English where they plainly are not."""
-    sample = sample_of(" ".join(sentence.words) for sentence in trees)
+def _default_model(
+    start: str | None, lang: str, is_told: bool, selections: Sequence[Selection]
+) -> str:
+    """The start's model, or else the language's. is_told: the language is not just assumed."""
+    if start:
+        from ..parser.shipped import model_of_start
+
+        if model := model_of_start(start):
+            return model
+    sample = sample_of(" ".join(tree.words) for part in selections for tree in part.trees)
     if not is_told and (found := other_language(sample, ["en"])):
         raise AttnDepsError(
             f"These trees do not seem to be English, but perhaps {language_name(found)}. Give "
@@ -209,15 +115,13 @@ def _model_for(lang: str, is_told: bool, trees: Sequence[Sentence]) -> str:
     return default_model(lang)
 
 
-def _findable(ref: ModelRef) -> ModelRef:
-    """The model by a name that holds wherever the pipeline is later opened from."""
-    if ref.is_live or not (ref.tokenizer is None or is_named(ref.tokenizer)):
-        raise ModelError(
-            "A small parser finds its transformer by name, and a live model or tokenizer has "
-            "none. Save it and give its folder, or leave out `small`."
-        )
-    source, tokenizer = (
-        os.path.abspath(name) if name and os.path.isdir(name) else name
-        for name in (ref.source, ref.tokenizer)
-    )
-    return replace(ref, source=source, tokenizer=tokenizer, label=None)
+def _cut_raw(reader: Reader, content: Treebank | Text, lang: str) -> Treebank:
+    """The text of `--raw`, in sentences and words."""
+    from ..corpus.tokenising import blank_pipeline
+    from ..pipeline.languages import give_words
+
+    cutter = blank_pipeline(lang)
+    give_words(cutter)
+    text = reader.sentences(content, cutter)
+    tell_notes(text)
+    return text

@@ -7,7 +7,9 @@ import torch
 
 from ...core.heads import Grid
 from ...corpus.sentence import Sentence
-from ..neural.store import UNKNOWN, FeatureStore, load_batch, make_examples, without_subtypes
+from ..neural.optimising import UNKNOWN
+from ..neural.store import FeatureStore
+from .examples import load_batch, make_examples, without_subtypes
 from .network import Scorer
 
 _SENTENCES, _TOP_HEADS = 500, 3

@@ -10,8 +10,7 @@ import numpy as np
 from ...core.marginals import arc_marginals
 from ...core.mst import decode_mst
 from ...core.trees import ROOT, UNANNOTATED
-from ..evaluation.attachment import same_relation
-from ..rules import LEAF, RIGHTWARD, Violation, find_violations, rule_of
+from ..rules import LEAF, RIGHTWARD, Violation, find_violations, rule_of, same_relation
 
 RULED_OUT = -1e5  # finite, so that there is a best tree whatever is given
 _TREES_SEARCHED, _PAIRS_SEARCHED = 60, 200_000

@@ -7,16 +7,9 @@ from torch.nn import functional
 
 from ...corpus.sentence import Sentence
 from ...errors import DataError
-from ..neural.optimising import TrainingRun, interpolate, optimise
-from ..neural.store import (
-    UNKNOWN,
-    Batch,
-    FeatureStore,
-    find_labels,
-    load_batch,
-    make_examples,
-    standardising_sample,
-)
+from ..neural.optimising import UNKNOWN, TrainingRun, interpolate, optimise
+from ..neural.store import FeatureStore, standardising_sample
+from .examples import Batch, count_arcs, find_labels, load_batch, make_examples
 from .network import Recipe, Scorer
 
 _NEGATIVES = 6
@@ -40,7 +33,7 @@ _SETTINGS = {
 
 
 def choose_recipe(sentences: Sequence[Sentence]) -> Recipe:
-    arcs = sum(int((sentence.governors >= 0).sum()) for sentence in sentences)
+    arcs = count_arcs(sentences)
     if not arcs:
         raise DataError("The sentences have no annotated arc. Give trees to learn from.")
     return Recipe(**interpolate(arcs, _WORDS, _SETTINGS))

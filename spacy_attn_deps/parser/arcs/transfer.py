@@ -5,16 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.trees import UNANNOTATED
 from ...corpus.sentence import Sentence
 from ...errors import ModelError
 from ...models.encoder import Encoder
 from ...models.identity import Hashes
-from ..evaluation.attachment import same_relation
-from ..inference import Parser, parse_stored
 from ..neural.features import FeatureSpec, check_input
 from ..neural.optimising import interpolate
-from ..neural.store import FeatureStore
+from ..neural.transfer import with_rows
+from .examples import count_arcs
 from .network import Recipe, Scorer
 
 # The more of the new arcs a start already gets right, the less it is disturbed. Chosen on the last
@@ -22,7 +20,6 @@ from .network import Recipe, Scorer
 _START_ACCURACY = (0.55, 0.78, 0.88)
 _LEARNING_RATE, _DROPOUT_FACTOR, _DECAY_FACTOR = (2e-3, 1e-3, 3e-4), (0.5, 1, 1), (4, 1, 1)
 _TEMPERATURE = 2.0
-_FEWEST_TELLING_ARCS = 100
 # For a start of the same language: its share of the final weights, by the count of new arcs. The
 # first was chosen on held-out sentences of five treebanks, as they are and with labels changed.
 _NEW_ARCS, _START_SHARE = (350, 20_000), (0.35, 0.0)
@@ -45,22 +42,6 @@ def check_start(start: Scorer, spec: FeatureSpec, encoder: Encoder) -> None:
             "or start from another parser."
         )
     check_input(start.spec, encoder)
-
-
-def attachment_accuracy(start: Scorer, store: FeatureStore, sentences: Sequence[Sentence]) -> float:
-    """The share of the annotated arcs that a start gets right, with any relations that are given.
-
-    A handful of errors is no reason to forget the start, so too few arcs are padded as right.
-    """
-    right = [
-        governor == found and (relation == "_" or same_relation(relation, label))
-        for s, parse in zip(sentences, parse_stored(Parser(start), store, sentences), strict=True)
-        for governor, relation, found, label in zip(
-            s.governors, s.relations, parse.governors, parse.relations, strict=True
-        )
-        if governor != UNANNOTATED
-    ]
-    return 1 - right.count(False) / max(len(right), _FEWEST_TELLING_ARCS)
 
 
 def adapt_recipe(recipe: Recipe, start: Scorer, accuracy: float) -> Recipe:
@@ -93,8 +74,7 @@ def keep_dropouts(recipe: Recipe, start: Scorer) -> Recipe:
 
 def blend(trained: Scorer, initial: Scorer, sentences: Sequence[Sentence]) -> Scorer:
     """Move the weights part of the way back, since a few trees teach little about the rest."""
-    arcs = sum(int((sentence.governors >= 0).sum()) for sentence in sentences)
-    share = interpolate(arcs, _NEW_ARCS, {"share": _START_SHARE})["share"]
+    share = interpolate(count_arcs(sentences), _NEW_ARCS, {"share": _START_SHARE})["share"]
     for weights, before in zip(trained.parameters(), initial.parameters(), strict=True):
         weights.data.lerp_(before.data.to(weights.device), share)
     return trained
@@ -109,10 +89,8 @@ def adapt_scorer(start: Scorer, spec: FeatureSpec, labels: Sequence[str], recipe
     scorer = Scorer(spec, sorted(universal.union(labels)), recipe)
     rows = {label: row for row, label in enumerate(start.labels)}
     fresh, state = scorer.state_dict(), start.state_dict()
+    sources = [rows.get(label, rows.get(label.partition(":")[0])) for label in scorer.labels]
     for name in [name for name in state if name.startswith(_ONE_ROW_A_LABEL)]:
-        for row, label in enumerate(scorer.labels):
-            if (source := rows.get(label, rows.get(label.partition(":")[0]))) is not None:
-                fresh[name][row] = state[name][source]
-        state[name] = fresh[name]
+        state[name] = with_rows(fresh[name], state[name], sources)
     scorer.load_state_dict(state)
     return scorer

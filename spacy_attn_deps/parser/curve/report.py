@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal
 
 from matplotlib.figure import Figure
 
 from ...views.chart import COLOURS, DASHES, MARKERS, Chart, add_legend
 from ...views.table import Cell, Number, Table, percent
+from .record import CurvePoint
 
 _NAMES = {
     "all": "attn_parser",
@@ -19,40 +20,23 @@ _NAMES = {
     "raw": "attn_parser, self-trained",
     "spacy": "spaCy's parser",
 }
-_Measure = Literal["uas", "las", "calibration_error"]
-_DRAWN: tuple[_Measure, ...] = ("uas", "las")
-_TABLED: tuple[_Measure, ...] = (*_DRAWN, "calibration_error")
+_Metric = Literal["uas", "las", "calibration_error"]
+_DRAWN: tuple[_Metric, ...] = ("uas", "las")
+_TABLED: tuple[_Metric, ...] = (*_DRAWN, "calibration_error")
+Fits = Sequence[CurvePoint]
 
 
-class Fit(TypedDict):
-    """One row of `curve.json`. A system that gives no confidence lacks the keys that need it."""
-
-    treebank: str
-    system: str
-    sentences: int
-    seed: int
-    scored: int
-    overlap: int
-    uas: float
-    las: float
-    confidence: NotRequired[float]
-    calibration_error: NotRequired[float]
-    labelled_calibration_error: NotRequired[float]
-    file: str | None
-
-
-Fits = Sequence[Fit]
-
-
-def _grouped(fits: Fits) -> dict[tuple[str, str], dict[int, list[Fit]]]:
+def _grouped(fits: Fits) -> dict[tuple[str, str], dict[int, list[CurvePoint]]]:
     """By treebank and system, and then by the number of sentences."""
-    groups: dict[tuple[str, str], dict[int, list[Fit]]] = defaultdict(lambda: defaultdict(list))
+    groups: dict[tuple[str, str], dict[int, list[CurvePoint]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
     for fit in sorted(fits, key=lambda fit: fit["sentences"]):
         groups[fit["treebank"], _NAMES[fit["system"]]][fit["sentences"]].append(fit)
     return groups
 
 
-def _mean(fits: Fits, key: _Measure) -> float | None:
+def _mean(fits: Fits, key: _Metric) -> float | None:
     return fmean(fit[key] for fit in fits) if key in fits[0] else None
 
 

@@ -1,9 +1,8 @@
-"""The fits of a learning curve: what each one learns, what it is scored on, and each control."""
+"""The systems that a curve compares: our parser with each set of features, and spaCy's."""
 
-import json
 import random
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import spacy
@@ -13,74 +12,14 @@ from spacy.util import fix_random_seed, minibatch
 from ...core.trees import ROOT
 from ...corpus.docs import doc_from_sentence
 from ...corpus.sentence import Sentence
-from ...corpus.treebank import Treebank
-from ...corpus.vetting import hashes_of, held_out
-from ...errors import note
 from ...models.encoder import Encoder
-from ...output.ledger import PIPELINE
-from ..evaluation.attachment import score_attachment
 from ..inference import Parse, Parser, parse_stored
 from ..neural.features import FeatureSpec
 from ..neural.store import FeatureStore
-from ..shipped import locate_start
-from ..training.trainer import Trainer, without_gold
+from ..training.trainer import Trainer
+from .splits import Split
 
 _SPACY_BATCH, _SPACY_DROPOUT = 8, 0.2
-
-
-@dataclass(frozen=True)
-class Split:
-    """One draw of training sentences.
-
-    overlap: how many sentences are not scored, because some system has learned them.
-    raw: the sentences to self-train on, without any that is learned or scored.
-    """
-
-    seed: int
-    train: list[Sentence]
-    scored: Treebank
-    overlap: int
-    raw: Sequence[Sentence]
-
-
-def draw_splits(
-    treebank: Treebank,
-    test: Treebank | None,
-    sizes: Sequence[int | None],
-    seeds: int,
-    learned: frozenset[int],
-    raw: Treebank | None,
-) -> Iterator[Split]:
-    """Draw the sentences of each fit. A size of 0 is the whole treebank, which is drawn once.
-
-    learned: the hashes of the sentences that a start knows.
-    """
-    for size in sizes:
-        for seed in range(seeds if size else 1):
-            drawn = treebank.draw(size or None, seed)
-            train = [treebank.sentences[index] for index in drawn]
-            fix = "Give --test other sentences, or draw fewer."
-            scored = held_out(
-                test or treebank, hashes_of(train) | learned, "the training data", fix
-            )
-            candidates = len(test.sentences) if test else len(treebank.sentences) - len(train)
-            unparsed = without_gold(raw, [*train, *scored.sentences]) if raw else []
-            yield Split(seed, train, scored, candidates - len(scored.sentences), unparsed)
-
-
-def learned_by(start: str, parser: Parser, sources: Sequence[Treebank]) -> frozenset[int]:
-    """The hashes of a start's training sentences. Its oldest format has them only by position."""
-    if parser.learned:
-        return parser.learned
-    try:
-        record = json.loads((locate_start(start).parent.parent / str(PIPELINE.record)).read_bytes())
-        same = (source for source in sources if source.digest == record["data_hash"])
-        return hashes_of(
-            source.sentences[index] for source in same for index in record["sentences"]
-        )
-    except (OSError, ValueError, KeyError):
-        note(f"{start} has no record of its trees. Check that none of them is scored here.")
-        return frozenset()
 
 
 def make_system(
@@ -95,7 +34,7 @@ def make_system(
     own_start = start.for_language(lang) if start and name == "start" else None
 
     def parse(split: Split) -> list[Parse]:
-        trainer = Trainer(source, store, own_start, split.seed, lang=lang)
+        trainer = Trainer(source, store, lang, own_start, split.seed)
         parser = trainer.fit_arcs(split.train, split.raw if name == "raw" else ())
         store.add(source, split.scored.sentences)
         return parse_stored(parser, store, split.scored.sentences)
@@ -133,15 +72,3 @@ def _parse_with_spacy(
             )
         )
     return parses
-
-
-def score_parses(
-    scored: Treebank, parses: Sequence[Parse], *, has_confidence: bool
-) -> dict[str, float]:
-    confidence = np.concatenate([[parse.confidence, parse.label_confidence] for parse in parses], 1)
-    return score_attachment(
-        scored.gold,
-        np.concatenate([parse.governors for parse in parses]),
-        [relation for parse in parses for relation in parse.relations],
-        confidence if has_confidence else None,
-    )

@@ -1,1 +1,1 @@
-"""How well a parser does: UD's scores, its commonest errors and its learning curve."""
+"""How well a parser does: UD's scores, its commonest errors and its calibration."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.gold import Gold
 from ...core.trees import UNANNOTATED
+from ..rules import same_relation
 
 _CALIBRATION_BINS = 10
 
@@ -16,15 +17,6 @@ class RightArcs(NamedTuple):
 
     attached: np.ndarray
     labelled: np.ndarray
-
-
-def base_relation(label: str) -> str:
-    """A relation without its subtype, and in lower case, since spaCy calls the root `ROOT`."""
-    return label.partition(":")[0].casefold()
-
-
-def same_relation(first: str, second: str) -> bool:
-    return base_relation(first) == base_relation(second)
 
 
 def judge_arcs(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from ...about import FEATURE_SETS
 from ...core.decoding import Blocks, WordAttention
 from ...core.heads import Grid
 from ...core.pooling import Units
@@ -16,7 +17,6 @@ from ...models.encoder import Encoder
 from ...models.identity import Hashes
 from ...models.request import Request
 
-FEATURE_SETS = ("all", "attention")
 _ROWS_AT_ONCE = 16
 
 

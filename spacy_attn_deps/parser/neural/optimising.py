@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 import torch
 
+UNKNOWN = -100  # a target that torch's losses ignore
 TYPICAL_WORDS = 16  # losses are per word of a typical sentence, so that every word weighs alike
 _WARM_UP_STEPS, _GRADIENT_NORM = 20, 5.0
 _MOST_AVERAGINGS = 1000

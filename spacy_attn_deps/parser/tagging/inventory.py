@@ -10,7 +10,7 @@ import numpy as np
 
 from ...corpus.sentence import Sentence
 from ...corpus.tags import TAG_COLUMNS, UNIVERSAL_TAGS, Tags, split_features, tags_of
-from ..evaluation.attachment import base_relation
+from ..rules import base_relation
 from .lemmas import Casing, Edit, EditIndex, with_plain_apostrophes
 
 ANY_TAG = "_"

@@ -13,8 +13,9 @@ from ...about import ANY_LANGUAGE
 from ...corpus.sentence import Sentence
 from ...corpus.tags import Tags, split_features, tags_of
 from ..neural.layers import IMPOSSIBLE
-from ..neural.optimising import TrainingRun, interpolate, optimise
-from ..neural.store import UNKNOWN, FeatureStore, standardising_sample
+from ..neural.optimising import UNKNOWN, TrainingRun, interpolate, optimise
+from ..neural.store import FeatureStore, standardising_sample
+from ..neural.transfer import LanguagePair, with_rows
 from .inventory import Inventory, lexicon_key
 from .lemmas import Edit, with_plain_apostrophes
 from .tagger import NO_TAG, Tagger, TaggerInput, TagRecipe, padded, tag_numbers
@@ -45,7 +46,7 @@ class _TagExample(NamedTuple):
 
 def choose_tag_recipe(sentences: Sequence[Sentence], lang: str, start: Tagger | None) -> TagRecipe:
     recipe = TagRecipe(**interpolate(sum(map(len, sentences)), _WORDS, _SETTINGS))
-    if start and start.inventory.lang != lang:
+    if start and LanguagePair(start.inventory.lang, lang).is_new:
         recipe = replace(recipe, learning_rate=_RATE_FOR_A_NEW_LANGUAGE)
     return replace(recipe, units=start.recipe.units) if start else recipe
 
@@ -66,7 +67,7 @@ def train_tagger(
             _take_over(tagger, start)
         else:
             tagger.standardise.fit(_sample(store, sentences))
-        if start and start.inventory.lang not in (inventory.lang, ANY_LANGUAGE):
+        if start and LanguagePair(start.inventory.lang, inventory.lang).needs_recentring:
             tagger.standardise.recentre(_sample(store, sentences))
         examples = _make_examples(sentences, inventory)
         return optimise(
@@ -138,10 +139,7 @@ def _take_over(tagger: Tagger, start: Tagger) -> None:
     shared |= {"features.weight": features, "features.bias": features}
     for name, (ours, theirs) in shared.items():
         rows = {item: row for row, item in enumerate(theirs)}
-        for row, item in enumerate(ours):
-            if item in rows:
-                fresh[name][row] = state[name][rows[item]]
-        state[name] = fresh[name]
+        state[name] = with_rows(fresh[name], state[name], map(rows.get, ours))
     tagger.load_state_dict(state)
 
 

@@ -10,12 +10,12 @@ from ...about import ANY_LANGUAGE
 from ...corpus.sentence import Sentence
 from ...corpus.tags import is_tagged
 from ...progress import SILENT
+from ..arcs.examples import find_labels, without_subtypes
 from ..arcs.network import Recipe, Scorer
 from ..arcs.training import choose_recipe, train_scorer
 from ..arcs.transfer import adapt_scorer
 from ..inference import Parser
 from ..neural.optimising import with_gradients
-from ..neural.store import find_labels, without_subtypes
 from ..rules import rules_kept_by
 from ..segmenting.expansions import unsplit
 from ..tagging.inventory import Inventory, take_inventory
@@ -47,7 +47,7 @@ def fit_languages(trainer: Trainer, selections: Sequence[Selection]) -> Parser:
     """A parser that holds one for each language. For any other, it gives arcs and UPOS itself."""
     data, whole = dict[str, _LanguageData](), trainer.start
     for selection in selections:
-        own = data.setdefault(str(selection.lang), _LanguageData())
+        own = data.setdefault(selection.lang, _LanguageData())
         own.trees.extend(selection.trees)
         own.annotated.extend(selection.annotated)
     starts = {lang: whole and whole.for_language(lang) for lang in (ANY_LANGUAGE, *data)}

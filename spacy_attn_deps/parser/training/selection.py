@@ -10,18 +10,19 @@ from ...corpus.tags import is_tagged
 from ...corpus.treebank import Treebank
 from ...errors import AttnDepsError
 from ...wording import counted
+from .record import TreebankRecord
 
 
 @dataclass(frozen=True)
 class Selection:
     """The part of one treebank that is learned.
 
-    lang: None if nothing tells it. chosen: the indices of its trees.
-    annotated: the sentences that teach words and tags.
+    chosen: the indices of its trees.
+    annotated: the sentences that words and tags are learned from, which may lack trees.
     """
 
     treebank: Treebank
-    lang: str | None
+    lang: str
     chosen: Sequence[int]
     annotated: Sequence[Sentence]
 
@@ -30,11 +31,11 @@ class Selection:
         return [self.treebank.sentences[index] for index in self.chosen]
 
     @property
-    def record(self) -> dict[str, object]:
+    def record(self) -> TreebankRecord:
         return {
             "treebank": self.treebank.name,
             "data_hash": self.treebank.digest,
-            "lang": self.lang or "en",
+            "lang": self.lang,
             "sentences": [self.treebank.positions[index] for index in self.chosen],
         }
 
@@ -70,14 +71,30 @@ def _language_of(treebank: Treebank) -> str | None:
     return next(iter(found - {None}), None)
 
 
-def hold_out(treebank: Treebank, every: int) -> Treebank:
-    """Without each `every`th sentence."""
+def select_sentences(
+    treebanks: Sequence[Treebank],
+    languages: Sequence[str],
+    sentences: int | None,
+    hold_out: int | None,
+    seed: int,
+) -> list[Selection]:
+    """Choose what to learn from each treebank, by the options of `fit` that have these names."""
+    if hold_out:
+        treebanks = [_hold_out(treebank, hold_out) for treebank in treebanks]
+    return [
+        _select(treebank, lang, sentences, seed, at_most=len(treebanks) > 1)
+        for treebank, lang in zip(treebanks, languages, strict=True)
+    ]
+
+
+def _hold_out(treebank: Treebank, every: int) -> Treebank:
+    """The treebank without each `every`th sentence."""
     held = [(index + 1) % every == 0 for index in range(len(treebank.sentences))]
     return treebank.without(held, f"Sentences of {treebank.name} that are held out: {sum(held)}.")
 
 
-def select(
-    treebank: Treebank, lang: str | None, sentences: int | None, seed: int, *, at_most: bool
+def _select(
+    treebank: Treebank, lang: str, sentences: int | None, seed: int, *, at_most: bool
 ) -> Selection:
     """All that is annotated, or so many trees. at_most: a smaller treebank is taken whole."""
     every = treebank.draw(None, seed)

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from ...about import ANY_LANGUAGE
 from ...core.trees import UNANNOTATED
 from ...corpus.sentence import Sentence
 from ...corpus.tags import is_tagged
@@ -18,20 +17,21 @@ from ...corpus.vetting import unseen
 from ...errors import DataError
 from ...models.encoder import Encoder
 from ...progress import SILENT, Progress
+from ..arcs.examples import find_labels
 from ..arcs.network import Recipe, Scorer
 from ..arcs.training import choose_recipe, new_scorer, train_scorer
 from ..arcs.transfer import (
     adapt_recipe,
     adapt_scorer,
-    attachment_accuracy,
     blend,
     check_start,
     keep_dropouts,
 )
 from ..inference import Parser, parse_stored
 from ..neural.optimising import TrainingRun, with_gradients
-from ..neural.store import FeatureStore, find_labels, standardising_sample
-from ..rules import rules_kept_by
+from ..neural.store import FeatureStore, standardising_sample
+from ..neural.transfer import LanguagePair
+from ..rules import rules_kept_by, same_relation
 from ..segmenting.expansions import unsplit
 from ..segmenting.segmenter import Segmenter
 from ..segmenting.training import learn_segmenter
@@ -42,21 +42,22 @@ from ..tagging.training import choose_tag_recipe, train_tagger
 _RAW_EPOCHS, _RAW_FOR_EACH_GOLD, _SMALLEST_BATCH = 3, 5, 8
 _LEAST_CONFIDENCE = 0.5
 _TEMPERATURE = 2.5
+_FEWEST_TELLING_ARCS = 100
 
 
 @dataclass(frozen=True)
 class Trainer:
     """Fits the parts of a parser on one transformer.
 
-    start: a parser to go on from. lang: that of the trees, if it is known.
+    lang: that of the trees. start: a parser to go on from.
     """
 
     encoder: Encoder
     store: FeatureStore
+    lang: str
     start: Parser | None = None
     seed: int = 0
     progress: Progress = SILENT
-    lang: str | None = None
 
     @with_gradients()
     def fit_arcs(
@@ -74,9 +75,9 @@ class Trainer:
             store.add(self.encoder, training, advance)
             store.add(self.encoder, raw, advance)
         if initial:
-            accuracy = attachment_accuracy(initial, store, standardising_sample(training))
+            accuracy = _attachment_accuracy(initial, store, standardising_sample(training))
             recipe = adapt_recipe(recipe, initial, accuracy)
-            recipe = keep_dropouts(recipe, initial) if self._knows_language else recipe
+            recipe = keep_dropouts(recipe, initial) if self._languages.is_known else recipe
         scorer = self._train_scorer("Learning arcs", training, recipe)
         inherited = self.start.learned if self.start else frozenset()
         credit = self.start.credit if self.start else None
@@ -89,7 +90,7 @@ class Trainer:
     @with_gradients()
     def fit_words(self, parser: Parser, sentences: Sequence[Sentence]) -> Parser:
         """Add words, sentences and tags."""
-        lang, start = self.lang or "en", self.start
+        lang, start = self.lang, self.start
         segmenter = self.fit_segmenter(sentences, lang, start)
         parser = replace(parser, segmenter=segmenter).having_learned(sentences)
         tagged, initial = list(filter(is_tagged, sentences)), start.tagger if start else None
@@ -128,22 +129,20 @@ class Trainer:
         with self.run(title, recipe.steps) as run, run.seeded():
             initial = self._untrained(sentences, recipe)
             trained = train_scorer(self.store, sentences, copy.deepcopy(initial), run)
-        return blend(trained, initial, sentences) if self._knows_language else trained
+        return blend(trained, initial, sentences) if self._languages.is_known else trained
 
     @property
-    def _knows_language(self) -> bool:
-        """Whether the start has learned the very language of the trees."""
-        lang = self.start.lang if self.start else None
-        return lang == self.lang and lang not in (None, ANY_LANGUAGE)
+    def _languages(self) -> LanguagePair:
+        return LanguagePair(self.start.lang if self.start else None, self.lang)
 
     def _untrained(self, sentences: Sequence[Sentence], recipe: Recipe) -> Scorer:
         if not self.start:
             return new_scorer(self.store, sentences, recipe)
         labels = find_labels(sentences)
-        if self._knows_language and any(":" in label for label in labels):
+        if self._languages.is_known and any(":" in label for label in labels):
             labels += self.start.scorer.labels  # a few trees show only some of the subtypes
         scorer = adapt_scorer(self.start.scorer, self.store.spec, labels, recipe)
-        if not self._knows_language and self.start.lang != ANY_LANGUAGE:
+        if self._languages.needs_recentring:
             hidden = [self.store.read(s).hidden for s in standardising_sample(sentences)]
             scorer.standardise[-1].recentre(torch.cat(hidden))  # type: ignore[operator]
         return scorer
@@ -152,6 +151,24 @@ class Trainer:
     def run(self, title: str, steps: int) -> Iterator[TrainingRun]:
         with self.progress.bar(title, steps) as advance:
             yield TrainingRun(self.seed, self.encoder.device, advance)
+
+
+def _attachment_accuracy(
+    start: Scorer, store: FeatureStore, sentences: Sequence[Sentence]
+) -> float:
+    """The share of the annotated arcs that a start gets right, with any relations that are given.
+
+    A handful of errors is no reason to forget the start, so too few arcs are padded as right.
+    """
+    right = [
+        governor == found and (relation == "_" or same_relation(relation, label))
+        for s, parse in zip(sentences, parse_stored(Parser(start), store, sentences), strict=True)
+        for governor, relation, found, label in zip(
+            s.governors, s.relations, parse.governors, parse.relations, strict=True
+        )
+        if governor != UNANNOTATED
+    ]
+    return 1 - right.count(False) / max(len(right), _FEWEST_TELLING_ARCS)
 
 
 def _second_recipe(first: Recipe, raw_sentences: int) -> Recipe:
