@@ -27,7 +27,7 @@ _UNSEEN = "dep"
 
 @dataclass(frozen=True)
 class Parser:
-    """All that `fit` learns. Earlier formats have only a scorer.
+    """A fitted parser: its arc scorer, tagger and segmenter. Old files have only a scorer.
 
     rules: those of UD that the training trees keep.
     learned: a hash of each sentence that any part of it or of its start was fitted to.
@@ -76,6 +76,7 @@ class Parser:
 
     @torch.inference_mode(False)  # weights that are made in that mode could never learn again
     def to(self, device: torch.device) -> "Parser":
+        """Move the networks to a device, in place."""
         for network in filter(None, (self.scorer, self.tagger)):
             if network.device != device:  # a move that changes nothing still visits every weight
                 network.to(device)
@@ -121,6 +122,7 @@ def parse_stream(parser: Parser, items: Iterable[ParserInput]) -> Iterator[tuple
 
 
 def parse_stored(parser: Parser, store: FeatureStore, sentences: Sequence[Sentence]) -> list[Parse]:
+    """Parse sentences whose features the store holds, and return the parses in order."""
     by_length = sorted(enumerate(sentences), key=lambda item: len(item[1]))
     items = (ParserInput(index, s.words, store.units(s), store.read(s)) for index, s in by_length)
     parses = dict(parse_stream(parser, items))
@@ -155,6 +157,7 @@ def _parse_batch(parser: Parser, batch: list[ParserInput]) -> list[tuple[int, Pa
 def _decode(
     parser: Parser, scores: BatchScores, row: int, units: Units, given: Constraints
 ) -> Parse:
+    """Decode the tree of one row of a batch. Words without a word piece follow their neighbour."""
     recipe, unit_of = parser.scorer.recipe, units.of_word
     arcs = scores.arcs[row].cpu().numpy()[np.ix_(unit_of, unit_of)] / recipe.temperature
     unseen = np.setdiff1d(np.arange(len(unit_of)), units.first, assume_unique=True)
@@ -181,7 +184,7 @@ def _decode(
 
 
 def _label_priors(parser: Parser, given: Constraints) -> dict[int, np.ndarray]:
-    """For each word with a given part of speech, how well each label suits that."""
+    """For each word with a given part of speech, a (labels,) bonus for those that suit it."""
     if parser.tagger is None:
         return {}
     affinities = parser.tagger.inventory.affinities(parser.scorer.labels)

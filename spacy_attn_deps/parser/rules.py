@@ -36,10 +36,12 @@ def base_relation(label: str) -> str:
 
 
 def same_relation(first: str, second: str) -> bool:
+    """Whether two labels are equal but for their subtypes and letter case."""
     return base_relation(first) == base_relation(second)
 
 
 def rule_of(label: str) -> str | None:
+    """The rule that bears on a relation, if any does."""
     base = base_relation(label)
     if base in ("nsubj", "csubj"):
         return None if label.casefold().endswith(":outer") else "subject"
@@ -49,6 +51,7 @@ def rule_of(label: str) -> str | None:
 def find_violations(
     governors: Sequence[int] | np.ndarray, relations: Sequence[str], rules: Collection[str]
 ) -> Iterator[Violation]:
+    """Yield each place where a tree breaks one of these rules."""
     kinds = [rule if (rule := rule_of(label)) in rules else None for label in relations]
     holders: dict[tuple[int, str], list[int]] = defaultdict(list)
     for word, (governor, rule) in enumerate(zip(governors, kinds, strict=True)):
@@ -64,6 +67,7 @@ def find_violations(
 
 
 def rules_kept_by(sentences: Sequence[Sentence]) -> tuple[str, ...]:
+    """The rules that these trees break so seldom that a parser of them should keep them."""
     uses = Counter(rule_of(label) for sentence in sentences for label in sentence.relations)
     violations = Counter(
         violation.rule

@@ -1,4 +1,4 @@
-"""A parser as one safetensors file, which records the transformer that it belongs to."""
+"""Saves and reads a parser as one safetensors file, which names its transformer."""
 
 import json
 import tempfile
@@ -64,7 +64,10 @@ class _Languages(Mapping[str, Parser]):
 
 
 def parser_to_bytes(parser: Parser, *, half: bool = False) -> bytes:
-    """half: in half precision, and what is a language's own in eight bits."""
+    """A parser as the content of a file.
+
+    half: store it in half precision, and each language's own weights in eight bits.
+    """
     packed = _pack(parser, torch.float16 if half else torch.float32)
     record, tensors = packed.record, dict(packed.tensors)
     record |= {"languages": list(parser.languages), "credit": parser.credit}
@@ -130,6 +133,7 @@ def in_half_precision(parser: Parser) -> Parser:
 
 @torch.inference_mode(False)  # weights that are made in that mode could never learn again
 def read_parser(path: Path) -> Parser:
+    """Read a parser from a file of any version."""
     try:
         packed = _Packed(_read_record(path), safetensors.torch.load(path.read_bytes()))
         learned = frozenset(packed.part("record").get("learned", torch.zeros(0)).tolist())
@@ -146,6 +150,7 @@ def read_parser(path: Path) -> Parser:
 
 
 def read_spec(path: Path) -> FeatureSpec:
+    """Read which transformer a parser belongs to, without reading its weights."""
     return FeatureSpec(**_read_record(path)["features"])
 
 

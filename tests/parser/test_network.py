@@ -1,3 +1,4 @@
+import copy
 import itertools
 
 import numpy as np
@@ -7,9 +8,9 @@ import torch
 from spacy_attn_deps.models.encoder import Encoder
 from spacy_attn_deps.models.request import Passage
 from spacy_attn_deps.parser.arcs import network
+from spacy_attn_deps.parser.arcs.structure import expected_crossings
 from spacy_attn_deps.parser.arcs.training import new_scorer
 from spacy_attn_deps.parser.neural.features import FeatureSpec, extract, pad
-from spacy_attn_deps.parser.neural.layers import expected_crossings
 from spacy_attn_deps.parser.neural.store import FeatureStore
 
 
@@ -43,14 +44,22 @@ def test_blocks_of_rows_change_no_score(scorer_and_features, monkeypatch):
 
 
 @torch.no_grad()
-def test_training_against_every_rival_scores_as_parsing_does(scorer_and_features):
-    scorer, features = scorer_and_features
-    batch, mask = pad(features[:1], scorer.device)
-    (arcs,), words = scorer(batch, mask).arcs, torch.arange(mask.shape[1])
-    gold = (words + 1) % len(words)
-    (chosen,) = scorer.score_sampled(batch, mask, gold[None], len(words)).arcs[-1]
-    assert torch.allclose(chosen[:, 1], arcs[words, gold], atol=1e-4)
-    assert torch.allclose(chosen.logsumexp(-1), arcs.logsumexp(-1), atol=1e-4)
+def test_training_against_all_negatives_scores_as_parsing_does(scorer_and_features):
+    """The network is written once for parsing and once for training, and the two must agree."""
+    scorer, features = copy.deepcopy(scorer_and_features[0]), scorer_and_features[1]
+    torch.manual_seed(0)
+    scorer.probe.weight.normal_(0, 0.1)  # it starts at zero
+    batch, mask = pad(features, scorer.device)
+    golds = (torch.arange(mask.shape[1]) + 1) % mask.sum(1, keepdim=True)
+    parsing, training = scorer(batch, mask), scorer.score_sampled(batch, mask, golds, mask.shape[1])
+    for row, length in enumerate(mask.sum(1).tolist()):
+        words, gold = torch.arange(length), golds[row, :length]
+        arcs, chosen = parsing.arcs[row, :length], training.arcs[-1][row, :length]
+        assert torch.allclose(chosen[:, 0], arcs[words, words], atol=1e-4)
+        assert torch.allclose(chosen[:, 1], arcs[words, gold], atol=1e-4)
+        assert torch.allclose(chosen.logsumexp(-1), arcs.logsumexp(-1), atol=1e-4)
+        labels = np.array([parsing.labels(word)[row, gold[word]] for word in range(length)])
+        assert sum(training.labels[1:])[row, :length].numpy() == pytest.approx(labels, abs=1e-4)
 
 
 def test_expected_crossings_match_counting():

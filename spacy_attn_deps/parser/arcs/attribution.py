@@ -1,4 +1,4 @@
-"""Which heads each relation relies on."""
+"""Finds the attention heads that each relation relies on, by gradient times input."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

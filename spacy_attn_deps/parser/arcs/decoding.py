@@ -1,4 +1,4 @@
-"""The best labelled tree that keeps what is given, and UD's rules."""
+"""Finds the best labelled tree that keeps the user's constraints and UD's rules."""
 
 import heapq
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -19,7 +19,7 @@ _ALL = slice(None)
 
 @dataclass(frozen=True)
 class SentenceScores:
-    """The scores from which a tree is chosen.
+    """The scores from which one sentence's tree is chosen.
 
     arcs: (dependent, governor) log-weights, with root scores on the diagonal.
     labels: gives a dependent's (governor, labels) scores.
@@ -42,7 +42,7 @@ class Tree:
 
 @dataclass(frozen=True)
 class _Subproblem:
-    """The best tree under some bans.
+    """A node of the search: some bans, and the best tree that keeps them.
 
     barred: for some dependents, the (governor, labels) that are ruled out.
     costs: for the same, what that takes from the arc to each governor.
@@ -71,7 +71,7 @@ def decode_tree(
 
 
 class _Search:
-    """Branch and bound: each way to mend a violation is a ban, and the best node is taken next."""
+    """Branch and bound: each way to mend a violation is a ban, and the best node goes next."""
 
     def __init__(
         self,

@@ -22,7 +22,10 @@ _NOT_LABELS = ("_", "root")
 
 @dataclass(frozen=True)
 class ArcExample:
-    """Some units of a sentence. governors, labels: (units,). A root is its own governor."""
+    """A sentence, or a part of a long one, with its gold arcs.
+
+    governors, labels: (units,) numbers, or UNKNOWN. A root is its own governor.
+    """
 
     sentence: Sentence
     units: slice
@@ -31,6 +34,8 @@ class ArcExample:
 
 
 class Batch(NamedTuple):
+    """Padded examples. mask, governors, labels: (batch, units)."""
+
     features: Features
     mask: torch.Tensor
     governors: torch.Tensor
@@ -49,12 +54,14 @@ def find_labels(sentences: Sequence[Sentence]) -> list[str]:
 
 
 def without_subtypes(sentence: Sentence) -> Sentence:
+    """The sentence with `nsubj` for `nsubj:pass`, and so on."""
     return replace(sentence, relations=tuple(map(base_relation, sentence.relations)))
 
 
 def make_examples(
     store: FeatureStore, sentences: Sequence[Sentence], labels: Sequence[str]
 ) -> list[ArcExample]:
+    """Number the gold arcs of sentences that the store holds, by the scorer's `labels`."""
     numbers = {label.casefold(): number for number, label in enumerate(labels)}
     numbers.update(dict.fromkeys(_NOT_LABELS, UNKNOWN))
     examples = []
@@ -80,6 +87,7 @@ def make_examples(
 
 
 def load_batch(store: FeatureStore, examples: Sequence[ArcExample], device: torch.device) -> Batch:
+    """Read the examples' features from the store, and pad them into a batch."""
     features, mask = pad([store.read(e.sentence).crop(e.units) for e in examples], device)
     governors, labels = (
         pad_sequence([torch.from_numpy(row) for row in rows], True, UNKNOWN).to(device)

@@ -1,4 +1,11 @@
-"""The scorer: two passes over all pairs of words, of which the second sees the first's tree."""
+"""The scorer: a network that scores every arc twice, the second time in view of its first tree.
+
+The same weights are run in two ways. `Scorer.forward` parses: it scores all pairs of words, a block
+of rows at a time, and folds the standardisation into the weights. `Scorer.score_sampled` trains:
+it scores a few governors for each word, and drops out heads after standardising them. Parsing in
+the second way takes up to twice as long, needs all pairs in memory and rounds differently, and
+training on all pairs takes up to three times as long. A test holds the two equal.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,7 +18,8 @@ from torch import nn
 from torch.nn import functional
 
 from ..neural.features import Features, FeatureSpec
-from ..neural.layers import IMPOSSIBLE, STRUCTURE_SIZE, Standardise, describe_structure, dropout
+from ..neural.layers import IMPOSSIBLE, Standardise, dropout
+from .structure import STRUCTURE_SIZE, describe_structure
 
 _DISTANCE_BORDERS = (0, 1, 2, 3, 4, 6, 9, 14)
 _PAIRS_AT_ONCE, _PAIRS_IN_CACHE = 2**14, 2**11
@@ -21,7 +29,11 @@ _ALL = slice(None)
 
 @dataclass(frozen=True)
 class Recipe:
-    """How a scorer is built and trained. Word-level inputs overfit first, so gains damp them."""
+    """The hyperparameters of a scorer and of its training.
+
+    word_gain, hidden_gain: factors that damp the word-level inputs, which overfit first.
+    temperature, label_temperature: divide the scores, so that confidences are calibrated.
+    """
 
     steps: int
     batch_size: int
@@ -39,7 +51,7 @@ class Recipe:
 
 
 class BatchScores(NamedTuple):
-    """What the scorer makes of every pair of words.
+    """The scores of every pair of words in a batch, for parsing.
 
     arcs: (batch, dependent, governor), with root scores on the diagonal.
     labels: gives a dependent's (batch, governor, labels) scores. Those of a long sentence are too
@@ -51,7 +63,7 @@ class BatchScores(NamedTuple):
 
 
 class SampledScores(NamedTuple):
-    """What the scorer makes of each gold arc and its negatives, in training.
+    """The scores of each gold arc and its negatives, which are wrong governors, for training.
 
     arcs: for each pass, (batch, dependent, 1 + negatives): as root, then under each negative.
     labels: the (batch, dependent, labels) scores of the gold arc, by each pass and by the probe.
@@ -91,7 +103,7 @@ class Scorer(nn.Module):
         return self.words.weight.device
 
     def forward(self, batch: Features, mask: torch.Tensor) -> BatchScores:
-        """Score every pair. mask: (batch, units)."""
+        """Score every pair of words, for parsing. mask: (batch, units), false for padding."""
         word_vectors, probe = self._read_words(batch)
         dependent, governor, as_root = word_vectors.chunk(3, -1)
         size, length = mask.shape
@@ -109,8 +121,8 @@ class Scorer(nn.Module):
         for block, rows in enumerate(blocks):
             states = first_states(block)
             scores = _score_arcs(self.relation[0](states), root_scores, mask, rows)
-            soft_tree[:, rows] = chances = scores.softmax(-1) * mask[:, rows, None]
-            weighted = states * (chances * ~_diagonal(mask, rows))[..., None]
+            soft_tree[:, rows] = probabilities = scores.softmax(-1) * mask[:, rows, None]
+            weighted = states * (probabilities * ~_diagonal(mask, rows))[..., None]
             above[:, rows] = weighted.sum(2)
             below += weighted.sum(1)
 
@@ -138,7 +150,7 @@ class Scorer(nn.Module):
     def score_sampled(
         self, batch: Features, mask: torch.Tensor, gold: torch.Tensor, negatives: int
     ) -> SampledScores:
-        """Score each word's gold governor, which comes first, beside its strongest negatives.
+        """Score each word's gold governor, which comes first, and its hardest negatives.
 
         Nearly all pairs are hopeless and teach nothing, so training leaves them out.
         mask, gold: (batch, units). A root is its own gold governor.
@@ -167,9 +179,9 @@ class Scorer(nn.Module):
         states = self._activate(states, dependent, _pick(governor, heads))
         first, first_labels = score(0, states, as_root)
 
-        root, chances = (first.detach().softmax(-1) * mask[..., None]).tensor_split([1], -1)
-        arcs = chances.new_zeros(size, length, length).scatter_(2, chosen, chances)
-        weighted = states * chances[..., None]
+        root, probabilities = (first.detach().softmax(-1) * mask[..., None]).tensor_split([1], -1)
+        arcs = probabilities.new_zeros(size, length, length).scatter_(2, chosen, probabilities)
+        weighted = states * probabilities[..., None]
         below = weighted.new_zeros(size * length, weighted.shape[-1])
         below = below.index_add(0, heads.flatten(), weighted.flatten(0, 2)).view_as(dependent)
         dependent, governor, as_root_too = self._read_tree(arcs, weighted.sum(2), below)
@@ -189,7 +201,10 @@ class Scorer(nn.Module):
         gold: torch.Tensor,
         count: int,
     ) -> torch.Tensor:
-        """(batch, units, count) governors. Noise gives each weak one an occasional turn."""
+        """Choose (batch, units, count) governors: the gold one, then the best-scoring others.
+
+        Noise gives each weak one an occasional turn.
+        """
         size, length = mask.shape
         scores = dependent.new_zeros(size, length, length)
         if length > count + 1:
@@ -204,7 +219,10 @@ class Scorer(nn.Module):
         return scores.topk(min(count, length), -1).indices
 
     def _read_words(self, batch: Features) -> tuple[torch.Tensor, list[torch.Tensor]]:
-        """Each word's vectors and, with hidden states, a linear guess at its relation."""
+        """The (batch, units, 3 * width) word vectors, and a probe's guess at each relation.
+
+        The guess is (batch, units, labels). The list is empty without hidden states.
+        """
         recipe = self.recipe
         words = self._drop(self.standardise[1](batch.words), recipe.word_dropout)
         vectors = self.words(words) * recipe.word_gain
@@ -219,7 +237,7 @@ class Scorer(nn.Module):
     def _all_states(
         self, pairs: torch.Tensor, dependent: torch.Tensor, governor: torch.Tensor, rows: slice
     ) -> torch.Tensor:
-        """(batch, rows, governor, units). The standardisation is folded into the weights."""
+        """The first pass's (batch, rows, governor, width) states, for some dependents."""
         mean, spread = (self.standardise[0].get_buffer(name) for name in ("mean", "spread"))
         toward, back = self.attends.weight / spread, self.attended.weight / spread
         position = torch.arange(pairs.shape[1], device=self.device)
@@ -232,7 +250,11 @@ class Scorer(nn.Module):
     def _read_tree(
         self, arcs: torch.Tensor, above: torch.Tensor, below: torch.Tensor
     ) -> tuple[torch.Tensor, ...]:
-        """New word vectors, from the arcs of each word, its children, siblings and neighbours."""
+        """Make new word vectors from the arcs of each word, its children, siblings and neighbours.
+
+        arcs: (batch, dependent, governor) probabilities. above, below: (batch, units, width), the
+        expected state of each word's own arc, and the sum of those of its children.
+        """
         before, after = (functional.pad(above, (0, 0, shift, -shift)) for shift in (1, -1))
         context = torch.cat([above, 0.5 * below, 0.3 * (arcs @ below), before, after], -1)
         return self.neighbours(self._drop(context, self.recipe.unit_dropout)).chunk(3, -1)
@@ -251,6 +273,7 @@ class Scorer(nn.Module):
 
 
 def _bucket(offsets: torch.Tensor) -> torch.Tensor:
+    """Number signed distances by their bucket, which is the row of their embedding."""
     borders = torch.tensor(_DISTANCE_BORDERS, device=offsets.device)
     return torch.bucketize(offsets.abs(), borders) * offsets.sign() + len(borders)
 
@@ -268,5 +291,6 @@ def _diagonal(mask: torch.Tensor, rows: slice) -> torch.Tensor:
 def _score_arcs(
     relations: torch.Tensor, root_scores: torch.Tensor, mask: torch.Tensor, rows: slice
 ) -> torch.Tensor:
+    """Sum (batch, rows, governor, labels) scores over labels, with roots on the diagonal."""
     scores = relations.logsumexp(-1).masked_fill(~mask[:, None], IMPOSSIBLE)
     return torch.where(_diagonal(mask, rows), root_scores[:, rows], scores)

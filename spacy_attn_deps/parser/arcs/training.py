@@ -33,6 +33,7 @@ _SETTINGS = {
 
 
 def choose_recipe(sentences: Sequence[Sentence]) -> Recipe:
+    """The hyperparameters that suit this many annotated arcs."""
     arcs = count_arcs(sentences)
     if not arcs:
         raise DataError("The sentences have no annotated arc. Give trees to learn from.")

@@ -45,7 +45,10 @@ def check_start(start: Scorer, spec: FeatureSpec, encoder: Encoder) -> None:
 
 
 def adapt_recipe(recipe: Recipe, start: Scorer, accuracy: float) -> Recipe:
-    """The recipe for going on from a start. Its gains stay, since they scale its weights."""
+    """The recipe for going on from a start, which has this accuracy on the new trees.
+
+    The start's gains stay, since they scale its weights.
+    """
     rate, dropout, decay = (
         float(np.interp(accuracy, _START_ACCURACY, row))
         for row in (_LEARNING_RATE, _DROPOUT_FACTOR, _DECAY_FACTOR)
@@ -66,14 +69,20 @@ def adapt_recipe(recipe: Recipe, start: Scorer, accuracy: float) -> Recipe:
 
 
 def keep_dropouts(recipe: Recipe, start: Scorer) -> Recipe:
-    """For a start of the same language, which the heavy noise for few trees would only disturb."""
+    """The recipe with the start's own dropouts, for a start of the same language.
+
+    The heavy dropout that suits few trees would only disturb it.
+    """
     names = ("head_dropout", "word_dropout", "hidden_dropout", "unit_dropout")
     dropouts = {name: getattr(start.recipe, name) for name in names}
     return replace(recipe, temperature=_OWN_TEMPERATURE, **dropouts)
 
 
 def blend(trained: Scorer, initial: Scorer, sentences: Sequence[Sentence]) -> Scorer:
-    """Move the weights part of the way back, since a few trees teach little about the rest."""
+    """Move trained weights part of the way back to the initial ones.
+
+    A few trees teach little about the rest of the language.
+    """
     share = interpolate(count_arcs(sentences), _NEW_ARCS, {"share": _START_SHARE})["share"]
     for weights, before in zip(trained.parameters(), initial.parameters(), strict=True):
         weights.data.lerp_(before.data.to(weights.device), share)
@@ -81,8 +90,9 @@ def blend(trained: Scorer, initial: Scorer, sentences: Sequence[Sentence]) -> Sc
 
 
 def adapt_scorer(start: Scorer, spec: FeatureSpec, labels: Sequence[str], recipe: Recipe) -> Scorer:
-    """A copy with `labels` and the start's relations, less subtypes, which belong to a language.
+    """Copy a start's weights into a scorer that also has `labels`.
 
+    The start's subtypes are dropped unless they are among them, since they belong to a language.
     A new subtype begins as its relation, and any other new label at random.
     """
     universal = {label for label in start.labels if ":" not in label}

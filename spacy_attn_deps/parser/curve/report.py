@@ -41,6 +41,7 @@ def _mean(fits: Fits, key: _Metric) -> float | None:
 
 
 def curve_table(fits: Fits) -> Table:
+    """The mean scores of each system at each size."""
     rows: list[list[Cell]] = []
     for names, sizes in _grouped(fits).items():
         for size, seeds in sizes.items():
@@ -58,6 +59,7 @@ def curve_table(fits: Fits) -> Table:
 
 
 def curve_chart(fits: Fits) -> Chart:
+    """UAS and LAS against the number of training sentences."""
     groups = _grouped(fits)
     several = len({treebank for treebank, _ in groups}) > 1
     ticks = sorted({fit["sentences"] for fit in fits})
@@ -85,5 +87,6 @@ def curve_chart(fits: Fits) -> Chart:
 
 
 def curve_files(fits: Fits) -> dict[str, str | bytes]:
+    """The table and the figure, by their file names."""
     figures = {f"curve.{kind}": curve_chart(fits).to_bytes(kind) for kind in ("svg", "pdf")}
     return {"curve.csv": curve_table(fits).to_csv(), **figures}

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ...corpus.sentence import Sentence
-from .udeval import Comparison, Figure
+from .udeval import Alignment, Figure
 
 SCHEMA = 1
 _COMMONEST = 20
@@ -79,24 +79,25 @@ def score_parses(
     manifest: dict[str, Any],
     notes: list[str],
 ) -> ParseScore:
-    comparison = Comparison(gold, predicted)
+    """Score predicted sentences against the gold, and count their errors by relation."""
+    alignment = Alignment(gold, predicted)
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
     confusions: Counter[tuple[str, str, str]] = Counter()
-    for position, word in enumerate(comparison.gold.words):
+    for position, word in enumerate(alignment.gold.words):
         tally = tallies[word.relation]
         tally["count"] += 1
-        if position not in comparison.partners:
+        if position not in alignment.partners:
             tally["not_found"] += 1
             continue
-        found = comparison.predicted.words[comparison.partners[position]]
-        if not comparison.is_labelled(word):
-            tally["wrong_label" if comparison.is_attached(word) else "wrong_head"] += 1
+        found = alignment.predicted.words[alignment.partners[position]]
+        if not alignment.is_labelled(word):
+            tally["wrong_label" if alignment.is_attached(word) else "wrong_head"] += 1
         for column, field in {"DEPREL": "relation", "UPOS": "upos", "LEMMA": "lemma"}.items():
             pair = getattr(word, field), getattr(found, field)
             if pair[0] != pair[1] and "_" not in pair:
                 confusions[column, *pair] += 1
     relations = {name: RelationErrors(**tally) for name, tally in tallies.items() if name != "_"}
-    figures = comparison.figures()
+    figures = alignment.figures()
     return ParseScore(
         figures,
         figures,

@@ -71,7 +71,7 @@ class Word:
     function_words: list[int] = field(default_factory=list)
 
 
-class Cutting:
+class Segmentation:
     """A text's sentences, tokens and words."""
 
     def __init__(self, sentences: Sequence[Sentence]) -> None:
@@ -108,14 +108,14 @@ def _bare(form: str) -> str:
     return unicodedata.normalize("NFC", "".join(form.split()))
 
 
-class Comparison:
-    """Two cuttings of one text, aligned word by word.
+class Alignment:
+    """The gold and the predicted segmentation of one text, aligned word by word.
 
     partners: for each gold word that was found, the predicted word.
     """
 
     def __init__(self, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> None:
-        self.gold, self.predicted = Cutting(gold), Cutting(predicted)
+        self.gold, self.predicted = Segmentation(gold), Segmentation(predicted)
         if self.gold.text != self.predicted.text:
             offset = len(commonprefix([self.gold.text, self.predicted.text]))
             raise DataError(
@@ -153,6 +153,8 @@ class Comparison:
         return all(self.is_labelled(a) and (a.upos, a.feats) == (b.upos, b.feats) for a, b in pairs)
 
     def figures(self) -> dict[str, Figure]:
+        """Each of UD's scores, by its name."""
+
         def is_labelled(gold: Word, found: Word) -> bool:
             return self.is_labelled(gold)
 

@@ -1,4 +1,7 @@
-"""What the scorer sees of a sentence."""
+"""The networks' input: a sentence's attention weights and hidden states.
+
+A unit is a word, or several words that share a word piece.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -33,7 +36,7 @@ class LongPairs:
         return 1, self.blocks.size, self.blocks.size, self.blocks.heads
 
     def weights(self, rows: slice, *, transposed: bool = False) -> torch.Tensor:
-        """(heads, rows, units)."""
+        """The (heads, rows, units) attention weights of some rows."""
         if self.causal:
             return torch.from_numpy(self.blocks.mirrored_rows(rows))
         return torch.from_numpy(self.blocks.rows(rows, transposed=transposed))
@@ -46,7 +49,7 @@ class LongPairs:
 
 
 class Features(NamedTuple):
-    """The scorer's input, for one sentence or with a leading axis for a padded batch.
+    """The networks' input, for one sentence or with a leading axis for a padded batch.
 
     Weights are square roots.
     pairs: (attending unit, attended unit, heads), or LongPairs, which is indexed alike.
@@ -59,12 +62,13 @@ class Features(NamedTuple):
     hidden: torch.Tensor
 
     def crop(self, units: slice) -> "Features":
+        """The features of some of the units."""
         return Features(self.pairs[units, units], self.words[units], self.hidden[units])
 
 
 @dataclass(frozen=True)
 class FeatureSpec:
-    """The transformer whose output the features are, and which parts of it.
+    """Says which transformer a parser's features come from, and which parts of its output.
 
     weights_hash: of all its weights; version 1 has only the fingerprint of a sample.
     attention: false for the control that sees hidden states alone.
@@ -84,6 +88,7 @@ class FeatureSpec:
 
     @classmethod
     def of(cls, encoder: Encoder, features: str) -> "FeatureSpec":
+        """The spec for an encoder. features: one of FEATURE_SETS."""
         check_choice("features", features, FEATURE_SETS)
         depth = encoder.grid.layers
         hidden = sorted({round(depth / 3), round(2 * depth / 3)}) if features == "all" else []
@@ -104,6 +109,7 @@ class FeatureSpec:
         return heads, 3 * heads, self.width * len(self.hidden_layers)
 
     def request(self, grid: Grid, *, blocks: bool = False, precision: str = "float32") -> Request:
+        """What to ask of the encoder, to get these features."""
         layers = tuple(self.hidden_layers)
         return Request(grid.all(), hidden_layers=layers, precision=precision, blocks=blocks)
 
@@ -133,12 +139,12 @@ def extract(attention: WordAttention, spec: FeatureSpec) -> tuple[Units, Feature
 
 
 def word_vectors(units: Units, words: torch.Tensor, hidden: torch.Tensor) -> torch.Tensor:
-    """The (words, size) vectors. A word that has no piece gets that of the word it follows."""
+    """The tagger's (words, size) input. A word without a piece gets that of the word before."""
     return torch.cat([words, hidden], 1)[torch.from_numpy(units.of_word)]
 
 
 def pad(sentences: Sequence[Features], device: torch.device) -> tuple[Features, torch.Tensor]:
-    """A batch, and its (sentences, units) mask."""
+    """Pad sentences' features into a batch, and return it with its (sentences, units) mask."""
     lengths = torch.tensor([len(sentence.words) for sentence in sentences])
     longest = int(lengths.max())
     mask = (torch.arange(longest) < lengths[:, None]).to(device)
@@ -160,6 +166,7 @@ def pad(sentences: Sequence[Features], device: torch.device) -> tuple[Features, 
 
 
 def check_transformer(spec: FeatureSpec, name: str, hashes: Hashes) -> None:
+    """Refuse a transformer whose weights are not those that the parser learned from."""
     if not hashes.matches(spec.fingerprint, spec.weights_hash):
         raise ModelError(
             f"These parser weights belong to {spec.model}, and the weights of {name} differ from "

@@ -18,6 +18,8 @@ Network = TypeVar("Network", bound=torch.nn.Module)
 
 
 class Schedule(Protocol):
+    """The hyperparameters that the training loop reads."""
+
     @property
     def steps(self) -> int: ...
     @property
@@ -30,7 +32,7 @@ class Schedule(Protocol):
 
 @dataclass(frozen=True)
 class TrainingRun:
-    """How one network is trained, whatever it learns. advance: is told of each step."""
+    """The seed and the device of one network's training. advance: is told of each step."""
 
     seed: int = 0
     device: torch.device | None = None

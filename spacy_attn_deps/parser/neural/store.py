@@ -1,4 +1,4 @@
-"""Training examples, whose features wait on disk until a batch needs them."""
+"""Keeps sentences' features on disk until a batch needs them."""
 
 from collections.abc import Callable, Sequence
 
@@ -29,6 +29,7 @@ class FeatureStore:
         return FeatureStore, (self.spec,)
 
     def missing(self, sentences: Sequence[Sentence]) -> list[Sentence]:
+        """The distinct sentences that it does not hold yet."""
         return list({_key(s): s for s in sentences if _key(s) not in self._spool}.values())
 
     def add(
@@ -37,6 +38,7 @@ class FeatureStore:
         sentences: Sequence[Sentence],
         advance: Callable[[int], None] = lambda steps: None,
     ) -> None:
+        """Run the transformer on the sentences that it lacks, and keep their features."""
         new = self.missing(sentences)
         advance(len(sentences) - len(new))
         for start in range(0, len(new), SHARD_SENTENCES):
@@ -50,10 +52,11 @@ class FeatureStore:
         return self._spool.units(_key(sentence))
 
     def read(self, sentence: Sentence) -> Features:
+        """A sentence's features, in half precision."""
         return Features(*map(torch.from_numpy, self._spool.read(_key(sentence))))
 
     def read_words(self, sentence: Sentence) -> torch.Tensor:
-        """A vector for each word, without the much larger pairs."""
+        """A sentence's (words, size) vectors, without the much larger pairs."""
         words, hidden = map(torch.from_numpy, self._spool.read(_key(sentence), skip=1))
         return word_vectors(self.units(sentence), words, hidden)
 
@@ -67,4 +70,5 @@ def _key(sentence: Sentence) -> _Key:
 
 
 def standardising_sample(sentences: Sequence[Sentence]) -> Sequence[Sentence]:
+    """A few hundred evenly spaced sentences, from which to measure the features' scale."""
     return sentences[:: max(len(sentences) // _STANDARDISING_SENTENCES, 1)]

@@ -26,7 +26,7 @@ _SENTENCE_ID = re.compile(r"#\s*sent_id\b")
 
 
 class GoldSentence(NamedTuple):
-    """A sentence's tokens. fold: the tenth of the treebank that it is in."""
+    """A gold sentence's tokens. fold: the tenth of the treebank that it is in."""
 
     tokens: list[Written]
     fold: int
@@ -37,8 +37,9 @@ Paragraph = list[GoldSentence]
 
 
 class BoundaryExample(NamedTuple):
-    """A place in the text, whose features are made only if it is chosen.
+    """A place in the text, with the rule's answer and the gold label.
 
+    instance: makes its features, which is only done if it is chosen.
     detail: what places of one kind share if they resemble each other.
     """
 
@@ -57,8 +58,8 @@ class _Run(NamedTuple):
     cuts: Mapping[int, bool]
 
 
-def texts_of(sentences: Sequence[Sentence]) -> list[GoldSentence]:
-    """Versions of one sentence, as in two scripts, have one id and so share a fold."""
+def in_folds(sentences: Sequence[Sentence]) -> list[GoldSentence]:
+    """Divide sentences into folds. Versions of one sentence, as in two scripts, share a fold."""
     ids = [
         next(filter(_SENTENCE_ID.match, sentence.comments), position)
         for position, sentence in enumerate(sentences)
@@ -130,6 +131,8 @@ def subsample(
 
 
 class _Repeats:
+    """Thins out examples that occur many times."""
+
     def __init__(self) -> None:
         self._seen = Counter[Hashable]()
 
@@ -141,7 +144,7 @@ class _Repeats:
 
 
 class CutExamples:
-    """Where words end within the runs without spaces, by the treebank and by spaCy."""
+    """Collects examples of where words end within runs without spaces."""
 
     def __init__(self, lang: str, tokenize: Callable[[str], Doc], lexicons: FoldedLexicon) -> None:
         self._lang, self._tokenize, self._lexicons = lang, tokenize, lexicons
@@ -171,6 +174,7 @@ class CutExamples:
         return {position for position, start in enumerate(starts) if start in by_rule}
 
     def examples(self) -> Iterator[BoundaryExample]:
+        """Yield an example for each place at which a word might end."""
         for (_, chunk, cuts), lexicon in self._with_lexicons():
             for place in places_in(chunk.text):
                 kind, instance = (
@@ -181,6 +185,7 @@ class CutExamples:
                 yield BoundaryExample(kind, place in chunk.by_rule, place in cuts, instance, detail)
 
     def inner_examples(self) -> Iterator[BoundaryExample]:
+        """Yield an example for each end of a word: is it within a multiword token?"""
         for (_, chunk, cuts), lexicon in self._with_lexicons():
             for place, is_inner in cuts.items():
                 kind = f"{cut_kind(chunk.text, place)} {place in chunk.by_rule}"
@@ -200,6 +205,7 @@ def _inner_instance(chunk: Chunk, place: int, lexicon: Lexicon) -> Instance:
 
 
 def join_examples(paragraphs: Sequence[Paragraph]) -> Iterator[BoundaryExample]:
+    """Yield an example for each space: is it within a word?"""
     repeats = _Repeats()
     for paragraph in paragraphs:
         parts = [
@@ -214,7 +220,10 @@ def join_examples(paragraphs: Sequence[Paragraph]) -> Iterator[BoundaryExample]:
 
 
 def end_examples(ruled: Sequence[tuple[Paragraph, set[int]]]) -> Iterator[BoundaryExample]:
-    """ruled: each paragraph, with the tokens at which the rules start a sentence."""
+    """Yield an example for each token: does a sentence start there?
+
+    ruled: each paragraph, with the tokens at which the rules start a sentence.
+    """
     for paragraph, by_rule in ruled:
         ends = SentenceEnds(tokens_of(paragraph), by_rule)
         firsts = set(accumulate(len(text.tokens) for text in paragraph))

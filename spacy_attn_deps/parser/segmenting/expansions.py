@@ -80,6 +80,7 @@ def expand(form: str, expansions: Mapping[str, Expansion]) -> Expansion | None:
 def learn_expansions(
     sentences: Sequence[Sentence], lang: str, start: Mapping[str, Expansion]
 ) -> dict[str, Expansion]:
+    """Learn the words of each multiword token, adding to those that a start knows."""
     readings: dict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
     tags: dict[tuple[str, bool], Counter[str]] = defaultdict(Counter)
     for sentence in sentences:
@@ -119,7 +120,10 @@ def learn_expansions(
 
 
 def _agrees(known: Expansion, splits: Counter[tuple[str, ...]], whole: int) -> bool:
-    """A few trees often show only one reading of a homograph, which is no reason to forget it."""
+    """Whether the trees' readings of a token fit the expansion that is known.
+
+    A few trees often show only one reading of a homograph, which is no reason to forget it.
+    """
     is_split_alike = not splits or splits.most_common(1)[0][0] == tuple(known.words)
     return is_split_alike and (bool(known.whole_tag) or not whole)
 

@@ -1,4 +1,4 @@
-"""What the segmenter's classifiers see. Stored weights depend on every string that is made here."""
+"""The features of the segmenter's classifiers. Stored weights depend on every string here."""
 
 import re
 import unicodedata
@@ -21,6 +21,7 @@ _NO_LETTER = regex.compile(r"[^\p{L}\p{M}]")
 
 @lru_cache(2**12)
 def kind_of(character: str) -> str:
+    """A character's class: X, x or d for capitals, small letters and digits. A mark is its own."""
     category = unicodedata.category(character)
     if category[0] in "PS":
         return character.replace("’", "'")
@@ -53,7 +54,7 @@ def cut_kind(chunk: str, place: int) -> str:
 def cut_instance(
     chunk: str, place: int, by_rule: bool, following: str, lexicon: Lexicon
 ) -> Instance:
-    """Whether a word ends at this place in a run without spaces.
+    """The features for whether a word ends at this place in a run without spaces.
 
     following: the kind of the next run's first character, or nothing at the end of the text.
     """
@@ -99,14 +100,17 @@ def join_kind(left: str, right: str) -> str:
 
 
 def join_instance(left: str, right: str) -> Instance:
-    """Whether a space lies within a word, as in "10 000"."""
+    """The features for whether a space lies within a word, as in "10 000"."""
     a, b, shapes = left.lower(), right.lower(), (shape_of(left, 4), shape_of(right, 4))
     features = ["", a, b, f"{a} {b}", *shapes, " ".join(shapes), f"{shape_of(left)} {shapes[1]}"]
     return Instance.of(False, join_kind(left, right), features)
 
 
 class SentenceEnds:
-    """Whether a sentence starts at a token of a paragraph. by_rule: the tokens where one does."""
+    """Makes the features for whether a sentence starts at each token of a paragraph.
+
+    by_rule: the tokens at which the rules start one.
+    """
 
     def __init__(self, tokens: Sequence[Written], by_rule: Collection[int]) -> None:
         self._forms = forms = [token.form for token in tokens]

@@ -1,4 +1,4 @@
-"""Words where spaces don't show them, as in Chinese or Vietnamese: a semi-Markov random field."""
+"""Finds words where spaces don't show them, as in Chinese, with a semi-Markov CRF."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -32,7 +32,7 @@ Tokens = Sequence[Written]
 
 @dataclass(frozen=True)
 class Lattice:
-    """Scores every run of up to `longest` units as a word, and finds the best cutting.
+    """Scores every run of up to `longest` units as a word, and finds the best segmentation.
 
     has_spaces: whether a word may hold a space.
     """
@@ -75,7 +75,10 @@ def lattice_for(sentences: Sequence[Tokens]) -> Lattice | None:
 
 
 def learn_lattice(parts: Iterable[tuple[Sequence[Tokens], Lexicon]], start: Lattice) -> Lattice:
-    """Go on from `start`. parts: sentences, with a lexicon that was made without them."""
+    """Train a lattice, going on from `start`.
+
+    parts: folds of sentences, each with a lexicon that was made without it.
+    """
     spans, is_word = _joined([_labelled(*part, start) for part in parts])
     cut_prior, word_prior = map(start.weights.sums, (spans.cut_features, spans.word_features))
     names = np.union1d(

@@ -60,7 +60,8 @@ class FoldedLexicon:
                 self._rare[fold].append(key)
 
     def without(self, fold: int | None) -> Lexicon:
-        words = {**self._whole, "": 1}  # never empty, so that every case has the same features
+        """The lexicon without one fold's words, or with None the whole one."""
+        words = {**self._whole, "": 1}  # never empty, so that every instance has the same features
         for key in self._rare[fold]:
             words[key] -= 1
             if not words[key]:
@@ -95,5 +96,6 @@ def pack_counts(counts: Mapping[str, int]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def unpack_counts(text: np.ndarray, numbers: np.ndarray) -> dict[str, int]:
+    """The inverse of `pack_counts`."""
     keys = text.tobytes().decode(errors="surrogatepass").split("\n") if len(numbers) else []
     return dict(zip(keys, numbers.tolist(), strict=True))

@@ -46,6 +46,7 @@ class Patterns:
 
 
 def learn_patterns(sentences: Sequence[Sentence], lang: str, start: Patterns) -> Patterns:
+    """Learn how the treebank joins clitics and marks to words, adding to a start's patterns."""
     readings = {
         token.form.lower(): tuple(word.lower() for word in token.words)
         for sentence in sentences

@@ -120,7 +120,10 @@ class Segmenter:
         }
 
     def _follows_abbreviation(self, forms: Sequence[str], position: int) -> bool:
-        """Careless writers start sentences in lower case, but after a word that is spelled out."""
+        """Whether the word before this position is an abbreviation, and so ends no sentence.
+
+        Careless writers start sentences in lower case, but after a word that is spelled out.
+        """
         has_own_stop = position > 1 and forms[position - 1] == "."
         written = forms[position - 2] + "." if has_own_stop else forms[position - 1]
         word = written.removesuffix(".")
@@ -229,7 +232,7 @@ def pack_segmenter(segmenter: Segmenter) -> tuple[dict[str, object], dict[str, n
 
 
 def unpack_segmenter(record: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Segmenter:
-    """The first version had no patterns, lexicon or lattice."""
+    """The inverse of `pack_segmenter`. The first format had no patterns, lexicon or lattice."""
 
     def classifier(name: str) -> BinaryClassifier:
         return BinaryClassifier(arrays[f"{name}.clues"].view(np.uint32), arrays[f"{name}.weights"])

@@ -1,4 +1,4 @@
-"""The ways to cut a row of units into words.
+"""Sums and maximises over all the ways to cut a row of units into words.
 
 scores: (units, longest), for the word that starts at a unit, by its length less one.
 """
@@ -12,7 +12,7 @@ IMPOSSIBLE = -1e9
 
 @kernel
 def forward_backward(scores: np.ndarray) -> tuple[float, np.ndarray]:
-    """The logarithm of the summed odds of all cuttings, and each word's share of them."""
+    """The log partition function, and each word's (units, longest) marginal probability."""
     count, longest = scores.shape
     before, after = np.full(count + 1, -np.inf), np.full(count + 1, -np.inf)
     before[0] = after[count] = 0.0
@@ -32,7 +32,7 @@ def forward_backward(scores: np.ndarray) -> tuple[float, np.ndarray]:
 
 
 def viterbi(scores: np.ndarray) -> list[int]:
-    """The first unit of each word of the best cutting, and then the number of units."""
+    """The first unit of each word of the best segmentation, and then the number of units."""
     totals, ends = [0.0] * (len(scores) + scores.shape[1]), [0] * len(scores)
     for first, row in reversed(list(enumerate(scores.tolist()))):
         options = [(score + totals[end], end) for end, score in enumerate(row, first + 1)]

@@ -1,4 +1,4 @@
-"""Every word that a text might hold, with its features. Stored weights depend on each of them."""
+"""The lattice's candidate words and their features. Stored weights depend on each feature."""
 
 import re
 import zlib
@@ -37,8 +37,11 @@ _UNKNOWN_PIECE = -17.0
 
 
 class Unit(NamedTuple):
-    """A stretch of text that is never cut: a character of a script without spaces, a run of
-    other letters, a number, an address or a mark. gap: the whitespace before it."""
+    """A stretch of text that is never cut.
+
+    It is a character of a script without spaces, a run of other letters, a number, an address or
+    a mark. gap: the whitespace before it.
+    """
 
     start: int
     text: str
@@ -46,6 +49,7 @@ class Unit(NamedTuple):
 
 
 def units_of(text: str, start: int, end: int) -> list[Unit]:
+    """Cut a part of the text into units."""
     units, reached = [], start
     runs = _RUN.finditer(text, start, end)
     for found in (found for run in runs for found in _UNIT.finditer(text, *run.span())):
@@ -77,7 +81,10 @@ class Spans:
 
 
 class _Found(NamedTuple):
-    """(units, longest) arrays: each span's hash, or 0 if it is no candidate, and its entries."""
+    """What the lexicon says of each span.
+
+    All are (units, longest). A span's hash is 0 if it is no candidate.
+    """
 
     hashes: np.ndarray
     words: np.ndarray
@@ -85,7 +92,7 @@ class _Found(NamedTuple):
 
 
 def spans_of(units: Sequence[Unit], lexicon: Lexicon, longest: int, has_spaces: bool) -> Spans:
-    """has_spaces: whether a word may hold a space, as in Vietnamese."""
+    """Find the candidate words. has_spaces: whether one may hold a space, as in Vietnamese."""
     found = _look_up(units, lexicon, longest, has_spaces)
     texts, kinds = np.array([_hashes(unit.text) for unit in units]).T
     spaced = np.array([bool(unit.gap) for unit in units])

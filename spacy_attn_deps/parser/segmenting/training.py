@@ -13,10 +13,10 @@ from .examples import (
     GoldSentence,
     Paragraph,
     end_examples,
+    in_folds,
     join_examples,
     join_paragraphs,
     subsample,
-    texts_of,
     tokens_of,
 )
 from .expansions import learn_expansions
@@ -45,7 +45,7 @@ def learn_segmenter(
         dictionary where words touch.
     """
     start = start if start and start.lang == lang else Segmenter(lang)
-    texts = texts_of(sentences)
+    texts = in_folds(sentences)
     lattice, known = start.lattice or lattice_for([text.tokens for text in texts]), start.lexicon
     if vocabulary and not known and (lattice or _has_many_clitics(texts)):
         known = Lexicon(pieces=pieces_for((w for s in sentences for w in s.words), vocabulary))
@@ -101,7 +101,10 @@ def _with_lattice(
 
 
 def _as_running_text(texts: Sequence[GoldSentence]) -> list[GoldSentence]:
-    """Thai ends a sentence with a space alone. After a full stop, writers differ on the space."""
+    """Set the spaces between sentences as running text would have them.
+
+    Thai ends a sentence with a space alone. After a full stop, writers differ on the space.
+    """
     needs_space = 2 * sum(text.tokens[-1].form[0].isalnum() for text in texts) > len(texts)
     running = []
     for number, text in enumerate(texts):

@@ -1,4 +1,4 @@
-"""What a tagger can say, as counted in its treebank."""
+"""The tags, features and lemma edits that a tagger can give, as counted in its treebank."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -74,7 +74,7 @@ class Inventory:
         return dict(zip(self.pairings, np.log(lift), strict=True))
 
     def affinities(self, relations: Sequence[str]) -> np.ndarray:
-        """(relations, universal tags): the log of how much oftener than by chance they meet."""
+        """The (relations, universal tags) pointwise mutual information of the two."""
         neutral = np.zeros(len(UNIVERSAL_TAGS))
         return np.array([self._affinities.get(base_relation(r), neutral) for r in relations])
 

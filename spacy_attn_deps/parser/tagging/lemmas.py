@@ -17,12 +17,12 @@ _WITH_DOTLESS_I = ("tr", "az", "crh", "gag", "ota", "qtd", "tt")
 
 
 def with_plain_apostrophes(form: str) -> str:
-    """A mark that stands alone may be a quote, and stays."""
+    """The form with ' for each apostrophe. A mark that stands alone may be a quote, and stays."""
     return form.translate(_APOSTROPHES) if any(map(str.isalpha, form)) else form
 
 
 class Casing(NamedTuple):
-    """A language's capitals. Python's are wrong for İ, and for I where ı is a letter too."""
+    """Changes letter case as a language does. Python is wrong for İ, and for Turkish I."""
 
     has_dotless_i: bool = False
 
@@ -45,7 +45,10 @@ _USUAL = Casing()
 
 
 class Edit(NamedTuple):
-    """Change the letter case, and then both ends. A `whole` edit fits only the form `old_end`."""
+    """A way from a form to its lemma: change the letter case, and then both ends.
+
+    A `whole` edit fits only the form `old_end`.
+    """
 
     case: str = "keep"
     old_start: str = ""
@@ -55,6 +58,7 @@ class Edit(NamedTuple):
 
     @classmethod
     def between(cls, form: str, lemma: str, casing: Casing = _USUAL) -> "Edit":
+        """The shortest edit that turns this form into this lemma."""
         edits = [cls(_WHOLE, old_end=casing.change(form, "lower"), new_end=lemma)]
         for case in _CASES:
             if (text := casing.change(form, case)) == lemma:
@@ -68,6 +72,7 @@ class Edit(NamedTuple):
         return min(edits, key=lambda edit: sum(map(len, edit[1:])))
 
     def apply(self, form: str, casing: Casing = _USUAL) -> str | None:
+        """The form's lemma, or None if the edit does not fit it."""
         if self.case == _WHOLE:
             return self.new_end if casing.change(form, "lower") == self.old_end else None
         text = casing.change(form, self.case)

@@ -26,6 +26,8 @@ _RELATION_WEIGHT = 0.2  # chosen on EWT dev
 
 @dataclass(frozen=True)
 class TagRecipe:
+    """The hyperparameters of a tagger and of its training."""
+
     steps: int
     batch_size: int
     input_dropout: float
@@ -36,7 +38,7 @@ class TagRecipe:
 
 
 class TaggerInput(NamedTuple):
-    """The words of some sentences, end to end.
+    """The tagger's input: the words of some sentences, end to end.
 
     vectors: (words, size), from the transformer. spellings: (words, features) numbers.
     opens: (words,), whether each is the first of its sentence.
@@ -72,6 +74,8 @@ def _spell(form: str) -> tuple[int, ...]:
 
 
 class Tagger(nn.Module):
+    """Scores each word's part of speech and, given that, its features and its lemma's edit."""
+
     tag_mask: torch.Tensor
     feature_rows: torch.Tensor
     feature_mask: torch.Tensor
@@ -104,7 +108,7 @@ class Tagger(nn.Module):
 
     @property
     def feature_names(self) -> list[str]:
-        """Of the rows of `features`. "Name=" stands for not having it."""
+        """The name of each row of the `features` layer. "Name=" stands for not having it."""
         named = self.inventory.feature_values.items()
         return [f"{name}={value}" for name, values in named for value in values]
 
@@ -155,11 +159,13 @@ class Tagger(nn.Module):
 
 
 def tag_numbers(tags: Sequence[str | None], device: torch.device) -> torch.Tensor:
+    """The (words,) numbers of parts of speech, with NO_TAG where there is none."""
     numbers = [UNIVERSAL_TAGS.index(tag) if tag in UNIVERSAL_TAGS else NO_TAG for tag in tags]
     return torch.tensor(numbers, device=device)
 
 
 def padded(rows: Sequence[Sequence[int]], filler: int, device: torch.device) -> torch.Tensor:
+    """Rows of different lengths as one (rows, longest) tensor."""
     table = np.full((len(rows), max(map(len, rows))), filler)
     for target, row in zip(table, rows, strict=True):
         target[: len(row)] = row

@@ -45,6 +45,7 @@ class _TagExample(NamedTuple):
 
 
 def choose_tag_recipe(sentences: Sequence[Sentence], lang: str, start: Tagger | None) -> TagRecipe:
+    """The hyperparameters that suit this many tagged words, and the start if there is one."""
     recipe = TagRecipe(**interpolate(sum(map(len, sentences)), _WORDS, _SETTINGS))
     if start and LanguagePair(start.inventory.lang, lang).is_new:
         recipe = replace(recipe, learning_rate=_RATE_FOR_A_NEW_LANGUAGE)
@@ -80,7 +81,7 @@ def train_tagger(
 
 
 def shared_tag_recipe(sentences: Sequence[Sentence], start: Tagger | None) -> TagRecipe:
-    """For the taggers of several languages, which learn together."""
+    """The hyperparameters for the taggers of several languages, which learn together."""
     recipe = choose_tag_recipe(sentences, ANY_LANGUAGE, None)
     batch_size = min(recipe.batch_size, _SHARED_BATCH)
     return replace(
@@ -131,7 +132,7 @@ def _sample(store: FeatureStore, sentences: Sequence[Sentence]) -> torch.Tensor:
 
 
 def _take_over(tagger: Tagger, start: Tagger) -> None:
-    """All of the start's weights, and of its features and edits those that are also ours."""
+    """Copy a start's weights. Of its features and edits, copy those that the tagger has too."""
     fresh, state = tagger.state_dict(), start.state_dict()
     edits = [[tuple(edit) for edit in t.inventory.edits] for t in (tagger, start)]
     features = [t.feature_names for t in (tagger, start)]

@@ -36,7 +36,7 @@ _TAGGED_FOR_ANY = 10  # one sentence in so many also teaches the tagger for any 
 
 @dataclass(frozen=True)
 class _LanguageData:
-    """What one language is learned from. annotated: the sentences that teach words and tags."""
+    """What one language is learned from, as in `Selection`."""
 
     trees: list[Sentence] = field(default_factory=list)
     annotated: list[Sentence] = field(default_factory=list)

@@ -96,7 +96,7 @@ def _hold_out(treebank: Treebank, every: int) -> Treebank:
 def _select(
     treebank: Treebank, lang: str, sentences: int | None, seed: int, *, at_most: bool
 ) -> Selection:
-    """All that is annotated, or so many trees. at_most: a smaller treebank is taken whole."""
+    """Take all that is annotated, or so many trees. at_most: a smaller treebank is taken whole."""
     every = treebank.draw(None, seed)
     if sentences and not (at_most and sentences >= len(every)):
         chosen = treebank.draw(sentences, seed)

@@ -1,4 +1,4 @@
-"""The one way to fit a parser, which `fit` and `curve` share."""
+"""Fits the parts of a parser, in the same way for `fit` and for `curve`."""
 
 import copy
 from collections.abc import Iterator, Sequence
@@ -89,7 +89,7 @@ class Trainer:
 
     @with_gradients()
     def fit_words(self, parser: Parser, sentences: Sequence[Sentence]) -> Parser:
-        """Add words, sentences and tags."""
+        """Add a segmenter to the parser, and a tagger if the sentences have tags."""
         lang, start = self.lang, self.start
         segmenter = self.fit_segmenter(sentences, lang, start)
         parser = replace(parser, segmenter=segmenter).having_learned(sentences)
@@ -108,7 +108,7 @@ class Trainer:
     def fit_segmenter(
         self, sentences: Sequence[Sentence], lang: str, start: Parser | None
     ) -> Segmenter:
-        """The model's word pieces serve as a dictionary, for scripts without spaces."""
+        """Learn words and sentences. Without spaces, the word pieces serve as a dictionary."""
         rules, pieces = blank_pipeline(lang).tokenizer, self.encoder.tokenizer.get_vocab()
         initial = start.segmenter if start else None
         return learn_segmenter(sentences, lang, rules, initial, vocabulary=pieces)
@@ -149,6 +149,7 @@ class Trainer:
 
     @contextmanager
     def run(self, title: str, steps: int) -> Iterator[TrainingRun]:
+        """The setting for training one network, with a progress bar."""
         with self.progress.bar(title, steps) as advance:
             yield TrainingRun(self.seed, self.encoder.device, advance)
 
