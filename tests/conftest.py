@@ -28,7 +28,7 @@ _DATA = os.environ.get("ATTN_DEPS_DATA")
 # `-m quick`: what needs no browser, no Dask, no download and little training.
 _QUICK = (
     *("core/", "corpus/", "parser/", "cli/test_adapter", "cli/test_startup"),
-    *("models/test_encoder", "models/test_adapters", "models/test_tokenizers"),
+    *("models/test_encoder", "models/loading/"),
     *("output/test_output", "output/test_ownership", "views/test_table"),
     *("pipeline/test_attn_deps", "pipeline/test_display", "pipeline/test_upstream"),
     *("scoring/accuracy/test_metrics", "scoring/significance/test_paired", "scoring/runs/test_run"),

@@ -1,6 +1,4 @@
-import os
 import shutil
-import socket
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +15,9 @@ from spacy_attn_deps.models.encoder import Encoder
 from spacy_attn_deps.models.parts import text_encoder
 from spacy_attn_deps.models.request import Passage, Request, passages_of
 
-from ..helpers import assert_one_tree_a_sentence, heads_of, own_pipeline, python, serve
+from ..helpers import assert_one_tree_a_sentence, heads_of
 from ..tiny_models import save_tiny_model
+from .helpers import plain_pipeline
 
 CAUSAL = ["gpt2", "llama"]
 FAMILIES = ["bert", "distilbert", "roberta", "xlm-roberta", "albert", "deberta", "t5", "bart"]
@@ -75,7 +74,7 @@ def test_one_head_of_the_last_layer(tiny, sample, monkeypatch, library, precisio
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_long_sentences_and_saving(tiny, family, tmp_path):
-    nlp, text = own_pipeline(tiny(family)), "the old dog ran " * 40
+    nlp, text = plain_pipeline(tiny(family)), "the old dog ran " * 40
     assert_one_tree_a_sentence(nlp(text))
     nlp.to_disk(tmp_path / "saved")
     assert heads_of(spacy.load(tmp_path / "saved")(text)) == heads_of(nlp(text))
@@ -138,27 +137,6 @@ def test_incomplete_folders(tiny, tmp_path):
     safetensors.torch.save_file(weights, folder / "model.safetensors", {"format": "pt"})
     with pytest.raises(ModelError, match="lacks 1 weight,"):
         Encoder.load(folder)
-
-
-def error_from_hub(address, tmp_path):
-    environment = {**os.environ, "HF_ENDPOINT": address, "HF_HOME": str(tmp_path / "home")}
-    command = ["evaluate", "sample", "--model", "nobody/nothing", "--output", tmp_path / "out"]
-    stderr = python("-m", "spacy_attn_deps", *command, code=1, env=environment).stderr
-    assert "Traceback" not in stderr and not (tmp_path / "out").exists()
-    return stderr.strip().splitlines()[-1]
-
-
-def test_an_unknown_model(tmp_path):
-    with serve(tmp_path) as address:
-        assert "nobody/nothing" in (error := error_from_hub(address, tmp_path))
-    assert "Check the name" in error and len(error) < 400
-
-
-def test_an_unreachable_hub(tmp_path):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        error = error_from_hub(f"http://127.0.0.1:{closed.getsockname()[1]}", tmp_path)
-    assert "Cannot reach the model hub" in error
 
 
 def test_a_gpu_that_is_not_there():

@@ -7,9 +7,7 @@ import transformers as hf
 
 import spacy_attn_deps as ad
 
-from ..helpers import own_pipeline
-from .test_adapters import trained
-from .test_trust import TEXT, weights_of
+from .helpers import TEXT, plain_pipeline, trained, weights_of
 
 SIZES = {"hidden_size": 16, "intermediate_size": 16}
 TEXT_SIZES = {
@@ -51,7 +49,7 @@ def test_a_multimodal_hybrid_keeps_its_text_models_layer_numbers(tiny, tmp_path,
     (alone,) = ad.read_attention(TEXT, model=whole.language_model, tokenizer=tokenizer)
     assert found.layers == alone.layers == (1, 3)
     assert found.weights == pytest.approx(alone.weights, abs=1e-5)
-    doc = own_pipeline(str(tmp_path), heads=["1-1"], keep_attention=True)(TEXT)
+    doc = plain_pipeline(str(tmp_path), heads=["1-1"], keep_attention=True)(TEXT)
     assert doc[:]._.attn_matrix[-1] == pytest.approx(alone.weights[0, 1, -1], abs=1e-5)
     run = ad.evaluate("sample", model=tmp_path, limit=3)
     assert set(run.table("heads").layer) == {1, 3}

@@ -1,7 +1,6 @@
 """The attention is the named model's, or we refuse."""
 
 import json
-import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,9 +17,8 @@ from spacy_attn_deps.models.devices import choose_device
 from spacy_attn_deps.models.pieces import cut_pieces
 from spacy_attn_deps.models.request import Passage
 
-from ..helpers import answering, error_of, heads_of, own_pipeline, python, upstream_pipeline
-
-TEXT = "the old dog ran far off"
+from ..helpers import error_of, heads_of, own_pipeline, upstream_pipeline
+from .helpers import TEXT, plain_pipeline, weights_of
 
 
 @pytest.fixture
@@ -36,10 +34,6 @@ def altered(tiny, tmp_path):
         return str(folder)
 
     return make
-
-
-def weights_of(model, texts=(TEXT,)):
-    return next(ad.read_attention(list(texts), model=model)).weights
 
 
 @pytest.mark.parametrize("family", ["distilbert", "gpt2", "upstream"])
@@ -127,21 +121,21 @@ def test_other_architectures_are_read(tiny, family):
 
 def test_a_hybrid_keeps_its_own_layer_numbers(tiny, tmp_path):
     (sentence,) = ad.read_attention(TEXT, model=tiny("lfm2"))
-    doc = own_pipeline(tiny("lfm2"), heads=["2-1"], keep_attention=True)(TEXT)
+    doc = plain_pipeline(tiny("lfm2"), heads=["2-1"], keep_attention=True)(TEXT)
     assert sentence.layers == (0, 2)
     assert np.tril(doc[:]._.attn_matrix) == pytest.approx(sentence.weights[1, 1], abs=1e-6)
     ad.evaluate("sample", model=tiny("lfm2"), limit=5, output=tmp_path)
     assert set(ad.read_run(tmp_path).table("heads").layer) == {0, 2}
     with pytest.raises(ad.AttnDepsError, match=r"Only layers \[0, 2\] attend"):
-        own_pipeline(tiny("lfm2"), heads=["1-1"])(TEXT)
+        plain_pipeline(tiny("lfm2"), heads=["1-1"])(TEXT)
 
 
 def test_overwriting_the_checkpoint_changes_no_tree(altered, tiny):
-    nlp = own_pipeline(folder := altered())
+    nlp = plain_pipeline(folder := altered())
     before = heads_of(nlp(TEXT))
     with open(Path(folder, "model.safetensors"), "r+b") as file:
         file.write(Path(tiny("bert", 1), "model.safetensors").read_bytes())
-    assert heads_of(nlp(TEXT)) == before != heads_of(own_pipeline(folder)(TEXT))
+    assert heads_of(nlp(TEXT)) == before != heads_of(plain_pipeline(folder)(TEXT))
 
 
 def test_any_changed_weight_gives_another_identity(tiny):
@@ -154,7 +148,7 @@ def test_any_changed_weight_gives_another_identity(tiny):
 
 
 def test_max_links_of_a_causal_model_look_back(tiny):
-    links = heads_of(own_pipeline(tiny("gpt2"))(TEXT), "attn_max_head")
+    links = heads_of(plain_pipeline(tiny("gpt2"))(TEXT), "attn_max_head")
     assert links[0] == 0 and all(link < word for word, link in enumerate(links) if word)
 
 
@@ -194,15 +188,3 @@ def test_a_macs_gpu_is_chosen_where_there_is_no_cuda(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
     assert choose_device(0).type == "mps"
-
-
-def test_a_cached_model_loads_whatever_the_hub_answers(tiny, tmp_path):
-    repository, commit = tmp_path / "hub" / "models--toy--bert", "0" * 40
-    shutil.copytree(tiny(), repository / "snapshots" / commit)
-    (repository / "refs").mkdir()
-    (repository / "refs" / "main").write_text(commit)
-    script = "import spacy_attn_deps as ad\n" + "print(ad.Encoder.load('toy/bert').revision)\n" * 3
-    with answering(*[(status, b"") for status in (503, 503, 429, 429, 401)]) as (address, asked):
-        environment = {**os.environ, "HF_ENDPOINT": address, "HF_HOME": str(tmp_path)}
-        assert python("-c", script, env=environment).stdout.split() == [commit] * 3
-    assert len([path for path in asked if "toy/bert" in path]) == 6

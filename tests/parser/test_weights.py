@@ -12,7 +12,7 @@ import spacy_attn_deps as ad
 from spacy_attn_deps.parser.arcs import training
 from spacy_attn_deps.parser.weights import WEIGHTS_FILE, read_parser
 
-from ..models.test_tokenizers import END, TURN, TURN_END, letters, model_with, old_mistral
+from ..models.loading.test_tokenizers import END, TURN, TURN_END, letters, model_with, old_mistral
 
 TEXT = "we saw a cat"
 

@@ -8,7 +8,7 @@ import spacy
 import spacy_attn_deps as ad
 
 from ..helpers import cli, error_of, heads_of, own_pipeline, rows_of, upstream_pipeline
-from ..models.test_precision import needs_int8
+from ..models.fast.test_precision import needs_int8
 from ..tiny_models import BERT_BASE
 
 pytestmark = needs_int8

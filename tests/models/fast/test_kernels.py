@@ -12,6 +12,11 @@ from spacy_attn_deps.models.fast.kernels.states import NO_CODES, add_and_normali
 RANDOM = np.random.default_rng(0)
 
 
+@pytest.fixture(autouse=True)
+def same_numbers_in_any_order():
+    RANDOM.bit_generator.state = np.random.default_rng(0).bit_generator.state
+
+
 def normal(*shape, scale=1):
     return (scale * RANDOM.standard_normal(shape)).astype(np.float32)
 

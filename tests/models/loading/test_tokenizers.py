@@ -13,7 +13,7 @@ import spacy_attn_deps as ad
 from spacy_attn_deps.models.patches import quiet
 from spacy_attn_deps.models.resolve import describe_model
 
-from .test_trust import weights_of
+from ..helpers import weights_of
 
 END, TURN, TURN_END = "<|endoftext|>", "<|im_start|>", "<|im_end|>"
 

@@ -19,7 +19,7 @@ from spacy_attn_deps.models.request import Request, passages_of
 from spacy_attn_deps.models.resolve import open_encoder
 from spacy_attn_deps.models.running.structure import ModelStructure
 
-from ..helpers import python
+from ...helpers import python
 
 needs_int8 = pytest.mark.skipif(bool(int8.why_not_this_cpu()), reason="needs an x86 CPU with AVX2")
 

@@ -27,8 +27,9 @@ from spacy_attn_deps.models.resolve import frozen, open_encoder
 from spacy_attn_deps.models.running import streaming, upcasting
 from spacy_attn_deps.models.running.pooling import copy_at_once
 
-from ..helpers import cli, error_of, heads_of, own_pipeline, python
-from ..tiny_models import save_tiny_model
+from ...helpers import cli, error_of, heads_of, python
+from ...tiny_models import save_tiny_model
+from ..helpers import plain_pipeline
 
 KINDS = {
     "bert": hf.AutoModelForMaskedLM,
@@ -40,7 +41,7 @@ PAIRS = [("the dog has run", "the dog have run"), ("we saw it", "us saw it")]
 each_family = pytest.mark.parametrize("family", KINDS)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def saved(tmp_path_factory):
     """Gives the folder of a tiny model in bfloat16."""
 
@@ -56,7 +57,7 @@ def saved(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def passages(sample):
     return passages_of([s for s in sample.sentences if len(s) <= 10][:8])
 
@@ -85,6 +86,26 @@ def by_transformers(folder, passages, model=None):
     return np.concatenate([weights.ravel() for weights in found])
 
 
+@pytest.fixture(scope="session")
+def reference(saved, passages):
+    """Gives transformers' own attention for a family's model."""
+    return functools.cache(lambda family: by_transformers(saved(family), passages))
+
+
+@pytest.fixture(scope="session")
+def in_float32(saved, tmp_path_factory):
+    """Gives the folder of a family's bfloat16 weights, saved as float32."""
+
+    @functools.cache
+    def folder(family):
+        place = shutil.copytree(saved(family), tmp_path_factory.mktemp(family) / "float32")
+        kind = KINDS.get(family, hf.AutoModel)
+        kind.from_pretrained(saved(family), dtype=torch.float32).save_pretrained(place)
+        return place
+
+    return folder
+
+
 def offloaded(family, folder, tmp_path):
     parts = {
         "bert": {"bert": "disk", "cls": "disk"},
@@ -96,35 +117,29 @@ def offloaded(family, folder, tmp_path):
     return model
 
 
-def as_float32(family, folder, place):
-    wide = KINDS.get(family, hf.AutoModel).from_pretrained(folder, dtype=torch.float32)
-    wide.save_pretrained(shutil.copytree(folder, place))
-    return place
-
-
 @each_family
 @pytest.mark.parametrize("shard", ["1GB", "10kB"])
 @pytest.mark.parametrize("cap", [None, CAP])
-def test_whole_streamed_and_sharded(saved, passages, family, shard, cap):
+def test_whole_streamed_and_sharded(saved, reference, passages, family, shard, cap):
     folder = saved(family, shard)
     assert (len(list(Path(folder).glob("*.safetensors"))) > 1) == (shard == "10kB")
     encoder = Encoder.load(folder, max_memory=cap)
     assert bool(encoder.engine.stream) == bool(cap)
-    assert read(encoder, passages) == pytest.approx(by_transformers(folder, passages), abs=2e-5)
+    assert read(encoder, passages) == pytest.approx(reference(family), abs=2e-5)
     assert encoder.module.get_input_embeddings().weight.dtype == torch.bfloat16
 
 
 @pytest.mark.parametrize("family", [*KINDS, "t5", "bart", "deberta", "albert", "lfm2", "mixtral"])
-def test_no_bit_differs_from_the_same_weights_in_float32(saved, passages, tmp_path, family):
-    wide = Encoder.load(as_float32(family, saved(family), tmp_path / "wide"))
+def test_no_bit_differs_from_the_same_weights_in_float32(saved, in_float32, passages, family):
+    wide = Encoder.load(in_float32(family))
     request = Request(wide.grid.all(), hidden_layers=(1, 2))
-    expected = dict(wide.read(passages, request))
+    expected, weights = dict(wide.read(passages, request)), read(wide, passages)
     for cap in (None, {"albert": "20kB", "mixtral": "40kB", "lfm2": "90kB"}.get(family, CAP)):
         encoder = Encoder.load(saved(family), max_memory=cap)
         assert bool(encoder.engine.stream) == bool(cap)
         for index, pooled in encoder.read(passages, request):
             assert np.array_equal(pooled["mean"].hidden, expected[index]["mean"].hidden)
-        assert np.array_equal(read(encoder, passages), read(wide, passages))
+        assert np.array_equal(read(encoder, passages), weights)
         assert encoder.hashes == wide.hashes
 
 
@@ -140,12 +155,12 @@ def test_a_checkpoint_of_mixed_types_is_not_rounded(tiny, passages, tmp_path):
 
 
 @each_family
-def test_bfloat16_is_near_and_the_same_from_disk(saved, passages, family):
+def test_bfloat16_is_near_and_the_same_from_disk(saved, reference, passages, family):
     whole, streamed = (
         read(Encoder.load(saved(family), max_memory=cap), passages, precision="bfloat16")
         for cap in (None, CAP)
     )
-    errors = np.abs(whole - by_transformers(saved(family), passages))
+    errors = np.abs(whole - reference(family))
     assert 1e-5 < errors.mean() < 3e-3 and np.array_equal(whole, streamed)
 
 
@@ -169,7 +184,9 @@ def test_a_layer_is_widened_once_for_all_batches(saved, passages, monkeypatch, f
 
 
 @each_family
-def test_an_offloaded_model_is_read_and_left_as_it_was(saved, passages, tmp_path, family):
+def test_an_offloaded_model_is_read_and_left_as_it_was(
+    saved, reference, passages, tmp_path, family
+):
     model, ids = offloaded(family, saved(family), tmp_path / "offload"), torch.tensor([[5, 9, 7]])
     logits, kept = model(ids).logits, [(w.dtype, w.device) for w in model.parameters()]
 
@@ -177,7 +194,7 @@ def test_an_offloaded_model_is_read_and_left_as_it_was(saved, passages, tmp_path
         assert [(w.dtype, w.device) for w in model.parameters()] == kept
         assert torch.equal(model(ids).logits, logits)
 
-    encoder, expected = open_encoder(ModelRef(model)), by_transformers(saved(family), passages)
+    encoder, expected = open_encoder(ModelRef(model)), reference(family)
     assert read(encoder, passages) == pytest.approx(expected, abs=2e-5)
     assert encoder.hashes == Encoder.load(saved(family)).hashes and encoder.device.type == "cpu"
     assert_as_it_was()
@@ -210,10 +227,10 @@ def test_a_quantised_model_runs_as_it_is_and_the_run_says_so(tiny, passages):
 
 
 @each_family
-def test_ablation_from_disk_gives_the_same_margins(saved, tmp_path, monkeypatch, family):
+def test_ablation_from_disk_gives_the_same_margins(saved, in_float32, monkeypatch, family):
     monkeypatch.setattr("spacy_attn_deps.models.language_model._BATCH_PIECES", 8)
     options = {"heads": ["2-1"], "controls": 1}
-    wide = ad.ablate(PAIRS, model=as_float32(family, saved(family), tmp_path / "wide"), **options)
+    wide = ad.ablate(PAIRS, model=in_float32(family), **options)
     for cap in (None, CAP):
         found = ad.ablate(PAIRS, model=saved(family), max_memory=cap, **options)
         assert found.whole.margin == pytest.approx(wide.whole.margin, abs=1e-5)
@@ -384,7 +401,7 @@ def test_private_memory_follows_the_checkpoint_or_the_cap(saved, tmp_path):
 
 def test_components_and_their_verbs_obey_the_limit(saved, trees, short_training, tmp_path):
     folder, text = str(saved("llama")), "the dog ran. we saw a cat."
-    whole, capped = (own_pipeline(folder, max_memory=cap) for cap in (None, CAP))
+    whole, capped = (plain_pipeline(folder, max_memory=cap) for cap in (None, CAP))
     assert heads_of(capped(text)) == heads_of(whole(text))
     assert capped.get_pipe("attn_deps").source.encoder().engine.stream
     ad.fit(trees, model=folder, max_memory=CAP, output=tmp_path / "parser")

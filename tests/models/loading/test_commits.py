@@ -11,7 +11,7 @@ from huggingface_hub import constants
 
 import spacy_attn_deps as ad
 
-from .test_trust import weights_of
+from ..helpers import weights_of
 
 NAME, OLD, NEW = "toy/bert", "a" * 40, "b" * 40
 

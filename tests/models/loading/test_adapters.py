@@ -14,8 +14,8 @@ import spacy_attn_deps as ad
 from spacy_attn_deps.models.loading.checkpoint import load_engine
 from spacy_attn_deps.models.memory import Budget
 
-from ..tiny_models import save_tiny_model
-from .test_trust import TEXT, weights_of
+from ...tiny_models import save_tiny_model
+from ..helpers import TEXT, trained, weights_of
 
 KINDS = {
     "llama": hf.AutoModelForCausalLM,
@@ -50,22 +50,12 @@ ADAPTERS = {
 }
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def bases(tmp_path_factory):
     return {
         family: save_tiny_model(tmp_path_factory.mktemp(family), family, auto_class=kind)
         for family, kind in KINDS.items()
     }
-
-
-def trained(model, config):
-    torch.manual_seed(0)
-    adapted = peft.get_peft_model(model, config).eval()
-    with torch.no_grad():
-        for weights in adapted.parameters():
-            if weights.requires_grad:
-                weights.add_(0.1 * torch.randn_like(weights))
-    return adapted
 
 
 def piece_attention(model, ids):
