@@ -24,7 +24,7 @@ _BULLET = re.compile(r"[•‣⁃◦▪▫●○■□►▶➢✓・\uf0b7]")
 # Prose may also be wrapped just before one of these.
 _MARKER = re.compile(r"[-–*+·](?=\s)|\(?(?:\d{1,2}|[a-z](?=\)))(?:[.)](?=\s)|[、．）](?!\d))")
 _MARKDOWN_LINE = re.compile(r"#{1,6} \S|(?:[-=_*~] ?){3,}$")
-_SENTENCE_END = regex.compile(r"(?r)[\p{Sentence_Terminal}…།][\p{Pe}\p{Pf}\p{Pi}\"' ]*")
+_SENTENCE_END = regex.compile(r"(?r)[\p{Sentence_Terminal}…།][\p{Pe}\p{Pf}\p{Pi}\"'\s]*")
 _OPEN_END = regex.compile(r"(?r)[\p{L}\p{M}\p{N}\p{So}%][\p{Pe}\p{Pf}\p{Pi}\"']*")
 _SOFT_HYPHEN = regex.compile(r"(?r)\w\xad")
 _CLOSED_DASH = regex.compile(r"(?r)\w[–—]")
@@ -60,7 +60,7 @@ class LineBreaks:
         found = self._judge(line) if self._lines else LineBreak.SENTENCE_END
         is_cut = found is LineBreak.SENTENCE_END
         self._opens_sentence = is_cut or _ends_in(_SENTENCE_END, self._lines[-1])
-        if is_cut:
+        if is_cut or (self._opens_sentence and _marker_of(line)):
             self._marker = _marker_of(line)
         self._lines.append(line)
         self._last_break, self._ends_in_space = found, ends_in_space
@@ -75,6 +75,8 @@ class LineBreaks:
         last, text = self._lines[-1], line.lstrip()
         if _ends_in(_SOFT_HYPHEN, last):
             return LineBreak.NOTHING
+        if len(last) > _WIDEST and _ends_in(_SENTENCE_END, last):
+            return LineBreak.SPACE  # between paragraphs, the tokenizer finds the end itself
         if _MARKDOWN_LINE.match(last) or _MARKDOWN_LINE.match(line) or self._starts_item(line):
             return LineBreak.SENTENCE_END
         if len(last) > _WIDEST:
@@ -147,7 +149,7 @@ class LineBreaks:
         word = word[0] if has_unspaced(word[0]) else f" {word[:_WIDEST]}"
         # One long word, such as an address, overruns any width.
         nearby = [text[:_WIDEST] for text in (*self._lines, line)]
-        nearby = [text for text in nearby if " " in text.strip() or has_unspaced(text)]
+        nearby = [text for text in nearby if len(text.split()) > 1 or has_unspaced(text)]
         if max(map(_columns, nearby), default=0) < _NARROWEST:
             return 1.0
         return max(size(self._lines[-1] + word) / max(map(size, nearby)) for size in _MEASURES)

@@ -231,6 +231,11 @@ def test_headings_and_items_are_sentences(lang, content):
     assert sentences(content, lang) == content.split("\n")
 
 
+def test_no_break_spaces_hide_no_heading():
+    written = ["Neues Gesetz", "Die Regierung hat ein Gesetz beschlossen."]
+    assert sentences("\n".join(written).replace(" ", "\xa0"), "de") == written
+
+
 def test_an_item_may_be_wrapped():
     content = "- Taxes fall for people in\n  Bavaria and Saxony\n- Pensions rise"
     assert sentences(content, "en") == [
