@@ -11,11 +11,10 @@ import torch
 from ..core.heads import Head
 from ..errors import DataError
 from ..models.language_model import Encoded, Inputs, LanguageModel, Row, batches
+from ..models.running.streaming import STATES_BETWEEN_LAYERS
 from ..progress import Advance
 from .interventions import HeadOutputs, Memory
 from .pairs import Pair
-
-_STATES_BETWEEN_LAYERS = 3  # the embeddings, a layer's input, and its positions
 
 
 class PairScorer:
@@ -190,7 +189,7 @@ class PairScorer:
 
         def waiting_bytes(batch: list[Row]) -> int:
             pieces = len(batch) * len(batch[-1].ids)
-            return 4 * pieces * (_STATES_BETWEEN_LAYERS + states) * encoder.width
+            return 4 * pieces * (STATES_BETWEEN_LAYERS + states) * encoder.width
 
         with engine.reporting(advance) as step:
             for group in engine.groups(batches(rows), waiting_bytes):

@@ -43,11 +43,11 @@ from .request import Passage, Pooled, Request
 from .running.engine import InferenceEngine
 from .running.forward import forward_hooked, keeps_every_layer, pads_safely
 from .running.pooling import PieceOutput, SentencePooler, to_cpu
+from .running.streaming import STATES_BETWEEN_LAYERS
 from .running.structure import ModelStructure
 
 BATCH_PIECES = 1024
 WINDOW_PIECES = 512
-_STATES_BETWEEN_LAYERS = 3  # the embeddings, a layer's input, and its positions
 
 
 class _WindowInput(NamedTuple):
@@ -253,7 +253,9 @@ class Encoder:
         for index in range(len(passages)):
             if not windows[index]:
                 yield index, pooler_for(index).finish(causal=False)
-        for group in self.engine.groups(self._batches(inputs), partial(self._waiting, request)):
+        for group in self.engine.groups(
+            self._batches(inputs), partial(self._waiting_bytes, request)
+        ):
             items, finished = [item for batch in group for item in batch], []
             ending = sum(item.window == len(windows[item.passage]) - 1 for item in items)
             outputs = self._forward(group, request, copies, ending)
@@ -310,11 +312,11 @@ class Encoder:
             note(message)
         return replace(request, precision=precision), copies
 
-    def _waiting(self, request: Request, batch: list[_WindowInput]) -> int:
+    def _waiting_bytes(self, request: Request, batch: list[_WindowInput]) -> int:
         """About how many bytes a batch holds while the others pass through a layer."""
         keeps_all = keeps_every_layer(text_encoder(self.module), request)
         heads = len(request.heads) + keeps_all * self.grid.size
-        states = _STATES_BETWEEN_LAYERS + bool(request.hidden_layers) * self.grid.numbers[-1]
+        states = STATES_BETWEEN_LAYERS + bool(request.hidden_layers) * self.grid.numbers[-1]
         longest = len(batch[-1].ids)
         return 4 * len(batch) * longest * (heads * longest + states * self.width)
 

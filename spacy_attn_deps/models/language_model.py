@@ -25,7 +25,7 @@ from .loading.hub import cached_revision
 from .loading.tokenizers import open_tokenizer
 from .loading.validation import check_ids, no_head
 from .memory import Budget
-from .parts import without_head
+from .parts import padding_id, without_head
 from .patches import quiet
 from .pieces import Pieces, cut_pieces
 from .reference import ModelRef, adapter_settings, bytes_in
@@ -192,7 +192,7 @@ class LanguageModel:
 
     def inputs(self, batch: Sequence[Row]) -> Inputs:
         width = max(len(row.ids) for row in batch)
-        padding = max(getattr(self.module.config, "pad_token_id", None) or 0, 0)
+        padding = padding_id(self.module)
         ids = torch.tensor([row.ids + [padding] * (width - len(row.ids)) for row in batch])
         found = {"input_ids": ids, "attention_mask": self.counts(batch).bool().long()}
         if any(parent != node - 1 for row in batch for node, parent in enumerate(row.parents)):

@@ -66,6 +66,10 @@ def spell_size(size: int) -> str:
     return f"{-(-10 * size // scale) / 10:g}{unit}"
 
 
+def at_least_float32(dtype: torch.dtype) -> torch.dtype:
+    return torch.float32 if dtype in HALF_FLOATS else dtype
+
+
 def float32_bytes(tensors: Iterable[torch.Tensor]) -> int:
     return 4 * sum(tensor.numel() for tensor in tensors)
 

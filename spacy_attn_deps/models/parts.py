@@ -28,3 +28,8 @@ def first_position(module: Module) -> int:
     """The number of the first position, which RoBERTa and its kin put past the padding index."""
     padding = getattr(getattr(module, "embeddings", None), "padding_idx", None)
     return 0 if padding is None else padding + 1
+
+
+def padding_id(module: PreTrainedModel) -> int:
+    """The piece that pads a batch. It is masked, so any piece serves where the config has none."""
+    return max(getattr(module.config, "pad_token_id", None) or 0, 0)

@@ -21,7 +21,7 @@ from transformers.models.auto.auto_factory import _BaseAutoModelClass
 
 from ...errors import AttnDepsError, ModelError, cause_of
 from ..devices import is_dispatched
-from ..memory import HALF_FLOATS, Budget
+from ..memory import Budget, at_least_float32
 from ..patches import IGNORE_ADAPTER, keeping_configs, keeping_saved_dtypes, quiet
 from ..running.engine import InferenceEngine
 from ..running.forward import gives_weights
@@ -95,8 +95,7 @@ def load_trainable(name: str, options: Mapping[str, Any], auto_class: AutoClass)
     """Load a model for training: all of it in memory, in float32."""
     module, _ = _map_module(name, options, None, auto_class, False)
     for weights in (*module.parameters(), *module.buffers()):
-        wider = torch.float32 if weights.dtype in HALF_FLOATS else weights.dtype
-        weights.data = weights.data.to(wider, copy=True)
+        weights.data = weights.data.to(at_least_float32(weights.dtype), copy=True)
     return module.requires_grad_()
 
 

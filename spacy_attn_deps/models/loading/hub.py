@@ -20,7 +20,7 @@ from ...errors import ModelError
 from ..reference import ADAPTER_CONFIG
 
 _OPTIONS = ("revision", "cache_dir", "local_files_only", "token", "subfolder")
-_CONFIGS = ("config.json", "adapter_config.json", "tokenizer_config.json")
+_CONFIGS = ("config.json", ADAPTER_CONFIG, "tokenizer_config.json")
 _SECONDS_WITH_A_COPY = 5
 
 

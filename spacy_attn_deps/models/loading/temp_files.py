@@ -16,7 +16,7 @@ from torch.overrides import TorchFunctionMode
 
 from ...errors import ModelError
 from ..devices import CPU
-from ..memory import HALF_FLOATS, spell_size
+from ..memory import at_least_float32, spell_size
 
 _WORTH_A_FILE = 2**18  # bytes
 _CAN_DELETE_MAPPED = os.name != "nt"
@@ -60,8 +60,7 @@ def upcast_into_temp_files(module: Module) -> None:
     """Move weights into temporary files as float32, so that an adapter can be merged in."""
     for weights in module.parameters():
         if weights.is_cpu:
-            wider = torch.float32 if weights.dtype in HALF_FLOATS else None
-            weights.data = copy_to_temp_file(weights, wider)
+            weights.data = copy_to_temp_file(weights, at_least_float32(weights.dtype))
 
 
 def check_temp_room(size: int) -> None:

@@ -10,6 +10,7 @@ from transformers import PreTrainedModel
 
 from ...core.heads import Grid
 from ..devices import input_device
+from ..parts import padding_id
 from ..request import Request
 from .hooks import local_hook
 from .pooling import PieceOutput
@@ -81,9 +82,9 @@ def pads_safely(module: PreTrainedModel) -> bool:
 
 
 def model_inputs(module: PreTrainedModel, inputs: Sequence[Sequence[int]]) -> dict[str, object]:
-    """The arguments of a forward pass. A cache of keys and values would only take memory."""
+    """The arguments of a forward pass, padded to one length and without a cache of keys."""
     width, device = max(map(len, inputs)), input_device(module)
-    padding = max(getattr(module.config, "pad_token_id", None) or 0, 0)
+    padding = padding_id(module)
     ids = [[*ids, *[padding] * (width - len(ids))] for ids in inputs]
     mask = [[1] * len(ids) + [0] * (width - len(ids)) for ids in inputs]
     caches = getattr(module.config.get_text_config(), "use_cache", False)

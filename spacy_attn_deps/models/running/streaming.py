@@ -20,6 +20,8 @@ from .upcasting import Upcasting
 
 T = TypeVar("T")
 
+# What a waiting batch holds of each piece: the embeddings, a layer's input, and its positions.
+STATES_BETWEEN_LAYERS = 3
 _LEAST_BYTES, _MOST_BYTES = 2**26, 2**31  # for the states and the attention of batches that wait
 _LAYERS_WORTH_A_BAR = 2**26  # bytes; a smaller model is through them in a moment
 
