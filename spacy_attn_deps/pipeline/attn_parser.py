@@ -43,7 +43,7 @@ from ..parser.shipped import CREDIT, SHIPPED, read_shipped, shipped_for
 from ..parser.tagging.tagger import score_tags
 from ..parser.weights import WEIGHTS_FILE, parser_to_bytes, read_parser
 from .annotation import constraints_of, free_columns, mend_boundaries, set_tags
-from .chunks import NounChunks
+from .chunks import register_noun_chunks, ud_noun_chunks
 from .component import AttentionComponent
 from .extensions import AttributeWriter, register_extensions
 from .parser_scores import score_as_ud, score_columns
@@ -75,9 +75,10 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
         self._parser: Parser | None = None
         self.is_shipped = self._has_noted_language = False
         self._store: FeatureStore | None = None
-        # On the vocabulary too, for the Docs that come back from other processes as bytes.
-        vocab: Any = self.vocab
-        self._chunks = vocab.get_noun_chunks = NounChunks(self.prefix, vocab.get_noun_chunks)
+
+    def _join(self, nlp: Language) -> None:
+        super()._join(nlp)
+        register_noun_chunks(nlp, self.prefix)
 
     @property
     def weights(self) -> Parser:
@@ -224,7 +225,7 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
         register_extensions(self.prefix)  # an unpickled component has not done so
         columns = free_columns(self.source.host.nlp, self.parser.columns if self._parser else ())
         for doc, found in zip(docs, predictions, strict=True):
-            doc.noun_chunks_iterator = self._chunks  # type: ignore[attr-defined]
+            doc.noun_chunks_iterator = ud_noun_chunks  # type: ignore[attr-defined]
             trees = [SentenceTree(words, p.governors, p.relations) for words, p in found.sentences]
             set_trees(doc, found.starts, trees)
             for words, parse in found.sentences:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Generic, Self
 
 import srsly
+from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch, raise_error
 
@@ -48,7 +49,11 @@ class AttentionComponent(Generic[Result]):
     def name(self, name: str) -> None:
         """spaCy sets it whenever the component joins a pipeline, or its pipeline changes."""
         self.source.join(name)
-        save_shareably(self.source.host.joined)
+        self._join(self.source.host.joined)
+
+    def _join(self, nlp: Language) -> None:
+        """Prepare a pipeline that the component is in. This runs again whenever that changes."""
+        save_shareably(nlp)
 
     def predict(self, docs: Iterable[Doc]) -> list[DocResults[Result]]:
         raise NotImplementedError

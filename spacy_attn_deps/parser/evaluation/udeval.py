@@ -22,6 +22,7 @@ _CONTENT = {
     *("nsubj", "nummod", "obj", "obl", "orphan", "parataxis", "reparandum", "root", "vocative"),
     "xcomp",
 }
+UNIVERSAL_RELATIONS = {*_FUNCTIONAL, *_CONTENT, "punct"}
 _SCORED_FEATURES = {
     *("Abbr", "Animacy", "Aspect", "Case", "Definite", "Degree", "Evident", "Foreign", "Gender"),
     *("Mood", "NumType", "Number", "Person", "Polarity", "Polite", "Poss", "PronType", "Reflex"),
