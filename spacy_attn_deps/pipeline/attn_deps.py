@@ -32,13 +32,13 @@ from .settings import DepsSettings
 from .source import AttentionSource
 from .training_data import gold_sentences, vetted
 
-_UNHARMED_BY_BOUNDARIES = {"attn_deps", "attn_parser", "doc_cleaner"}
+_ACCEPT_BOUNDARIES = {"attn_deps", "attn_parser", "doc_cleaner"}
 _EXAMPLES = "examples"
 
 
 @dataclass(frozen=True)
 class SentenceArcs:
-    """What attention says of one sentence.
+    """One sentence's MAX and MST arcs, with their weights.
 
     links, weights: (words,) for each method. matrix: [dependent, governor], if it is kept.
     """
@@ -119,7 +119,7 @@ class AttnDeps(AttentionComponent[SentenceArcs], Pipe):
             return batch.by_doc([])
         request = self._request()
         if self._uses_ensemble:
-            decode = partial(self._decode_together, heads=request.heads, members=self.ensemble)
+            decode = partial(self._decode_ensemble, heads=request.heads, members=self.ensemble)
         else:
             decode = partial(self._decode, attender=self.attender)
         read = self.source.read(batch.sentences, request)
@@ -129,8 +129,8 @@ class AttnDeps(AttentionComponent[SentenceArcs], Pipe):
         self, docs: Iterable[Doc], predictions: list[DocResults[SentenceArcs]]
     ) -> None:
         register_extensions(self.prefix)  # an unpickled component has not done so
-        # Boundaries would bind a parser or a sentencizer that comes later.
-        may_set_boundaries = self.source.host.later_factories() <= _UNHARMED_BY_BOUNDARIES
+        # A later parser or sentencizer would have to keep any boundaries that are set here.
+        may_set_boundaries = self.source.host.later_factories() <= _ACCEPT_BOUNDARIES
         for doc, found in zip(docs, predictions, strict=True):
             for words, arcs in found.sentences:
                 writer = AttributeWriter(self.prefix, doc, words)
@@ -171,7 +171,7 @@ class AttnDeps(AttentionComponent[SentenceArcs], Pipe):
         links = {"max": attention.max_links()[0], "mst": attention.trees(attender)[0]}
         return self._arcs(links, scores)
 
-    def _decode_together(
+    def _decode_ensemble(
         self, attention: WordAttention, heads: Sequence[Head], members: list[Member]
     ) -> SentenceArcs:
         """Decode the ensemble. An arc's weight is the chance that it gives that governor."""
@@ -210,7 +210,7 @@ class AttnDeps(AttentionComponent[SentenceArcs], Pipe):
             self._choice = self._choice.renumbered(self.source.own.loaded.grid)
 
     def _present_name(self, name: str, saved: SavedModel) -> str:
-        """What the model that a state speaks of is called here, since its folder may have moved."""
+        """The present name of the model that a saved state names, whose folder may have moved."""
         own, pipe = self.source.own, self.source.upstream_pipe()
         if saved.transformer or saved.weights_hash:
             return own.loaded.name if own.loaded else own.name

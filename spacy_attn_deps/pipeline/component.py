@@ -1,4 +1,4 @@
-"""What both components do alike: streaming, and saving as a versioned folder."""
+"""The base of both components, which streams Docs and saves a component as a folder."""
 
 import json
 import tempfile
@@ -20,6 +20,7 @@ from ..output.journal import recover
 from ..output.ledger import COMPONENT
 from ..output.records import to_json
 from .own_model import SavedModel
+from .patches import patch_loading
 from .sentences import DocResults, Result
 from .sharing import save_shareably
 from .source import AttentionSource
@@ -39,6 +40,7 @@ class AttentionComponent(Generic[Result]):
 
     def _attach(self, source: AttentionSource) -> None:
         self.source, source.host.component = source, self
+        patch_loading(source.host.nlp)
         save_shareably(source.host.nlp)
 
     @property
@@ -47,7 +49,7 @@ class AttentionComponent(Generic[Result]):
 
     @name.setter
     def name(self, name: str) -> None:
-        """spaCy sets it whenever the component joins a pipeline, or its pipeline changes."""
+        """Take the name that spaCy gives whenever the component's pipeline changes."""
         self.source.join(name)
         self._join(self.source.host.joined)
 
@@ -92,7 +94,7 @@ class AttentionComponent(Generic[Result]):
         return [done for doc in docs for done in self._annotate_batch([doc])]
 
     def settings_to_share(self, spell: Callable[[str], str]) -> dict[str, Any]:
-        """What a saved config says of the model. One that is saved with it needs no path."""
+        """The model's settings for a saved config. A model that is saved too needs no path."""
         is_inside = self.save_transformer and self.source.upstream_pipe() is None
         return self.source.own.settings_to_share(public_name if is_inside else spell)
 

@@ -1,11 +1,9 @@
-"""Leave to run a model's own code, which only a caller can give and no saved file holds."""
+"""Decides whether a model may run its own code. Only a caller can consent, and no saved file."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
-
-from .host import Authorship
 
 TRUST = "trust_remote_code"
 # With these, transformers unpickles whatever a checkpoint holds, or fetches kernels and runs them.
@@ -15,7 +13,7 @@ _is_given: ContextVar[bool] = ContextVar("consent", default=False)
 
 @contextmanager
 def consenting(is_given: bool) -> Iterator[None]:
-    """Speak for the caller, to every component that is built meanwhile."""
+    """Give the caller's consent to every component that is built meanwhile, whatever its name."""
     earlier = _is_given.set(is_given)
     try:
         yield
@@ -23,9 +21,9 @@ def consenting(is_given: bool) -> Iterator[None]:
         _is_given.reset(earlier)
 
 
-def has_consent(authorship: Authorship) -> bool:
-    """Whether the caller has allowed a saved component's model to run code."""
-    said = (v for key, v in authorship.by_caller.items() if key.rpartition(".")[2] == TRUST)
+def has_consent(overrides: Mapping[str, object]) -> bool:
+    """Whether the caller allows a model's code, by `consenting` or by a component's overrides."""
+    said = (value for key, value in overrides.items() if key.rpartition(".")[2] == TRUST)
     return _is_given.get() or any(value in (True, "true", "True") for value in said)
 
 
@@ -39,6 +37,7 @@ def without_consent(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def how_to_consent(component: str) -> str:
+    """The advice for a user whose saved pipeline was refused."""
     return (
         "A saved pipeline cannot allow that itself: give spacy.load "
         f'config={{"components.{component}.{TRUST}": True}}, or give the setting to nlp.add_pipe '

@@ -1,4 +1,4 @@
-"""Which head or ensemble `attn_deps` reads when its user names none."""
+"""Chooses the head or the ensemble that `attn_deps` reads when its user names none."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -51,7 +51,7 @@ class HeadChoice:
         return [self.table[attender].head], attender
 
     def renumbered(self, grid: Grid) -> "HeadChoice":
-        """A choice of version 1, which counted only a hybrid's attending layers, as it is now."""
+        """Upgrade a choice of version 1, which numbered only a hybrid model's attention layers."""
         table = {}
         for attender, best in self.table.items():
             row, _, head = best.head.partition("-")
@@ -61,7 +61,10 @@ class HeadChoice:
 
 @dataclass(frozen=True)
 class ShippedHeads:
-    """What was chosen for a well-known model on `treebank`. tables: by pooling and attender."""
+    """The best heads and the ensemble that are shipped for one model.
+
+    treebank: the data that they were chosen on. tables: by pooling and attender.
+    """
 
     treebank: str
     tables: dict[Pooling, dict[Attender, ScoredHead]]
@@ -71,13 +74,17 @@ class ShippedHeads:
 def choose_on(
     source: AttentionSource, pooling: Pooling, sentences: Sequence[Sentence], name: str
 ) -> HeadChoice:
+    """Choose the best heads on these trees. name: what the choice records as its data."""
     for sentence in sentences:
         source.check_length(len(sentence), sentence.origin)
     return HeadChoice(source.encoder().name, pooling, name, _best_on(source, pooling, sentences))
 
 
 def shipped_heads(source: AttentionSource) -> ShippedHeads | None:
-    """Find a model's by its weights, so that a renamed copy has them and a tuned one not."""
+    """Find the heads that are shipped for the source's model, if there are any.
+
+    The model is known by its weights, so a renamed copy has them and a fine-tuned one does not.
+    """
     hashes, shipped = source.current().hashes, json.loads(SHIPPED_HEADS.read_bytes())
     for entry in shipped["models"].values():
         if hashes.matches(entry["fingerprint"], entry["weights_hash"]):
@@ -94,6 +101,7 @@ def _best_on(
 
 
 def default_choice(source: AttentionSource, pooling: Pooling) -> HeadChoice:
+    """The shipped heads, or else the best ones on the bundled sample."""
     current = source.current()
     if shipped := shipped_heads(source):
         return HeadChoice(current.name, pooling, shipped.treebank, shipped.tables[pooling])
@@ -109,12 +117,14 @@ def default_choice(source: AttentionSource, pooling: Pooling) -> HeadChoice:
 
 
 def ensemble_on(source: AttentionSource, sentences: Sequence[Sentence]) -> list[Member]:
+    """Choose an ensemble on these trees."""
     for sentence in sentences:
         source.check_length(len(sentence), sentence.origin)
     return best_ensemble(source.encoder(), sentences)
 
 
 def default_ensemble(source: AttentionSource) -> list[Member]:
+    """The shipped ensemble, or else one that is chosen on the bundled sample."""
     if shipped := shipped_heads(source):
         return shipped.ensemble
     logger.warning(

@@ -44,7 +44,7 @@ def register_extensions(prefix: str = "attn") -> None:
 
 
 class AttributeWriter:
-    """Writes the records of one sentence to its Doc."""
+    """Writes the attributes of one sentence to its Doc, as records in `Doc.user_data`."""
 
     def __init__(self, prefix: str, doc: Doc, words: "Words") -> None:
         self.prefix, self.data, self.words = prefix, doc.user_data, words
@@ -90,6 +90,7 @@ def _contexts_of(words: "Words") -> list[Context]:
 
 
 def has_parse(prefix: str, doc: Doc) -> bool:
+    """Whether the Doc holds the attributes of an `attn_parser` with this prefix."""
     return any(_weight_key(prefix, "parse", token) in doc.user_data for token in doc)
 
 
@@ -133,7 +134,7 @@ def get_matrix(prefix: str, span: Span) -> np.ndarray | None:
 
 
 def _key_at(name: str, offset: int) -> Any:
-    """The form of key whose offset spaCy shifts when it joins or cuts Docs."""
+    """A key for `Doc.user_data`, in the form that spaCy shifts when it joins or cuts Docs."""
     return "._.", name, offset, None
 
 

@@ -1,52 +1,14 @@
-"""What spaCy does not tell a component: which pipeline runs it, and who wrote its settings.
-
-spaCy tells a component its pipeline only when it builds it, but `add_pipe(source=...)` then
-shares the one object between pipelines. And it merges a folder's settings with the caller's before
-a factory sees them. It has no hook for either, so this module alone looks at the call stack.
-"""
-
-import sys
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from types import FrameType
-from typing import Literal
+"""Tracks the pipeline that a component runs in, and the pipes before and after it."""
 
 from spacy.language import Language
-from spacy.util import dict_to_dot, load_model_from_path
 
-_LANGUAGE_FILE = Language.pipe.__code__.co_filename
+from .patches import calling_pipeline
+
 _Pipes = list[tuple[str, object]]
 
 
-@dataclass(frozen=True)
-class Authorship:
-    """Where a component's settings came from.
-
-    built_from: a call such as `add_pipe`, a config that may be anyone's, or a saved folder.
-    by_caller: the settings that are known to be the caller's, by their dotted names.
-    """
-
-    built_from: Literal["call", "config", "folder"]
-    by_caller: Mapping[str, object]
-
-
-def authorship_of(name: str) -> Authorship:
-    """Who wrote the settings of the component whose factory is running."""
-    found, prefix = None, f"components.{name}."
-    for frame in _frames():
-        if frame.f_code is load_model_from_path.__code__:
-            overrides = dict_to_dot(frame.f_locals["overrides"])
-            ours = {k.removeprefix(prefix): v for k, v in overrides.items() if k.startswith(prefix)}
-            return Authorship("folder", ours)
-        if frame.f_code is Language.from_config.__code__:
-            found = Authorship("config", {})
-        elif frame.f_code is Language.add_pipe.__code__ and found is None:
-            found = Authorship("call", dict_to_dot(frame.f_locals["config"]))
-    return found or Authorship("call", {})
-
-
 class Host:
-    """A component's place: its name, its pipeline, and the pipes around it.
+    """The pipeline of a component, with the component's name and its neighbours there.
 
     joined: the pipeline that it last joined.
     """
@@ -59,11 +21,11 @@ class Host:
     @property
     def nlp(self) -> Language:
         """The pipeline that is calling. The stack is walked only if several have the component."""
-        return (self._is_shared and self._caller()) or self.joined
+        return (self._is_shared and calling_pipeline(self.component)) or self.joined
 
     def join(self, name: str) -> None:
         """Note the pipeline that is adding or renaming the component."""
-        nlp = self._caller() or self.joined
+        nlp = calling_pipeline(self.component) or self.joined
         self._is_shared = self._is_shared or nlp is not self.joined
         self.joined, self.name = nlp, name
 
@@ -86,19 +48,3 @@ class Host:
             elif name not in disabled:
                 side.append((name, pipe))
         return earlier, later
-
-    def _caller(self) -> Language | None:
-        for frame in _frames():
-            if frame.f_code.co_filename != _LANGUAGE_FILE:
-                continue
-            nlp = frame.f_locals.get("self")
-            if isinstance(nlp, Language) and any(p is self.component for _, p in nlp.components):
-                return nlp
-        return None
-
-
-def _frames() -> Iterator[FrameType]:
-    frame = sys._getframe(1).f_back
-    while frame is not None:
-        yield frame
-        frame = frame.f_back

@@ -1,10 +1,10 @@
-"""A component's own transformer: how it is named, found, saved and loaded."""
+"""Finds, loads and saves the transformer that a component runs itself."""
 
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from ..models.reference import bytes_in
 from ..models.resolve import find_live
 from ..output.records import found_from
 from .consent import TRUST, has_consent, how_to_consent, without_consent
-from .host import authorship_of
+from .patches import options_of, overrides_of, settings_origin
 from .settings import SourceSettings
 
 _FOLDER = "transformer"
@@ -65,16 +65,15 @@ class OwnModel:
         self.component, self.name = component, str(block.attrs["name"])
         self.tokenizer, self.weights_hash = settings.tokenizer, settings.weights_hash
         given = {"revision": settings.revision, TRUST: settings.trust_remote_code}
-        self.options = {**block._init_transformer_config, **{k: v for k, v in given.items() if v}}
-        self.tokenizer_options = dict(block._init_tokenizer_config)
+        options, self.tokenizer_options = options_of(block)
+        self.options = {**options, **{key: value for key, value in given.items() if value}}
         self.device, self.max_memory = get_torch_default_device(), bytes_in(settings.max_memory)
         self.loaded: Encoder | None = None
         self._commits: dict[str, str] = {}  # of the hub, by repository, as a saved state has them
         self._working_folder = os.getcwd()
-        self._authorship = authorship_of(component)
-        self._has_consent = has_consent(self._authorship)
-        if self._authorship.built_from == "folder":
-            self._heed_only_the_caller()
+        self._origin, self._has_consent = settings_origin(), has_consent({})
+        # A folder's settings are never trusted, and a config's only until a saved state is loaded.
+        self._trusts_settings = self._origin.built_from != "folder"
 
     def encoder(self) -> Encoder:
         """The model, which the first call loads."""
@@ -98,7 +97,8 @@ class OwnModel:
         name = public_name(encoder.name)
         found = {**self._commits, name: encoder.revision}
         if self.tokenizer and self.tokenizer not in found:
-            where = {"cache_dir": self.options.get("cache_dir"), **self.tokenizer_options}
+            options, tokenizer_options = self._allowed_options()
+            where = {"cache_dir": options.get("cache_dir"), **tokenizer_options}
             found[self.tokenizer] = cached_revision(self.tokenizer, where)
         commits = {repository: commit for repository, commit in found.items() if commit}
         if not weights:
@@ -109,9 +109,13 @@ class OwnModel:
         return SavedModel(name, commits=commits)
 
     def restore(self, folder: Path, saved: SavedModel, version: int, *, weights: bool) -> None:
-        """Take on a saved state, and the transformer if that was saved with it."""
-        if self._authorship.built_from != "call":
-            self._heed_only_the_caller()
+        """Load a saved state, and the transformer if that was saved with it."""
+        if self._origin.built_from == "folder":
+            overrides = overrides_of(self.component)
+            self._origin = replace(self._origin, by_caller={**self._origin.by_caller, **overrides})
+            self._has_consent = self._has_consent or has_consent(overrides)
+        if self._origin.built_from != "call":
+            self._trusts_settings = False
             if version >= _RELATIVE_SINCE:
                 self._find_paths_from(folder.parent)
         self.weights_hash = saved.weights_hash or self.weights_hash
@@ -121,13 +125,16 @@ class OwnModel:
             self._refuse_another(encoder, version)
             self.name, self.loaded = saved.transformer, encoder
             return
-        if self._authorship.built_from == "folder" and "revision" in self._authorship.by_caller:
+        if self._origin.built_from == "folder" and "revision" in self._origin.by_caller:
             self._commits.pop(self.name, None)
         if self.loaded and saved.weights_hash and self.loaded.hashes.weights != saved.weights_hash:
             self.loaded = None
 
     def settings_to_share(self, spell: Callable[[str], str]) -> dict[str, Any]:
-        """The settings that name it, with no consent and no credential. spell: writes a path."""
+        """The model's settings for a saved config, with no consent and no credential.
+
+        spell: writes a path as the saved pipeline may hold it.
+        """
 
         def shared(name: str | None) -> str | None:
             path = os.path.join(self._working_folder, name or "")
@@ -170,12 +177,13 @@ class OwnModel:
 
     @torch.inference_mode(False)
     def _load_saved(self, folder: Path, name: str) -> Encoder:
+        options, tokenizer_options = self._allowed_options()
         with self._advising(""):
             encoder = Encoder.load(
                 folder,
                 device=self.device,
-                model_options={k: v for k, v in self.options.items() if k in _KEPT_WHEN_SAVED},
-                tokenizer_options={k: v for k, v in self.tokenizer_options.items() if k == TRUST},
+                model_options={k: v for k, v in options.items() if k in _KEPT_WHEN_SAVED},
+                tokenizer_options={k: v for k, v in tokenizer_options.items() if k == TRUST},
                 max_memory=self.max_memory,
             )
         encoder.name, encoder.revision = name, self._commits.get(name)
@@ -183,7 +191,7 @@ class OwnModel:
 
     @torch.inference_mode(False)
     def _load_by_name(self, device: torch.device) -> Encoder:
-        options, tokenizer_options = dict(self.options), dict(self.tokenizer_options)
+        options, tokenizer_options = self._allowed_options()
         if (commit := self._commits.get(self.name)) and not is_folder_name(self.name):
             options["revision"] = commit
         if self.tokenizer and (commit := self._commits.get(self.tokenizer)):
@@ -197,19 +205,22 @@ class OwnModel:
             max_memory=self.max_memory,
         )
 
-    def _heed_only_the_caller(self) -> None:
+    def _allowed_options(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The options of the model and the tokenizer, which run code only if the caller said so."""
+        if self._trusts_settings:
+            return dict(self.options), dict(self.tokenizer_options)
         if self._has_consent:
-            self.options[TRUST] = True
-        else:
-            self.options = without_consent(self.options)
-            self.tokenizer_options = without_consent(self.tokenizer_options)
+            return {**self.options, TRUST: True}, dict(self.tokenizer_options)
+        return without_consent(self.options), without_consent(self.tokenizer_options)
 
     def _find_paths_from(self, pipeline: Path) -> None:
+        """Resolve the relative paths of a saved config, which start at the pipeline's folder."""
+
         def found(setting: str, name: str) -> str:
-            is_way = name.startswith((".", "~")) and setting not in self._authorship.by_caller
-            path = found_from(pipeline, name) if is_way else name
+            is_relative = name.startswith((".", "~")) and setting not in self._origin.by_caller
+            path = found_from(pipeline, name) if is_relative else name
             is_only_here = not os.path.exists(path) and os.path.exists(name)
-            return name if is_only_here and self._authorship.built_from == "config" else path
+            return name if is_only_here and self._origin.built_from == "config" else path
 
         self.name = found("model.name", self.name)
         self.tokenizer = self.tokenizer and found("tokenizer", self.tokenizer)
@@ -220,7 +231,7 @@ class OwnModel:
 
     def _refuse_another(self, saved: Encoder, version: int) -> None:
         """Refuse settings that ask for another model, since the saved one would stay."""
-        given, is_stored = self._authorship.by_caller, self._authorship.built_from == "folder"
+        given, is_stored = self._origin.by_caller, self._origin.built_from == "folder"
         is_named = "model.name" in given
         # Earlier versions could write the default name beside the model that they had loaded.
         is_default = self.name in (DEFAULT_MODEL, MULTILINGUAL_MODEL)
@@ -243,10 +254,11 @@ class OwnModel:
 
     @contextmanager
     def _advising(self, fix: str) -> Iterator[None]:
+        """Add advice to an error in loading the model."""
         try:
             yield
         except ModelError as error:
-            if TRUST in str(error) and self._authorship.built_from != "call":
+            if TRUST in str(error) and self._origin.built_from != "call":
                 fix = how_to_consent(self.component)
             raise ModelError(f"{error} {fix}".strip()) from error.__cause__
 
@@ -256,7 +268,7 @@ def _is_path(key: str, value: object) -> bool:
 
 
 def _forget_paths(file: Path) -> None:
-    """Drop transformers' notes of where parts were read from: it saves them beside the file."""
+    """Remove the absolute paths that transformers has written into a saved JSON file."""
 
     def pathless(part: dict[str, Any]) -> dict[str, Any]:
         return {k: v for k, v in part.items() if not (_is_path(k, v) and os.path.isabs(v))}

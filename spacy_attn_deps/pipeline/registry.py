@@ -1,4 +1,7 @@
-"""spaCy's entry points. Every `Language()` imports this, so the rest is imported on use."""
+"""Registers the components, the tokenizer and the corpus reader with spaCy.
+
+Every `Language()` imports this module, so each factory imports its work only when it runs.
+"""
 
 import inspect
 from collections.abc import Callable, Iterable
@@ -64,10 +67,10 @@ def _with_flat_settings(make: Factory) -> Factory:
 
         component = make(nlp, name, *map(gathered, groups))
         if nlp.lang in UNSPACED_LANGUAGES:
-            from .host import authorship_of
             from .languages import give_words
+            from .patches import settings_origin
 
-            if authorship_of(name).built_from == "call":  # a config names its own tokenizer
+            if settings_origin().built_from == "call":  # a config names its own tokenizer
                 give_words(nlp)
         return component
 

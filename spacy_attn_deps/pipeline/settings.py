@@ -1,4 +1,4 @@
-"""The components' settings with their defaults, in groups that travel together.
+"""The components' settings and their defaults.
 
 A config gives them side by side, and `registry.py` sorts them into these groups. To add a setting,
 add a field. Every `Language()` imports this, so the components check the values.
@@ -45,7 +45,7 @@ class DepsSettings:
 
 @dataclass(frozen=True)
 class ParserSettings:
-    """What `attn_parser` sees, keeps and saves."""
+    """The settings that only `attn_parser` has."""
 
     features: str = "all"
     keep_annotation: bool = False

@@ -1,20 +1,18 @@
 """Saves a whole pipeline so that it can be shared: no absolute path, consent or credential.
 
-spaCy writes `config.cfg` and `meta.json` itself, and asks no component. The config of a live
-pipeline must keep its real paths, so we stand in for that pipeline's `to_disk` and `to_bytes`.
+The live pipeline keeps its real config. Only the copy that is saved is changed.
 """
 
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import srsly
 from spacy.language import Language
-from spacy_transformers import Transformer, TransformerModel
+from spacy_transformers import Transformer
 from thinc.api import Config
 
 from ..models.naming import public_name
@@ -23,6 +21,7 @@ from ..output.folders import check_folder
 from ..output.ledger import COMPONENT
 from ..output.records import seen_from, shareable
 from .consent import without_consent
+from .patches import hiding_path, patch_saving
 from .source import model_of
 
 _CONFIG, _META = "config.cfg", "meta.json"
@@ -30,9 +29,8 @@ _FOR_TRAINING = ("corpora", "initialize")
 
 
 def save_shareably(nlp: Language) -> None:
-    """Replace this pipeline's `to_disk` and `to_bytes` with the ones below."""
-    vars(nlp).setdefault("to_disk", partial(pipeline_to_disk, nlp))
-    vars(nlp).setdefault("to_bytes", partial(_pipeline_to_bytes, nlp))
+    """Make this pipeline's own `to_disk` and `to_bytes` save it so that it can be shared."""
+    patch_saving(nlp, pipeline_to_disk, _pipeline_to_bytes)
 
 
 def _credit_components(nlp: Language) -> None:
@@ -53,7 +51,7 @@ def pipeline_to_disk(
     start, upstream = bound_for or folder, _transformer_pipes(nlp, exclude)
     type(nlp).to_disk(nlp, folder, exclude=[*exclude, *upstream, "config"])
     for name, pipe in upstream.items():
-        with _by_public_name(model_of(pipe)):
+        with hiding_path(model_of(pipe)):
             pipe.to_disk(folder / name, exclude=["vocab"])
     if "config" not in exclude:
         _shared_config(nlp, partial(seen_from, start)).to_disk(folder / _CONFIG)
@@ -62,13 +60,13 @@ def pipeline_to_disk(
 
 
 def _pipeline_to_bytes(nlp: Language, *, exclude: Iterable[str] = ()) -> bytes:
-    """Give the pipeline as bytes, with names alone: they lie in no folder for paths to start at."""
+    """Serialise the pipeline. Bytes lie in no folder, so each path becomes a bare name."""
     exclude = list(exclude)
     _credit_components(nlp)
     upstream = _transformer_pipes(nlp, exclude)
     parts = srsly.msgpack_loads(type(nlp).to_bytes(nlp, exclude=[*exclude, *upstream]))
     for name, pipe in upstream.items():
-        with _by_public_name(model_of(pipe)):
+        with hiding_path(model_of(pipe)):
             parts[name] = pipe.to_bytes(exclude=["vocab"])
     if _CONFIG in parts:
         parts[_CONFIG] = _shared_config(nlp, public_name).to_bytes()
@@ -121,15 +119,3 @@ def _transformer_pipes(nlp: Language, exclude: list[str]) -> dict[str, Transform
     pipes = {name: pipe for name, pipe in nlp.components if isinstance(pipe, Transformer)}
     loaded = {name: pipe for name, pipe in pipes.items() if model_of(pipe).transformer is not None}
     return {name: pipe for name, pipe in loaded.items() if name not in exclude}
-
-
-@contextmanager
-def _by_public_name(model: TransformerModel) -> Iterator[None]:
-    """Hide the path of a `transformer` pipe's model, which the pipe would save in two places."""
-    config = model.transformer.config
-    name, path = model.attrs["name"], config.name_or_path
-    model.attrs["name"], config.name_or_path = public_name(str(name)), public_name(path)
-    try:
-        yield
-    finally:
-        model.attrs["name"], config.name_or_path = name, path

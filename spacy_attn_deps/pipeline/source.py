@@ -1,4 +1,4 @@
-"""Where a component's attention comes from: its own transformer, or an earlier pipe."""
+"""Gives a component its attention, from its own transformer or from an earlier pipe."""
 
 from collections.abc import Iterator, Sequence
 from typing import cast
@@ -58,7 +58,7 @@ class AttentionSource:
         return pipes[-1]
 
     def is_ready(self) -> bool:
-        """False while an upstream pipe awaits `initialize`."""
+        """Whether a model can be read. It cannot while an upstream pipe awaits `initialize`."""
         pipe = self.upstream_pipe()
         return pipe is None or model_of(pipe).transformer is not None
 

@@ -34,7 +34,7 @@ def labelled(vocab, tree):
     return Doc(vocab, list(words), pos=list(tags), heads=list(map(int, heads)), deps=list(deps))
 
 
-@pytest.mark.parametrize("lang", ["en", "de", "fr", "xx"])
+@pytest.mark.parametrize("lang", ["en", "de", "es", "xx"])
 def test_chunks_outlast_the_loss_of_user_data(english, lang):
     nlp = english if lang == "en" else sourced(lang, english)
     doc = nlp(Doc(nlp.vocab, WORDS))
@@ -64,12 +64,12 @@ def test_a_doc_with_other_labels_keeps_spacys_chunks(english, lang, tree):
 
 
 def test_another_ud_parser_in_the_pipeline_keeps_spacys_chunks(fitted):
-    tree = "même/ADV/2/advmod un/DET/2/det chat/NOUN/2/ROOT"
-    nlp = sourced("fr", spacy.load(fitted))
-    assert chunks(labelled(nlp.vocab, tree)) == ["un chat"]
+    tree = "solo/ADV/2/advmod un/DET/2/det gato/NOUN/2/ROOT"
+    nlp = sourced("es", spacy.load(fitted))
+    assert chunks(labelled(nlp.vocab, tree)) == ["un gato"]
     nlp.add_pipe("parser", config={"min_action_freq": 1})
-    nlp.initialize(lambda: [Example(nlp.make_doc("même un chat"), labelled(nlp.vocab, tree))])
-    assert chunks(labelled(nlp.vocab, tree)) == ["même un chat"]
+    nlp.initialize(lambda: [Example(nlp.make_doc("solo un gato"), labelled(nlp.vocab, tree))])
+    assert chunks(labelled(nlp.vocab, tree)) == ["solo un gato"]
 
 
 def test_a_doc_without_a_parse_is_refused_as_by_spacy(english):

@@ -12,6 +12,7 @@ from spacy.util import load_config, load_model_from_config
 import spacy_attn_deps as ad
 from spacy_attn_deps.corpus.treebank import load_treebank
 from spacy_attn_deps.corpus.vetting import text_hash
+from spacy_attn_deps.pipeline.attn_deps import AttnDeps
 from spacy_attn_deps.pipeline.training_data import ConlluCorpus
 
 from ..helpers import SAMPLE, cli, conllu, files_of, heads_of, own_pipeline, upstream_pipeline
@@ -25,6 +26,7 @@ class OwnConfig(BertConfig):
 class OwnModel(BertModel):
     config_class = OwnConfig
 """
+MODES = [torch.no_grad, torch.inference_mode]
 CONSENT = {"components.attn_deps.trust_remote_code": True}
 
 
@@ -99,6 +101,41 @@ def test_the_caller_can_consent_and_that_is_not_saved(with_code, tiny, tmp_path)
         wary.from_bytes(data)
     parsed = cli("parse", "-", "--pipeline", with_code, "--trust-remote-code", stdin=TEXT)
     assert f"# text = {TEXT}" in parsed.stdout
+
+
+def test_consent_is_refused_if_spacy_stops_passing_it_on(with_code, tmp_path):
+    def load(path, overrides):
+        config = load_config(path / "config.cfg", overrides=overrides)
+        return load_model_from_config(config).from_disk(path)
+
+    with pytest.raises(ad.ModelError, match="brings its own code"):
+        load(with_code, CONSENT)
+    assert not list(tmp_path.glob("ran/**/own.py"))
+
+
+def test_a_folders_component_that_is_never_restored_has_no_consent(with_code, tmp_path):
+    config = load_config(with_code / "config.cfg")
+    config["components"]["attn_deps"]["trust_remote_code"] = True
+    config["components"]["attn_deps"]["model"]["name"] = str(tmp_path / "own")
+    config.to_disk(with_code / "config.cfg")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(AttnDeps, "from_disk", lambda self, path, exclude: self)
+        nlp = spacy.load(with_code)
+    with pytest.raises(ad.ModelError, match="brings its own code"):
+        nlp(TEXT)
+    assert not list(tmp_path.glob("ran/**/own.py"))
+
+
+def test_the_callers_own_config_can_consent(with_code, tiny, tmp_path):
+    config = own_pipeline(str(tmp_path / "own"), trust_remote_code=True).config
+    assert heads_of(load_model_from_config(config)(TEXT)) == heads_of(own_pipeline(tiny())(TEXT))
+
+
+def test_the_caller_can_consent_where_an_old_folder_says_so_too(with_code, tiny):
+    config = load_config(with_code / "config.cfg", overrides=CONSENT)
+    config.to_disk(with_code / "config.cfg")
+    nlp = spacy.load(with_code, config=CONSENT)
+    assert heads_of(nlp(TEXT)) == heads_of(own_pipeline(tiny())(TEXT))
 
 
 @pytest.mark.parametrize("small", [False, True])
@@ -176,24 +213,26 @@ def test_a_folder_of_the_same_name_is_told_by_its_weights(tiny, saved_pipeline, 
         spacy.load(saved_pipeline, config={"components.attn_deps.model.name": str(namesake)})
 
 
-@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
-def test_fit_and_update_learn_whatever_the_callers_mode(tiny, trees, fitted, mode):
+def test_fit_and_update_learn_whatever_the_callers_mode(tiny, trees, fitted):
     def after_updates():
         spacy.util.fix_random_seed(0)
         nlp = parser_pipeline(tiny(), trees)
         return [nlp.update(list(ConlluCorpus(trees)(nlp)))["attn_parser"] for _ in range(3)]
 
-    with mode():
-        nlp, losses = ad.fit(trees, model=tiny()), after_updates()
-    assert tree(nlp) == tree(spacy.load(fitted)) and losses == after_updates()
+    expected = tree(spacy.load(fitted)), after_updates()
+    for mode in MODES:
+        with mode():
+            nlp, losses = ad.fit(trees, model=tiny()), after_updates()
+        assert (tree(nlp), losses) == expected, mode
 
 
-@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
-def test_curve_learns_whatever_the_callers_mode(tiny, trees, mode):
+def test_curve_learns_whatever_the_callers_mode(tiny, trees):
     options = {"model": tiny(), "test": SAMPLE, "sentences": 2, "seeds": 1}
-    with mode():
-        found = ad.curve(trees, **options)
-    assert found == ad.curve(trees, **options)
+    expected = ad.curve(trees, **options)
+    for mode in MODES:
+        with mode():
+            found = ad.curve(trees, **options)
+        assert found == expected, mode
 
 
 def test_a_parser_knows_every_sentence_that_it_was_fitted_to(tiny, trees, fitted, tmp_path):
