@@ -83,6 +83,12 @@ def cli(*arguments, stdin=None, code=0):
     return result
 
 
+def spacy_cli(*arguments):
+    """Run one of spaCy's own commands in this process."""
+    result = CliRunner().invoke(spacy.cli.app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+
+
 def python(*arguments, code=0, **options):
     command = [sys.executable, *map(str, arguments)]
     result = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)

@@ -10,7 +10,7 @@ from spacy_attn_deps import AttnDepsError, evaluate, read_run
 from spacy_attn_deps.core.mst import decode_mst
 from spacy_attn_deps.pipeline.training_data import ConlluCorpus
 
-from ..helpers import assert_one_tree_a_sentence, conllu, heads_of, own_pipeline, python
+from ..helpers import assert_one_tree_a_sentence, conllu, heads_of, own_pipeline, spacy_cli
 
 TEXT = "The old dog chased a cat. It got away, as ever."
 
@@ -122,13 +122,14 @@ def test_nlp_evaluate_agrees_with_evaluate(tiny, trees):
     assert found["attn_per_type"]["det"]["mst"] == scores["by_relation"]["det"]["accuracy"]
 
 
-def test_spacy_evaluate_writes_the_scores(tiny, tmp_path):
+def test_spacy_evaluate_writes_the_scores(tiny, tmp_path, monkeypatch):
     nlp = own_pipeline(tiny())
     nlp.to_disk(tmp_path / "saved")
     gold = [example.reference for example in ConlluCorpus("sample", limit=9)(nlp)]
     DocBin(docs=gold).to_disk(tmp_path / "gold.spacy")
     options = ["--gold-preproc", "--per-component", "--output", "scores.json"]
-    python("-m", "spacy", "evaluate", "saved", "gold.spacy", *options, cwd=tmp_path)
+    monkeypatch.chdir(tmp_path)
+    spacy_cli("evaluate", "saved", "gold.spacy", *options)
     scores = json.loads((tmp_path / "scores.json").read_text())["attn_deps"]
     assert scores["attn_uuas"] > 0 and "nsubj" in scores["attn_per_type"]
 

@@ -10,7 +10,7 @@ from spacy.tokens import Doc, DocBin
 
 from spacy_attn_deps import DataError, ModelError, StaleError
 
-from ..helpers import REPOSITORY, heads_of, own_pipeline, python, upstream_pipeline
+from ..helpers import REPOSITORY, heads_of, own_pipeline, python, spacy_cli, upstream_pipeline
 
 TEXT = "The old dog chased a cat.  It got away."
 
@@ -111,7 +111,7 @@ def test_newer_formats_are_refused(nlp, tmp_path):
 
 def test_a_package_works_offline(nlp, tmp_path):
     nlp.to_disk(tmp_path / "saved")
-    python("-m", "spacy", "package", tmp_path / "saved", tmp_path, "--name=toy", "--build=none")
+    spacy_cli("package", tmp_path / "saved", tmp_path, "--name=toy", "--build=none")
     (package,) = tmp_path.glob("en_toy-*")
     assert "spacy-attn-deps" in (package / "meta.json").read_text().replace("_", "-")
     shutil.copy(package / "meta.json", package / "en_toy")  # as its setup.py does
@@ -123,7 +123,7 @@ def test_a_package_works_offline(nlp, tmp_path):
 @pytest.mark.parametrize("name", ["own", "upstream"])
 def test_the_configs_assemble(tiny, tmp_path, name):
     config = REPOSITORY / "configs" / f"{name}.cfg"
-    python("-m", "spacy", "assemble", config, tmp_path, "--paths.model", tiny())
+    spacy_cli("assemble", config, tmp_path, "--paths.model", tiny())
     doc = spacy.load(tmp_path)(TEXT)
     assert heads_of(doc) == heads_of(own_pipeline(tiny(), heads=None)(TEXT))
     assert len(doc.to_bytes()) < 4000  # no attention is kept
