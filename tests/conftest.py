@@ -1,5 +1,6 @@
 import functools
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -110,10 +111,18 @@ def trees(tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="session")
+def _first_fit(tmp_path_factory):
+    return tmp_path_factory.mktemp("fitted") / "parser"
+
+
 @pytest.fixture(scope="module")
-def fitted(tiny, trees, short_training):
-    cli("fit", trees, "--model", tiny(), "--output", trees.parent / "parser")
-    return trees.parent / "parser"
+def fitted(tiny, trees, short_training, _first_fit):
+    """A parser of `trees`. It is trained once, and each module gets a copy of its own."""
+    if not _first_fit.exists():
+        same_trees = shutil.copy(trees, _first_fit.parent)
+        cli("fit", same_trees, "--model", tiny(), "--output", _first_fit)
+    return shutil.copytree(_first_fit, trees.parent / "parser")
 
 
 @pytest.fixture
