@@ -14,7 +14,7 @@ from spacy_attn_deps.parser.arcs import training
 from spacy_attn_deps.parser.tagging import training as tag_training
 
 from .examples import TREES
-from .helpers import cli, conllu, own_pipeline
+from .helpers import blank_figures, cli, conllu, own_pipeline
 from .tiny_models import save_tiny_model
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=100, database=None)
@@ -123,6 +123,13 @@ def fitted(tiny, trees, short_training, _first_fit):
         same_trees = shutil.copy(trees, _first_fit.parent)
         cli("fit", same_trees, "--model", tiny(), "--output", _first_fit)
     return shutil.copytree(_first_fit, trees.parent / "parser")
+
+
+@pytest.fixture
+def no_figures():
+    """For a test that writes reports, and does not look at their figures."""
+    with blank_figures():
+        yield
 
 
 @pytest.fixture

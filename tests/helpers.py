@@ -1,10 +1,12 @@
 import subprocess
 import sys
 import threading
+import uuid
 from contextlib import contextmanager
 from functools import partial
 from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import spacy
@@ -170,3 +172,14 @@ def gold_matrices(treebank):
 
 def weights(folder):
     return (folder / "attn_parser" / "scorer.safetensors").read_bytes()
+
+
+@contextmanager
+def blank_figures():
+    """Within it, no figure is drawn, which is slow. Each is blank, but unlike any other."""
+
+    def blank(chart, kind):
+        return f'<svg xmlns="http://www.w3.org/2000/svg"><desc>{uuid.uuid4()}</desc></svg>'.encode()
+
+    with mock.patch("spacy_attn_deps.views.chart.Chart.to_bytes", blank):
+        yield

@@ -9,7 +9,7 @@ import transformers as hf
 import spacy_attn_deps as ad
 from spacy_attn_deps.causal.page import ablation_findings
 
-from ..helpers import cli, error_of
+from ..helpers import blank_figures, cli, error_of
 from ..tiny_models import save_tiny_model
 from . import planted
 
@@ -31,7 +31,8 @@ def home(tiny, tmp_path_factory):
     planted.planted_model(tokenizer).save_pretrained(folder / "model")
     tokenizer.save_pretrained(folder / "model")
     options = {"limit": 20, "ensemble": 2, "random": False}
-    ad.evaluate("sample", model=folder / "model", output=folder / "run", **options)
+    with blank_figures():
+        ad.evaluate("sample", model=folder / "model", output=folder / "run", **options)
     (folder / "pairs").mkdir()
     rows = [("yes", "no", "phenomenon"), *planted.PAIRS]
     (folder / "pairs" / "ours.csv").write_text("\n".join(map(",".join, rows)))
@@ -108,6 +109,7 @@ def test_each_head_stands_beside_its_syntactic_score(home, ablate, every_head):
     assert by_uuas.association.outcome == "not tested"
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_the_command_stores_each_head_and_each_pair_and_runs_again(home, tmp_path):
     pairs = shutil.copytree(home / "pairs", tmp_path / "pairs")
     command = ["ablate", pairs, "--model", home / "model", "-o", pairs / "out"]

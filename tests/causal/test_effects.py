@@ -21,6 +21,7 @@ def fewer_draws(monkeypatch):
     """No verdict rests on an interval, and a permutation test holds its level with few draws."""
     monkeypatch.setattr(effects, "_RESAMPLES", 199)
     monkeypatch.setattr(effects, "ratio_interval", lambda *_, seed: [0.0, 0.0])
+    monkeypatch.setattr(effects, "_lost_interval", lambda *_: None)
     monkeypatch.setattr(effects, "_SHUFFLES", 199)
     monkeypatch.setattr(effects, "max_statistic_p", partial(effects.max_statistic_p, flips=199))
 

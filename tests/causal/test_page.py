@@ -5,7 +5,7 @@ import spacy_attn_deps as ad
 from spacy_attn_deps.causal.page import ablation_page
 from spacy_attn_deps.views.templating import render_template
 
-from ..views.browsing import NARROW, WIDE, saved, scrolls_sideways, text_of
+from ..views.browsing import NARROW, WIDE, WORD, saved, scrolls_sideways, text_of
 from ..views.tabled import assert_findings_are_tabled, findings_of, tables_of
 from . import planted
 
@@ -54,3 +54,11 @@ def test_the_page_fits_and_its_figures_are_saved_with_their_scales(visit, patche
     assert "Change in margin when patched" in text_of(saved(page, "#head-effects [data-save]"))
     scatter = text_of(saved(page, "#effect-and-syntax [data-save]"))
     assert all(text in scatter for text in ("UUAS (%)", "Layer", planted.HEAD))
+
+
+def test_the_page_of_an_ablation_shows_text_as_text_and_saves_its_chart(visit, tiny, tmp_path):
+    ad.ablate([("a dog ran", "dog a ran", WORD)], model=tiny("gpt2"), heads="1-1", output=tmp_path)
+    page = visit(tmp_path / "report.html", width=NARROW)
+    assert WORD in page.inner_text("#accuracy") and not page.locator("img").count()
+    assert "Too few pairs" in page.inner_text("#accuracy") and not scrolls_sideways(page)
+    assert "Change in margin" in saved(page, "[data-save]")

@@ -2,30 +2,45 @@ import json
 import os
 import shlex
 import shutil
+import sys
 
 import pytest
-from weasel.util import load_project_config
+from weasel.cli.run import project_run
+from weasel.util import load_project_config, parse_config_overrides
 
 from spacy_attn_deps import read_run
 
 from ..examples import COLA
 from ..helpers import REPOSITORY, cli, error_of, python
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 
 @pytest.fixture
-def project(tmp_path):
+def project(tmp_path, monkeypatch):
+    """Runs a command of project.yml as spaCy does, but with its script in this process."""
     shutil.copy(REPOSITORY / "project.yml", tmp_path)
 
     def run(command, **variables):
+        outputs = []
+
+        def run_script(arguments, capture):
+            assert arguments[:3] == [sys.executable, "-m", "spacy_attn_deps"]
+            outputs.append(cli(*arguments[3:]).output)
+
+        monkeypatch.setattr("weasel.cli.run.run_command", run_script)
         overrides = [f"--vars.{name}={value}" for name, value in variables.items()]
-        result = python("-m", "spacy", "project", "run", command, ".", *overrides, cwd=tmp_path)
-        return result.stdout + result.stderr
+        project_run(tmp_path, command, overrides=parse_config_overrides(overrides))
+        return "".join(outputs)
 
     return run
 
 
-def test_without_pud_the_sample_is_scored_under_its_name(project, tiny, tmp_path):
-    output = project("evaluate", model=tiny())
+def test_without_pud_the_sample_is_scored_under_its_name(tiny, tmp_path):
+    shutil.copy(REPOSITORY / "project.yml", tmp_path)
+    command = ["spacy", "project", "run", "evaluate", ".", f"--vars.model={tiny()}"]
+    result = python("-m", *command, cwd=tmp_path)
+    output = result.stdout + result.stderr
     assert "WARNING" in output and "ATTN_DEPS_DATA" in output and "MST trees on sample" in output
     assert read_run(tmp_path / "runs" / "evaluate").manifest["treebank"] == "sample"
 
@@ -68,7 +83,9 @@ def test_the_commands_work_as_windows_splits_them(tiny, tmp_path):
 
 
 @pytest.mark.usefixtures("bars")
-def test_paper_runs_and_then_skips_what_is_done(project, tiny, tmp_path):
+def test_untrained_models_bear_out_only_the_papers_negative_claim_and_are_not_run_twice(
+    project, tiny, tmp_path
+):
     (tmp_path / "cola.tsv").write_text(COLA)
     variables = {
         "paper_models": f"{tiny('roberta')} {tiny('distilbert')}",
@@ -82,9 +99,13 @@ def test_paper_runs_and_then_skips_what_is_done(project, tiny, tmp_path):
     assert "Fine-tuning" in project("paper", **variables)
     record = json.loads((tmp_path / "runs" / "paper" / "comparison.json").read_text())
     assert [len(record[part]) for part in ("runs", "comparisons", "verdicts")] == [5, 2, 4]
-    # Untrained models must not bear the paper out.
-    outcomes = [verdict["outcome"] for verdict in record["verdicts"]]
-    assert outcomes == ["Does not hold", "Not supported", "Not supported", "Holds"]
+    # Untrained models bear out no claim that heads know syntax, and only the one that they do not.
+    assert [(verdict["claim"], verdict["outcome"]) for verdict in record["verdicts"]] == [
+        ("Trained models beat random ones on every relation", "Does not hold"),
+        ("Some heads beat the distance baseline", "Not supported"),
+        ("MNLI tuning helps advcl and csubj", "Not supported"),
+        ("No head is far above the chain", "Holds"),
+    ]
     again = project("paper", **variables)
     assert "Fine-tuning" not in again and again.count("already done") == 5
 

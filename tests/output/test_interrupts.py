@@ -2,39 +2,49 @@
 
 import itertools
 import os
+import re
 import shutil
 from contextlib import suppress
+from unittest import mock
 
 import pytest
 import spacy
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.output import ledger
-from spacy_attn_deps.output.folders import check_folder, staged_folder
+from spacy_attn_deps.output.folders import check_folder, staged_folder, write_folder
+from spacy_attn_deps.scoring.significance import comparison as significance
 
-from ..helpers import files_of
+from ..helpers import blank_figures, files_of
 
 STEPS = ("replace", "rename", "link", "unlink", "mkdir", "rmdir", "fsync", "chmod")
 MINE = ("notes.txt", "vocab/mine.txt", "tables/mine.csv", "attn_parser/mine.txt")
 
 
 @pytest.fixture(scope="module")
-def outputs(tiny, trees, fitted, run_folders, tmp_path_factory):
-    """By kind: two whole outputs that differ, and the next use of such a folder."""
-    folder = tmp_path_factory.mktemp("outputs")
-    ad.fit(trees, model=tiny("roberta"), lang="de", output=folder / "pipeline")
-    ad.compare([*run_folders, run_folders[0]], output=folder / "three")
-    ad.compare(run_folders[::-1], output=folder / "two")
-    return {
-        "run": (ledger.RUN, *run_folders, ad.read_run),
-        "pipeline": (ledger.PIPELINE, fitted, folder / "pipeline", load_pipeline),
-        "comparison": (
-            ledger.COMPARISON,
-            folder / "three",
-            folder / "two",
-            lambda path: check_folder(path, ledger.COMPARISON),
-        ),
-    }
+def run(run_folders):
+    """A kind, two whole outputs that differ, and the next use of one. So too for the others."""
+    return ledger.RUN, *run_folders, ad.read_run
+
+
+@pytest.fixture(scope="module")
+def pipeline(tiny, trees, fitted, tmp_path_factory):
+    other = tmp_path_factory.mktemp("pipeline")
+    ad.fit(trees, model=tiny("roberta"), lang="de", output=other)
+    return ledger.PIPELINE, fitted, other, load_pipeline
+
+
+@pytest.fixture(scope="module")
+def comparison(run_folders, tmp_path_factory):
+    """Each keeps one table and one figure for each pair, since every file adds several steps."""
+    three, two, whole = (tmp_path_factory.mktemp("comparison") for _ in range(3))
+    kept = re.compile(r"comparison\.json|report\.html|\w+/comparison-\d(-heads)?\.\w+")
+    for folder, runs in ((three, [*run_folders, run_folders[0]]), (two, run_folders[::-1])):
+        with blank_figures(), mock.patch.object(significance, "_RESAMPLES", 100):
+            ad.compare(runs, output=whole)
+        files = {name: data for name, data in visible(whole).items() if kept.fullmatch(name)}
+        write_folder(folder, ledger.COMPARISON, files)
+    return ledger.COMPARISON, three, two, lambda path: check_folder(path, ledger.COMPARISON)
 
 
 def load_pipeline(folder):
@@ -95,8 +105,8 @@ def killed(step, *arguments):
 
 @pytest.mark.parametrize("name", ["run", "pipeline", "comparison"])
 @pytest.mark.parametrize("stopped", [interrupted, killed][: 1 + hasattr(os, "fork")])
-def test_the_old_output_or_the_new_is_whole(outputs, tmp_path, name, stopped):
-    kind, old, new, use = outputs[name]
+def test_the_old_output_or_the_new_is_whole(request, tmp_path, name, stopped):
+    kind, old, new, use = request.getfixturevalue(name)
     mine = dict.fromkeys(MINE, b"mine")
     wholes, found = [visible(folder) | mine for folder in (old, new)], []
     for step in itertools.count():

@@ -23,7 +23,16 @@ def marked_run(treebank: Treebank, skill: np.ndarray, seed: int, name: str = "mo
     generator, gold = np.random.default_rng(seed), treebank.gold
     luck = generator.normal(0, 0.1, (len(gold.lengths), skill.shape[1]))[gold.sentence]
     marks = ((generator.random(skill.shape) < skill + luck) * _FOUND).astype(np.uint8)
-    heads = skill.shape[1]
+    return _run_of(treebank, marks, name)
+
+
+def one_head(run: ad.Run, head: int) -> ad.Run:
+    """The run that this head would give alone, without decoding it again."""
+    return _run_of(run.treebank, run.outcomes[HELDOUT.name].hits.marks[:, [head]], "alone")
+
+
+def _run_of(treebank: Treebank, marks: np.ndarray, name: str) -> ad.Run:
+    heads = marks.shape[1]
     links = np.full((len(marks), len(HELDOUT.decodings), heads), -1, np.int8)
     tally = Tally(Grid(1, heads), {HELDOUT: marks}, {HELDOUT: links})
     shape = {"type": "made", "layers": 1, "heads": heads, "width": None, "causal": False}

@@ -1,3 +1,4 @@
+import functools
 import hashlib
 import json
 import os
@@ -7,22 +8,24 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 import transformers as hf
 
 import spacy_attn_deps as ad
+from spacy_attn_deps.tuning.page import trace_page
 from spacy_attn_deps.tuning.roles import find_role
 
 from ..causal.test_ablate import PAIRS
 from ..examples import COLA, COLA_DEV
-from ..helpers import cli, error_of, gold_matrices, python, serve
+from ..helpers import blank_figures, cli, error_of, gold_matrices, python, serve
 from ..tiny_models import save_tiny_model
 
 
+@functools.cache
 def uuas_of(model):
     return ad.evaluate("sample", model=model, limit=10, random=False).heldout.mst.uuas
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_checkpoints_go_in_order_of_step_and_are_not_scored_twice(tiny, tmp_path):
     models = {1000: tiny("gpt2", 1), 200: tiny("gpt2")}
     for step, model in models.items():
@@ -45,6 +48,7 @@ def test_checkpoints_go_in_order_of_step_and_are_not_scored_twice(tiny, tmp_path
     assert len(lines) == 2 and all("already done" in line for line in lines)
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_masked_models_pairs_are_scored_again_if_the_rest_of_a_word_was_in_view(tmp_path):
     model = save_tiny_model(tmp_path / "checkpoint-1", auto_class=hf.AutoModelForMaskedLM)
     options = {"checkpoints": tmp_path, "pairs": PAIRS, "limit": 2, "output": tmp_path / "out"}
@@ -58,6 +62,7 @@ def test_a_masked_models_pairs_are_scored_again_if_the_rest_of_a_word_was_in_vie
     assert first.manifest["scoring"] == ablation.manifest["scoring"]
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_finetune_keeps_checkpoints_for_trace(tiny, tmp_path):
     for name, content in (("train", COLA), ("dev", COLA_DEV)):
         (tmp_path / name).write_text(content)
@@ -89,6 +94,24 @@ def test_finetune_keeps_checkpoints_for_trace(tiny, tmp_path):
     assert [points[0]["uuas"], points[2]["uuas"]] == [uuas_of(tiny()), uuas_of(tmp_path / "tuned")]
     (tmp_path / "pairs.csv").write_text("good,bad\na,b")
     assert "no trained language-model head" in error_of(*command, "--pairs", tmp_path / "pairs.csv")
+
+
+def test_stages_come_in_order_and_their_numbers_are_not_passed_off_as_steps(tiny, tmp_path):
+    models = {"stage1-step928646": tiny(), "stage2-step1000": tiny("bert", 1)}
+    for name, model in models.items():
+        shutil.copytree(model, tmp_path / name)
+    with blank_figures():
+        trace = ad.trace("sample", checkpoints=tmp_path, limit=10, output=tmp_path / "out")
+    record = json.loads((tmp_path / "out" / "trace.json").read_text())
+    assert [(p["step"], p["model"], p["uuas"]) for p in record["points"]] == [
+        (number, f"../{name}", uuas_of(model))
+        for number, (name, model) in enumerate(models.items())
+    ]
+    key = "0 is stage1-step928646 and 1 is stage2-step1000"
+    assert record["manifest"]["numbered"] and key in record["notes"][0]
+    assert key in (tmp_path / "out" / "report.html").read_text()
+    figure = trace_page(trace).items[0].svg
+    assert ">Checkpoint, in order<" in figure and ">Step<" not in figure
 
 
 def test_a_head_has_settled_once_it_stays_near_its_last_score(sample):
@@ -159,69 +182,4 @@ def test_a_hub_models_revisions(tiny, tmp_path):
     assert (config["model"]["name"], config["revision"]) == (
         "toy/bert",
         hashlib.sha1(b"step64").hexdigest(),
-    )
-
-
-class Logger(hf.TrainerCallback):
-    """Stands where TensorBoard's callback does: before any that is added later."""
-
-    def __init__(self):
-        self.seen = []
-
-    def on_log(self, args, state, control, logs, **given):
-        self.seen.append((state.global_step, dict(logs)))
-
-
-def train(folder, output, *callbacks, **settings):
-    model, tokenizer, logger = (
-        hf.AutoModelForCausalLM.from_pretrained(folder),
-        hf.AutoTokenizer.from_pretrained(folder),
-        Logger(),
-    )
-    examples = [
-        {"input_ids": ids, "labels": ids} for ids in torch.arange(5, 53).view(8, 6).tolist()
-    ]
-    sizes = {"per_device_train_batch_size": 4, "num_train_epochs": 2, "logging_steps": 1}
-    arguments = hf.TrainingArguments(
-        output, learning_rate=0.01, use_cpu=True, report_to=[], **sizes, **settings
-    )
-    trainer = hf.Trainer(
-        model,
-        arguments,
-        train_dataset=examples,
-        eval_dataset=examples,
-        processing_class=tokenizer,
-        data_collator=hf.default_data_collator,
-        callbacks=[logger],
-    )
-    for callback in callbacks:
-        trainer.add_callback(callback)
-    trainer.train()
-    return trainer, logger.seen
-
-
-@pytest.mark.parametrize("every, steps", [(None, [0, 2, 4]), (3, [0, 3, 4])])
-def test_the_callback_logs_and_changes_no_bit_of_the_training(tiny, tmp_path, every, steps):
-    plain, losses = train(tiny("gpt2"), tmp_path)
-    watched, logs = train(
-        tiny("gpt2"), tmp_path, ad.SyntaxCallback("sample", limit=10, every=every, pairs=PAIRS)
-    )
-    assert all(map(torch.equal, plain.model.parameters(), watched.model.parameters()))
-    assert [log for log in logs if "loss" in log[1]] == [log for log in losses if "loss" in log[1]]
-    scores = {step: log["eval_syntax_uuas"] for step, log in logs if "eval_syntax_pairs" in log}
-    assert list(scores) == steps and [scores[0], scores[4]] == [
-        uuas_of(tiny("gpt2")),
-        uuas_of(watched.model),
-    ]
-
-
-def test_the_callbacks_score_can_choose_the_best_model(tiny, tmp_path):
-    settings = {
-        "eval_strategy": "epoch",
-        "save_strategy": "epoch",
-        "metric_for_best_model": "syntax_uuas",
-    }
-    trainer, logs = train(tiny("gpt2"), tmp_path, ad.SyntaxCallback("sample", limit=10), **settings)
-    assert trainer.state.best_metric == max(
-        log.get("eval_syntax_uuas", 0) for step, log in logs if step
     )

@@ -135,6 +135,7 @@ def test_a_causal_models_report_leads_with_its_ensemble(tiny):
     assert "mask alone" in headline(Study({"m": together}))
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_sweep_gives_evaluates_ensemble(tiny, tmp_path):
     options = ["--limit", 30, "--shard-size", 7, "--ensemble", 3, "--no-random", "-o", tmp_path]
     cli("sweep", "--model", tiny(), "--treebank", "sample", *options)

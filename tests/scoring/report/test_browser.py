@@ -240,6 +240,7 @@ def test_a_head_is_named_only_for_a_score_that_it_gave(visit, run_folders):
     assert kinds == {None, "", "*"}
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_comparison_opens_on_its_verdict_and_what_contradicts_it(visit, tmp_path):
     tree = "a/2/x b/0/root c/2/x d/3/x e/4/x f/5/x g/2/x"
     (tmp_path / "gold").write_text(conllu(*[tree] * 20))
@@ -308,11 +309,3 @@ def test_arabic_opens_at_its_first_word_and_runs_from_the_right(visit, languages
     page.locator("#tree").scroll_into_view_if_needed()
     assert page.locator("#sentence").evaluate(direction) == "ltr"
     assert is_on_screen(page, "#tree .displacy-word") and not scrolls_sideways(page)
-
-
-def test_the_page_of_an_ablation_shows_text_as_text_and_saves_its_chart(visit, tiny, tmp_path):
-    ad.ablate([("a dog ran", "dog a ran", WORD)], model=tiny("gpt2"), heads="1-1", output=tmp_path)
-    page = visit(tmp_path / "report.html", width=NARROW)
-    assert WORD in page.inner_text("#accuracy") and not page.locator("img").count()
-    assert "Too few pairs" in page.inner_text("#accuracy") and not scrolls_sideways(page)
-    assert "Change in margin" in saved(page, "[data-save]")

@@ -39,6 +39,7 @@ def test_differences_are_those_of_the_runs(run_folders, tmp_path):
     assert (tmp_path / "figures" / "comparison-1-heads.pdf").read_bytes().startswith(b"%PDF")
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_another_architecture_has_no_map_and_no_model_is_loaded(tiny, run_folders, tmp_path):
     evaluate("sample", model=tiny("gpt2"), output=tmp_path / "gpt2", random=False)
     script = f"""
@@ -51,6 +52,7 @@ print("transformers" in sys.modules)
     assert comparisons(tmp_path / "out")[0]["difference_map"] is None
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_other_data_is_refused_but_can_be_reported(tiny, run_folders, tmp_path):
     evaluate(
         load_treebank("sample", limit=50), model=tiny(), output=tmp_path / "half", random=False

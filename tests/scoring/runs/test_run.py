@@ -29,6 +29,7 @@ def test_every_flag_is_a_keyword_of_its_function():
         assert {flag.name for flag in command.params} <= {data.name, *(p.name for p in others)}
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_nothing_is_written_without_an_output(tiny, run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     other = ad.evaluate(run.treebank, model=tiny("bert", 1), random=False)
@@ -37,6 +38,7 @@ def test_nothing_is_written_without_an_output(tiny, run, tmp_path, monkeypatch):
     assert not files_of(tmp_path)
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_saved_run_is_the_same_run(run, run_folders, tmp_path):
     run.save(tmp_path)
     assert (

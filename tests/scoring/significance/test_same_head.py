@@ -12,6 +12,8 @@ from spacy_attn_deps.scoring.significance.paired import HeldoutCounts, answer, p
 from ...views.tabled import assert_findings_are_tabled, findings_of, tables_of
 from ..made_runs import level, marked_run, near_and_far, part
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 
 def compared(*runs):
     """The results, and the page."""

@@ -79,6 +79,7 @@ def test_only_runs_of_the_same_weights_are_joined(halves):
         assert transfers(group_runs([one, other])) == []
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_the_finding_has_three_outcomes(sample, halves):
     def finding(treebanks, *skills):
         pairs = zip(treebanks, skills, strict=True)

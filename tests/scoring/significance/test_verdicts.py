@@ -12,6 +12,7 @@ from spacy_attn_deps.scoring.significance.study import Comparison, Study
 from spacy_attn_deps.scoring.significance.verdicts import beats_position, mnli_helps, near_chain
 
 from ...helpers import gold_matrices
+from ..made_runs import one_head
 
 
 def positional(sentence, offset, edge, generator):
@@ -36,8 +37,8 @@ def test_a_positional_head_wins_no_verdict_on_any_relation(treebank, edge):
     stacks = [
         np.stack([positional(s, o, edge, generator) for o in offsets]) for s in treebank.sentences
     ]
-    for heads in [slice(None), *(slice(i, i + 1) for i in range(len(offsets)))]:
-        run = ad.score_matrices(treebank, (stack[heads] for stack in stacks), causal=False)
+    together = ad.score_matrices(treebank, stacks, causal=False)
+    for run in [together, *(one_head(together, head) for head in range(len(offsets)))]:
         for relation in run.gold.by_relation:  # alone, so that no correction helps
             assert not leads_over_distance({"made-up": run}, [relation])["made-up", relation].wins
         assert beats_position(Study({"made-up": run})).outcome == "Not supported"

@@ -13,6 +13,7 @@ from spacy_attn_deps import AttnDepsError, read_run, sweep, workers
 
 from ...helpers import SAMPLE, answering, cli, error_of, files_of
 
+pytestmark = pytest.mark.usefixtures("no_figures")
 SHARDS_OF_25 = {"random": False, "shard_size": 25}
 
 
