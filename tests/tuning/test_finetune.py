@@ -18,12 +18,12 @@ MNLI = "index\tsentence1\tsentence2\tgold_label\n" + "".join(
 )
 
 
-def tune(model, folder, content, dev=None):
+def tune(model, folder, content, dev=None, epochs=25):
     (folder / "dev.tsv").write_text(
         dev or content.replace("dog ran", "dog RAN").replace("no no\n", "no\n")
     )
     (folder / "task.tsv").write_text(content)
-    settings = ["--epochs", 25, "--learning-rate", 0.005, "--batch-size", 16, "--no-bfloat16"]
+    settings = ["--epochs", epochs, "--learning-rate", 0.005, "--batch-size", 16, "--no-bfloat16"]
     data = [folder / "task.tsv", "--dev", folder / "dev.tsv"]
     result = cli("finetune", *data, "--model", model, *settings, "--output", folder / "tuned")
     return result, json.loads((folder / "tuned" / "finetune.json").read_text())
@@ -37,12 +37,12 @@ def test_a_tuned_model_learns_and_can_be_evaluated(tiny, tmp_path, family, conte
 
 
 def test_truncation_is_reported(tiny, tmp_path):
-    result, record = tune(tiny(), tmp_path, COLA + "x\t1\t\t" + "a " * 100)
+    result, record = tune(tiny(), tmp_path, COLA + "x\t1\t\t" + "a " * 100, epochs=1)
     assert record["truncated"] == {"train": 1, "dev": 0} and "were cut" in result.stderr
 
 
 def test_dev_examples_that_were_trained_on_are_not_scored(tiny, tmp_path):
-    result, record = tune(tiny(), tmp_path, COLA, dev=COLA)
+    result, record = tune(tiny(), tmp_path, COLA, dev=COLA, epochs=1)
     assert record["dev"]["accuracy"] is None and "not scored: 32 of 32" in result.stderr
 
 
