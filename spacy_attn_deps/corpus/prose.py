@@ -29,7 +29,11 @@ _LONG_WORD = regex.compile(rf"(?<![^ {UNSPACED}])[^ {UNSPACED}]{{{_LONGEST_WORD 
 _UNICODE_LINE_END = re.compile("([\x85\u2028\u2029])")
 _PARAGRAPH_END = "\u2029"
 _RUN = re.compile(rf"(?<![^\w\s]|_)((?:[^\w\s]|_){{{_LONGEST_RUN + 1},}}+)")
-_MAY_END = regex.compile(r"[.!?;]\p{P}{0,8} |[^\P{Sentence_Terminal}.!?]")
+_FINAL_WITHOUT_SPACE = r"[^\P{Sentence_Terminal}.!?]"
+# A run of marks is one end, so that its limit is checked on the whole run.
+_MAY_END = regex.compile(
+    rf"[.!?;]\p{{P}}{{0,8}} |{_FINAL_WITHOUT_SPACE}(?:[^\w\s]*{_FINAL_WITHOUT_SPACE})?"
+)
 _LONGEST_END = 10
 _GIVEN_WORD = re.compile(r"\S+(?:[\xa0\u2007\u202f]\S+)*")  # a no-break space is part of it
 

@@ -328,6 +328,12 @@ def test_the_sentence_with_an_endless_word_can_be_skipped(parse):
     assert "a word past the limit" in str(notes[0].message)
 
 
+@pytest.mark.parametrize("marks", ["。", "।", "！」"])
+def test_a_run_of_final_marks_is_past_the_limit_too(marks):
+    first, error, *_ = cut([f"It ran. So{marks * 4000} It sat."], "en")
+    assert first == ("It ran.", "a:1") and "a run of marks past the limit" in error
+
+
 def test_long_addresses_and_long_text_without_spaces_are_no_endless_words():
     address = "See https://example.com/?q=" + "a1" * 1500
     assert sentences(address, "en") == [address]
