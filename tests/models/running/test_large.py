@@ -165,7 +165,7 @@ def test_bfloat16_is_near_and_the_same_from_disk(saved, reference, passages, fam
 
 
 @each_family
-def test_a_layer_is_widened_once_for_all_batches(saved, passages, monkeypatch, family):
+def test_a_layer_is_upcast_once_for_all_batches(saved, passages, monkeypatch, family):
     encoder, bring, sizes = (
         Encoder.load(saved(family), max_memory=CAP),
         upcasting.Upcasting._copy,
@@ -386,7 +386,7 @@ def test_private_memory_follows_the_checkpoint_or_the_cap(saved, tmp_path):
     ignored = shutil.ignore_patterns("*.safetensors")
     folder = shutil.copytree(saved("llama"), tmp_path / "middling", ignore=ignored)
     sizes = {"hidden_size": 512, "intermediate_size": 2048, "num_attention_heads": 4}
-    config = hf.LlamaConfig(vocab_size=1500, num_hidden_layers=36, **sizes)
+    config = hf.LlamaConfig(vocab_size=1500, num_hidden_layers=30, **sizes)
     with torch.device("meta"):
         model = hf.AutoModel.from_config(config, dtype=torch.bfloat16)
     for weights in model.to_empty(device="cpu").parameters():
