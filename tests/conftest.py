@@ -28,7 +28,10 @@ if os.environ.get("PYTEST_XDIST_WORKER"):  # each worker has one core, for its c
 _DATA = os.environ.get("ATTN_DEPS_DATA")
 # `-m quick`: what needs no browser, no Dask, no download and little training.
 _QUICK = (
-    *("core/", "corpus/", "parser/", "cli/test_adapter", "cli/test_startup"),
+    *("parser/test_decoding", "parser/test_lattice", "parser/test_lemmas", "parser/test_network"),
+    *("parser/test_multilingual", "parser/test_segmenting", "parser/test_udeval"),
+    "parser/test_weights",
+    *("core/", "corpus/", "cli/test_adapter", "cli/test_startup"),
     *("models/test_encoder", "models/loading/"),
     *("output/test_output", "output/test_ownership", "views/test_table"),
     *("pipeline/test_attn_deps", "pipeline/test_display", "pipeline/test_upstream"),

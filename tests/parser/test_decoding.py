@@ -15,16 +15,16 @@ from ..helpers import conllu
 NAMES = ["nsubj", "nsubj:outer", "obj", "conj", "punct", "amod"]
 
 
-def random_chances(words, seed):
+def random_scores(words, seed):
     generator = np.random.default_rng(seed)
     labels = 4 * generator.normal(size=(words, words, len(NAMES))) + [4, 0, 2, 2, 2, 0]
     return SentenceScores(2 * generator.normal(size=(words, words)), labels.__getitem__, NAMES)
 
 
-def decode(chances, rules=RULES, governors=(), relations=()):
-    words = range(len(chances.arcs))
+def decode(scores, rules=RULES, governors=(), relations=()):
+    words = range(len(scores.arcs))
     heads = np.array([dict(governors).get(word, UNANNOTATED) for word in words])
-    return decode_tree(chances, rules, heads, [dict(relations).get(word) for word in words])
+    return decode_tree(scores, rules, heads, [dict(relations).get(word) for word in words])
 
 
 def violations(tree):
@@ -33,10 +33,10 @@ def violations(tree):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_without_rules_it_is_the_best_tree_that_keeps_a_given_head(seed):
-    chances, trees = random_chances(5, seed), all_trees(5)
+    scores, trees = random_scores(5, seed), all_trees(5)
     trees = trees[trees[:, 3] == 1]
-    weights = totals(trees, chances.arcs, chances.arcs.diagonal())
-    tree = decode(chances, (), governors={3: 1})
+    weights = totals(trees, scores.arcs, scores.arcs.diagonal())
+    tree = decode(scores, (), governors={3: 1})
     assert tree.governors.tolist() == trees[weights.argmax()].tolist()
     shares = np.exp(weights - np.logaddexp.reduce(weights))
     assert tree.confidence == pytest.approx(shares @ (trees == tree.governors), abs=1e-5)
@@ -47,8 +47,8 @@ def test_rules_hold_and_leave_a_lawful_tree_alone(searched, monkeypatch):
     monkeypatch.setattr(decoding, "_TREES_SEARCHED", searched)
     broken = set()
     for words, seed in itertools.product([1, 2, 3, 6, 15], range(12)):
-        chances = random_chances(words, seed)
-        free, ruled = decode(chances, ()), decode(chances)
+        scores = random_scores(words, seed)
+        free, ruled = decode(scores, ()), decode(scores)
         assert is_tree(ruled.governors.tolist()) and not violations(ruled)
         broken |= {violation.rule for violation in violations(free)}
         if not violations(free):
@@ -62,7 +62,7 @@ def test_rules_hold_and_leave_a_lawful_tree_alone(searched, monkeypatch):
 @pytest.mark.parametrize("seed", range(20))
 def test_what_is_given_stays_and_the_rest_keeps_the_rules(seed):
     governors, relations = {0: 2, 2: ROOT}, {0: "nsubj", 1: "unheard:of", 4: "punct", 5: "conj"}
-    tree = decode(random_chances(7, seed), RULES, governors, relations)
+    tree = decode(random_scores(7, seed), RULES, governors, relations)
     assert is_tree(tree.governors.tolist()) and not violations(tree)
     assert {word: tree.governors[word] for word in governors} == governors
     assert {word: tree.relations[word] for word in relations} == relations
@@ -70,7 +70,7 @@ def test_what_is_given_stays_and_the_rest_keeps_the_rules(seed):
 
 
 def test_what_is_given_outranks_a_rule():
-    tree = decode(random_chances(4, 0), RULES, {0: 2, 1: 2}, {0: "nsubj", 1: "nsubj"})
+    tree = decode(random_scores(4, 0), RULES, {0: 2, 1: 2}, {0: "nsubj", 1: "nsubj"})
     assert [violation.words for violation in violations(tree)] == [(0, 1)]
 
 

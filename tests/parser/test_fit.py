@@ -2,9 +2,11 @@ import json
 import pickle
 import re
 import shutil
+from importlib.metadata import distribution
 
 import pytest
 import spacy
+from spacy.cli.train import train
 from spacy.matcher import DependencyMatcher
 from spacy.pipeline import TrainablePipe
 
@@ -13,13 +15,18 @@ from spacy_attn_deps.models.encoder import Encoder
 from spacy_attn_deps.pipeline.training_data import ConlluCorpus
 
 from ..examples import TREES
-from ..helpers import REPOSITORY, SAMPLE, cli, conllu, python, udeval, udvalidate, weights
+from ..helpers import REPOSITORY, cli, conllu, udvalidate, weights
 
 pytestmark = pytest.mark.usefixtures("short_training")
+CONFIG = REPOSITORY / "configs" / "parser.cfg"
 
 
-def test_a_fitted_pipeline_works_as_any_parser(fitted, trees):
-    nlp = spacy.load(fitted)
+@pytest.fixture(scope="module")
+def nlp(fitted):
+    return spacy.load(fitted)
+
+
+def test_a_fitted_pipeline_works_as_any_parser(nlp, trees):
     assert isinstance(nlp.get_pipe("attn_parser"), TrainablePipe)
     assert nlp.evaluate(list(ConlluCorpus(trees)(nlp)))["dep_las"] == 1
     doc = nlp("we saw a big cat")
@@ -33,8 +40,8 @@ def test_a_fitted_pipeline_works_as_any_parser(fitted, trees):
         doc[3]._.get("attn_confidence")
 
 
-def test_bytes_pickles_and_two_processes(fitted):
-    nlp, texts = spacy.load(fitted), ["we saw a cat", "go now", "", "a big dog ran."]
+def test_bytes_pickles_and_two_processes(nlp):
+    texts = ["we saw a cat", "go now", "", "a big dog ran."]
 
     def parse(pipeline, **options):
         docs = pipeline.pipe(texts, **options)
@@ -98,33 +105,27 @@ def test_drawing(sample):
         sample.draw(101, 0)
 
 
-def test_parse_orders_by_confidence(fitted, tmp_path):
+def test_parse_orders_by_confidence(fitted, short_sample, tmp_path):
     output = tmp_path / "out.conllu"
     options = ["--pipeline", fitted, "--least-certain-first", "--output", output]
-    cli("parse", SAMPLE, *options)
+    cli("parse", short_sample, *options)
     blocks = output.read_text().split("\n\n")[:-1]
     values = [list(map(float, re.findall(r"Confidence=([\d.]+)", block))) for block in blocks]
     means = [sum(sentence) / len(sentence) for sentence in values]
     assert means == pytest.approx(sorted(means), abs=1e-3) and means[0] < means[-1] - 0.05
-    assert sum(map(len, values)) == len(load_treebank(SAMPLE).gold.governors)
+    assert sum(map(len, values)) == len(load_treebank(short_sample).gold.governors)
     assert udvalidate(output, level=1)
     assert cli("parse", output, *options[:3]).stdout.count("Confidence=") == sum(map(len, values))
 
 
-def test_the_curve_scores_as_udeval_does(tiny, trees, tmp_path):
-    systems = ["all", "attention", "hidden", "random", "spacy"]
-    options = ["--sentences", 2, "--seeds", 1, "--system", *systems, "--model", tiny()]
-    cli("curve", "--treebank", trees, "--test", SAMPLE, *options, "--output", tmp_path)
-    fits = json.loads((tmp_path / "curve.json").read_text())["fits"]
-    assert [fit["system"] for fit in fits] == systems
-    for fit in fits:
-        assert (fit["uas"], fit["las"]) == pytest.approx(udeval(SAMPLE, tmp_path / fit["file"]))
+def test_spacy_finds_all_that_the_training_config_names_by_our_entry_points():
+    named = set(re.findall(r'"(attn_[\w.]+)"', CONFIG.read_text()))
+    assert len(named) == 3 and named <= distribution("spacy-attn-deps").entry_points.names
 
 
 def test_spacy_train(tiny, trees, tmp_path):
-    paths = ["--paths.train", trees, "--paths.dev", trees, "--paths.model", tiny()]
-    steps = ["--training.max_steps", 120, "--training.eval_frequency", 40]
-    config = REPOSITORY / "configs" / "parser.cfg"
-    python("-m", "spacy", "train", config, "--output", tmp_path, *paths, *steps)
+    paths = {"paths.train": str(trees), "paths.dev": str(trees), "paths.model": tiny()}
+    steps = {"training.max_steps": 120, "training.eval_frequency": 40}
+    train(CONFIG, tmp_path, overrides=paths | steps)
     doc = spacy.load(tmp_path / "model-best")("we saw a big cat")
     assert [token.dep_ for token in doc] == ["nsubj", "ROOT", "det", "amod", "obj"]

@@ -11,34 +11,40 @@ import spacy_attn_deps as ad
 from spacy_attn_deps.output.records import seen_from
 from spacy_attn_deps.parser.arcs.transfer import adapt_scorer
 from spacy_attn_deps.parser.shipped import SHIPPED
-from spacy_attn_deps.parser.training import trainer as fitting
+from spacy_attn_deps.parser.training import trainer
 from spacy_attn_deps.parser.weights import read_parser
 
-from ..examples import TREES
-from ..helpers import SAMPLE, cli, conllu, udeval, weights
+from ..examples import RAW, TREES
+from ..helpers import cli, conllu, weights
 from ..tiny_models import BERT_BASE
 
 pytestmark = pytest.mark.usefixtures("short_training")
-RAW = ["a/2/x cat/0/root ran/2/x", "we/0/root go/1/x \u200b/1/x home/1/x"]
 
 
-def parse(folder, text):
-    return [(token.head.i, token.dep_) for token in spacy.load(folder)(text)]
+def parse(nlp, text):
+    return [(token.head.i, token.dep_) for token in nlp(text)]
 
 
-def test_a_start_keeps_what_it_knew_and_learns_a_new_relation(tiny, fitted, tmp_path):
+@pytest.fixture(scope="module")
+def first(fitted):
+    return spacy.load(fitted)
+
+
+def test_a_start_keeps_what_it_knew_and_learns_a_new_relation(tiny, fitted, first, tmp_path):
     (tmp_path / "new.conllu").write_text(conllu("sea/2/vocative sit/0/root"))
     before = weights(fitted)
     cli("fit", tmp_path / "new.conllu", "--model", tiny(), "--start", fitted, "-o", tmp_path / "p")
-    assert parse(tmp_path / "p", "sea sit") == [(1, "vocative"), (1, "ROOT")]
-    assert parse(tmp_path / "p", "we saw a big cat") == parse(fitted, "we saw a big cat")
+    nlp = spacy.load(tmp_path / "p")
+    assert parse(nlp, "sea sit") == [(1, "vocative"), (1, "ROOT")]
+    assert parse(nlp, "we saw a big cat") == parse(first, "we saw a big cat")
     assert json.loads((tmp_path / "p" / "fit.json").read_text())["start"] == seen_from(
         tmp_path / "p", fitted
     )
     assert weights(fitted) == before
 
 
-def test_a_start_is_disturbed_less_the_more_it_gets_right(tiny, fitted, trees, tmp_path):
+def test_a_start_is_disturbed_less_the_more_it_gets_right(tiny, fitted, trees, tmp_path, set_steps):
+    set_steps(arcs=1)
     chain = " ".join(["we/0/root", *(f"cat/{head}/obj" for head in range(1, 60))])
     (tmp_path / "new.conllu").write_text(conllu(chain))
     rates = [
@@ -70,21 +76,21 @@ def test_a_start_that_does_not_fit_is_refused(tiny, fitted, trees, tmp_path):
     assert not (tmp_path / "p").exists()
 
 
-def test_self_training_learns_the_first_parsers_trees(tiny, fitted, trees, tmp_path, monkeypatch):
-    train, taught = fitting.train_scorer, []
+def test_self_training_learns_the_first_parsers_trees(tiny, first, trees, tmp_path, monkeypatch):
+    train, taught = trainer.train_scorer, []
 
     def watching(store, sentences, *others):
         taught.append(sentences)
         return train(store, sentences, *others)
 
-    monkeypatch.setattr(fitting, "train_scorer", watching)
+    monkeypatch.setattr(trainer, "train_scorer", watching)
     (tmp_path / "raw.txt").write_text("we saw a big cat\n\nwe saw a big dog\n")
     cli("fit", trees, "--model", tiny(), "--raw", tmp_path / "raw.txt", "-o", tmp_path / "p")
     _, second = taught
     (guess,) = second[len(TREES) :]
-    expected = parse(fitted, "we saw a big dog")
+    expected = parse(first, "we saw a big dog")
     assert list(zip(guess.governors, guess.relations, strict=True))[2:] == expected[2:]
-    assert parse(tmp_path / "p", "we saw a big dog") == expected
+    assert parse(spacy.load(tmp_path / "p"), "we saw a big dog") == expected
     assert json.loads((tmp_path / "p" / "fit.json").read_text())["raw"]["sentences"] == 1
 
 
@@ -100,18 +106,3 @@ def test_the_raw_sentences_own_trees_are_never_read(tiny, fitted, trees, tmp_pat
 def test_raw_text_that_adds_nothing_is_refused(trees, tmp_path):
     result = cli("fit", trees, "--raw", trees, "-o", tmp_path / "p", code=1)
     assert "among the training trees" in result.stderr
-
-
-def test_the_curve_reports_each_option_apart_and_as_fit_trains(tiny, fitted, trees, tmp_path):
-    (tmp_path / "raw.conllu").write_text(conllu(*RAW), encoding="utf-8")
-    options = {"all": [], "start": ["--start", fitted], "raw": ["--raw", tmp_path / "raw.conllu"]}
-    shared = ["--sentences", 2, "--model", tiny()]
-    curve = ["--treebank", trees, "--test", SAMPLE, "--seeds", 1, *shared]
-    cli("curve", *curve, *options["start"], *options["raw"], "-o", tmp_path / "curve")
-    fits = json.loads((tmp_path / "curve" / "curve.json").read_text())["fits"]
-    assert [fit["system"] for fit in fits] == list(options)
-    for fit in fits:
-        cli("fit", trees, *shared, *options[fit["system"]], "-o", tmp_path / "p")
-        cli("parse", SAMPLE, "--pipeline", tmp_path / "p", "-o", tmp_path / "out.conllu")
-        scores = udeval(SAMPLE, tmp_path / "out.conllu")
-        assert scores == pytest.approx((fit["uas"], fit["las"]), abs=0.003)

@@ -120,8 +120,9 @@ def test_the_language_chooses_a_components_model(component):
 
 
 def test_a_start_of_the_same_language_keeps_its_subtypes_and_part_of_its_weights(
-    folder, tiny, tmp_path, monkeypatch
+    folder, tiny, tmp_path, monkeypatch, set_steps
 ):
+    set_steps(tags=1)
     (tmp_path / "new.conllu").write_text(tagged(HELD_OUT.replace("advmod", "obl:arg")))
 
     def fit(lang):
@@ -132,4 +133,5 @@ def test_a_start_of_the_same_language_keeps_its_subtypes_and_part_of_its_weights
     monkeypatch.setattr(transfer, "_START_SHARE", (0, 0))
     moved = [(s.hidden.weight - start.hidden.weight).norm().item() for s in (blended, fit("fr"))]
     assert moved[0] / moved[1] == pytest.approx(0.65, abs=0.02)
+    set_steps(arcs=1)
     assert "nsubj:pass" in blended.labels and "nsubj:pass" not in fit("cy").labels

@@ -9,7 +9,6 @@ import spacy
 from safetensors import safe_open
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.parser.arcs import training
 from spacy_attn_deps.parser.weights import WEIGHTS_FILE, read_parser
 
 from ..models.loading.test_tokenizers import END, TURN, TURN_END, letters, model_with, old_mistral
@@ -18,8 +17,13 @@ TEXT = "we saw a cat"
 
 
 @pytest.fixture(autouse=True)
-def hardly_any_training(short_training, monkeypatch):
-    monkeypatch.setitem(training._SETTINGS, "steps", (2,) * 4)
+def hardly_any_training(set_steps):
+    set_steps(arcs=2)
+
+
+def fit(trees, **options):
+    """A pipeline of no language is built and loaded far sooner than an English one."""
+    return ad.fit(trees, lang="xx", **options)
 
 
 def chat_model(tiny, folder):
@@ -39,7 +43,7 @@ def as_version_3(pipeline):
 def test_an_earlier_parser_that_read_the_same_start_token_still_parses(
     tiny, trees, tmp_path, family, start
 ):
-    expected = ad.fit(trees, model=tiny(family), output=tmp_path)(TEXT).to_json()
+    expected = fit(trees, model=tiny(family), output=tmp_path)(TEXT).to_json()
     assert read_parser(tmp_path / "attn_parser" / WEIGHTS_FILE).scorer.spec.start_token == start
     as_version_3(tmp_path)
     assert spacy.load(tmp_path)(TEXT).to_json() == expected
@@ -47,14 +51,14 @@ def test_an_earlier_parser_that_read_the_same_start_token_still_parses(
 
 def test_an_earlier_parser_on_a_chat_model_is_refused(tiny, trees, tmp_path):
     model, folder = chat_model(tiny, tmp_path / "chat"), tmp_path / "parser"
-    ad.fit(trees, model=model, output=folder)
+    fit(trees, model=model, output=folder)
     assert spacy.load(folder)(TEXT).has_annotation("DEP")
     as_version_3(folder)
     spacy.load(folder).to_disk(tmp_path / "saved-again")
     for use in (
         lambda: spacy.load(folder)(TEXT),
         lambda: spacy.load(tmp_path / "saved-again")(TEXT),
-        lambda: ad.fit(trees, model=model, start=folder),
+        lambda: fit(trees, model=model, start=folder),
     ):
         with pytest.raises(ad.ModelError) as error:
             use()
@@ -64,7 +68,7 @@ def test_an_earlier_parser_on_a_chat_model_is_refused(tiny, trees, tmp_path):
 
 def test_a_tokenizer_with_another_start_token_is_refused(tiny, trees, tmp_path):
     model = chat_model(tiny, tmp_path / "chat")
-    ad.fit(trees, model=model, output=tmp_path / "parser", small=True)
+    fit(trees, model=model, output=tmp_path / "parser", small=True)
     other = model_with(tiny, tmp_path / "other", letters(["<s>"]), {}, bos_token="<s>")
     for file in other.glob("tokenizer*"):
         shutil.copy(file, model)
@@ -74,7 +78,7 @@ def test_a_tokenizer_with_another_start_token_is_refused(tiny, trees, tmp_path):
 
 def test_an_earlier_parser_on_mistrals_wrong_pattern_is_refused(tiny, trees, tmp_path):
     model, folder = old_mistral(tiny, tmp_path / "mistral", ["<s>", "[INST]"]), tmp_path / "parser"
-    ad.fit(trees, model=model, output=folder, small=True)
+    fit(trees, model=model, output=folder, small=True)
     assert spacy.load(folder)(TEXT).has_annotation("DEP")
     as_version_3(folder)
     with pytest.raises(ad.ModelError, match="wrong pattern .* Fit again"):

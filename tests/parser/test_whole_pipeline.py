@@ -116,9 +116,9 @@ def test_no_character_is_lost(nlp, parts):
     assert nlp(text).text == text
 
 
-def test_pretokenized_words_stay_whole(folder):
+def test_pretokenized_words_stay_whole(nlp):
     text = "Le chat va au parc. Il\nvoit l'eau"
-    found = cli("parse", "-", "--pipeline", folder, "--pretokenized", stdin=text).stdout
+    found = ad.parse(text, pipeline=nlp, pretokenized=True)
     assert [row[1] for row in rows_of(found)] == text.split()
     assert texts_of(found) == text.split("\n")
 
@@ -130,17 +130,17 @@ def test_a_column_that_was_not_learned_stays_empty(tiny, tmp_path):
     assert annotation(found) == annotation(partial.read_text(encoding="utf-8"))
 
 
-def test_corrections_stay_and_the_rest_is_decoded_around_them(folder, tmp_path):
+def test_corrections_stay_and_the_rest_is_decoded_around_them(nlp, tmp_path):
     corrections = {"chat": {2: "minou", 3: "PROPN"}, "parc": {6: "3", 7: "nsubj"}}
     blank = dict.fromkeys([2, 3, 5, 6, 7], "_")
     draft = with_cells(french(), lambda row: blank | corrections.get(row[1], {}))
     (tmp_path / "draft.conllu").write_text(draft, encoding="utf-8")
-    found = cli("parse", tmp_path / "draft.conllu", "--pipeline", folder, "--keep-annotation")
-    rows = {row[1]: row for row in rows_of(found.stdout)}
+    found = ad.parse(tmp_path / "draft.conllu", pipeline=nlp, keep_annotation=True)
+    rows = {row[1]: row for row in rows_of(found)}
     assert rows["chat"][2:4] == ["minou", "PROPN"] and rows["chat"][6:8] != ["3", "nsubj"]
     assert rows["parc"][2:8] == ["parc", "NOUN", "_", "Number=Sing", "3", "nsubj"]
     assert "Confidence=1" in rows["parc"][9]
-    assert annotation(found.stdout)[7:] == annotation(french())[7:]
+    assert annotation(found)[7:] == annotation(french())[7:]
 
 
 @pytest.mark.parametrize(
