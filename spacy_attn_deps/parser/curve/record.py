@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NotRequired, TypedDict
 
-from ...output.records import Manifest
+from ..training.record import BaseRecord
 
 SCHEMA = 1
 SYSTEMS = ("all", "attention", "hidden", "random", "spacy")
@@ -41,15 +41,9 @@ class CurvePoint(TypedDict):
     file: str | None
 
 
-class CurveRecord(TypedDict):
+class CurveRecord(BaseRecord):
     """The content of `curve.json`."""
 
-    schema: int
-    manifest: Manifest
-    model: str
-    revision: str | None
-    tokenizer: str | None
-    trust_remote_code: bool
     test: str | None
     start: str | None
     raw: str | None

@@ -41,12 +41,8 @@ class RawRecord(TypedDict):
     sentences: int
 
 
-class FitRecord(TypedDict):
-    """The content of `fit.json`, and of the pipeline's `meta["fit"]`.
-
-    treebank, data_hash, sentences: as in the first of `treebanks`.
-    recipe: the scorer's hyperparameters. reliance: for each relation, its `Attribution`.
-    """
+class BaseRecord(TypedDict):
+    """The keys that `fit.json` and `curve.json` begin with."""
 
     schema: int
     manifest: Manifest
@@ -54,6 +50,15 @@ class FitRecord(TypedDict):
     revision: str | None
     tokenizer: str | None
     trust_remote_code: bool
+
+
+class FitRecord(BaseRecord):
+    """The content of `fit.json`, and of the pipeline's `meta["fit"]`.
+
+    treebank, data_hash, sentences: as in the first of `treebanks`.
+    recipe: the scorer's hyperparameters. reliance: for each relation, its `Attribution`.
+    """
+
     sentences: list[int]
     features: str
     start: str | None
