@@ -18,7 +18,8 @@ from .errors import (
 )
 
 if TYPE_CHECKING:
-    from .corpus.treebank import Treebank, load_treebank
+    from .corpus.reader import load_treebank
+    from .corpus.treebank import Treebank
     from .models.encoder import Encoder
     from .parser.evaluation.parse_score import ParseScore
     from .pipeline.display import render, show_attention, to_displacy
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from .verbs.finetune import finetune
     from .verbs.fit import fit
     from .verbs.heads import heads
+    from .verbs.load import load
     from .verbs.paper import paper
     from .verbs.parse import parse
     from .verbs.read_attention import read_attention
@@ -73,6 +75,7 @@ __all__ = [
     "finetune",
     "fit",
     "heads",
+    "load",
     "load_task",
     "load_treebank",
     "paper",
@@ -95,7 +98,8 @@ __all__ = [
 # Every other name is a verb, in the file of that name.
 _NAMES = {
     "tuning.tasks": ("Task", "load_task"),
-    "corpus.treebank": ("Treebank", "load_treebank"),
+    "corpus.reader": ("load_treebank",),
+    "corpus.treebank": ("Treebank",),
     "models.encoder": ("Encoder",),
     "pipeline.display": ("render", "show_attention", "to_displacy"),
     "pipeline.extensions": ("register_extensions",),

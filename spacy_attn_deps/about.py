@@ -7,8 +7,9 @@ __version__ = "0.3.0"
 DATA_DIR = Path(__file__).parent / "data"
 DEFAULT_MODEL = "google-bert/bert-base-uncased"
 MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-base"
+DEFAULT_LANGUAGE = "en"
 ANY_LANGUAGE = "xx"
-UNSPACED_LANGUAGES = ("ja", "th", "zh")  # those that the shipped tokenizers cut into words
+SEGMENTED_LANGUAGES = ("ja", "th", "zh")  # those that the shipped tokenizers cut into words
 MAX_WORDS = 2000
 CONTROLS = 19  # the fewest against which a p of 0.05 is possible
 WAIT_SECONDS = 30
@@ -18,6 +19,6 @@ FEATURE_SETS = ("all", "attention")  # what a parser may see of its transformer
 PRECISIONS = ("float32", "bfloat16", "int8")
 
 
-def default_model(lang: str | None) -> str:
-    """The transformer for a language, where the user names none."""
-    return DEFAULT_MODEL if lang in (None, "en") else MULTILINGUAL_MODEL
+def default_model(*langs: str) -> str:
+    """The transformer for text in these languages, where the user names none."""
+    return DEFAULT_MODEL if set(langs) <= {DEFAULT_LANGUAGE} else MULTILINGUAL_MODEL

@@ -4,17 +4,20 @@ import heapq
 import itertools
 import os
 import tempfile
+import threading
 import time
-from collections.abc import Callable, Iterator
+import uuid
+import warnings
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from .about import WAIT_SECONDS
-from .errors import AttnDepsError, without_credentials
+from .errors import AttnDepsError, AttnDepsWarning, note, noting_once, without_credentials
 from .free_memory import worker_environment
 from .output.files import Inputs
 from .output.folders import check_folder
@@ -24,6 +27,7 @@ from .output.ledger import Kind
 if TYPE_CHECKING:
     from distributed import Client, Future
 
+T = TypeVar("T")
 _CONNECT_SECONDS = 10
 _SWEEPING = ".sweeping"
 Task = Callable[[], object]
@@ -190,3 +194,56 @@ def working_folder(output: Path | None, kind: Kind, inputs: Inputs = ()) -> Iter
         check_folder(folder, kind, inputs)
         stack.enter_context(exclusive(folder / _SWEEPING))
         yield folder
+
+
+_lock = threading.Lock()  # a model and its tokenizer serve one task at a time
+_loaded: dict[Hashable, Any] = {}
+
+
+@contextmanager
+def kept_loaded(key: Hashable, load: Callable[[], T], threads: int | None) -> Iterator[T]:
+    """What this process keeps between tasks, for one task. It keeps one thing at a time."""
+    with _lock:
+        if threads:
+            import torch
+
+            torch.set_num_threads(threads)
+        if key not in _loaded:
+            release_loaded()
+            _loaded[key] = load()
+        yield _loaded[key]
+
+
+def release_loaded() -> None:
+    _loaded.clear()
+
+
+def on_worker(load: Callable[[], Any], where: Cluster) -> Callable[..., tuple[Any, list[str]]]:
+    """Gives a function that calls `step(load(), *arguments)` in the process that runs the task.
+
+    It loads once in each process. Its result holds a worker's notes too, which `value_of` tells.
+    """
+    if where.is_dask:  # the key is new for each command, since the model may have changed
+        return partial(_call_remotely, uuid.uuid4().hex, load, where.threads)
+    loaded = load()
+    return lambda step, *arguments: (step(loaded, *arguments), [])
+
+
+def value_of(outcome: tuple[T, list[str]] | Exception) -> T:
+    if isinstance(outcome, Exception):
+        raise outcome
+    note(*outcome[1])
+    return outcome[0]
+
+
+def _call_remotely(
+    key: str, load: Callable[[], Any], threads: int | None, step: Callable[..., T], *arguments: Any
+) -> tuple[T, list[str]]:
+    with (
+        kept_loaded(key, load, threads) as loaded,
+        noting_once(),
+        warnings.catch_warnings(record=True) as told,
+    ):
+        warnings.simplefilter("always", AttnDepsWarning)
+        value = step(loaded, *arguments)
+    return value, [str(each.message) for each in told if each.category is AttnDepsWarning]

@@ -9,7 +9,7 @@ from hypothesis import settings
 
 from spacy_attn_deps import evaluate
 from spacy_attn_deps.corpus.named import TREEBANKS
-from spacy_attn_deps.corpus.treebank import load_treebank
+from spacy_attn_deps.corpus.reader import load_treebank
 from spacy_attn_deps.parser.arcs import training
 from spacy_attn_deps.parser.tagging import training as tag_training
 

@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 from spacy_attn_deps.cli import app
 from spacy_attn_deps.corpus.boundaries import sentences_of
 from spacy_attn_deps.corpus.named import locate_treebank
+from spacy_attn_deps.corpus.reader import Reader
 
 REPOSITORY = Path(__file__).parent.parent
 CASES = REPOSITORY / "tests" / "cases"
@@ -76,6 +77,11 @@ def conllu(*sentences):
             lines.append(f"{number}\t{form}\t_\t_\t_\t_\t{head}\t{relation}\t_\t_")
         lines.append("")
     return "\n".join(lines) + "\n"
+
+
+def chain_of(text):
+    """CoNLL-U in which each word of a text, as spaces part them, hangs from the one before."""
+    return conllu(" ".join(f"{w}/{n}/{'obj' if n else 'root'}" for n, w in enumerate(text.split())))
 
 
 def cli(*arguments, stdin=None, code=0):
@@ -183,3 +189,10 @@ def blank_figures():
 
     with mock.patch("spacy_attn_deps.views.chart.Chart.to_bytes", blank):
         yield
+
+
+def lines_in(path, **options):
+    """The lines of a file that is read as text."""
+    (document,) = Reader(**options).checked(path).documents
+    assert document.is_text
+    return [excerpt.text for excerpt in document.excerpts()]

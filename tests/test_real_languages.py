@@ -7,9 +7,9 @@ import spacy
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.about import MULTILINGUAL_MODEL
-from spacy_attn_deps.pipeline.languages import learned_languages
+from spacy_attn_deps.parser.shipped import learned_languages
 
-from .helpers import CASES, error_of, rows_of, udvalidate
+from .helpers import CASES, rows_of, udvalidate
 from .tiny_models import BERT_BASE
 
 pytestmark = pytest.mark.real_model
@@ -78,7 +78,7 @@ def test_lemmas_do_not_depend_on_case_or_apostrophes(encoder):
 def test_french_never_gets_a_silent_english_parse(tmp_path):
     rows = (f"{n + 1}\t{w}\t_\t_\t_\t_\t{n}\tobj\t_\t_\n" for n, w in enumerate(FRENCH.split()))
     (tmp_path / "mine.conllu").write_text("".join(rows))
-    assert "--lang fr" in error_of("score", tmp_path / "mine.conllu", "--parser")
+    assert ad.score(tmp_path / "mine.conllu", parser=True).manifest["model"] == MULTILINGUAL_MODEL
     nlp = spacy.blank("fr")
     nlp.add_pipe("attn_parser", config={"model": {"name": BERT_BASE}})
     with pytest.warns(ad.AttnDepsWarning, match="seems to be French"):

@@ -7,7 +7,7 @@ import torch
 import transformers as hf
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 
-from spacy_attn_deps.corpus.treebank import load_treebank
+from spacy_attn_deps.corpus.reader import load_treebank
 
 BERT_BASE = "google-bert/bert-base-uncased"
 POSITIONS = 64

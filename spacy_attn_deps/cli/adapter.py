@@ -12,8 +12,8 @@ from typing import Annotated, Any, get_args, get_origin
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from ..corpus.inputs import STDIN
 from ..corpus.named import is_name
-from ..corpus.reader import STDIN
 from ..errors import AttnDepsError, AttnDepsWarning, user_errors
 from ..output.files import write_stdout
 from ..verbs.options import several

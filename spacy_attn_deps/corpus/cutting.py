@@ -19,6 +19,7 @@ from .scripts import has_unspaced
 from .sentence import Sentence
 
 _STRETCHES_AT_ONCE = 256
+_WORDS_KEPT = 20_000  # spaCy is quicker on words that it has kept, and the first are the commonest
 Zone = Callable[[Language], AbstractContextManager[object]]
 
 
@@ -134,3 +135,11 @@ def _keep_characters_whole(doc: Doc) -> Doc:
             if end - start > 1:
                 retokenizer.merge(doc[start:end])
     return doc
+
+
+def forgetting_words(nlp: Language) -> AbstractContextManager[object]:
+    """A zone after which spaCy forgets its new words, so that memory does not grow with a corpus.
+
+    No Doc that is made inside it can be used afterwards.
+    """
+    return nullcontext() if len(nlp.vocab) < _WORDS_KEPT else nlp.memory_zone()

@@ -1,22 +1,16 @@
-"""The mark on each sentence that a parser wrote, which tells whether a person has changed it.
+"""The mark on each sentence that a parser wrote, which tells whether it can be gold.
 
 `# draft = 3fa9c1d2-77b0e4aa` holds two checksums. The first covers the annotation, and while it
-fits, the sentence is no gold. The second covers all that a person can type, and while it fits,
-the sentence may be replaced. Neither covers what editors change unasked: layout and order.
+fits, the sentence is no gold. The second covers all that a person can type. Neither covers layout,
+which editors change unasked.
 """
 
 import re
 import unicodedata
 import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cache
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
-from ..errors import DataError
-from .conllu import stream_conllu
-from .lines import Line, Start, lines_of
-from .sentence import CONFIDENCE_KEY, DEPREL, Sentence
-from .text import decode, file_chunks
+from .sentence import CONFIDENCE_KEY, DEPREL, XPOS, Sentence
 
 TELLING_ARCS = 3  # a shorter sentence can be all `dep`, or a chain, by right
 _MARK = re.compile(r"#\s*draft\s*=\s*(checked|[0-9a-f]{8})(?:-([0-9a-f]{8})(-kept)?)?\s*$")
@@ -26,53 +20,55 @@ _DROPPED_BY_EDITORS = re.compile(r"#\s*(source_)?new(par|doc)\s*$")
 def marked(conllu: str, *, kept: Sentence | None = None) -> str:
     """One sentence of a parser's CoNLL-U, with the mark in place of any earlier one.
 
-    kept: the input, if its annotation was kept. Where that was whole, the parser added no tree.
+    kept: the input, if its annotation was kept. It stays gold only if the parser added nothing.
     """
     lines = conllu.rstrip("\n").split("\n")
-    comments = [line for line in lines if line.startswith("#") and not _MARK.match(line)]
+    comments = _without_mark(line for line in lines if line.startswith("#"))
     rows = [line for line in lines if not line.startswith("#")]
-    is_a_persons = kept is not None and not is_untouched(kept)
-    is_whole = kept is not None and is_a_persons and _has_whole_tree(kept)
-    annotation = "checked" if is_whole else _annotation_sum(rows)
+    annotation, is_a_persons = _annotation_sum(rows), kept is not None and not is_untouched(kept)
+    if kept is not None and is_a_persons and _has_same_annotation(rows, kept.rows):
+        annotation = "checked"
     mark = f"# draft = {annotation}-{_whole_sum(comments, rows)}{'-kept' * is_a_persons}"
     return "\n".join([*comments, mark, *rows]) + "\n\n"
 
 
 def is_untouched(sentence: Sentence) -> bool:
-    """Whether a parser wrote this annotation, and nobody has changed or approved it."""
-    mark = _mark_of(sentence)
-    return mark is not None and mark[1] == _annotation_sum(sentence.rows)
+    """Whether a parser wrote this annotation, and nobody has changed or approved it.
 
-
-def is_replaceable(path: Path, kept: Callable[[], Collection[str]] = set) -> bool:
-    """Whether a file holds nothing but drafts as we wrote them.
-
-    kept: gives the `text_of` each sentence whose annotation the new output keeps. A draft that
-    holds a person's annotation may go only for one of these.
+    Our parsers give no XPOS, so filling that column corrects nothing of theirs.
     """
-    kept = cache(kept)
-    last = ""
-
-    def may_go(sentence: Sentence | DataError | None) -> bool:
-        if not isinstance(sentence, Sentence) or (mark := _mark_of(sentence)) is None:
-            return False
-        comments = [comment for comment in sentence.comments if not _MARK.match(comment)]
-        is_approved = mark[1] == "checked" and not mark[3]
-        is_same = mark[2] == _whole_sum(comments, sentence.rows) and not is_approved
-        return is_same and (not mark[3] or text_of(sentence) in kept())
-
-    def watched(lines: Iterable[Line | None]) -> Iterator[Line]:
-        nonlocal last
-        for line in filter(None, lines):
-            last = line.text.strip() or last
-            yield line
-
-    try:
-        start = Start.of(decode(file_chunks(path), str(path)))
-        found = stream_conllu(watched(lines_of(start.texts())), start.lines, str(path))
-        return all(map(may_go, found)) and not last.startswith("#")
-    except DataError:
+    if (mark := _mark_of(sentence)) is None:
         return False
+    without_xpos = [
+        "\t".join([*cells[:XPOS], "_", *cells[XPOS + 1 :]])
+        for cells in (row.split("\t") for row in sentence.rows)
+    ]
+    return mark[1] in (_annotation_sum(sentence.rows), _annotation_sum(without_xpos))
+
+
+def is_as_written(sentence: Sentence) -> bool:
+    """Whether nobody has typed anything in a parser's sentence, in a comment or in MISC either."""
+    if (mark := _mark_of(sentence)) is None or (mark[1] == "checked" and not mark[3]):
+        return False
+    return mark[2] == _whole_sum(_without_mark(sentence.comments), sentence.rows)
+
+
+def has_same_parse(old: Sentence, new: Sentence, *, trees: bool) -> bool:
+    """Whether two sentences have the same words and comments and, with `trees`, annotation.
+
+    Confidence does not count, since its last digit depends on the machine, and nor does `# lang`.
+    """
+
+    def comments(sentence: Sentence) -> list[str]:
+        return [c for c in _without_mark(sentence.comments) if not c.startswith("# lang = ")]
+
+    is_same = old.words == new.words and comments(old) == comments(new)
+    return is_same and (not trees or _has_same_annotation(old.rows, new.rows))
+
+
+def holds_kept_annotation(sentence: Sentence) -> bool:
+    """Whether a parser wrote this sentence around a person's annotation."""
+    return (mark := _mark_of(sentence)) is not None and bool(mark[3])
 
 
 def text_of(sentence: Sentence) -> str:
@@ -110,8 +106,18 @@ def _mark_of(sentence: Sentence) -> re.Match[str] | None:
     return next(filter(None, map(_MARK.match, sentence.comments)), None)
 
 
-def _has_whole_tree(sentence: Sentence) -> bool:
-    return bool((sentence.governors >= -1).all()) and "_" not in sentence.relations
+def _without_mark(comments: Iterable[str]) -> list[str]:
+    return [comment for comment in comments if not _MARK.match(comment)]
+
+
+def _has_same_annotation(rows: Sequence[str], others: Sequence[str]) -> bool:
+    """Empty nodes do not count, since they are dropped with the enhanced graph."""
+
+    def cells(some: Sequence[str]) -> list[list[str]]:
+        split = (row.split("\t")[: DEPREL + 1] for row in some)
+        return [[*row[:DEPREL], row[DEPREL].casefold()] for row in split if "." not in row[0]]
+
+    return cells(rows) == cells(others)
 
 
 def _annotation_sum(rows: Sequence[str]) -> str:

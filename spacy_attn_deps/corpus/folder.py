@@ -8,7 +8,7 @@ from pathlib import Path
 from ..output.ledger import read_ledger
 
 SUFFIXES = (".conllu", ".conllup", ".conll", ".conllx", ".spacy")
-DANGLING = "a link to nothing"
+DANGLING, UNREADABLE = "a link to nothing", "a folder that cannot be read"
 _TEXT_SUFFIXES = (".txt", ".text", "")
 _ABOUT_THE_FOLDER = re.compile(r"(readme|licen[cs]e|copying)(\.te?xt)?", re.I)
 _NAMES_LISTED = 30
@@ -50,10 +50,15 @@ def describe_files(folder: Path, read: Sequence[Path], left_out: dict[Path, str]
 
 
 def _walk(folder: Path, seen: set[str], ours: set[Path], texts: bool) -> Iterator[tuple[Path, str]]:
+    try:
+        paths = sorted(folder.iterdir(), key=lambda path: (path.is_symlink(), path))
+    except PermissionError:
+        yield folder, UNREADABLE
+        return
     ours = ours | {folder / name for name in read_ledger(folder)}
-    if (listing := folder / ".written").is_file():  # the ledger of release 0.1
+    if os.path.isfile(listing := folder / ".written"):  # the ledger of release 0.1
         ours |= {folder / name for name in listing.read_text("utf-8", "replace").split("\n")}
-    for path in sorted(folder.iterdir(), key=lambda path: (path.is_symlink(), path)):
+    for path in paths:
         real = os.path.realpath(path)
         if path.name.startswith("."):
             continue
@@ -61,7 +66,7 @@ def _walk(folder: Path, seen: set[str], ours: set[Path], texts: bool) -> Iterato
             yield path, "another name of what is read already"
         elif path.name == "not-to-release":
             yield path, "no part of a UD release"
-        elif path.is_dir():
+        elif os.path.isdir(path):
             seen.add(real)
             yield from _walk(path, seen, ours, texts)
         elif not (has_treebank_suffix(path) or (texts and has_text_suffix(path))):
@@ -71,4 +76,4 @@ def _walk(folder: Path, seen: set[str], ours: set[Path], texts: bool) -> Iterato
             yield path, "output of spacy-attn-deps, which is read only where it is named"
         else:
             seen.add(real)
-            yield path, "" if path.is_file() else DANGLING
+            yield path, "" if os.path.isfile(path) else DANGLING

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import requests
 
 SAMPLE = "sample"
+SAMPLE_FILE = DATA_DIR / "sample.conllu"
 _TIMEOUT_SECONDS, _RETRIES = 5, 2
 _UD = "https://raw.githubusercontent.com/UniversalDependencies"
 _COLA = (
@@ -84,7 +85,7 @@ def ud_release(path: Path) -> str | None:
 def locate_treebank(source: str | Path) -> Path:
     if source == SAMPLE:
         _check_unambiguous(SAMPLE)
-        return DATA_DIR / "sample.conllu"
+        return SAMPLE_FILE
     return _locate(source, TREEBANKS, [SAMPLE])
 
 

@@ -8,6 +8,7 @@ from .sentence import Sentence
 
 _NEWDOC = re.compile(r"#\s*newdoc(?:\s+id\s*=\s*(.*))?$")
 _NEWPAR = re.compile(r"#\s*newpar\b")
+_LANGUAGE = re.compile(r"#\s*lang\s*=\s*(\S+)$")
 _SOURCE_DOC = "# source_doc = "
 _POSITION = "# source_position = "
 
@@ -43,12 +44,17 @@ def closing_paragraphs(
         yield _with_final_space(held) if more_follow else held
 
 
-def opening_document(sentence: Sentence, title: str) -> Sentence:
-    """With `# newdoc id`, unless it has an id of its own."""
-    if any(found[1] for found in map(_NEWDOC.match, sentence.comments) if found):
-        return sentence
-    others = (comment for comment in sentence.comments if not _NEWDOC.match(comment))
-    return replace(sentence, comments=(f"# newdoc id = {title}", *others))
+def opening_document(sentence: Sentence, title: str, lang: str | None) -> Sentence:
+    """The first sentence of a document, with `# newdoc id` and `# lang`. Its own id stays."""
+    own = [found[0] for found in map(_NEWDOC.match, sentence.comments) if found and found[1]]
+    others = [c for c in sentence.comments if not (_NEWDOC.match(c) or _LANGUAGE.match(c))]
+    opening = own or [f"# newdoc id = {title}"]
+    lang = lang or language_comment_of(sentence)
+    return replace(sentence, comments=(*opening, *[f"# lang = {lang}"] * bool(lang), *others))
+
+
+def language_comment_of(sentence: Sentence) -> str | None:
+    return next((found[1] for found in map(_LANGUAGE.match, sentence.comments) if found), None)
 
 
 def _with_final_space(sentence: Sentence) -> Sentence:

@@ -1,67 +1,136 @@
-"""What a verb's data may be: a name, a path, or something already loaded."""
+"""The one way in: every verb gets its text and its trees from a `Reader`, as documents."""
 
 import os
 import re
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Any, TypeAlias, Union
+from functools import partial
+from itertools import chain, groupby, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from ..about import MAX_WORDS
-from ..errors import DataError, note
-from .conllu import parse_conllu
-from .conllu_layout import looks_like_conllu
-from .folder import has_treebank_suffix
-from .lines import numbered
-from .named import is_name, locate_treebank
-from .not_prose import check_prose
+from ..about import ANY_LANGUAGE, DEFAULT_LANGUAGE, MAX_WORDS
+from ..errors import DataError
+from .document import Document, ReadOptions, Wanted, language_of
+from .inputs import STDIN, Data, input_file, input_files, is_collection, places_in
+from .language_choice import model_by_language
+from .named import is_name
+from .namesakes import with_outputs
 from .ordering import close_paragraphs
-from .prose import Cutting, SentenceIds, stretches, text_digest
-from .sentence import Sentence
-from .text import decode_lines, read_bytes, split_lines
-from .treebank import Treebank, collect, load_treebank, refusal
+from .sources import stdin_source, text_source
+from .treebank import Treebank, collect, tell_notes
 from .vetting import vet
 
 if TYPE_CHECKING:
     from spacy.language import Language
-    from spacy.tokens import Doc, Span
 
-STDIN = "-"
-Data: TypeAlias = Union[
-    str, os.PathLike[str], Treebank, "Doc", "Span", Iterable[Union[str, "Doc", "Span"]]
-]
+_ITEMS_AT_ONCE = 64
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
-class Text:
-    """Running text that no tokenizer has seen. by_line: each line is one sentence."""
+class Input:
+    """The documents that one argument of a verb stands for.
+
+    notes: say which files of a folder were read, and which were left out.
+    """
 
     name: str
-    lines: list[str]
-    by_line: bool = False
-    files: tuple[Path, ...] = ()
+    documents: Sequence[Document]
+    notes: Sequence[str] = ()
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return tuple(file for document in self.documents for file in document.files)
+
+    @property
+    def is_text(self) -> bool:
+        return any(document.is_text for document in self.documents)
+
+    def collect(self, nlp: "Language | None" = None, limit: int | None = None) -> Treebank:
+        """All its sentences in memory, or the first `limit`. nlp: cuts any text into words."""
+        source, options = self.documents[0].source, self.documents[0].options
+        if isinstance(source, Treebank) and limit is None:
+            return source
+        items = chain.from_iterable(document.items(nlp) for document in self.documents)
+        found = collect(
+            self.name,
+            items,
+            limit=limit,
+            skip_invalid=options.skip_invalid,
+            max_words=options.max_words,
+        )
+        if isinstance(source, Treebank):
+            return replace(source, sentences=found.sentences, limit=limit)
+        stated = chain.from_iterable(document.stated_languages for document in self.documents)
+        return replace(
+            found,
+            notes=(*self.notes, *found.notes),
+            files=self.files,
+            options=_recorded(options, self.name),
+            languages=tuple(sorted(set(stated))),
+        )
+
+    def words(self, nlp: "Language | None" = None, limit: int | None = None) -> Treebank:
+        """As `collect`, in a form that can be written. What was left out is told at once."""
+        treebank = _closed(self.collect(nlp, limit))
+        tell_notes(treebank)
+        return treebank
 
 
 @dataclass(frozen=True)
-class Reader:
-    """The options that every input of one command shares."""
+class Reader(ReadOptions):
+    """Opens a verb's data with the options that all of its inputs share."""
 
-    skip_invalid: bool = False
-    max_words: int = MAX_WORDS
-    encoding: str | None = None
-    drafts: str | None = None
+    def open(self, data: Data, wanted: Wanted = "words") -> Input:
+        """Find the documents. None of them is read yet, unless the data is loaded Docs."""
+        places = places_in(data, may_be_text=wanted in ("words", "annotation"))
+        if places is None:
+            return self._open_loaded(data, wanted)
+        if places == [STDIN]:
+            documents, notes = [Document(stdin_source(self.encoding), self, wanted)], list[str]()
+        elif is_collection(places):
+            files, notes = input_files(places, self, wanted)
+            documents = [file.document(self, wanted) for file in with_outputs(files)]
+        else:
+            documents, notes = (
+                [replace(input_file(places[0]).document(self, wanted), title=None)],
+                [],
+            )
+        name = documents[0].name if places == [STDIN] else ", ".join(map(str, places))
+        return Input(name, documents, notes)
+
+    def text(self, *texts: str, wanted: Wanted = "words") -> Input:
+        """Strings that are the text itself, whatever they look like."""
+        between = "\n" if self.cutting.by_line else "\n\n"
+        text = between.join(texts)
+        if _SURROGATE.search(text):
+            raise DataError("The text holds bytes that are not Unicode. Remove or decode them.")
+        document = Document(text_source(text), self, wanted)
+        return Input(document.name, [document])
+
+    def checked(self, data: Data) -> Input:
+        """Words to read, whose faults are raised now, before any model is loaded."""
+        found = self.open(data)
+        documents = [document.held() for document in found.documents]
+        for document in documents:
+            document.check()
+        return replace(found, documents=documents)
+
+    def stream(self, data: Data) -> Iterator[Input]:
+        """As `open`, but any iterable of texts and Docs is read only as far as it is needed."""
+        is_one = isinstance(data, str | os.PathLike | Treebank) or _is_doc(data)
+        if is_one or places_in(data) is not None or not isinstance(data, Iterable):
+            yield self.open(data)
+            return
+        items = (item for item in data if str(item).strip())
+        while some := list(islice(items, _ITEMS_AT_ONCE)):
+            for _, alike in groupby(some, lambda item: isinstance(item, str)):
+                yield self._open_loaded(list(alike), "words")
 
     def treebank(self, data: Data, limit: int | None = None, *, trees: bool = True) -> Treebank:
-        if isinstance(data, str | os.PathLike):
-            source = data if isinstance(data, str) else Path(data)
-            return load_treebank(source, limit=limit, trees=trees, **vars(self))
-        if not isinstance(data, Treebank):
-            return self._collect("Docs", _read_docs(data), limit)
-        if limit is None:
-            return data
-        kept = self._collect(data.name, data.sentences, limit)
-        return replace(data, sentences=kept.sentences, limit=limit)
+        """trees: false where only the words are needed, so that a broken tree is no error."""
+        return self.open(data, "gold" if trees else "treebank").collect(limit=limit)
 
     def gold(self, data: Data, limit: int | None = None, *, learning: bool = False) -> Treebank:
         """Trees to score on or to learn from. What was left out of them is told at once."""
@@ -69,67 +138,87 @@ class Reader:
         tell_notes(treebank)
         return treebank
 
-    def content(self, data: Data, *, by_line: bool = False, trees: bool = False) -> Treebank | Text:
-        """Words to read: a treebank, or else text. A broken tree is an error only with `trees`."""
-        if isinstance(data, list | tuple) and all(isinstance(item, str) for item in data):
-            return self.text(("\n" if by_line else "\n\n").join(map(str, data)), by_line=by_line)
-        if not isinstance(data, str | os.PathLike):
-            return self.treebank(data)
-        if data == STDIN:
-            name, files, raw = "<stdin>", (Path("/dev/stdin"),), sys.stdin.buffer.read()
-        else:
-            path = locate_treebank(data if isinstance(data, str) else Path(data))
-            if path.is_dir() or (has_treebank_suffix(path) and not by_line):
-                return self.treebank(data, trees=trees)
-            name, files, raw = str(data), (path,), read_bytes(path)
-        lines = decode_lines(raw, name, self.encoding)
-        if not by_line and looks_like_conllu(lines):
-            return replace(self._collect(name, parse_conllu(lines, name, trees=trees)), files=files)
-        check_prose(lines, name)
-        return self._text(Text(name, lines, by_line, files))
+    def document(self, treebank: Treebank) -> Document:
+        """A treebank that was collected, as a document again."""
+        return Document(treebank, self)
 
-    def words(self, data: Data, *, by_line: bool = False, trees: bool = False) -> Treebank | Text:
-        """As `content`, and a string that can be no name or path is the text itself."""
-        return (
-            self.text(str(data), by_line=by_line)
-            if is_literal_text(data)
-            else self.content(data, by_line=by_line, trees=trees)
+    def default_model_for(self, *treebanks: Treebank | None) -> str:
+        """The one transformer for all of these, where the user names none."""
+        documents = [self.document(treebank) for treebank in treebanks if treebank is not None]
+        return model_by_language({d.name: partial(language_of, [d]) for d in documents})
+
+    def _open_loaded(self, data: Data, wanted: Wanted) -> Input:
+        if isinstance(data, str):
+            return self.text(data, wanted=wanted)
+        if not isinstance(data, Treebank):
+            items = _listed(data)
+            if wanted in ("words", "annotation") and all(isinstance(item, str) for item in items):
+                return self.text(*items, wanted=wanted)
+            data = self._from_docs(items)
+        return Input(data.name, [Document(data, self, wanted)])
+
+    def _from_docs(self, docs: Sequence[Any]) -> Treebank:
+        from spacy.tokens import Doc, Span
+
+        from .docs import read_docs
+
+        for doc in docs:
+            if not isinstance(doc, Doc | Span):
+                raise DataError(
+                    f"The data is of type {type(doc).__name__}. Give a name, a path or Docs."
+                )
+        found = collect(
+            "Docs",
+            read_docs(docs, "Docs"),
+            skip_invalid=self.skip_invalid,
+            max_words=self.max_words,
         )
-
-    def text(self, text: str, *, by_line: bool = False) -> Text:
-        return self._text(Text("<text>", split_lines(text), by_line))
-
-    def sentences(self, content: Treebank | Text, nlp: "Language") -> Treebank:
-        """Text becomes unannotated sentences, by the pipeline's tokenizer."""
-        if isinstance(content, Treebank):
-            return _closed(content)
-        from .cutting import Cutter  # spaCy is slow to import
-
-        cutting = Cutting(content.by_line, max_words=self.max_words)
-        ids = SentenceIds(PurePath(content.name).stem, text_digest(numbered(content.lines)))
-        parts = stretches(numbered(content.lines), content.name, cutting)
-        found = (item for item in Cutter(nlp, cutting, ids).sentences(parts) if item is not None)
-        return _closed(replace(self._collect(content.name, found), files=content.files))
-
-    def _text(self, text: Text) -> Text:
-        if not any(line.strip() for line in text.lines):
-            raise empty(text.name)
-        cutting = Cutting(text.by_line, max_words=self.max_words)
-        for item in stretches(numbered(text.lines), text.name, cutting):
-            if isinstance(item, DataError) and not self.skip_invalid:
-                raise refusal(item)
-        return text
-
-    def _collect(
-        self, name: str, items: Iterable[Sentence | DataError], limit: int | None = None
-    ) -> Treebank:
-        return collect(
-            name, items, limit=limit, skip_invalid=self.skip_invalid, max_words=self.max_words
-        )
+        # A blank English pipeline is used for any text, so English tells nothing.
+        stated = {doc.vocab.lang for doc in docs} - {None, "", DEFAULT_LANGUAGE, ANY_LANGUAGE}
+        return replace(found, languages=tuple(sorted(stated)))
 
 
-def empty(name: str) -> DataError:
-    return DataError(f"{name} is empty. Give text or CoNLL-U.")
+def load_treebank(
+    source: str | os.PathLike[str],
+    *,
+    limit: int | None = None,
+    skip_invalid: bool = False,
+    max_words: int = MAX_WORDS,
+    encoding: str | None = None,
+    trees: bool = True,
+    drafts: str | None = None,
+) -> Treebank:
+    """Read a treebank.
+
+    Args:
+        source: A name such as `en_pud`, a CoNLL-U or `.spacy` file, or a folder of them.
+        limit: Read only the first so many valid sentences.
+        skip_invalid: Leave out invalid sentences and list them in `skipped`, instead of failing.
+        max_words: A sentence with more words is invalid.
+        encoding: The encoding of any file that is not UTF-8, UTF-16 or UTF-32.
+        trees: Set it to false if only the words are needed. Broken heads are then no error.
+        drafts: With `"accept"`, a folder's files of untouched drafts are read too.
+    """
+    return Reader(skip_invalid, max_words, encoding, drafts).treebank(source, limit, trees=trees)
+
+
+def _listed(data: object) -> list[Any]:
+    return list(data) if isinstance(data, Iterable) and not _is_doc(data) else [data]
+
+
+def _is_doc(data: object) -> bool:
+    """A Doc or a Span can be iterated, but is one item. spaCy is too slow to import for this."""
+    return hasattr(data, "vocab")
+
+
+def _recorded(options: ReadOptions, name: str) -> dict[str, object]:
+    """The options that a manifest holds. Named data is always UTF-8."""
+    encoding = None if is_name(name) else options.encoding
+    return {
+        "skip_invalid": options.skip_invalid,
+        "max_words": options.max_words,
+        "encoding": encoding,
+    }
 
 
 def _closed(treebank: Treebank) -> Treebank:
@@ -137,39 +226,3 @@ def _closed(treebank: Treebank) -> Treebank:
     closed = close_paragraphs(treebank.sentences)
     is_same = all(a.rows == b.rows for a, b in zip(closed, treebank.sentences, strict=True))
     return treebank if is_same else replace(treebank, sentences=closed)
-
-
-def is_literal_text(data: object) -> bool:
-    """Whether a string is text itself, and no name or path, not even a mistyped one."""
-    if not isinstance(data, str) or data == STDIN or is_name(data) or os.path.isfile(data):
-        return False
-    is_file = has_treebank_suffix(Path(data)) or data.lower().endswith((".txt", ".gz"))
-    is_one_word = len(data.split()) == 1
-    return not (is_file or os.path.isdir(data) or (is_one_word and re.search(r"[/\\_]|\.\w", data)))
-
-
-def tell_notes(treebank: Treebank | None) -> None:
-    if treebank:
-        note(*(f"Skipped {message}" for message in treebank.skipped), *treebank.notes)
-        tell_skipped(treebank.name, len(treebank.skipped))
-
-
-def tell_skipped(name: str, count: int) -> None:
-    if count:
-        note(f"Invalid sentences skipped in {name}: {count}.")
-
-
-def _read_docs(data: object) -> Iterator[Sentence | DataError]:
-    from spacy.tokens import Doc, Span
-
-    from .docs import read_docs
-
-    docs: list[Any] = (
-        [data] if isinstance(data, Doc | Span) or not isinstance(data, Iterable) else list(data)
-    )
-    for doc in docs:
-        if not isinstance(doc, Doc | Span):
-            raise DataError(
-                f"The data is of type {type(doc).__name__}. Give a name, a path or Docs."
-            )
-    return read_docs(docs, "Docs")

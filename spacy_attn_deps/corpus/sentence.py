@@ -1,5 +1,6 @@
 """One sentence of a treebank."""
 
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from ..core.trees import ROOT, UNANNOTATED
 COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 CONFIDENCE_KEY = "Confidence"
+_CONFIDENCE = re.compile(rf"(?:^|\|){CONFIDENCE_KEY}=([01](?:\.[0-9]+)?)(?:$|\|)")
 _OF_AN_EARLIER_TREE = (f"{CONFIDENCE_KEY}=", "PHead=", "PDeprel=")
 
 
@@ -33,6 +35,17 @@ class Sentence:
 
     def __len__(self) -> int:
         return len(self.words)
+
+    @property
+    def text(self) -> str:
+        """The words as the model reads them."""
+        return "".join(w + " " * space for w, space in zip(self.words, self.spaces, strict=True))
+
+    @property
+    def confidence(self) -> list[float | None]:
+        """Each word's `Confidence` in MISC, where a parser has given one."""
+        found = map(_CONFIDENCE.search, self.column(MISC))
+        return [float(number[1]) if number else None for number in found]
 
     @classmethod
     def from_rows(

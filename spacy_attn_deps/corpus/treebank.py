@@ -1,4 +1,4 @@
-"""A treebank, from a name, a file or a folder."""
+"""A treebank: valid sentences that are held in memory together."""
 
 import hashlib
 import json
@@ -15,19 +15,14 @@ import numpy as np
 from ..about import MAX_WORDS
 from ..core.gold import Gold, is_punct
 from ..core.trees import UNANNOTATED
-from ..errors import DataError
+from ..errors import DataError, note
 from ..wording import counted
-from .conllu import parse_conllu
-from .drafts import is_uncorrected
-from .folder import describe_files, is_docbin, scan
 from .labels import merge_cases
-from .named import is_name, locate_treebank, ud_release
+from .named import ud_release
 from .sentence import UPOS, Sentence
-from .text import decode_lines, read_bytes
 
 T = TypeVar("T")
 _LONG_ENOUGH = 8
-PREDICTED = "a parser's output with no sign of correction (--drafts accept reads it)"
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,6 +38,7 @@ class Treebank:
         files: The files that were read.
         options: Those that the files were read with.
         left_out: The positions, among the sentences that were read, of those that are no gold.
+        languages: Those that its files or Docs state, as UD's file names do.
     """
 
     name: str
@@ -53,6 +49,7 @@ class Treebank:
     files: tuple[Path, ...] = ()
     options: dict[str, object] = field(default_factory=dict)
     left_out: frozenset[int] = frozenset()
+    languages: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"Treebank({self.name!r}, {counted(len(self.sentences), 'sentence')})"
@@ -96,14 +93,14 @@ class Treebank:
         """Of one item for each sentence that was read, those for the sentences that remain."""
         return (item for position, item in enumerate(items) if position not in self.left_out)
 
-    def without(self, unfit: Sequence[bool], note: str) -> "Treebank":
+    def without(self, unfit: Sequence[bool], reason: str) -> "Treebank":
         return replace(
             self,
             sentences=[
                 s for s, is_unfit in zip(self.sentences, unfit, strict=True) if not is_unfit
             ],
             left_out=self.left_out | set(compress(self.positions, unfit)),
-            notes=(*self.notes, note),
+            notes=(*self.notes, reason),
         )
 
     def draw(self, count: int | None, seed: int) -> list[int]:
@@ -129,42 +126,9 @@ class Treebank:
         return self
 
 
-def load_treebank(
-    source: str | Path,
-    *,
-    limit: int | None = None,
-    skip_invalid: bool = False,
-    max_words: int = MAX_WORDS,
-    encoding: str | None = None,
-    trees: bool = True,
-    drafts: str | None = None,
-) -> Treebank:
-    """Read a treebank.
-
-    Args:
-        source: A name such as `en_pud`, a CoNLL-U or `.spacy` file, or a folder of them.
-        limit: Read only the first so many valid sentences.
-        skip_invalid: Leave out invalid sentences and list them in `skipped`, instead of failing.
-        max_words: A sentence with more words is invalid.
-        encoding: The files' encoding, where it is not UTF-8, UTF-16 or UTF-32.
-        trees: Set it to false if only the words are needed. Broken heads are then no error.
-        drafts: With `"accept"`, a folder's files of untouched drafts are read too.
-    """
-    path, encoding = locate_treebank(source), None if is_name(source) else encoding
-    files, notes = [path], list[str]()
-    items: Iterable[Sentence | DataError]
-    if path.is_dir():
-        files, items, notes = _read_folder(path, encoding, trees, drafts)
-    else:
-        items = _read_file(path, encoding, trees)
-    found = collect(str(source), items, limit=limit, skip_invalid=skip_invalid, max_words=max_words)
-    options = {"skip_invalid": skip_invalid, "max_words": max_words, "encoding": encoding}
-    return replace(found, notes=(*notes, *found.notes), files=tuple(files), options={**options})
-
-
 def collect(
     name: str,
-    items: Iterable[Sentence | DataError],
+    items: Iterable[Sentence | DataError | None],
     *,
     limit: int | None = None,
     skip_invalid: bool = False,
@@ -188,6 +152,8 @@ def valid_only(
     name: str,
     max_words: int,
     skip: Callable[[str], None] | None,
+    *,
+    may_be_empty: bool = False,
 ) -> Iterator[Sentence | None]:
     """Raise the first fault, or give each to `skip`. It is an error if no sentence is valid."""
     first_fault, has_any = None, False
@@ -202,11 +168,22 @@ def valid_only(
             skip(str(item))
         else:
             raise refusal(item)
-    if not has_any:
+    if not has_any and (first_fault or not may_be_empty):
         cause = (
             f"The first fault: {first_fault}" if first_fault else "Give a CoNLL-U or .spacy file."
         )
         raise DataError(f"{name} has no valid sentences. {cause}")
+
+
+def tell_notes(treebank: Treebank | None) -> None:
+    if treebank:
+        note(*(f"Skipped {message}" for message in treebank.skipped), *treebank.notes)
+        tell_skipped(treebank.name, len(treebank.skipped))
+
+
+def tell_skipped(name: str, count: int) -> None:
+    if count:
+        note(f"Invalid sentences skipped in {name}: {count}.")
 
 
 def too_long(origin: str, words: str, max_words: int) -> DataError:
@@ -223,32 +200,3 @@ def refusal(fault: DataError) -> DataError:
 def _is_punctuation(word: str) -> bool:
     marks = (unicodedata.category(c)[0] == "P" and c not in "%&#@§" or c == "`" for c in word)
     return all(marks) or word in ("-LRB-", "-RRB-", "-LSB-", "-RSB-", "-LCB-", "-RCB-")
-
-
-def _read_file(path: Path, encoding: str | None, trees: bool) -> Iterator[Sentence | DataError]:
-    if is_docbin(path):
-        from .docs import read_docbin  # spaCy is slow to import
-
-        return read_docbin(path)
-    return parse_conllu(decode_lines(read_bytes(path), str(path), encoding), str(path), trees=trees)
-
-
-def _read_folder(
-    folder: Path, encoding: str | None, trees: bool, drafts: str | None
-) -> tuple[list[Path], list[Sentence | DataError], list[str]]:
-    """Files of predicted trees are left out, unless the folder holds nothing else."""
-    files, left_out = scan(folder)
-    items = {file: list(_read_file(file, encoding, trees)) for file in files}
-    predicted = [file for file in files if _is_predicted(items[file])]
-    if len(predicted) < len(files) and drafts != "accept":
-        files = [file for file in files if file not in predicted]
-        left_out |= dict.fromkeys(predicted, PREDICTED)
-    notes = describe_files(folder, files, left_out)
-    if not files:
-        raise DataError(" ".join([f"{folder} holds no CoNLL-U or .spacy file to read.", *notes]))
-    return files, [item for file in files for item in items[file]], notes
-
-
-def _is_predicted(items: list[Sentence | DataError]) -> bool:
-    trees = [item for item in items if isinstance(item, Sentence) and (item.governors >= 0).any()]
-    return bool(trees) and all(map(is_uncorrected, trees))

@@ -10,7 +10,7 @@ from ..core.ensemble import Member
 from ..core.heads import Grid, Head
 from ..core.trees import ATTENDERS, Attender
 from ..corpus.named import SAMPLE
-from ..corpus.treebank import load_treebank
+from ..corpus.reader import load_treebank
 from ..errors import AttnDepsError
 from ..models.encoder import Encoder
 from ..models.naming import public_name

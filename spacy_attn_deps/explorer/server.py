@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from operator import itemgetter
 
 import uvicorn
@@ -19,15 +20,17 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from ..corpus.languages import language_code, language_name, other_language
-from ..corpus.reader import Reader, Text
+from ..about import DEFAULT_LANGUAGE
+from ..corpus.document import sample_of
+from ..corpus.languages import language_name
+from ..corpus.reader import Reader
+from ..corpus.treebank import Treebank
 from ..errors import AttnDepsError, user_errors
-from ..pipeline.languages import learned_languages
+from ..parser.shipped import learned_languages
 from .examples import EXAMPLES
 from .page import Content, explorer_page
 from .session import Explorers
-from .setup import EXPLORED_WORDS, Setup, language_by_script
-from .words import words_to_draw
+from .setup import EXPLORED_WORDS, Setup
 
 AUTOMATIC = "auto"
 MAX_CHARACTERS = 1000
@@ -45,7 +48,6 @@ class _Answers:
 
     def __init__(self, setup: Setup) -> None:
         self._explorers, self._lock = Explorers(setup), threading.Lock()
-        self._has_pipeline = setup.pipeline is not None
         self.lang = setup.lang or AUTOMATIC
 
     @user_errors()
@@ -54,42 +56,49 @@ class _Answers:
             raise AttnDepsError(_EMPTY)
         if len(text) > MAX_CHARACTERS:
             raise AttnDepsError(_TOO_LONG)
-        content, is_told = Reader().text(text), chosen != AUTOMATIC
         with self._lock:
-            lang = language_code(chosen) if is_told else self._language_of(content)
-            explorer = self._explorers.speaking(lang)
-            treebank = words_to_draw(explorer.nlp, content, Reader(), lang, is_told=is_told)
+            lang, treebank = self._words_of(text, None if chosen == AUTOMATIC else chosen)
             if (longest := max(map(len, treebank.sentences))) > EXPLORED_WORDS:
                 raise AttnDepsError(
                     f"A sentence has {longest} words, and the limit is {EXPLORED_WORDS}. Split it."
                 )
-            return explorer.read(treebank)
+            return self._explorers.for_language(lang).read(treebank)
 
-    def _language_of(self, content: Text) -> str | None:
-        """None for a pipeline's own language, and for English unless the text is plainly not."""
-        if self._has_pipeline:
-            return None
-        text = " ".join(content.lines).encode(errors="replace").decode()
-        found = language_by_script(content) or other_language(text, ["en"])
-        return found and language_code(found)
+    def _words_of(self, text: str, chosen: str | None) -> tuple[str, Treebank]:
+        """A page has no --no-language-check, so it refuses no language, and shows its doubt."""
+        found = Reader(lang=chosen, language_check=False).text(text)
+        found.documents[0].check()
+        pipelines = self._explorers.pipelines
+        language = pipelines.language_of(found.documents)
+        pipelines.check_words(found.documents, language.code)
+        treebank = found.words(pipelines.cutter_for(language.code))
+        expected = pipelines.expected_languages(language)
+        if foreign := sample_of(found.documents).foreign_to(expected):
+            doubt = (
+                f"The text seems to be {language_name(foreign.code)}, and is read as "
+                f"{language_name(expected[0])}."
+            )
+            treebank = replace(treebank, notes=(*treebank.notes, doubt))
+        return language.code, treebank
 
     def page(self) -> str:
-        """This loads the model and reads the example, so that no request waits for that."""
-        first = self._explorers.speaking(None if self.lang == AUTOMATIC else self.lang)
-        own = first.lang or str(first.nlp.lang)
-        example = EXAMPLES.get(own, EXAMPLES["en"])
+        """The first page. It loads the model and reads the example, so that no request waits."""
+        given = self._explorers.pipelines.given
+        automatic = DEFAULT_LANGUAGE if given is None else str(given.lang)
+        own = automatic if self.lang == AUTOMATIC else self.lang
+        example = EXAMPLES.get(own, EXAMPLES[DEFAULT_LANGUAGE])
         names = {code: language_name(code) for code in {*EXAMPLES, *learned_languages()}}
-        automatic = "The pipeline's" if self._has_pipeline else "Automatic"
+        first = "Automatic" if given is None else "The pipeline's"
         box = {
             "opening": {"text": example, "lang": self.lang},
             "examples": {**EXAMPLES, AUTOMATIC: example},
-            "languages": [(AUTOMATIC, automatic), *sorted(names.items(), key=itemgetter(1))],
+            "languages": [(AUTOMATIC, first), *sorted(names.items(), key=itemgetter(1))],
             "limit": MAX_CHARACTERS,
             "empty": _EMPTY,
             "tooLong": _TOO_LONG,
         }
-        words = words_to_draw(first.nlp, Reader().text(example), Reader(), own, is_told=True)
-        return explorer_page(first.read(words), box)
+        words = Reader().text(example).words(self._explorers.pipelines.cutter_for(own))
+        return explorer_page(self._explorers.for_language(own).read(words), box)
 
 
 def build_app(setup: Setup) -> Starlette:

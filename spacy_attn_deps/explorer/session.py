@@ -3,30 +3,31 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from spacy.language import Language
 
-from ..about import ANY_LANGUAGE, MAX_WORDS, MULTILINGUAL_MODEL
+from ..about import MULTILINGUAL_MODEL
 from ..corpus.conllu import parse_conllu
 from ..corpus.languages import language_name
+from ..corpus.reader import Input
 from ..corpus.sentence import Sentence
 from ..corpus.text import split_lines
 from ..corpus.treebank import Treebank, collect
+from ..corpus.vetting import vet
 from ..errors import note
 from ..models.naming import public_name
 from ..models.pieces import describe_unknown
 from ..models.request import Request, passages_of
+from ..output.files import OutputFile
 from ..pipeline.attn_parser import AttnParser
-from ..pipeline.building import build_pipeline, choose_pipeline, last_component
+from ..pipeline.building import build_pipeline, last_component
 from ..pipeline.extensions import get_confidence, get_label_confidence
+from ..pipeline.languages import Pipelines
 from ..pipeline.prediction import parsed_docs, read_prediction
 from .heads import ShownHeads
-from .page import Content, check_size, content_data
+from .page import Content, Page, check_size, content_data, explorer_page
 from .readings import Parsed, Reference, decode_reading
 from .setup import Setup
-
-_LANGUAGES_KEPT = 6  # each holds a tokenizer and a parser, though no transformer of its own
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,12 @@ class Explorer:
     """Reads sentences of one language. Its pipelines serve one thread at a time.
 
     nlp: its tokenizer and any parser are the language's.
-    lang: None where neither the user nor the text has told one.
     """
 
     setup: Setup
     nlp: Language
     heads: ShownHeads
-    lang: str | None
+    lang: str
 
     def read(self, treebank: Treebank) -> Content:
         """What the page draws of these sentences."""
@@ -58,8 +58,8 @@ class Explorer:
         notes = [*treebank.notes, *(f"Skipped {message}" for message in treebank.skipped)]
         notes = [message.replace(treebank.name, public_name(treebank.name)) for message in notes]
         notes += [describe_unknown(unknown, subject.name)] * bool(unknown)
-        ordered, lang = [readings[i] for i in range(len(sentences))], self.lang or self.nlp.lang
-        return content_data(subject, ordered, lang, self._answered(), notes)
+        ordered = [readings[index] for index in range(len(sentences))]
+        return content_data(subject, ordered, self.lang, self._answered(), notes)
 
     @property
     def _parser(self) -> AttnParser | None:
@@ -76,9 +76,7 @@ class Explorer:
 
     def _answered(self) -> str:
         """Say which language the text was read as, and by which model and parser."""
-        lang, model = self.lang or str(self.nlp.lang), self.heads.subject.name
-        language = "any language" if lang == ANY_LANGUAGE else language_name(lang)
-        said = f"Read as {language} by {model}"
+        said = f"Read as {language_name(self.lang)} by {self.heads.subject.name}"
         if self._parser is None:
             return f"{said}, with no parser."
         own = public_name(self._parser.source.current().name)
@@ -112,26 +110,47 @@ class Explorer:
 
 
 class Explorers:
-    """Gives the explorer of any language. Languages with the same model share one copy of it."""
+    """Gives the explorer of any language. Languages with the same model share its heads."""
 
     def __init__(self, setup: Setup) -> None:
-        self.setup, self._given = setup, None
+        self.setup, self.pipelines = setup, Pipelines(setup.choice)
         self._heads: dict[str, ShownHeads] = {}
-        self.speaking = lru_cache(_LANGUAGES_KEPT)(self._open)
-        if setup.pipeline is not None:
-            self._given = choose_pipeline(setup.pipeline, "attn_deps", setup.ref, MAX_WORDS)
-            if not isinstance(last_component(self._given), AttnParser):
-                note("The pipeline has no attn_parser, so there is no labelled tree to show.")
+        given = self.pipelines.given
+        if given is not None and not isinstance(last_component(given), AttnParser):
+            note("The pipeline has no attn_parser, so there is no labelled tree to show.")
 
-    def _open(self, lang: str | None) -> Explorer:
-        setup, given = self.setup, self._given
-        ref = setup.ref if given else setup.ref_for(lang)
-        known = self._heads.get(ref.name)
-        loaded = replace(ref, source=known.encoder) if known and not given else ref
-        component = "attn_parser" if setup.parser else "attn_deps"
-        nlp = choose_pipeline(given, component, loaded, MAX_WORDS, lang)
-        if known is None:
-            has_other_model = given is not None and setup.has_model
-            reading = build_pipeline("attn_deps", ref) if has_other_model else nlp
-            known = self._heads[ref.name] = ShownHeads(reading, setup)
-        return Explorer(setup, nlp, known, lang)
+    def for_language(self, lang: str) -> Explorer:
+        setup, nlp = self.setup, self.pipelines.for_language(lang)
+        has_pipeline = setup.pipeline is not None
+        name = "" if has_pipeline else setup.choice.ref_for(lang).name
+        if name not in self._heads:
+            has_other_model = has_pipeline and setup.has_model
+            reading = build_pipeline("attn_deps", setup.ref) if has_other_model else nlp
+            self._heads[name] = ShownHeads(reading, setup)
+        return Explorer(setup, nlp, self._heads[name], lang)
+
+
+def explore_input(
+    setup: Setup,
+    found: Input,
+    limit: int | None,
+    max_words: int,
+    target: OutputFile | None,
+) -> str:
+    """The explorer's page for an input. Only the sentences that are shown must be short enough."""
+    explorers, options = Explorers(setup), found.documents[0].options
+    lang, read = explorers.pipelines.prepare(found)
+    kept = collect(
+        read.name,
+        read.sentences,
+        limit=limit,
+        skip_invalid=options.skip_invalid,
+        max_words=max_words,
+    )
+    shown = replace(read, sentences=kept.sentences, skipped=[*read.skipped, *kept.skipped])
+    if len(shown.gold.arcs):
+        shown = vet(shown, drafts=options.drafts)
+    content = explorers.for_language(lang).read(shown)
+    note(*content["notes"])
+    page = explorer_page(content)
+    return Page(target.write_page(page)) if target else page

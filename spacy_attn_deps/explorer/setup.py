@@ -1,25 +1,26 @@
 """What the explorer is asked to show. Its verbs import this, so it is light."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-import regex
-
-from ..about import default_model
-from ..corpus.languages import is_unspaced, sample_of
-from ..corpus.reader import Text
-from ..corpus.treebank import Treebank
-from ..errors import AttnDepsError
+from ..about import DEFAULT_LANGUAGE, DEFAULT_MODEL, default_model
+from ..corpus.document import Document
+from ..corpus.inputs import Data
+from ..corpus.languages import language_code
+from ..corpus.multiword import written_tokens
+from ..corpus.reader import Input, Reader
+from ..corpus.sentence import Sentence
+from ..errors import AttnDepsError, DataError
 from ..models.reference import ModelRef
+from ..pipeline.choice import PipelineChoice
 
 if TYPE_CHECKING:
     from spacy.language import Language
 
 EXPLORED_WORDS = 150
-_SCRIPTS = {"ja": r"\p{Hiragana}\p{Katakana}", "th": r"\p{Thai}", "zh": r"\p{Han}"}
-_UNSPACED_LETTER = regex.compile(f"[{''.join(_SCRIPTS.values())}]")
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Setup:
     lang: str | None = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "lang", language_code(self.lang) if self.lang else None)
         if self.pipeline is not None and self.parser:
             raise AttnDepsError("Give --pipeline or --parser, not both.")
         has_files = self.ref.revision or self.ref.tokenizer
@@ -48,19 +50,37 @@ class Setup:
                 f"ensemble is {self.ensemble!r}. Give True, False or a list of members."
             )
 
-    def ref_for(self, lang: str | None) -> ModelRef:
-        """The model for a language. A revision or a tokenizer is of the model at the start."""
-        if self.has_model:
-            return self.ref
-        is_bound = self.ref.revision or self.ref.tokenizer
-        return replace(self.ref, source=default_model(self.lang if is_bound else lang))
+    @property
+    def choice(self) -> PipelineChoice:
+        """The pipelines that cut and parse. Beside a pipeline, a named model gives only heads."""
+        if self.pipeline is not None:
+            options = replace(self.ref, source=DEFAULT_MODEL, revision=None, tokenizer=None)
+            return PipelineChoice(options, pipeline=self.pipeline)
+        return PipelineChoice(self.ref, self.has_model, parser=self.parser)
+
+    def bound_to_its_model(self) -> "Setup":
+        """For a server, whose language changes: a revision or a tokenizer is of the first model."""
+        if self.has_model or not (self.ref.revision or self.ref.tokenizer):
+            return self
+        source = default_model(self.lang or DEFAULT_LANGUAGE)
+        return replace(self, ref=replace(self.ref, source=source), has_model=True)
 
 
-def language_by_script(content: Treebank | Text) -> str | None:
-    """Chinese, Japanese or Thai, for text that is mostly in their scripts, with spaces or none."""
-    sample = sample_of(content.lines) if isinstance(content, Text) else ""
-    rest, letters = _UNSPACED_LETTER.subn(" ", sample)
-    other_words = len(regex.findall(r"[\p{L}\p{M}]+", rest))
-    if letters <= other_words and not is_unspaced(sample):
-        return None
-    return next(lang for lang, script in _SCRIPTS.items() if regex.search(f"[{script}]", sample))
+def in_gold_words(text: Input, reader: Reader, gold: Data) -> Input:
+    """The gold trees of a text, as the input that is shown in its place."""
+
+    def letters(documents: Sequence[Document]) -> str:
+        parts = (part for document in documents for part in _written(document))
+        return unicodedata.normalize("NFC", "".join("".join(parts).split()))
+
+    trees = reader.open(reader.treebank(gold).require_arcs())
+    if letters(trees.documents) != letters(text.documents):
+        raise DataError("gold has other words than the text. Give it alone, in place of the text.")
+    return trees
+
+
+def _written(document: Document) -> Iterator[str]:
+    if document.is_text:
+        return (excerpt.text for excerpt in document.excerpts())
+    sentences = (item for item in document.items() if isinstance(item, Sentence))
+    return (token.form for sentence in sentences for token in written_tokens(sentence))

@@ -1,11 +1,9 @@
 """Single files: whether one may be replaced, and writing it whole or not at all."""
 
 import os
-import re
 import shutil
 import sys
 import uuid
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -14,38 +12,29 @@ from typing import BinaryIO, Self
 
 from ..errors import AttnDepsError
 from .journal import flush
+from .ownership import SEAL, holds_something, ownership_of, sealed
 
 Inputs = Iterable[str | Path]
-SEAL = "spacy-attn-deps:00000000"
-_SEAL = re.compile(rb"(?s:.*)spacy-attn-deps:([0-9a-f]{8})")
 _FORMATS = (
     *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".svg", ".svgz"),
     *(".pdf", ".eps", ".ps", ".tex", ".docx", ".xlsx", ".pptx", ".spacy", ".zip", ".gz", ".xz"),
 )
 
 
-def is_sealed(path: Path) -> bool:
-    """Whether a file still fits the checksum that it carries in place of `SEAL`."""
-    data = path.read_bytes()
-    found = _SEAL.match(data)
-    return found is not None and _seal(data, found) == data
-
-
-def _seal(data: bytes, found: re.Match[bytes]) -> bytes:
-    before, after = data[: found.start(1)], data[found.end(1) :]
-    return before + b"%08x" % zlib.crc32(before + after) + after
+def _is_untouched(path: Path) -> bool:
+    return ownership_of(path) == "untouched"
 
 
 @dataclass(frozen=True)
 class OutputFile:
     """A file that the user named. It is replaced only if it is ours, and as we left it.
 
-    is_ours: tells that from the file itself, as a ledger does for the files of a folder.
+    is_ours: tells whether it is. By default the file must fit the checksum that it carries.
     """
 
     path: Path
     overwrite: bool = False
-    is_ours: Callable[[Path], bool] = is_sealed
+    is_ours: Callable[[Path], bool] = _is_untouched
 
     @classmethod
     def at(
@@ -54,7 +43,7 @@ class OutputFile:
         overwrite: bool,
         written: str,
         fitting: Sequence[str] = (),
-        is_ours: Callable[[Path], bool] = is_sealed,
+        is_ours: Callable[[Path], bool] = _is_untouched,
     ) -> Self | None:
         """Refuse a name that promises another format than the one that is `written`."""
         if place is None:
@@ -77,8 +66,8 @@ class OutputFile:
                 )
 
     def write(self, content: str | bytes) -> None:
-        """Someone may have edited the file while the work ran."""
-        self.check()
+        """Write the whole file."""
+        self.check()  # someone may have edited it while the work ran
         write_file(self.path, content)
 
     @property
@@ -94,9 +83,7 @@ class OutputFile:
 
     def write_sealed(self, text: str) -> str:
         """Write text that holds `SEAL`, and return it as it was written."""
-        found = _SEAL.match(data := text.encode())
-        assert found is not None
-        self.write(data := _seal(data, found))
+        self.write(data := sealed(text.encode()))
         return data.decode()
 
     def write_page(self, markup: str) -> str:
@@ -105,10 +92,7 @@ class OutputFile:
         return self.write_sealed(f"{before}<!-- {SEAL} -->{closing}{after}")
 
     def _holds_work(self) -> bool:
-        path = self.path
-        if self.overwrite or not path.is_file() or not path.stat().st_size:
-            return False
-        return not self.is_ours(path)
+        return not self.overwrite and holds_something(self.path) and not self.is_ours(self.path)
 
 
 def write_file(path: Path, content: str | bytes) -> None:

@@ -3,17 +3,16 @@
 import hashlib
 import json
 import re
-import zlib
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
 from ..errors import check_version
 from .journal import stays_inside
+from .ownership import checksum_of, ownership_of
 
 LEDGER = ".written.json"
 _VERSION = 1
-_CHUNK_BYTES = 1 << 22
 Entries = dict[str, dict[str, Any]]
 _VOCAB = ("strings.json", "key2row", "lookups.bin", "vectors", "vectors.cfg")
 _COMPONENT = ("state.json", "scorer.safetensors", "transformer/*")
@@ -128,7 +127,7 @@ def was_edited(folder: Path, name: str, entry: dict[str, Any]) -> bool:
     if path.is_symlink():
         return True
     if "crc32" in entry:
-        return checksum_of(path) != entry["crc32"]
+        return ownership_of(path, [entry["crc32"]]) == "edited"
     # Release 0.2 kept few checksums, but it wrote the ledger after every other file.
     return path.stat().st_mtime_ns > (folder / LEDGER).stat().st_mtime_ns
 
@@ -140,16 +139,6 @@ def with_checksums(folder: Path, entries: Entries) -> Entries:
         for name, entry in entries.items()
         if "crc32" in entry or ((folder / name).is_file() and not was_edited(folder, name, entry))
     }
-
-
-def checksum_of(*paths: Path) -> int:
-    """The CRC-32 of the files, one after the other."""
-    checksum = 0
-    for path in paths:
-        with path.open("rb") as file:
-            while chunk := file.read(_CHUNK_BYTES):
-                checksum = zlib.crc32(chunk, checksum)
-    return checksum
 
 
 def _read_json(path: Path) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ..about import DATA_DIR, DEFAULT_MODEL, MULTILINGUAL_MODEL
+from ..about import ANY_LANGUAGE, DATA_DIR, DEFAULT_MODEL, MULTILINGUAL_MODEL
 from ..errors import DataError, ModelError
 from ..models.encoder import Encoder
 from ..models.identity import Hashes
@@ -60,6 +60,14 @@ def model_of_start(source: str | None) -> str | None:
     return name if name in SHIPPED else None
 
 
+def language_of_start(source: str) -> str | None:
+    """The language of a user's own start, if it has learned just one."""
+    if source == "shipped":
+        return None
+    start = read_parser(locate_start(source))
+    return None if start.languages or start.lang == ANY_LANGUAGE else start.lang
+
+
 def start_files(source: str | Path | None) -> list[Path]:
     if source == "shipped":
         return list(SHIPPED.values())
@@ -77,3 +85,8 @@ def locate_start(source: str | Path) -> Path:
             f"`attn-deps fit`, a {WEIGHTS_FILE} file, or shipped."
         )
     return files[0]
+
+
+def learned_languages() -> list[str]:
+    """The codes of the languages that the shipped multilingual parser has learned."""
+    return sorted(read_multilingual().languages)

@@ -18,13 +18,9 @@ from thinc.api import Optimizer, PyTorchWrapper
 from ..about import ANY_LANGUAGE, FEATURE_SETS, PRECISIONS
 from ..core.trees import ROOT
 from ..corpus.drafts import is_clearly_unlabelled, is_unlabelled
-from ..corpus.languages import (
-    is_identifiable,
-    language_name,
-    likeliest_language,
-    other_language,
-    sample_of,
-)
+from ..corpus.identifier import Guess
+from ..corpus.language_choice import Excerpt, TextSample
+from ..corpus.languages import language_name
 from ..corpus.multiword import Written, respelled
 from ..corpus.sentence import Sentence
 from ..errors import ModelError, check_choice, note
@@ -52,6 +48,7 @@ from .settings import ParserSettings
 from .source import AttentionSource
 from .training_data import gold_sentences, vetted
 
+_CHARACTERS_CHECKED = 1000
 _SENTENCES_AT_ONCE = 4  # of a batch, sorted by length, so that little of it is padding
 
 
@@ -73,7 +70,7 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
         self.model, self.scorer = PyTorchWrapper(torch.nn.Identity()), parser_score
         self.cfg: dict[str, object] = {}
         self._parser: Parser | None = None
-        self.is_shipped = self._has_noted_language = False
+        self.characters_to_check = _CHARACTERS_CHECKED  # the verbs check their whole input instead
         self._store: FeatureStore | None = None
 
     def _join(self, nlp: Language) -> None:
@@ -97,7 +94,6 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
             self.use_parser(
                 shipped.without_morphology() if is_foreign else shipped.for_language(self._lang)
             )
-            self.is_shipped = True
         assert self._parser is not None
         return self._parser
 
@@ -120,7 +116,7 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
         return self.parser.scorer
 
     def use_parser(self, parser: Parser) -> None:
-        self._parser, self.model, self.is_shipped = parser, PyTorchWrapper(parser.scorer), False
+        self._parser, self.model = parser, PyTorchWrapper(parser.scorer)
         self.features = "all" if parser.scorer.spec.hidden_layers else "attention"
         if parser.credit:
             give_credit(self.source.host.nlp, parser.credit)
@@ -162,8 +158,8 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
         if not batch.sentences:
             return batch.by_doc([])
         parser = self._checked_parser()
-        if not self._has_noted_language:
-            self.note_language(self.other_language(sample_of(w.text for w in batch.sentences)))
+        if self.characters_to_check > 0:
+            self._note_other_language([words.text for words in batch.sentences])
         if not free_columns(self.source.host.nlp, parser.columns):
             parser = replace(parser, tagger=None)
         constraints = constraints_of(docs, batch, keep_heads=self.keep_annotation)
@@ -179,25 +175,29 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
         )
         return batch.by_doc(parse_stream(parser, items))
 
-    def other_language(self, text: str) -> str | None:
-        """What to tell the user, if the text is plainly not in the language that was learned."""
-        lang, tagger = self.parser.lang, self.parser.tagger
-        if lang is None or lang == ANY_LANGUAGE:
-            return None
-        found = other_language(text, [lang])
-        # The identifier lacks some languages, and a parser may have been given the wrong code.
-        if tagger and tagger.inventory.lexicon and (found or not is_identifiable(lang)):
-            found = other_language(text, [lang, likeliest_language(tagger.inventory.some_words)])
-        return found and (
-            f"The text seems to be {language_name(found)}, and this parser is for "
-            f"{language_name(lang)}. Give --lang {found}, or in Python use spacy.blank({found!r}), "
-            "and name no model or pipeline: that chooses the shipped multilingual parser."
-        )
+    @property
+    def languages(self) -> list[str]:
+        """The language that it has learned, and any other that its words show.
 
-    def note_language(self, complaint: str | None) -> None:
-        if complaint:
-            self._has_noted_language = True
-            note(complaint)
+        A parser may have been given the wrong code.
+        """
+        lang, tagger = self.parser.lang or ANY_LANGUAGE, self.parser.tagger
+        if lang == ANY_LANGUAGE or not (tagger and tagger.inventory.lexicon):
+            return [lang]
+        guess = Guess(tagger.inventory.some_words)
+        return [lang, guess.best] if guess.rules_out([lang]) else [lang]
+
+    def _note_other_language(self, texts: Sequence[str]) -> None:
+        """Look at the first text that a caller gives, who may not have set the language."""
+        sample = TextSample("The text", lambda: (Excerpt("the text", text) for text in texts))
+        self.characters_to_check -= sum(map(len, texts))
+        if foreign := sample.foreign_to(self.languages):
+            self.characters_to_check = 0
+            note(
+                f"The text seems to be {language_name(foreign.code)}, and this parser is for "
+                f"{language_name(self.languages[0])}. spacy_attn_deps.load({foreign.code!r}) "
+                "gives the shipped parser for that language."
+            )
 
     def score_tags(self, sentences: Sequence[Sequence[Written]]) -> dict[int, np.ndarray]:
         """For the tokenizer: the (tokens, universal tags) scores of each sentence that has any."""

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -14,11 +15,13 @@ from ..about import MAX_WORDS
 from ..corpus.tokenising import blank_pipeline, missing_tokenizer
 from ..errors import AttnDepsError, DataError, cause_of
 from ..models.devices import choose_device
+from ..models.encoder import Encoder
 from ..models.reference import ModelRef, bytes_in, is_named
 from ..models.resolve import open_encoder
 from ..output.journal import recover
 from .attn_deps import AttnDeps
 from .attn_parser import AttnParser
+from .choice import PipelineChoice
 from .consent import consenting
 from .tokenizer import use_segmenter
 
@@ -43,6 +46,13 @@ def build_pipeline(
         source.own.max_memory = bytes_in(ref.max_memory)
         source.move_to(choose_device(ref.gpu_id))
     return nlp
+
+
+def new_pipeline(choice: PipelineChoice, lang: str, loaded: Encoder | None = None) -> Language:
+    """The pipeline of a language, where the user gives none. loaded: its model, if at hand."""
+    ref = choice.ref_for(lang) if loaded is None else replace(choice.ref, source=loaded)
+    component = "attn_parser" if choice.parser else "attn_deps"
+    return _with_segmenter(build_pipeline(component, ref, lang=lang, max_words=choice.max_words))
 
 
 def open_pipeline(path: str, ref: ModelRef, max_words: int = MAX_WORDS) -> Language:
@@ -81,23 +91,7 @@ def _memory_overrides(path: str, ref: ModelRef) -> dict[str, object]:
     }
 
 
-def choose_pipeline(
-    given: Language | str | os.PathLike[str] | None,
-    component: str,
-    ref: ModelRef,
-    max_words: int,
-    lang: str | None = None,
-) -> Language:
-    """The pipeline that is given, as an object or as a folder, or else a new one for `lang`."""
-    if given is None:
-        nlp = build_pipeline(component, ref, lang=lang or "en", max_words=max_words)
-        return _with_its_segmenter(nlp)
-    nlp = given if isinstance(given, Language) else open_pipeline(os.fspath(given), ref, max_words)
-    is_several = isinstance(pipe := last_component(nlp), AttnParser) and pipe.weights.languages
-    return _speaking(nlp, lang) if is_several and lang and lang != nlp.lang else nlp
-
-
-def _speaking(nlp: Language, lang: str) -> Language:
+def for_language(nlp: Language, lang: str) -> Language:
     """The same pipes in one of the languages that their parser has learned, or in any other."""
     other, settings = blank_pipeline(lang), nlp.config.interpolate()["components"]
     for name, pipe in nlp.pipeline:
@@ -109,10 +103,11 @@ def _speaking(nlp: Language, lang: str) -> Language:
         twin.source.own.use(pipe.source.encoder())
         twin.source.max_words = pipe.source.max_words
         twin.use_parser(pipe.weights.for_language(lang))
-    return _with_its_segmenter(other)
+    return _with_segmenter(other)
 
 
-def _with_its_segmenter(nlp: Language) -> Language:
+def _with_segmenter(nlp: Language) -> Language:
+    """The pipeline, cutting words and sentences as its parser has learned to."""
     if isinstance(pipe := last_component(nlp), AttnParser) and pipe.parser.segmenter:
         use_segmenter(nlp, pipe.parser.segmenter)
     return nlp

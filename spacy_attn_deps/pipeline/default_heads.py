@@ -13,8 +13,8 @@ from ..core.heads import Grid
 from ..core.pooling import POOLINGS, Pooling
 from ..core.trees import ATTENDERS, Attender
 from ..corpus.named import SAMPLE
+from ..corpus.reader import load_treebank
 from ..corpus.sentence import Sentence
-from ..corpus.treebank import load_treebank
 from ..scoring.best_heads import best_ensemble, best_heads
 from .source import AttentionSource
 

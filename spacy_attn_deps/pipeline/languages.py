@@ -1,91 +1,148 @@
-"""A pipeline and its language: what cuts its text into words, and whether a text is its own."""
+"""The pipeline for each language that a verb meets, and whether it can read a text."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import replace
 
 from spacy.language import Language
 
-from ..about import ANY_LANGUAGE, DEFAULT_MODEL, UNSPACED_LANGUAGES
-from ..corpus.languages import (
-    is_unspaced,
-    language_name,
-    likeliest_language,
-    other_language,
-    sample_of,
-)
-from ..corpus.tokenising import blank_pipeline
-from ..errors import AttnDepsError, note
-from ..output.credit import give_credit
-from ..parser.shipped import CREDIT, read_multilingual
-from .attn_deps import AttnDeps
+from ..about import ANY_LANGUAGE, SEGMENTED_LANGUAGES
+from ..corpus.document import Document, language_of, sample_of, told_language_of
+from ..corpus.language_choice import ESCAPE, LanguageChoice, TextSample, tell_languages
+from ..corpus.languages import language_name
+from ..corpus.reader import Input
+from ..corpus.scripts import is_unspaced
+from ..corpus.treebank import Treebank
+from ..errors import AttnDepsError, DataError, note
 from .attn_parser import AttnParser
-from .tokenizer import LearnedTokenizer, use_segmenter
+from .building import for_language, last_component, new_pipeline, open_pipeline
+from .choice import PipelineChoice
+from .source import AttentionSource
+from .tokenizer import LearnedTokenizer
+from .word_finding import goes_by_spaces, word_pipeline
+
+_LANGUAGES_KEPT = 6  # each holds a tokenizer and a parser, though no transformer of its own
 
 
-def learned_languages() -> list[str]:
-    """The codes of the languages that the shipped multilingual parser has learned."""
-    return sorted(read_multilingual().languages)
+class Pipelines:
+    """Gives the pipeline of any language. Languages with the same model share one copy of it."""
 
+    def __init__(self, choice: PipelineChoice) -> None:
+        self.choice = choice
+        self.given = choice.pipeline if isinstance(choice.pipeline, Language) else None
+        if choice.saved_name is not None:
+            self.given = open_pipeline(choice.saved_name, choice.ref, choice.max_words)
+        self._sources: dict[str, AttentionSource] = {}
+        self._recent: dict[str, tuple[Language, Language]] = {}
 
-def give_words(nlp: Language) -> None:
-    """Give a pipeline the shipped tokenizer, if its own cannot find the words of its script."""
-    if nlp.lang not in UNSPACED_LANGUAGES or not _is_helpless(nlp):
-        return
-    if segmenter := read_multilingual().for_language(str(nlp.lang)).segmenter:
-        use_segmenter(nlp, segmenter)
-        give_credit(nlp, CREDIT)
+    def language_of(self, documents: Sequence[Document]) -> LanguageChoice:
+        """The documents' own, except that a pipeline for one language stands in for their text."""
+        if self.given is None:
+            return language_of(documents)
+        own = LanguageChoice(str(self.given.lang), "pipeline")
+        if not (learned := _languages_learned_together(self.given)):
+            return told_language_of(documents) or own
+        found = language_of(documents)
+        return found if found.is_told or (found.basis == "text" and found.code in learned) else own
 
+    def prepare(self, found: Input, limit: int | None = None) -> tuple[str, Treebank]:
+        """The one language of an input, and its sentences, for a verb that holds them all."""
+        language = self.language_of(found.documents)
+        tell_languages([(found.name, language)])
+        notes = self.check(found.documents, language, has_words=not found.is_text)
+        treebank = found.words(self.cutter_for(language.code), limit)
+        return language.code, replace(treebank, notes=(*treebank.notes, *notes))
 
-def _is_helpless(nlp: Language) -> bool:
-    """spaCy's plain tokenizer goes by spaces, and its Chinese one by characters unless set up."""
-    is_plain = nlp.config["nlp"]["tokenizer"]["@tokenizers"] == "spacy.Tokenizer.v1"
-    is_by_character = getattr(nlp.tokenizer, "segmenter", None) == "char"
-    is_own = not type(nlp.tokenizer).__module__.startswith("spacy.")
-    return (is_plain or is_by_character) and not is_own
+    def for_language(self, lang: str) -> Language:
+        return self._pair(lang)[0]
 
+    def cutter_for(self, lang: str) -> Language:
+        """The pipeline whose tokenizer cuts text in this language."""
+        return self._pair(lang)[1]
 
-def cutter_for(nlp: Language, lang: str | None) -> Language:
-    """The pipeline whose tokenizer cuts text in `lang`. One that was learned is always kept."""
-    if isinstance(nlp.tokenizer, LearnedTokenizer) or lang in (None, nlp.lang):
+    def expected_languages(self, language: LanguageChoice) -> list[str]:
+        """What a text may be in. A pipeline without a parser reads any."""
+        if language.basis != "pipeline":
+            return [language.code]
+        parser = _parser_of(self.for_language(language.code))
+        return parser.languages if parser else [ANY_LANGUAGE]
+
+    def check(
+        self, documents: Sequence[Document], language: LanguageChoice, *, has_words: bool = False
+    ) -> list[str]:
+        """Refuse text that would plainly be misread, and note where the user has asked for that.
+
+        has_words: the text need not be cut into words. It returns the notes that it has told.
+        """
+        parser, sample = _parser_of(self.for_language(language.code)), sample_of(documents)
+        if not documents[0].options.language_check:
+            return []
+        if not has_words:
+            self.check_words(documents, language.code)
+        if parser is None or (parser.parser.lang == language.code and language.basis != "pipeline"):
+            return []
+        if (foreign := sample.foreign_to(parser.languages)) is None:
+            return []
+        cause = f"{foreign.describe(sample.name)}, and this parser is for "
+        cause += f"{language_name(parser.languages[0])}."
+        fix = "The shipped multilingual parser is chosen by --parser, with no model or pipeline."
+        if not language.is_told:
+            raise DataError(f"{cause} {fix} To parse it as it is, give {ESCAPE}.")
+        note(f"{cause} {fix}")
+        return [f"{cause} {fix}"]
+
+    def check_words(self, documents: Sequence[Document], lang: str) -> None:
+        """Refuse text without spaces, if the language's tokenizer cannot find its words."""
+        if is_unspaced((sample := sample_of(documents)).text):
+            _check_cut(self.cutter_for(lang), sample)
+
+    def _pair(self, lang: str) -> tuple[Language, Language]:
+        pair = self._recent.pop(lang, None) or self._open(lang)
+        self._recent[lang] = pair
+        if len(self._recent) > _LANGUAGES_KEPT:
+            del self._recent[next(iter(self._recent))]
+        return pair
+
+    def _open(self, lang: str) -> tuple[Language, Language]:
+        if self.given is None:
+            nlp = self._build(lang)
+        elif lang != self.given.lang and _languages_learned_together(self.given):
+            nlp = for_language(self.given, lang)
+        else:
+            nlp = self.given
+        if parser := _parser_of(nlp):
+            parser.characters_to_check = 0
+        keeps_its_words = isinstance(nlp.tokenizer, LearnedTokenizer) or lang == nlp.lang
+        return nlp, nlp if keeps_its_words else word_pipeline(lang)
+
+    def _build(self, lang: str) -> Language:
+        name = self.choice.ref_for(lang).name
+        loaded = self._sources[name].encoder() if name in self._sources else None
+        nlp = new_pipeline(self.choice, lang, loaded)
+        self._sources.setdefault(name, last_component(nlp).source)
         return nlp
-    cutter = blank_pipeline(str(lang))
-    give_words(cutter)
-    return cutter
 
 
-def check_language(
-    nlp: Language, texts: Iterable[str], lang: str | None, *, has_words: bool = False
-) -> None:
-    """Refuse text that the defaults would plainly misread, and note what the user's choice may.
-
-    lang: what the user gave, or the data's name told. has_words: the text need not be cut.
-    """
-    sample, pipes = sample_of(texts), [pipe for _, pipe in nlp.pipeline]
-    parser = next((pipe for pipe in reversed(pipes) if isinstance(pipe, AttnParser)), None)
-    if not has_words and is_unspaced(sample):
-        _check_cut(cutter_for(nlp, lang), sample)
-    if parser and (complaint := parser.other_language(sample)):
-        if lang is None and parser.is_shipped:
-            raise AttnDepsError(f"{complaint} To parse it as it is, give --lang {nlp.lang}.")
-        parser.note_language(complaint)
-    is_english = any(isinstance(p, AttnDeps) and p.source.own.name == DEFAULT_MODEL for p in pipes)
-    if not parser and is_english and lang is None and (found := other_language(sample, ["en"])):
-        note(
-            f"The text seems to be {language_name(found)}, and {DEFAULT_MODEL} knows only English. "
-            f"Give --lang {found}, which chooses a multilingual model."
-        )
+def _parser_of(nlp: Language) -> AttnParser | None:
+    component = last_component(nlp)
+    return component if isinstance(component, AttnParser) else None
 
 
-def _check_cut(cutter: Language, sample: str) -> None:
+def _languages_learned_together(nlp: Language) -> list[str]:
+    """Empty unless the pipeline's parser has learned several languages."""
+    return list(parser.weights.languages) if (parser := _parser_of(nlp)) else []
+
+
+def _check_cut(cutter: Language, sample: TextSample) -> None:
     if isinstance(cutter.tokenizer, LearnedTokenizer):
         can_cut = cutter.tokenizer.segmenter.lang != "en"
     else:
-        can_cut = not _is_helpless(cutter)
+        can_cut = not goes_by_spaces(cutter)
     if not can_cut:
-        found = likeliest_language(sample)
-        code = found if found in UNSPACED_LANGUAGES else "zh"
-        whose = "any language" if cutter.lang == ANY_LANGUAGE else language_name(str(cutter.lang))
+        found = sample.main_language
+        own = f"Give --lang {found} if it is {language_name(found)}, or cut"
         raise AttnDepsError(
-            f"The text has no spaces between its words, and the tokenizer for {whose} cannot find "
-            f"them. Give --lang {code} if it is {language_name(code)}, or cut it yourself and "
-            "give `parse` --pretokenized."
+            f"{sample.name} has no spaces between its words, and the tokenizer for "
+            f"{language_name(str(cutter.lang))} cannot find them. "
+            f"{own if found in SEGMENTED_LANGUAGES else 'Cut'} it yourself and give `parse` "
+            "--pretokenized."
         )

@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 from ..core.trees import ROOT, UNANNOTATED
 from ..corpus.constraints import Constraints
 from ..corpus.docs import doc_from_sentence
-from ..corpus.drafts import marked
+from ..corpus.drafts import is_untouched, marked
 from ..corpus.sentence import Sentence
 from ..corpus.tags import TAG_COLUMNS, join_features, split_features
 from ..errors import AttnDepsError, note
@@ -66,6 +66,11 @@ def read_prediction(
         (get_confidence(prefix, token) or 0.0) * (get_label_confidence(prefix, token) or 0.0)
         for token in doc
     ]
+    if keep and is_untouched(sentence):  # the parser is sure of any arc that it is given
+        confidence = [
+            new if old is None else old
+            for old, new in zip(sentence.confidence, confidence, strict=True)
+        ]
     is_whole = keep and UNANNOTATED not in sentence.governors
     return Prediction(tree, [token.dep_ for token in doc], confidence, columns, is_whole)
 

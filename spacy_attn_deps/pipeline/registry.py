@@ -14,7 +14,7 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import registry
 
-from ..about import ANY_LANGUAGE, UNSPACED_LANGUAGES, default_model
+from ..about import ANY_LANGUAGE, SEGMENTED_LANGUAGES, default_model
 from .extensions import register_extensions
 from .settings import DepsSettings, ParserSettings, SourceSettings
 
@@ -66,9 +66,9 @@ def _with_flat_settings(make: Factory) -> Factory:
             return group(**{field.name: settings[field.name] for field in fields(group)})
 
         component = make(nlp, name, *map(gathered, groups))
-        if nlp.lang in UNSPACED_LANGUAGES:
-            from .languages import give_words
+        if nlp.lang in SEGMENTED_LANGUAGES:
             from .patches import settings_origin
+            from .word_finding import give_words
 
             if settings_origin().built_from == "call":  # a config names its own tokenizer
                 give_words(nlp)

@@ -10,9 +10,9 @@ from spacy.training import Example
 from ..core.trees import UNANNOTATED
 from ..corpus.docs import annotated_sentences, doc_from_sentence
 from ..corpus.drafts import is_unlabelled
-from ..corpus.reader import tell_notes
+from ..corpus.reader import load_treebank
 from ..corpus.sentence import Sentence
-from ..corpus.treebank import Treebank, collect, load_treebank
+from ..corpus.treebank import Treebank, collect, tell_notes
 from ..corpus.vetting import vet
 from ..errors import DataError
 

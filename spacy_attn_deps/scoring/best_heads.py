@@ -12,7 +12,8 @@ from ..core.trees import ATTENDERS
 from ..corpus.sentence import Sentence
 from ..corpus.treebank import Treebank
 from ..models.reference import ModelRef
-from ..output.files import SEAL, OutputFile
+from ..output.files import OutputFile
+from ..output.ownership import SEAL
 from ..output.records import make_manifest, record_text
 from .accuracy.ensembles import SHIPPED_SIZE, SpooledFeatures, choose_members, draw_sample
 from .accuracy.hits import Hits

@@ -7,7 +7,8 @@ from typing import Any
 from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from ..causal.pairs import Pairs, load_pairs
-from ..corpus.reader import Data, Reader
+from ..corpus.inputs import Data
+from ..corpus.reader import Reader
 from ..errors import AttnDepsError
 from ..models.reference import ModelRef, Tokenizer
 from ..scoring.plan import Plan

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ..corpus.cells import Row
 from ..corpus.labels import merge_cases
+from ..corpus.language_choice import Excerpt, TextSample, choose_language, model_by_language
 from ..corpus.named import is_name, locate_task
 from ..corpus.tables import find_table, is_json, json_objects, says_total
 from ..corpus.text import decode_lines, read_bytes
@@ -52,6 +53,14 @@ class Task:
     @property
     def digest(self) -> str:
         return hashlib.sha256(json.dumps([self.texts, self.labels]).encode()).hexdigest()
+
+    @property
+    def default_model(self) -> str:
+        """The transformer for its language, where the user names none."""
+        sample = TextSample(
+            self.name, lambda: (Excerpt(self.name, " ".join(t)) for t in self.texts)
+        )
+        return model_by_language({self.name: lambda: choose_language(sample, None, ())})
 
     @property
     def stray_labels(self) -> list[str]:

@@ -4,14 +4,15 @@ import os
 from collections.abc import Sequence
 from typing import Annotated, Unpack
 
-from ..about import DEFAULT_MODEL
-from ..corpus.reader import Data, Reader, tell_notes
+from ..about import ANY_LANGUAGE
+from ..corpus.inputs import Data
+from ..corpus.reader import Reader
 from ..errors import check_choice
 from ..models.reference import Model, ModelRef
 from ..parser.curve.record import SYSTEMS, CurvePoint, CurveSettings
-from ..parser.training.selection import languages_of
+from ..parser.training.inputs import languages_to_learn, model_to_learn_on, raw_sentences
 from ..progress import Progress
-from .options import Count, Limit, LogLines, ModelAndGold, Output, Place, path_or_none, several
+from .options import Count, LearningOptions, Limit, LogLines, Output, Place, path_or_none, several
 from .signature import Flag, take, verb
 
 
@@ -20,7 +21,7 @@ def curve(
     treebank: Annotated[Data | list[Data], Flag(option=True, several=True)],
     *,
     sentences: Annotated[int | Sequence[int], Flag(least=0, several=True)] = 20,
-    model: Model = DEFAULT_MODEL,
+    model: Model | None = None,
     output: Output = None,
     test: Data | None = None,
     system: Annotated[str | Sequence[str], Flag(several=True)] = "all",
@@ -30,7 +31,7 @@ def curve(
     seeds: Count = 3,
     limit: Limit = None,
     log: LogLines = None,
-    **options: Unpack[ModelAndGold],
+    **options: Unpack[LearningOptions],
 ) -> list[CurvePoint]:
     """Measure `attn_parser` at several training sizes, beside its controls.
 
@@ -39,14 +40,14 @@ def curve(
     Args:
         treebank: One treebank to learn from, or several.
         sentences: One training size or several. 0 is the whole treebank.
-        model: The transformer, which stays frozen.
+        model: The transformer, which stays frozen. By default it is chosen as in `fit`.
         output: A folder for `curve.json`, the table, the figure and the predictions.
         test: Score on this treebank, and not on the sentences that were not drawn.
         system: Any of `all`, `attention`, `hidden`, `random` and `spacy`.
         start: Also measure a start from this parser: the output of `fit`, or `shipped`.
-        raw: Also measure self-training on this treebank's words.
-        lang: The treebanks' language, which chooses the start's part. By default a UD file's name
-            tells it, and otherwise it is English.
+        raw: Also measure self-training on this text, or on this treebank's words.
+        lang: The treebanks' language, which chooses the start's part. By default it is the
+            start's, or the one that each treebank is in.
         seeds: How many draws of each size.
         limit: Use only the first so many sentences of each treebank to learn from.
         log: Is called with a line after each fit.
@@ -55,12 +56,16 @@ def curve(
     for name in systems:
         check_choice("--system", name, SYSTEMS)
     settings = CurveSettings(several(sentences), systems, seeds, origin, lang)
-    reader, ref = take(Reader, options), take(ModelRef, options, source=model)
+    reader = take(Reader, options)
     treebanks = [reader.gold(data, limit, learning=True) for data in several(treebank)]
-    languages = [languages_of([data], several(lang or []))[0] or "en" for data in treebanks]
+    languages = languages_to_learn(reader, treebanks, several(lang or []), origin)
     scored = None if test is None else reader.gold(test)
-    unparsed = None if raw is None else reader.treebank(raw, trees=False)
-    tell_notes(unparsed)
+    own_lang = languages[0] if len(set(languages)) == 1 else ANY_LANGUAGE
+    unparsed = None if raw is None else raw_sentences(reader, raw, own_lang)
+    if model is None:  # it must also read the test data, which may be in another language
+        tested = languages_to_learn(reader, [scored], [], None) if scored and not lang else []
+        model = model_to_learn_on([*languages, *tested], origin)
+    ref = take(ModelRef, options, source=model)
 
     from ..parser.curve.measuring import CurveData, measure_curve
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Unpack
 
-from ..about import DEFAULT_MODEL
+from ..corpus.inputs import Data
 from ..corpus.named import SAMPLE
-from ..corpus.reader import Data, Reader
+from ..corpus.reader import Reader
 from ..corpus.treebank import Treebank
 from ..corpus.vetting import apart_from_dev
 from ..errors import UnreachableError, note
@@ -33,7 +33,7 @@ class EvaluateOptions(PlanOptions, ModelAndGold, total=False):
 def evaluate(
     treebank: Data,
     *,
-    model: Model = DEFAULT_MODEL,
+    model: Model | None = None,
     output: Output = None,
     dev: Data | None = None,
     limit: Limit = None,
@@ -47,18 +47,21 @@ def evaluate(
         treebank: A name such as `en_pud`, a file, a folder or, in Python, a `Treebank` or parsed
             Docs. `default` is `en_pud`, or the bundled `sample` where that cannot be fetched.
         model: A hub name, a folder, a PEFT adapter's folder or, in Python, a live model.
+            By default it is BERT-base for English, and XLM-R base for any other language.
         output: The run directory to write.
         dev: Choose heads on this treebank, and not by cross-validation.
         limit: Score only the first so many sentences.
         protocols: The protocols to score beside `heldout`. By default that is `paper`.
         progress: Show a progress bar.
     """
-    reader, ref = take(Reader, options), take(ModelRef, options, source=model)
-    plan, folder = take(Plan, options, protocols=protocols), path_or_none(output)
+    reader, folder = take(Reader, options), path_or_none(output)
+    plan = take(Plan, options, protocols=protocols)
     is_default = isinstance(treebank, str) and treebank == "default"
     scored = _pud_or_sample(reader, limit, folder) if is_default else reader.gold(treebank, limit)
     on_dev = None if dev is None else reader.gold(dev)
     scored = apart_from_dev(scored, on_dev)
+    source = reader.default_model_for(scored, on_dev) if model is None else model
+    ref = take(ModelRef, options, source=source)
     if folder:
         check_folder(folder, RUN, [*scored.files, *(on_dev.files if on_dev else ()), *ref.folders])
 

@@ -1,25 +1,19 @@
 """`explore`: one page with every head's tree for the user's own sentences."""
 
-import unicodedata
-from collections.abc import Iterable
-from dataclasses import replace
 from typing import Unpack
 
 from ..about import DEFAULT_MODEL, MAX_WORDS
-from ..corpus.languages import choose_language
-from ..corpus.multiword import written_tokens
-from ..corpus.reader import Data, Reader, Text
-from ..corpus.treebank import Treebank, collect
-from ..corpus.vetting import vet
-from ..errors import AttnDepsError, DataError, note
-from ..explorer.setup import EXPLORED_WORDS, Setup, language_by_script
+from ..corpus.inputs import Data
+from ..corpus.reader import Reader
+from ..errors import AttnDepsError
+from ..explorer.setup import EXPLORED_WORDS, Setup, in_gold_words
 from ..models.reference import Model, ModelRef
 from ..output.files import OutputFile
-from .options import Count, EncodingOption, ExplorerOptions, Limit, Output, folders_of
+from .options import Count, EncodingOption, ExplorerOptions, LanguageOption, Limit, Output
 from .signature import take, verb
 
 
-class Options(ExplorerOptions, EncodingOption, total=False):
+class ExploreOptions(ExplorerOptions, LanguageOption, EncodingOption, total=False):
     pass
 
 
@@ -36,7 +30,7 @@ def explore(
     max_words: Count = EXPLORED_WORDS,
     drafts: str | None = None,
     overwrite: bool = False,
-    **options: Unpack[Options],
+    **options: Unpack[ExploreOptions],
 ) -> str:
     """Make one offline HTML page with every head's tree for each sentence.
 
@@ -44,7 +38,7 @@ def explore(
     at most 20 MB of attention.
 
     Args:
-        text: Text, a text file, a treebank or, in Python, Docs. Any trees in them are the gold.
+        text: Text, a file, a folder, named data or, in Python, Docs. Any trees are the gold.
         model: The model whose heads are shown. By default it is the pipeline's, or else
             BERT-base for English and XLM-R base for any other language.
         output: The file to write the page to.
@@ -58,49 +52,15 @@ def explore(
     """
     ref = take(ModelRef, options, source=DEFAULT_MODEL if model is None else model)
     setup = take(Setup, options, ref=ref, has_model=model is not None)
-    reader = Reader(skip_invalid, max(max_words, MAX_WORDS), options.get("encoding"), drafts)
+    settings = {"skip_invalid": skip_invalid, "drafts": drafts, "lines": lines}
+    reader = take(Reader, options, max_words=max(max_words, MAX_WORDS), **settings)
     if isinstance(text, str) and not text.strip():
         raise AttnDepsError("There is nothing to explore. Give some text.")
-    content = reader.words(text, by_line=lines)
-    files = list(content.files)
-    if gold is not None:
-        content = _same_text(content, reader.treebank(gold).require_arcs())
-    told = choose_language(setup.lang, content.name) or _language_of_docs(text)
-    lang = told or (language_by_script(content) if setup.pipeline is None else None)
+    found = reader.checked(text)
+    shown = found if gold is None else in_gold_words(found, reader, gold)
     if target := OutputFile.at(output, overwrite, "the explorer is an HTML page"):
-        target.check([*files, *content.files, *ref.folders, *folders_of(setup.pipeline)])
+        target.check([*found.files, *shown.files, *ref.folders, *setup.choice.folders])
 
-    from ..explorer.page import Page, explorer_page
-    from ..explorer.session import Explorers
-    from ..explorer.words import words_to_draw
+    from ..explorer.session import explore_input
 
-    explorer = Explorers(replace(setup, lang=lang)).speaking(lang)
-    read = words_to_draw(explorer.nlp, content, reader, lang, is_told=told is not None)
-    # Only the sentences that are shown must be short enough.
-    kept = collect(
-        read.name, read.sentences, limit=limit, skip_invalid=skip_invalid, max_words=max_words
-    )
-    shown = replace(read, sentences=kept.sentences, skipped=[*read.skipped, *kept.skipped])
-    drawn = explorer.read(vet(shown, drafts=drafts) if len(shown.gold.arcs) else shown)
-    note(*drawn["notes"])
-    page = explorer_page(drawn)
-    return Page(target.write_page(page)) if target else page
-
-
-def _language_of_docs(data: Data) -> str | None:
-    """English tells nothing, since a blank English pipeline is used for any text."""
-    first = data[0] if isinstance(data, list | tuple) else data
-    lang = getattr(getattr(first, "vocab", None), "lang", None)
-    return lang if lang and lang != "en" else None
-
-
-def _same_text(content: Treebank | Text, gold: Treebank) -> Treebank:
-    def letters(parts: Iterable[str]) -> str:
-        return unicodedata.normalize("NFC", "".join("".join(parts).split()))
-
-    def written(treebank: Treebank) -> str:
-        return letters(token.form for s in treebank.sentences for token in written_tokens(s))
-
-    if written(gold) != (letters(content.lines) if isinstance(content, Text) else written(content)):
-        raise DataError("gold has other words than the text. Give it alone, in place of the text.")
-    return gold
+    return explore_input(setup, shown, limit, max_words, target)

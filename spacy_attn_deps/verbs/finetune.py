@@ -3,7 +3,6 @@
 import os
 from typing import TYPE_CHECKING, Annotated, Unpack
 
-from ..about import DEFAULT_MODEL
 from ..errors import AttnDepsError
 from ..models.reference import Model, ModelRef
 from ..progress import Progress
@@ -20,7 +19,7 @@ def finetune(
     train: Task | Place,
     *,
     dev: Task | Place,
-    model: Model = DEFAULT_MODEL,
+    model: Model | None = None,
     output: Output = None,
     epochs: Count = 3,
     batch_size: Count = 32,
@@ -38,7 +37,8 @@ def finetune(
     Args:
         train: A GLUE-style file, or `cola_train`.
         dev: The file to report a score on, or `cola_dev`. It chooses nothing.
-        model: The model to start from.
+        model: The model to start from. By default it is BERT-base for English, and XLM-R base for
+            any other language.
         output: The folder to save the tuned model in.
         epochs: How often each example is learned.
         batch_size: The number of examples in one step.
@@ -60,7 +60,7 @@ def finetune(
     from ..tuning.finetuning import TrainingSettings, tune
 
     return tune(
-        take(ModelRef, options, source=model),
+        take(ModelRef, options, source=training.default_model if model is None else model),
         training,
         development,
         TrainingSettings(epochs, batch_size, learning_rate, seed, bfloat16),

@@ -2,8 +2,8 @@
 
 from typing import Annotated, Any, Unpack
 
-from ..about import DEFAULT_MODEL
-from ..corpus.reader import Data, Reader
+from ..corpus.inputs import Data
+from ..corpus.reader import Reader
 from ..models.reference import Model, ModelRef
 from ..output.files import OutputFile
 from .options import ModelAndGold, Output, several
@@ -14,7 +14,7 @@ from .signature import Flag, take, verb
 def heads(
     treebank: Annotated[Data, Flag(option=True)] = "en_ewt_dev",
     *,
-    model: Annotated[Model | list[Model], Flag(several=True)] = DEFAULT_MODEL,
+    model: Annotated[Model | list[Model] | None, Flag(several=True)] = None,
     output: Output = None,
     overwrite: bool = False,
     **options: Unpack[ModelAndGold],
@@ -25,12 +25,15 @@ def heads(
 
     Args:
         treebank: The treebank to choose on.
-        model: One model or several.
+        model: One model or several. By default it is BERT-base for English, and XLM-R base for any
+            other language.
         output: The JSON file to write.
         overwrite: Replace that file even if it is not this command's untouched output.
     """
-    data = take(Reader, options).gold(treebank)
-    refs = [take(ModelRef, options, source=source) for source in several(model)]
+    reader = take(Reader, options)
+    data = reader.gold(treebank)
+    sources = several(reader.default_model_for(data) if model is None else model)
+    refs = [take(ModelRef, options, source=source) for source in sources]
     if target := OutputFile.at(output, overwrite, "the heads are written as JSON"):
         target.check([*data.files, *(folder for ref in refs for folder in ref.folders)])
 

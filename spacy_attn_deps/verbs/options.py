@@ -5,18 +5,20 @@ its line here, is an option of every verb that takes the group, in Python and on
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypedDict, Union
 
+from ..about import MAX_WORDS
 from ..corpus.reader import Reader
 from ..errors import AttnDepsError
 from ..explorer.setup import Setup
-from ..models.reference import ModelRef, Tokenizer, is_named
+from ..models.reference import Model, ModelRef, Tokenizer, is_named
+from ..pipeline.choice import PipelineChoice
 from ..progress import Log
 from ..scoring.plan import Plan
 from ..workers import Cluster
-from .signature import Flag, fills
+from .signature import Flag, fills, take
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -67,7 +69,7 @@ class EncodingOption(TypedDict, total=False):
     """How any file is decoded.
 
     Attributes:
-        encoding: The files' encoding, such as cp1252, where it is not Unicode.
+        encoding: The encoding, such as cp1252, of those files that are not Unicode.
     """
 
     encoding: str | None
@@ -96,6 +98,18 @@ class GoldOptions(TextOptions, total=False):
     """
 
     drafts: str | None
+
+
+@fills(Reader)
+class LanguageOption(TypedDict, total=False):
+    """Whether the text may overrule its language.
+
+    Attributes:
+        language_check: Refuse text that is plainly in another language than the one that was
+            named, or in several.
+    """
+
+    language_check: bool
 
 
 @fills(Plan)
@@ -145,7 +159,7 @@ class ExplorerOptions(ModelOptions, total=False):
             bundled sample. In Python, a list gives the members, as `run.config()` does.
         layers: Show only the heads of these layers.
         lang: The text's language, which chooses the model and the parser where none is named. By
-            default it is the pipeline's, or English.
+            default it is the pipeline's, or the one that the text is in.
     """
 
     pipeline: Pipeline
@@ -159,12 +173,25 @@ class ModelAndGold(ModelOptions, GoldOptions, total=False):
     pass
 
 
+class LearningOptions(LanguageOption, ModelAndGold, total=False):
+    pass
+
+
 class ModelAndText(ModelOptions, TextOptions, total=False):
     pass
 
 
 class ModelAndEncoding(ModelOptions, EncodingOption, total=False):
     pass
+
+
+def pipeline_choice(
+    options: Mapping[str, Any], model: Model | None, pipeline: Pipeline = None, parser: bool = False
+) -> PipelineChoice:
+    """The pipeline that a verb's arguments ask for."""
+    ref = take(ModelRef, options) if model is None else take(ModelRef, options, source=model)
+    max_words = options.get("max_words", MAX_WORDS)
+    return PipelineChoice(ref, model is not None, pipeline, parser, max_words)
 
 
 def path_or_none(place: Place | None) -> Path | None:

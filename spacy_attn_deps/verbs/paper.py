@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Unpack
 
-from ..corpus.reader import Data, Reader
+from ..corpus.inputs import Data
+from ..corpus.reader import Reader
 from ..errors import AttnDepsError
 from ..models.reference import Model, ModelRef
 from ..progress import Progress

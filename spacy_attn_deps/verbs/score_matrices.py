@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Unpack
 
-from ..corpus.reader import Data, Reader
+from ..corpus.inputs import Data
+from ..corpus.reader import Reader
 from ..corpus.vetting import apart_from_dev
 from ..output.folders import check_folder
 from ..output.ledger import RUN

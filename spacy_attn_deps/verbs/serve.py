@@ -6,11 +6,9 @@ import threading
 import time
 import webbrowser
 from contextlib import suppress
-from dataclasses import replace
 from typing import Annotated, Unpack
 
 from ..about import DEFAULT_MODEL
-from ..corpus.languages import choose_language
 from ..errors import AttnDepsError
 from ..explorer.setup import Setup
 from ..models.reference import Model, ModelRef
@@ -43,11 +41,10 @@ def serve(
     """
     ref = take(ModelRef, options, source=DEFAULT_MODEL if model is None else model)
     setup = take(Setup, options, ref=ref, has_model=model is not None)
-    setup = replace(setup, lang=choose_language(setup.lang))
     with _listen(port) as listener:
         from ..explorer.server import build_app, running
 
-        app = build_app(setup)
+        app = build_app(setup.bound_to_its_model())
         address = f"http://{_HOST}:{listener.getsockname()[1]}/"
         with running(app, listener) as thread, suppress(KeyboardInterrupt):
             Progress(log=log).tell(f"The explorer is at {address} (press Ctrl-C to stop it).")

@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING, Annotated, Unpack
 
-from ..about import DEFAULT_MODEL, SHARD_SENTENCES
-from ..corpus.reader import Data, Reader
+from ..about import SHARD_SENTENCES
+from ..corpus.inputs import Data
+from ..corpus.reader import Reader
 from ..errors import AttnDepsError
 from ..models.reference import Model, ModelRef, by_name, is_named
 from ..progress import Progress
@@ -35,7 +36,7 @@ class SweepOptions(ClusterOptions, PlanOptions, ModelAndGold, total=False):
 def sweep(
     treebank: Annotated[Data | list[Data], Flag(option=True, several=True)],
     *,
-    model: Annotated[Model | list[Model], Flag(several=True)] = DEFAULT_MODEL,
+    model: Annotated[Model | list[Model] | None, Flag(several=True)] = None,
     output: Output = None,
     shard_size: Count = SHARD_SENTENCES,
     limit: Limit = None,
@@ -49,14 +50,14 @@ def sweep(
 
     Args:
         treebank: One treebank or several.
-        model: One model or several.
+        model: One model or several. By default it is BERT-base if all treebanks are English, and
+            else XLM-R base.
         output: A folder for `sweep.json`, the report and each pair's run.
         shard_size: The number of sentences in one task.
         limit: Score only the first so many sentences of each treebank.
         log: Is called with a line of progress after each task.
     """
     reader, plan, cluster = take(Reader, options), take(Plan, options), take(Cluster, options)
-    refs = by_name(take(ModelRef, options, source=source) for source in several(model))[0]
     treebanks: list[Treebank] = []
     unread = {}
     for data in several(treebank):
@@ -64,6 +65,8 @@ def sweep(
             treebanks.append(reader.gold(data, limit))
         except AttnDepsError as error:  # the other treebanks are still scored
             unread[str(data if is_named(data) else getattr(data, "name", "Docs"))] = str(error)
+    sources = several(reader.default_model_for(*treebanks) if model is None else model)
+    refs = by_name(take(ModelRef, options, source=source) for source in sources)[0]
 
     from ..scoring.sweeps.sweep import run_sweep
 

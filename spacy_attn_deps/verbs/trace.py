@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Unpack
 
 from ..causal.pairs import Pairs, load_pairs
-from ..corpus.reader import Data, Reader
+from ..corpus.inputs import Data
+from ..corpus.reader import Reader
 from ..errors import AttnDepsError
 from ..models.reference import ModelRef, Tokenizer
 from ..progress import Progress

@@ -1,18 +1,21 @@
 """`visualize`: the trees of some text, or of a treebank against its gold."""
 
-from dataclasses import replace
+from pathlib import Path
 from typing import Unpack
 
-from ..about import DEFAULT_MODEL, default_model
-from ..corpus.languages import choose_language
-from ..corpus.reader import Data, Reader, tell_notes
-from ..corpus.treebank import Treebank
+from ..about import DEFAULT_MODEL
+from ..corpus.inputs import STDIN, Data
+from ..corpus.named import is_name
+from ..corpus.reader import Reader
 from ..errors import AttnDepsError, check_choice
-from ..explorer.setup import language_by_script
-from ..models.reference import Model, ModelRef
+from ..models.reference import Model
 from ..output.files import OutputFile
-from .options import ModelAndEncoding, Output, Pipeline, folders_of
+from .options import LanguageOption, Limit, ModelAndText, Output, Pipeline, pipeline_choice
 from .signature import take, verb
+
+
+class VisualizeOptions(LanguageOption, ModelAndText, total=False):
+    pass
 
 
 @verb
@@ -25,62 +28,37 @@ def visualize(
     output: Output = None,
     method: str | None = None,
     lang: str | None = None,
+    limit: Limit = None,
     overwrite: bool = False,
-    **options: Unpack[ModelAndEncoding],
+    **options: Unpack[VisualizeOptions],
 ) -> str:
     """Draw trees: as an SVG if the output ends in `.svg`, and else as a page.
 
     Args:
-        text: The text to draw or, in Python, a loaded treebank.
-        file: Draw this text file or treebank instead. A treebank is drawn against its gold.
+        text: Text, a file, a folder, named data or, in Python, Docs. Any trees are the gold.
+        file: Draw this file or folder instead. It is never taken for the text itself.
         model: The model whose head is drawn. By default it is BERT-base for English, and XLM-R
             base for any other language.
         pipeline: A saved pipeline, as from `fit` or, in Python, a loaded one.
         output: The file to write.
         method: `mst`, `max`, or `parse` for the parser. By default it is `mst`, unless the
             pipeline has a parser.
-        lang: The text's language. By default it is what a UD file's name tells, or the
-            pipeline's, or English. Chinese, Japanese and Thai are known by their scripts.
+        lang: The text's language. By default it is the pipeline's, or the one that the text is in.
+        limit: Draw only the first so many sentences.
         overwrite: Replace the output even if it is not our own untouched picture.
     """
-    reader, ref = take(Reader, options), take(ModelRef, options, source=model)
-    if pipeline is not None and (
-        model not in (None, DEFAULT_MODEL) or ref.revision or ref.tokenizer
-    ):
-        raise AttnDepsError("A saved pipeline has its own model. Drop --model and its options.")
     check_choice("--method", method or "mst", ("mst", "max", "parse"))
-    if file is not None and file != "":
-        content = reader.content(file)
-    elif isinstance(text, str) and not text.strip():
+    if pipeline is not None and model == DEFAULT_MODEL:  # a project command always names it
+        model = None
+    choice = pipeline_choice(options, model, pipeline, method == "parse" and pipeline is None)
+    data = text if file is None or file == "" else file
+    if isinstance(data, str) and not data.strip():
         raise AttnDepsError("There is nothing to draw. Give some text, or --file.")
-    else:
-        content = reader.text(text) if isinstance(text, str) else reader.content(text)
-    told = choose_language(lang, content.name)
-    lang = told or (language_by_script(content) if pipeline is None else None)
-    ref = replace(ref, source=default_model(lang)) if model is None else ref
+    is_file = data is file and isinstance(file, str) and file != STDIN and not is_name(file)
+    found = take(Reader, options, lang=lang).checked(Path(str(file)) if is_file else data)
     if target := OutputFile.at(output, overwrite, "trees are drawn as .svg or .html", [".svg"]):
-        target.check([*content.files, *ref.folders, *folders_of(pipeline)])
+        target.check([*found.files, *choice.folders])
 
-    from ..corpus.docs import doc_from_sentence
-    from ..explorer.words import words_to_draw
-    from ..pipeline.attn_deps import AttnDeps
-    from ..pipeline.attn_parser import AttnParser
-    from ..pipeline.building import choose_pipeline, last_component
-    from ..pipeline.display import render
-    from ..pipeline.prediction import parsed_docs
+    from ..explorer.drawing import draw_trees
 
-    component = "attn_parser" if method == "parse" else "attn_deps"
-    nlp = choose_pipeline(pipeline, component, ref, reader.max_words, lang)
-    method = method or ("parse" if isinstance(last_component(nlp), AttnParser) else "mst")
-    needed = AttnParser if method == "parse" else AttnDeps
-    if not any(isinstance(pipe, needed) for _, pipe in nlp.pipeline):
-        raise AttnDepsError(f"The pipeline gives no trees by --method {method}. Leave that out.")
-    treebank = words_to_draw(nlp, content, reader, lang, is_told=told is not None)
-    tell_notes(treebank)
-    sentences, gold = treebank.sentences, None
-    if isinstance(content, Treebank):
-        gold = [doc_from_sentence(nlp.vocab, sentence, gold=True) for sentence in sentences]
-    is_svg = target is not None and target.path.suffix.lower() == ".svg"
-    docs = list(parsed_docs(nlp, sentences))
-    drawn = str(render(docs, method, gold=gold, page=not is_svg, jupyter=False, nlp=nlp, lang=lang))
-    return target.write_page(drawn) if target else drawn
+    return draw_trees(found, choice, method, limit, target)

@@ -5,11 +5,13 @@ import re
 from pathlib import Path
 
 import pytest
+from spacy.tokens import DocBin
+from spacy.training.converters import conllu_to_docs
 
 import spacy_attn_deps as ad
 
 from ..examples import TREES
-from ..helpers import cli, conllu, error_of, gold_matrices, udeval
+from ..helpers import CASES, SAMPLE, cli, conllu, error_of, gold_matrices, rows_of, udeval
 
 TEXT = "a cat sat on a mat. we ran home. they saw a dog. it sat down."
 OTHERS = ["a/2/det cow/3/nsubj sat/0/root", "they/2/nsubj left/0/root town/2/obj"]
@@ -70,6 +72,50 @@ def test_fit_leaves_untouched_drafts_out_unless_they_are_accepted(mixed, tiny):
 def test_a_corrected_draft_in_a_folder_is_read(mixed, tiny):
     Path("gold.conllu").write_text(conllu(*TREES))
     assert ad.evaluate(".", model=tiny(), random=False, drafts="skip").counts.sentences == 5
+
+
+def test_lemmas_that_the_parser_fills_in_are_a_draft(tiny, short_training):
+    blank = (CASES / "blank-lemmas-fr.conllu").read_text()
+    Path("full.conllu").write_text(re.sub(r"(?m)^(\d\t(\S+)\t)_", r"\1\2", blank))
+    nlp = ad.fit("full.conllu", model=tiny(), lang="fr")
+    options = {"pipeline": nlp, "keep_annotation": True}
+    filled = ad.parse(CASES / "blank-lemmas-fr.conllu", output="filled.conllu", **options)
+    assert "_" not in [row[2] for row in rows_of(filled)] and "checked" not in filled
+    assert "untouched drafts" in error_of("fit", "filled.conllu", "--model", tiny(), "-o", "p")
+    assert "# draft = checked" in ad.parse("full.conllu", **options)
+
+
+def test_an_untouched_draft_keeps_its_confidence(fitted):
+    draft = ad.parse(TEXT, pipeline=fitted, output="draft.conllu")
+    assert ad.parse("draft.conllu", pipeline=fitted, keep_annotation=True) == draft
+    assert len(set(re.findall("Confidence=(.*)", draft))) > 1
+
+
+@pytest.mark.parametrize("raw", [False, True])
+@pytest.mark.parametrize("way", ["convert", "xpos", "unmarked"])
+def test_drafts_that_have_lost_their_marks_are_not_scored(fitted, way, raw):
+    name, words = "draft.conllu", ad.load_treebank("sample", limit=30)
+    draft = re.sub(r"(?m)^(\d+(\t[^\t]+){3}\t)[^\t]+", r"\1_", ad.parse(words, pipeline=fitted))
+    Path(name).write_text(draft)
+    draft = ad.parse(name, pipeline=fitted)
+    if way == "convert":
+        docs = conllu_to_docs(draft, no_print=True)
+        DocBin(docs=docs).to_disk(name := "draft.spacy")
+    elif way == "xpos":
+        Path(name).write_text(re.sub(r"(?m)^(\d+(\t[^\t]+){3}\t)_", r"\1X", draft))
+    else:
+        Path(name).write_text(re.sub("# draft.*\n", "", draft))
+    with pytest.raises(ad.DataError, match="drafts.*--drafts accept"):
+        ad.score(name, pipeline=fitted, raw=raw)
+    if not raw:
+        assert ad.score(name, pipeline=fitted, drafts="accept").figures["LAS"].f1 > 0.98
+
+
+def test_unmarked_drafts_after_real_gold_are_not_scored(fitted, sample):
+    later = re.sub("# draft.*\n", "", ad.parse(sample, pipeline=fitted))
+    Path("both.conllu").write_text(SAMPLE.read_text() + later)
+    with pytest.raises(ad.DataError, match="this parser's own drafts.*both.conllu:18"):
+        ad.score("both.conllu", pipeline=fitted)
 
 
 def test_a_whole_tree_that_is_kept_stays_gold(fitted):

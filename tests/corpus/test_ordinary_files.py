@@ -11,10 +11,10 @@ import spacy
 from spacy.tokens import DocBin
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.corpus.reader import Reader, Text
+from spacy_attn_deps.corpus.reader import Reader
 from spacy_attn_deps.pipeline.training_data import ConlluCorpus
 
-from ..helpers import CASES, SAMPLE, conllu, error_of
+from ..helpers import CASES, SAMPLE, conllu, error_of, lines_in
 
 CLEAN = '# text = " Ja , é; "\n' + conllu('"/2/punct Ja/0/root ,/2/punct é;/2/x "/2/punct') * 2
 TASK = [["sentence", "label"], ['a "dog", too; yes', "1"], ["no", "-1"], ['"so"', "1"]]
@@ -38,7 +38,7 @@ def test_a_spreadsheets_conllu_and_tasks(tmp_path, dialect, titles):
     rows = [line.split("\t") for line in CLEAN.split("\n")]
     (tmp_path / "sheet.csv").write_text(saved([*titles, *rows], **dialect))
     found, clean = (
-        Reader().content(tmp_path / "sheet.csv"),
+        Reader().open(tmp_path / "sheet.csv").collect(),
         ad.load_treebank(tmp_path / "clean.conllu"),
     )
     assert (
@@ -54,14 +54,14 @@ def test_a_spreadsheets_conllu_and_tasks(tmp_path, dialect, titles):
 )
 def test_numbered_prose_stays_prose(tmp_path, text):
     (tmp_path / "a.txt").write_text(text)
-    assert isinstance(Reader().content(tmp_path / "a.txt"), Text)
+    assert Reader().open(tmp_path / "a.txt").is_text
 
 
 def test_conllu_plus_columns_are_honoured(tmp_path):
-    (sentence,) = Reader().content(CASES / "three-columns.conllup").sentences
+    (sentence,) = Reader().open(CASES / "three-columns.conllup").collect().sentences
     assert sentence.rows[0] == "1\tOwls\t_\tNOUN" + "\t_" * 6
     (tmp_path / "a.txt").write_text("# global.columns = HEAD FORM MY:X\n2\tOwls\t7\n0\thunt\t*\n")
-    (sentence,) = Reader().content(tmp_path / "a.txt").sentences
+    (sentence,) = Reader().open(tmp_path / "a.txt").collect().sentences
     assert sentence.governors.tolist() == [1, -1] and sentence.rows[0].endswith("\tMY:X=7")
 
 
@@ -74,7 +74,7 @@ def test_the_advice_on_conll_2009_works(tmp_path):
 
 
 def test_broken_heads_matter_only_in_gold():
-    assert len(Reader().content(CASES / "zero-heads.conllu").sentences[0]) == 6
+    assert len(Reader().open(CASES / "zero-heads.conllu").collect().sentences[0]) == 6
     with pytest.raises(ad.DataError, match="several roots"):
         ad.load_treebank(CASES / "zero-heads.conllu")
 
@@ -90,7 +90,7 @@ def test_broken_heads_matter_only_in_gold():
 def test_a_legacy_encoding_is_never_guessed(tmp_path, text, encoding):
     (tmp_path / "a.txt").write_text(text, encoding)
     assert "a.txt:1: " in (error := error_of("parse", tmp_path / "a.txt")) and "--encoding" in error
-    assert Reader(encoding=encoding).content(tmp_path / "a.txt").lines[0] == text.strip()
+    assert lines_in(tmp_path / "a.txt", encoding=encoding)[0] == text.strip()
 
 
 def test_archives_and_documents_are_named(tmp_path):
@@ -137,9 +137,9 @@ def test_what_is_no_class_is_left_out_and_counted(tmp_path):
 def test_text_past_a_limit_is_refused_before_any_tokenizer(tmp_path, text, cause):
     (tmp_path / "a.txt").write_text(f"It ran. {text}. It sat.")
     with pytest.raises(ad.DataError, match=cause):
-        Reader().content(tmp_path / "a.txt")
+        Reader().checked(tmp_path / "a.txt")
     reader = Reader(skip_invalid=True)
-    found = reader.sentences(reader.content(tmp_path / "a.txt"), spacy.blank("en"))
+    found = reader.checked(tmp_path / "a.txt").collect(spacy.blank("en"))
     assert (len(found.sentences), len(found.skipped)) == (2, 1)
 
 

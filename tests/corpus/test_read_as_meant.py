@@ -10,7 +10,7 @@ import spacy_attn_deps as ad
 from spacy_attn_deps.causal.pairs import load_pairs
 from spacy_attn_deps.corpus.reader import Reader
 
-from ..helpers import CASES, cli, error_of, gold_matrices, udvalidate
+from ..helpers import CASES, cli, error_of, gold_matrices, lines_in, udvalidate
 
 
 @pytest.fixture
@@ -149,7 +149,7 @@ def test_tables_json_and_markup_are_not_parsed_as_prose(saved, kind, content):
 
 @pytest.mark.parametrize("content", PROSE)
 def test_prose_is_never_refused(saved, content):
-    assert Reader().content(saved(content)).lines == content.split("\n")
+    assert lines_in(saved(content)) == content.split("\n")
 
 
 @pytest.mark.parametrize("long", ["word " * 30, "word, " * 15], ids=["words", "tokens"])
@@ -157,12 +157,12 @@ def test_a_long_sentence_is_found_on_its_own_line(saved, long):
     path = saved("Cafe\u0301s  shut.\n" * 1499 + f"Long {long}end.\nIt ran.\n")
     reader = Reader(max_words=20)
     with pytest.raises(ad.DataError, match=":1500: the sentence has .*--max-words"):
-        reader.sentences(reader.content(path), spacy.blank("en"))
+        reader.checked(path).collect(spacy.blank("en"))
 
 
 def test_lines_with_no_full_stop_are_told_of_the_option(saved):
     with pytest.raises(ad.DataError, match=":1: .*line 400.*--lines") as caught:
-        Reader().content(saved("the old dog ran home again\n" * 400))
+        Reader().checked(saved("the old dog ran home again\n" * 400))
     assert "--max-words" not in str(caught.value)
 
 

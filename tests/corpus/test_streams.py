@@ -12,16 +12,16 @@ from hypothesis import strategies as st
 
 from spacy_attn_deps import DataError
 from spacy_attn_deps.corpus import cutting, lines, prose, text
-from spacy_attn_deps.corpus.collection import documents_of, entries_of
-from spacy_attn_deps.corpus.document import Document, Reading
-from spacy_attn_deps.corpus.prose import Cutting
+from spacy_attn_deps.corpus.document import Document
+from spacy_attn_deps.corpus.inputs import input_files
+from spacy_attn_deps.corpus.namesakes import with_outputs
 from spacy_attn_deps.corpus.reader import Reader
 from spacy_attn_deps.corpus.sources import Source
 
 from ..helpers import CASES, SAMPLE, conllu, texts_of
 
-PLAIN = Reading(Reader(), Cutting())
-GIVEN_WORDS = Reading(Reader(), Cutting(by_line=True, pretokenized=True))
+PLAIN = Reader()
+GIVEN_WORDS = Reader(pretokenized=True)
 ENGLISH = spacy.blank("en")
 
 
@@ -64,7 +64,7 @@ def test_a_late_bad_byte_names_its_line_before_any_model(tmp_path, ending):
     content = f"The dog ran.{ending}".encode() * 30_000 + b"b\xe4d"
     (tmp_path / "a.txt.gz").write_bytes(gzip.compress(content))
     with pytest.raises(DataError, match="a.txt.gz:30001: .*not UTF-8"):
-        _ = documents_of(tmp_path / "a.txt.gz", PLAIN)[0].survey
+        PLAIN.checked(tmp_path / "a.txt.gz")
 
 
 def test_a_late_fault_in_utf_16_names_its_line():
@@ -95,7 +95,7 @@ def test_windows_put_no_space_into_an_unspaced_script(small_windows):
 @pytest.mark.filterwarnings("ignore::spacy_attn_deps.AttnDepsWarning")
 def test_a_sentence_longer_than_any_window_is_skipped_whole(small_windows):
     content = "It ran. " + "on and\n" * 9000 + "on. It sat."
-    reading = Reading(Reader(skip_invalid=True), Cutting())
+    reading = Reader(skip_invalid=True)
     small_windows()
     found = sentences(in_pieces(content, 5000, reading))
     assert [(comments[-1], origin) for comments, _, origin in found] == [
@@ -120,7 +120,7 @@ def test_an_endless_input_is_not_read_far_ahead(small_windows, tmp_path, piece):
 def test_an_endless_sentence_is_refused():
     source = Source("a.txt", lambda: ("no full stop\n" * 100 for _ in count()))
     with pytest.raises(DataError, match="a.txt:1: .*runs on past line .*--lines"):
-        _ = Document(source, PLAIN).survey
+        Document(source, PLAIN).check()
 
 
 @pytest.mark.parametrize(
@@ -135,11 +135,11 @@ def test_an_endless_sentence_is_refused():
 def test_large_data_is_known_by_its_start(tmp_path, kind, content):
     (tmp_path / "a.txt").write_text(content)
     with pytest.raises(DataError, match=f"seems to be {kind}"):
-        _ = documents_of(tmp_path / "a.txt", PLAIN)[0].survey
+        PLAIN.checked(tmp_path / "a.txt")
 
 
 def test_a_no_break_space_is_part_of_a_given_word():
-    ((comments, rows, _),) = sentences(*documents_of(CASES / "no-break-words.txt", GIVEN_WORDS))
+    ((comments, rows, _),) = sentences(*GIVEN_WORDS.open(CASES / "no-break-words.txt").documents)
     assert [row.split("\t")[1] for row in rows] == ["It", "cost", "10\xa0000", "euros", "."]
     assert comments[-1] == "# text = It cost 10\xa0000 euros ."
 
@@ -156,7 +156,7 @@ def test_a_no_break_space_is_part_of_a_given_word():
     ],
 )
 def test_given_words_add_no_spaces_to_a_script_without_them(words, written):
-    ((comments, rows, _),) = sentences(*documents_of(words, GIVEN_WORDS))
+    ((comments, rows, _),) = sentences(*GIVEN_WORDS.open(words).documents)
     cells = [row.split("\t") for row in rows]
     assert [row[1] for row in cells] == words.split() and comments[-1] == f"# text = {written}"
     assert "".join(row[1] + " " * (row[9] == "_") for row in cells) == f"{written} "
@@ -168,9 +168,9 @@ def test_each_file_gets_an_output_of_its_own(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
         (tmp_path / name).write_text(conllu("a/2/det dog/0/root"))
     places = [tmp_path / name for name in ("in", "x/c.txt", "y/c.txt", "in/a.txt")]
-    with pytest.warns(match="not named like a treebank or like text: README.txt, photo.png"):
-        found = entries_of(places, PLAIN, tmp_path / "in" / "out")
-    assert {entry.name: entry.output for entry in found} == {
+    found, notes = input_files(places, PLAIN, "words", tmp_path / "in" / "out")
+    assert "not named like a treebank or like text: README.txt, photo.png" in notes[0]
+    assert {file.name: file.output for file in with_outputs(found)} == {
         "a.conllu": "a.conllu",
         "a.txt": "a.txt.conllu",
         "b.txt.gz": "b.conllu",
@@ -178,7 +178,6 @@ def test_each_file_gets_an_output_of_its_own(tmp_path):
         "x/c.txt": "x/c.conllu",
         "y/c.txt": "y/c.conllu",
     }
-    with pytest.warns() as notes:
-        found = entries_of([tmp_path / "in"], PLAIN)
+    found, notes = input_files([tmp_path / "in"], PLAIN, "words")
     assert [entry.name for entry in found] == ["a.conllu", "out/b.conllu"]
-    assert any("text beside treebanks" in str(note.message) for note in notes)
+    assert any("text beside treebanks" in note for note in notes)

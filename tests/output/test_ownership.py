@@ -39,6 +39,7 @@ def edit(path, old, new):
         ("# text", "# Ask Ana about this\n# text"),
         ("# draft = ", "# draft = checked\n# was "),
         ("\n\n", "\n\n" + conllu("mine/0/root")),
+        ("\n\n", "\n\n# newpar\n"),
     ],
 )
 def test_a_corrected_draft_stays(fitted, old, new):
@@ -53,11 +54,26 @@ def test_a_corrected_draft_stays(fitted, old, new):
     assert Path("next.conllu").read_text() == draft
 
 
-def test_a_draft_that_an_editor_only_saved_is_replaced(fitted):
-    draft = ad.parse("text.txt", pipeline=fitted, output="next.conllu")
-    Path("next.conllu").write_text(draft.replace("# newpar\n", ""), "utf-8-sig", newline="\r\n")
+@pytest.mark.parametrize("order", [[0], [1], [1, 0]], ids=["first", "last", "reordered"])
+@pytest.mark.parametrize("has_record", [True, False])
+def test_deleting_or_moving_sentences_is_an_edit(fitted, order, has_record):
+    blocks = ad.parse("text.txt", pipeline=fitted, output="next.conllu").split("\n\n")
+    Path("next.conllu").write_text(mine := "".join(f"{blocks[number]}\n\n" for number in order))
+    if not has_record:
+        Path(".parsed.jsonl").unlink()
+    assert "--overwrite" in error_of("parse", "text.txt", "--pipeline", fitted, "-o", "next.conllu")
+    assert Path("next.conllu").read_text() == mine
+
+
+def test_a_draft_without_a_record_is_replaced_only_by_the_same_trees(fitted, saved_pipeline):
+    draft = ad.parse("text.txt", pipeline=fitted)
+    Path("next.conllu").write_text(draft, "utf-8-sig", newline="\r\n")
+    other = ["parse", "text.txt", "--pipeline", saved_pipeline, "-o", "next.conllu"]
+    assert "is not what this command gives" in error_of(*other)
     ad.parse("text.txt", pipeline=fitted, output="next.conllu")
-    assert Path("next.conllu").read_text() == draft
+    assert Path("next.conllu").read_bytes() == draft.encode()
+    Path("text.txt").write_text("a dog ran.")
+    assert "dog" in ad.parse("text.txt", pipeline=fitted, output="next.conllu")
 
 
 def test_kept_corrections_are_replaced_only_by_themselves(fitted):
@@ -67,6 +83,9 @@ def test_kept_corrections_are_replaced_only_by_themselves(fitted):
     assert "--overwrite" in error_of(
         "parse", "text.txt", "--pipeline", fitted, "-o", "filled.conllu"
     )
+    Path("half.conllu").write_text(conllu("we/_/_ ran/_/_"))
+    with pytest.raises(ad.AttnDepsError, match="holds your annotation.*--overwrite"):
+        ad.parse("half.conllu", pipeline=fitted, keep_annotation=True, output="filled.conllu")
     assert rows_of(Path("filled.conllu").read_text())[0][6:8] == ["2", "det"]
 
 

@@ -97,12 +97,11 @@ def test_a_start_of_several_languages_gives_one_and_its_licence(
 
 
 def test_a_language_that_is_in_doubt_is_refused(folder, tmp_path):
-    french, mine = folder / "fr_a-ud-train.conllu", tmp_path / "in_progress.conllu"
+    mine = tmp_path / "in_progress.conllu"
     text = "le chat dort sur le canapé pendant que nous mangeons"
     mine.write_text(tagged(" ".join(f"{w}/_/X/_/{n}/dep{n}" for n, w in enumerate(text.split()))))
     output = ["-o", tmp_path / "p"]
-    assert "--lang fr" in error_of("fit", mine, *output)
-    assert "in_progress.conllu tells no language" in error_of("fit", french, mine, *output)
+    assert "--lang fr" in error_of("fit", mine, "--lang", "de", *output)
     assert "2 languages for 1 treebank" in error_of("fit", mine, "--lang", "fr,de", *output)
     assert "several languages" in error_of("fit", folder, *output)
     assert not (tmp_path / "p").exists()

@@ -3,23 +3,18 @@ import re
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
-from unittest.mock import Mock
 
 import pytest
 
 import spacy_attn_deps as ad
 from spacy_attn_deps import load_treebank
-from spacy_attn_deps.about import DEFAULT_MODEL, MULTILINGUAL_MODEL
-from spacy_attn_deps.parser.shipped import SHIPPED
-from spacy_attn_deps.pipeline import corpus_parser
-from spacy_attn_deps.pipeline.building import choose_pipeline
+from spacy_attn_deps.corpus import cutting
+from spacy_attn_deps.pipeline import languages
 
 from ..core.trees import is_tree
 from ..corpus.test_conllu import RICH, WITHOUT_GRAPH
 from ..helpers import cli, conllu, error_of, own_pipeline, rows_of, texts_of, udvalidate
 from ..pipeline.test_any_text import TEXTS
-
-FRENCH = "Le chat dort sur le canapé pendant que nous mangeons."
 
 
 @pytest.fixture
@@ -61,28 +56,6 @@ def test_lang_chooses_the_tokenizer(pipeline):
 
     assert [words("en"), words("it"), words("cy")] == [["l'eau"], ["l'", "eau"], ["l'eau"]]
     assert "--lang" in error_of("parse", "-", *pipeline, "--lang", "zz", stdin="a")
-
-
-def test_the_shipped_parser_reads_another_language_only_when_told(
-    tiny, fitted, tmp_path, monkeypatch
-):
-    monkeypatch.setitem(SHIPPED, tiny(), fitted / "attn_parser" / "scorer.safetensors")
-    monkeypatch.setattr(corpus_parser, "choose_pipeline", choose := Mock(wraps=choose_pipeline))
-    (tmp_path / "a.txt").write_text("The dog ran home, and then it sat on the sofa.")
-    (tmp_path / "b.txt").write_text(FRENCH, encoding="utf-8")
-    options = ["--parser", "--model", tiny()]
-    result = cli("parse", tmp_path, *options, code=1)
-    assert re.search("b.txt: .*--lang fr", result.stderr) and not result.stdout
-    for lang in ("fr", "cy"):
-        assert texts_of(cli("parse", tmp_path / "b.txt", *options, "--lang", lang).stdout) == [
-            FRENCH
-        ]
-    (tmp_path / "b.txt").rename(named := tmp_path / "fr_gsd-ud-dev.txt")
-    choose.side_effect = ad.ModelError("No model is fetched here.")
-    for file in (named, tmp_path / "a.txt"):
-        error_of("parse", file, "--parser")
-    chosen = [(call.args[2].name, call.args[4]) for call in choose.call_args_list[-2:]]
-    assert chosen == [(MULTILINGUAL_MODEL, "fr"), (DEFAULT_MODEL, None)]
 
 
 @pytest.mark.parametrize(
@@ -163,12 +136,12 @@ def test_a_late_fault_is_found_before_the_first_tree(tiny):
 
 
 def test_words_are_forgotten_without_a_change_to_the_trees(fitted, monkeypatch):
-    text, real, loaded = "The zebra ran.\n\nWe saw yaks.", corpus_parser.choose_pipeline, []
+    text, real, loaded = "The zebra ran.\n\nWe saw yaks.", languages.open_pipeline, []
     monkeypatch.setattr(
-        corpus_parser, "choose_pipeline", lambda *given: loaded.append(real(*given)) or loaded[-1]
+        languages, "open_pipeline", lambda *given: loaded.append(real(*given)) or loaded[-1]
     )
     expected = ad.parse(text, pipeline=fitted)
-    monkeypatch.setattr(corpus_parser, "_WORDS_KEPT", 0)
+    monkeypatch.setattr(cutting, "_WORDS_KEPT", 0)
     assert ad.parse(text, pipeline=fitted) == expected
     assert ["zebra" in each.vocab.strings for each in loaded] == [True, False]
     assert ad.parse(text, pipeline=loaded[1]) == expected and "zebra" in loaded[1].vocab.strings

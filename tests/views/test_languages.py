@@ -7,9 +7,8 @@ import spacy
 from playwright.sync_api import expect
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.corpus.reader import Text
+from spacy_attn_deps import about
 from spacy_attn_deps.explorer.examples import EXAMPLES
-from spacy_attn_deps.explorer.setup import language_by_script
 
 from ..helpers import CASES, conllu, own_pipeline
 from .browsing import NARROW, WIDE, data_of, enter, is_on_screen, served, view_of, words_in
@@ -21,15 +20,12 @@ FRENCH = "Nous avons vu les deux chiens qui dormaient devant la maison."
 def models(tiny):
     """Tiny models of other shapes stand in for the two defaults. Gives the names of what loads."""
 
-    def default_model(lang):
-        return tiny() if lang in (None, "en") else tiny("lfm2")
-
-    loads, load = [], ad.Encoder.load
+    loads, load, names = [], ad.Encoder.load, [tiny(), tiny("lfm2")]
     with pytest.MonkeyPatch.context() as patch:
-        for module in ("explorer.setup", "verbs.visualize"):
-            patch.setattr(f"spacy_attn_deps.{module}.default_model", default_model)
+        patch.setattr(about, "DEFAULT_MODEL", names[0])
+        patch.setattr(about, "MULTILINGUAL_MODEL", names[1])
         patch.setattr(ad.Encoder, "load", lambda *a, **k: loads.append(a[0]) or load(*a, **k))
-        yield [Path(default_model(lang)).name for lang in ("en", "fr")], loads
+        yield [Path(name).name for name in names], loads
 
 
 @pytest.fixture(scope="module")
@@ -78,21 +74,6 @@ def test_serve_cuts_chinese_into_words_marks_and_sentences(visit, address):
     assert page.locator("#sentence option").count() == 2
     assert {"：", "“", "。", "”", "明天", "北京"} <= set(words_in(page))
     assert page.inner_text("#answered").startswith("Read as Chinese")
-
-
-@pytest.mark.parametrize(
-    "text, lang",
-    [
-        ("我们 去北京。", "zh"),
-        ("我用 Python 写代码", "zh"),
-        ("東京へ行く", "ja"),
-        ("ฉัน รัก คุณ", "th"),
-        ("We flew to 北京 today.", None),
-        ("", None),
-    ],
-)
-def test_a_script_tells_its_language_wherever_the_spaces_are(text, lang):
-    assert language_by_script(Text("", [text])) == lang
 
 
 def test_a_script_a_files_name_or_a_doc_tells_the_language(models, tmp_path):

@@ -1,15 +1,11 @@
-"""What `fit` learns from: the sentences that it takes of each treebank, and their languages."""
+"""What `fit` learns from: the sentences that it takes of each treebank."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...about import ANY_LANGUAGE
-from ...corpus.languages import language_code, language_of_file
 from ...corpus.sentence import HEAD, Sentence
 from ...corpus.tags import is_tagged
 from ...corpus.treebank import Treebank
-from ...errors import AttnDepsError
-from ...wording import counted
 from .record import TreebankRecord
 
 
@@ -38,37 +34,6 @@ class Selection:
             "lang": self.lang,
             "sentences": [self.treebank.positions[index] for index in self.chosen],
         }
-
-
-def languages_of(treebanks: Sequence[Treebank], given: Sequence[str]) -> list[str | None]:
-    """Each treebank's language: the one that is given for all or for it, or else its files'."""
-    codes = [language_code(code) for item in given for code in item.split(",") if code.strip()]
-    if len(codes) not in (0, 1, len(treebanks)):
-        raise AttnDepsError(
-            f"--lang names {counted(len(codes), 'language')} for "
-            f"{counted(len(treebanks), 'treebank')}. Give one for all, or one for each."
-        )
-    if ANY_LANGUAGE in codes and len(set(codes)) > 1:
-        raise AttnDepsError(f"--lang {ANY_LANGUAGE} is no one language. Give each treebank's own.")
-    if codes:
-        return [codes[number % len(codes)] for number in range(len(treebanks))]
-    found = list(map(_language_of, treebanks))
-    if None in found and set(found) - {None, "en"}:
-        raise AttnDepsError(
-            f"The name of {treebanks[found.index(None)].name} tells no language, as UD's own "
-            "names do. Give --lang once for each treebank, in their order."
-        )
-    return found
-
-
-def _language_of(treebank: Treebank) -> str | None:
-    found = {language_of_file(file) for file in treebank.files}
-    if len(found - {None}) > 1:
-        raise AttnDepsError(
-            f"{treebank.name} holds treebanks of several languages. Give its files in its place, "
-            "so that each is learned in its own language."
-        )
-    return next(iter(found - {None}), None)
 
 
 def select_sentences(

@@ -14,7 +14,7 @@ from ...output.folders import check_folder
 from ...output.ledger import RUN, cell_folder
 from ...progress import Progress
 from ...wording import counted
-from ...workers import Cluster, Runner, describe_failure, open_runner
+from ...workers import Cluster, Runner, describe_failure, open_runner, release_loaded
 from ..accuracy.tally import Tally
 from ..plan import Plan
 from ..runs.run import Run
@@ -85,7 +85,7 @@ class Sweep:
                 with open_runner(self.cluster) as runner:
                     self._drive(runner, models, list(named.values()))
             finally:
-                worker.release_models()
+                release_loaded()
         runs, pairs = self._result.runs, [(ref.name, name) for ref, _ in models for name in named]
         return replace(self._result, runs={pair: runs[pair] for pair in pairs if pair in runs})
 

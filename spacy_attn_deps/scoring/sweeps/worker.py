@@ -1,11 +1,9 @@
 """The part of a sweep that runs on a worker. Sentences come with the task, never from a file."""
 
-import threading
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
-
-import torch
 
 from ...about import __version__
 from ...corpus.sentence import Sentence
@@ -13,6 +11,7 @@ from ...errors import ModelError
 from ...models.encoder import Encoder
 from ...models.reference import ModelRef
 from ...models.resolve import describe_model, open_encoder
+from ...workers import kept_loaded
 from ..accuracy.tally import Tally
 from ..plan import Plan
 from ..runs.evaluation import tally_model
@@ -53,13 +52,8 @@ class _Loaded:
         return f"{self.encoder.identity}/{__version__}"
 
 
-_lock = threading.Lock()  # a model and its tokenizer serve one task at a time
-_loaded: dict[ModelSpec, _Loaded] = {}
-
-
 def describe(spec: ModelSpec, precision: str) -> Description:
-    with _lock:
-        model = _load(spec)
+    with _load(spec) as model:
         encoder = model.encoder
         device, (used, notes) = encoder.device.type, encoder.precision_for(precision)
         return Description(describe_model(encoder), model.identity, device, used, notes)
@@ -68,8 +62,7 @@ def describe(spec: ModelSpec, precision: str) -> Description:
 def tally(
     spec: ModelSpec, identity: str, is_random: bool, sentences: Sequence[Sentence], plan: Plan
 ) -> Tally:
-    with _lock:
-        model = _load(spec)
+    with _load(spec) as model:
         if model.identity != identity:
             raise ModelError(
                 f"Workers differ in their copy of {spec.ref.name}, or of spacy-attn-deps. "
@@ -86,15 +79,6 @@ def tally(
         return tally_model(encoder, [sentences], plan, keep_links=not is_random).scored[0]
 
 
-def release_models() -> None:
-    _loaded.clear()
-
-
-def _load(spec: ModelSpec) -> _Loaded:
+def _load(spec: ModelSpec) -> AbstractContextManager[_Loaded]:
     """One model stays loaded, with its random twin."""
-    if spec.threads:
-        torch.set_num_threads(spec.threads)
-    if spec not in _loaded:
-        release_models()
-        _loaded[spec] = _Loaded(open_encoder(spec.ref))
-    return _loaded[spec]
+    return kept_loaded(spec, lambda: _Loaded(open_encoder(spec.ref)), spec.threads)

@@ -1,1 +1,0 @@
-"""Parses a folder of files, in tasks that survive a crash."""

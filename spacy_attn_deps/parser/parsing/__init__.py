@@ -1,0 +1,1 @@
+"""Parsing a corpus: into one output or into a folder, without replacing finished work."""

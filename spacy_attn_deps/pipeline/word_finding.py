@@ -1,0 +1,33 @@
+"""A language's tokenizer where no parser brings one: spaCy's, or ours if it has no spaces."""
+
+from spacy.language import Language
+
+from ..about import SEGMENTED_LANGUAGES
+from ..corpus.tokenising import blank_pipeline
+from ..output.credit import give_credit
+from ..parser.shipped import CREDIT, read_multilingual
+from .tokenizer import use_segmenter
+
+
+def word_pipeline(lang: str) -> Language:
+    """A pipeline that does nothing but cut text into words."""
+    nlp = blank_pipeline(lang)
+    give_words(nlp)
+    return nlp
+
+
+def give_words(nlp: Language) -> None:
+    """Give a pipeline the shipped tokenizer, if its own cannot find the words of its script."""
+    if nlp.lang not in SEGMENTED_LANGUAGES or not goes_by_spaces(nlp):
+        return
+    if segmenter := read_multilingual().for_language(str(nlp.lang)).segmenter:
+        use_segmenter(nlp, segmenter)
+        give_credit(nlp, CREDIT)
+
+
+def goes_by_spaces(nlp: Language) -> bool:
+    """Whether the tokenizer knows no words: spaCy's plain one, or its Chinese one by characters."""
+    is_plain = nlp.config["nlp"]["tokenizer"]["@tokenizers"] == "spacy.Tokenizer.v1"
+    is_by_character = getattr(nlp.tokenizer, "segmenter", None) == "char"
+    is_own = not type(nlp.tokenizer).__module__.startswith("spacy.")
+    return (is_plain or is_by_character) and not is_own
