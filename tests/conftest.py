@@ -36,7 +36,7 @@ _QUICK = (
     *("output/test_output", "output/test_ownership", "views/test_table"),
     *("pipeline/test_attn_deps", "pipeline/test_display", "pipeline/test_upstream"),
     *("scoring/accuracy/test_metrics", "scoring/significance/test_paired", "scoring/runs/test_run"),
-    *("verbs/test_evaluate", "verbs/test_parse"),
+    *("verbs/test_evaluate", "parser/parsing/test_one_output"),
     *("causal/test_ablate", "causal/test_pairs", "tuning/test_finetune"),
 )
 _LONGEST = ("test_real_model.py", "test_project.py", "test_interrupts.py", "test_sweep.py")

@@ -17,8 +17,8 @@ from ..models.encoder import Encoder
 from ..models.pieces import describe_unknown
 from ..models.request import Request, passages_of
 from ..models.resolve import open_encoder
-from ..pipeline.choice import PipelineChoice
-from ..pipeline.word_finding import word_pipeline
+from ..parser.component.blank import word_pipeline
+from ..parser.pipelines.choice import PipelineChoice
 from ..scoring.runs.matrices import SentenceAttention
 
 _SENTENCES_AT_ONCE = 64

@@ -4,13 +4,13 @@ from ..corpus.docs import doc_from_sentence
 from ..corpus.reader import Input
 from ..errors import AttnDepsError
 from ..output.files import OutputFile
+from ..parser.component.attn_parser import AttnParser
+from ..parser.pipelines.building import last_component
+from ..parser.pipelines.by_language import Pipelines
+from ..parser.pipelines.choice import PipelineChoice
+from ..parser.pipelines.prediction import parsed_docs
 from ..pipeline.attn_deps import AttnDeps
-from ..pipeline.attn_parser import AttnParser
-from ..pipeline.building import last_component
-from ..pipeline.choice import PipelineChoice
 from ..pipeline.display import render
-from ..pipeline.languages import Pipelines
-from ..pipeline.prediction import parsed_docs
 
 
 def draw_trees(

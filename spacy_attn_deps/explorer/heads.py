@@ -14,8 +14,8 @@ from ..corpus.reader import load_treebank
 from ..errors import AttnDepsError
 from ..models.encoder import Encoder
 from ..models.naming import public_name
+from ..parser.pipelines.building import last_component
 from ..pipeline.attn_deps import AttnDeps
-from ..pipeline.building import last_component
 from ..pipeline.default_heads import default_choice, shipped_heads
 from ..pipeline.source import AttentionSource
 from ..scoring.best_heads import best_ensemble

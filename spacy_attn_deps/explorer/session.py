@@ -19,11 +19,11 @@ from ..models.naming import public_name
 from ..models.pieces import describe_unknown
 from ..models.request import Request, passages_of
 from ..output.files import OutputFile
-from ..pipeline.attn_parser import AttnParser
-from ..pipeline.building import build_pipeline, last_component
+from ..parser.component.attn_parser import AttnParser
+from ..parser.pipelines.building import build_pipeline, last_component
+from ..parser.pipelines.by_language import Pipelines
+from ..parser.pipelines.prediction import parsed_docs, read_prediction
 from ..pipeline.extensions import get_confidence, get_label_confidence
-from ..pipeline.languages import Pipelines
-from ..pipeline.prediction import parsed_docs, read_prediction
 from .heads import ShownHeads
 from .page import Content, Page, check_size, content_data, explorer_page
 from .readings import Parsed, Reference, decode_reading

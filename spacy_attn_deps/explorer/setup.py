@@ -15,7 +15,7 @@ from ..corpus.reader import Input, Reader
 from ..corpus.sentence import Sentence
 from ..errors import AttnDepsError, DataError
 from ..models.reference import ModelRef
-from ..pipeline.choice import PipelineChoice
+from ..parser.pipelines.choice import PipelineChoice
 
 if TYPE_CHECKING:
     from spacy.language import Language

@@ -63,7 +63,7 @@ def _map_strings(value: object, change: Callable[[str], str]) -> object:
     return value
 
 
-class Source(Protocol):
+class RecordedInput(Protocol):
     """A treebank, a task or minimal pairs."""
 
     @property
@@ -78,7 +78,7 @@ class Source(Protocol):
 
 def make_manifest(
     subject: Mapping[str, object],
-    data: Mapping[str, Source | None],
+    data: Mapping[str, RecordedInput | None],
     settings: Mapping[str, object],
     seed: int | None = None,
 ) -> Manifest:
@@ -93,7 +93,7 @@ def make_manifest(
     }
 
 
-def _describe(source: Source) -> dict[str, object]:
+def _describe(source: RecordedInput) -> dict[str, object]:
     return {"name": source.name, "hash": source.digest, **source.reading}
 
 

@@ -67,8 +67,8 @@ def _with_flat_settings(make: Factory) -> Factory:
 
         component = make(nlp, name, *map(gathered, groups))
         if nlp.lang in SEGMENTED_LANGUAGES:
+            from ..parser.component.blank import give_words
             from .patches import settings_origin
-            from .word_finding import give_words
 
             if settings_origin().built_from == "call":  # a config names its own tokenizer
                 give_words(nlp)
@@ -118,7 +118,7 @@ def make_attn_deps(
 def make_attn_parser(
     nlp: Language, name: str, source: SourceSettings, settings: ParserSettings
 ) -> Callable[[Doc], Doc]:
-    from .attn_parser import AttnParser
+    from ..parser.component.attn_parser import AttnParser
     from .source import AttentionSource
 
     return AttnParser(AttentionSource(nlp, name, source), settings)
@@ -126,7 +126,7 @@ def make_attn_parser(
 
 @registry.tokenizers("attn_deps.LearnedTokenizer.v1")
 def make_learned_tokenizer(*, base: Callable[[Language], Any]) -> Callable[[Language], Any]:
-    from .tokenizer import LearnedTokenizer
+    from ..parser.component.tokenizer import LearnedTokenizer
 
     return lambda nlp: LearnedTokenizer(nlp, base(nlp))
 

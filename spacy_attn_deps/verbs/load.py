@@ -20,6 +20,6 @@ def load(lang: str = DEFAULT_LANGUAGE, **options: Unpack[LoadOptions]) -> "Langu
     """
     code, choice = language_code(lang), pipeline_choice(options, None, parser=True)
 
-    from ..pipeline.building import new_pipeline
+    from ..parser.pipelines.building import new_pipeline
 
     return new_pipeline(choice, code)

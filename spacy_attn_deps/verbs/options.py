@@ -14,7 +14,7 @@ from ..corpus.reader import Reader
 from ..errors import AttnDepsError
 from ..explorer.setup import Setup
 from ..models.reference import Model, ModelRef, Tokenizer, is_named
-from ..pipeline.choice import PipelineChoice
+from ..parser.pipelines.choice import PipelineChoice
 from ..progress import Log
 from ..scoring.plan import Plan
 from ..workers import Cluster

@@ -68,6 +68,6 @@ def score(
     if folder:
         check_folder(folder, SCORE, [*gold.files, *choice.folders])
 
-    from ..parser.evaluation.scoring import ParserScoring
+    from ..parser.pipelines.scoring import ParserScoring
 
     return ParserScoring(reader, gold, choice, raw, precision, Progress(progress)).run(folder)

@@ -12,13 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_attn_deps.corpus.tokenising import blank_pipeline
+from spacy_attn_deps.parser.component.tokenizer import use_segmenter
 from spacy_attn_deps.parser.segmenting import lattice
 from spacy_attn_deps.parser.segmenting.lexicon import FoldedLexicon, Lexicon, pieces_for
 from spacy_attn_deps.parser.segmenting.segmenter import pack_segmenter, unpack_segmenter
 from spacy_attn_deps.parser.segmenting.semi_markov import IMPOSSIBLE, forward_backward, viterbi
 from spacy_attn_deps.parser.segmenting.spans import spans_of, units_of
 from spacy_attn_deps.parser.segmenting.training import learn_segmenter
-from spacy_attn_deps.pipeline.tokenizer import use_segmenter
 
 from ..helpers import CASES
 from .test_segmenting import cut, sentence

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from spacy_attn_deps.about import DATA_DIR
 from spacy_attn_deps.corpus.docs import annotated_sentences
 from spacy_attn_deps.corpus.sentence import Sentence
+from spacy_attn_deps.parser.component.tokenizer import LearnedTokenizer, use_segmenter
 from spacy_attn_deps.parser.segmenting import linear
 from spacy_attn_deps.parser.segmenting.examples import BoundaryExample, subsample
 from spacy_attn_deps.parser.segmenting.expansions import (
@@ -32,7 +33,6 @@ from spacy_attn_deps.parser.segmenting.patterns import Patterns, learn_patterns
 from spacy_attn_deps.parser.segmenting.segmenter import Segmenter, pack_segmenter, unpack_segmenter
 from spacy_attn_deps.parser.segmenting.training import learn_segmenter
 from spacy_attn_deps.parser.weights import read_parser
-from spacy_attn_deps.pipeline.tokenizer import LearnedTokenizer, use_segmenter
 
 from ..helpers import CASES
 

@@ -12,7 +12,7 @@ from spacy.tokens import Doc
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.models.reference import ModelRef
-from spacy_attn_deps.pipeline import building as parsing
+from spacy_attn_deps.parser.pipelines import building as parsing
 from spacy_attn_deps.pipeline.training_data import ConlluCorpus
 
 from ..helpers import (

@@ -21,11 +21,11 @@ from ...errors import AttnDepsError, note
 from ...models.naming import public_name
 from ...output.provenance import ParsingModel
 from ...pipeline.attn_deps import AttnDeps
-from ...pipeline.attn_parser import AttnParser
-from ...pipeline.building import in_precision, last_component
-from ...pipeline.languages import Pipelines
-from ...pipeline.prediction import Prediction, counting_unknown, predictions
 from ...progress import Advance
+from ..component.attn_parser import AttnParser
+from ..pipelines.building import in_precision, last_component
+from ..pipelines.by_language import Pipelines
+from ..pipelines.prediction import Prediction, counting_unknown, predictions
 from ..rules import find_violations
 from ..weights import parser_to_bytes
 from .job import ParseJob

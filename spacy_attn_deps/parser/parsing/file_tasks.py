@@ -15,8 +15,8 @@ from ...corpus.sentence import Sentence
 from ...errors import DataError, ModelError
 from ...output.files import write_file
 from ...output.provenance import Provenance
-from .job import CorpusParser
-from .replacing import EarlierOutput, Verdict
+from .corpus_parser import CorpusParser
+from .replacing import Decision, EarlierOutput
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Inspection:
 
     language: LanguageChoice
     made: Provenance
-    verdict: Verdict
+    decision: Decision
 
     def parts_name(self, output: str) -> str:
         """The folder of finished batches. Another model or release must not go on with them."""
@@ -74,8 +74,8 @@ def inspect_file(
         {language.code: parser.model_for(language)},
         job.is_automatic,
     )
-    verdict = task.earlier.judge(made, [document], partial(reproduces, job, [(own, document)]))
-    return Inspection(language, made, verdict)
+    decision = task.earlier.judge(made, [document], partial(reproduces, job, [(own, document)]))
+    return Inspection(language, made, decision)
 
 
 def parse_file(

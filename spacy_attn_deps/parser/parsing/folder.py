@@ -21,9 +21,10 @@ from ...output.records import found_from
 from ...progress import Advance, Progress
 from ...wording import counted, listing
 from ...workers import Cluster, Runner, describe_failure, on_worker, open_runner, value_of
+from .corpus_parser import CorpusParser
 from .file_tasks import FileTask, Inspection, inspect_file, parse_file, read_language
-from .job import CorpusParser, ParseJob
-from .replacing import EarlierOutput, Verdict, source_name
+from .job import ParseJob
+from .replacing import Decision, EarlierOutput, source_name
 
 _SCRATCH, _LABEL = ".parsing", "parsing"
 _LISTED = 10
@@ -142,14 +143,14 @@ class _FolderRun:
     def _still_to_parse(
         self, inspected: Sequence[tuple[FileTask, Inspection]]
     ) -> list[tuple[FileTask, Inspection]]:
-        self._refuse_other_work([(task, found.verdict) for task, found in inspected])
+        self._refuse_other_work([(task, found.decision) for task, found in inspected])
         left = []
         for task, found in inspected:
-            if found.verdict.action == "current":
+            if found.decision.action == "current":
                 self._record.confirm(task.file.output, found.made)
                 self._done.append(task.earlier)
-            elif found.verdict.action == "protected" and not self._overwrite:
-                self._protected[task.file.given] = f"{task.earlier.path} {found.verdict.reason}."
+            elif found.decision.action == "protected" and not self._overwrite:
+                self._protected[task.file.given] = f"{task.earlier.path} {found.decision.reason}."
                 self._progress.tell(f"Failed: {self._protected[task.file.given]}")
             else:
                 left.append((task, found))
@@ -157,8 +158,8 @@ class _FolderRun:
         self._tell_done()
         return left
 
-    def _refuse_other_work(self, verdicts: Sequence[tuple[FileTask, Verdict | None]]) -> None:
-        other = [(t.earlier, v.reason) for t, v in verdicts if v and v.action == "other work"]
+    def _refuse_other_work(self, decisions: Sequence[tuple[FileTask, Decision | None]]) -> None:
+        other = [(t.earlier, v.reason) for t, v in decisions if v and v.action == "other work"]
         if not other or self._overwrite:
             return
         (first, reason), more = other[0], len(other) - 1
@@ -168,7 +169,7 @@ class _FolderRun:
             ". Nothing was changed. Give the earlier options, choose another output, or give "
             "--overwrite to parse again."
         )
-        doomed = (task.earlier for task, verdict in verdicts if not verdict or verdict.reason)
+        doomed = (task.earlier for task, decision in decisions if not decision or decision.reason)
         if edited := [str(earlier.path) for earlier in doomed if earlier.is_a_persons]:
             message += f" That would lose what was typed in {listing(edited)}."
         raise AttnDepsError(message)

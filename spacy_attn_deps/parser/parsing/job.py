@@ -1,4 +1,4 @@
-"""What `parse` is asked to do, and the parsers that do it. Nothing heavy loads until it is used."""
+"""What `parse` is asked to do."""
 
 import hashlib
 import json
@@ -7,20 +7,13 @@ from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...about import __version__
-from ...corpus.document import Document, Wanted
-from ...corpus.language_choice import LanguageChoice
+from ...corpus.document import Wanted
 from ...corpus.reader import Reader
 from ...corpus.text import reading
 from ...models.reference import is_named
-from ...output.provenance import ParsingModel
-from ...pipeline.choice import PipelineChoice
-
-if TYPE_CHECKING:
-    from ...pipeline.languages import Pipelines
-    from .documents import DocumentParser
+from ..pipelines.choice import PipelineChoice
 
 
 @dataclass(frozen=True)
@@ -76,42 +69,6 @@ class ParseJob:
         files = [list(map(_status_of, sorted(folder.rglob("*")))) for folder in choice.folders]
         options = [astuple(self.reader), self.options, self.precision]
         return json.dumps([__version__, names, ref.revision, files, options])
-
-
-class CorpusParser:
-    """Gives each document its language, and each language its parser."""
-
-    def __init__(self, job: ParseJob) -> None:
-        self.job = job
-        self._models: dict[str, ParsingModel] = {}
-
-    @cached_property
-    def pipelines(self) -> "Pipelines":
-        from ...pipeline.languages import Pipelines
-
-        return Pipelines(self.job.choice)
-
-    def load(self) -> None:
-        """Open the user's pipeline now, so that what is wrong with it is no document's fault."""
-        _ = self.pipelines
-
-    def language_of(self, document: Document) -> LanguageChoice:
-        """Check a document, and tell its language."""
-        document.check()
-        if self.job.choice.pipeline is None:
-            return document.language
-        return self.pipelines.language_of([document])
-
-    def model_for(self, language: LanguageChoice) -> ParsingModel:
-        """What parses a language. Hashing it takes time, so that is done once."""
-        if language.code not in self._models:
-            self._models[language.code] = self.for_language(language).describe_model()
-        return self._models[language.code]
-
-    def for_language(self, language: LanguageChoice) -> "DocumentParser":
-        from .documents import DocumentParser
-
-        return DocumentParser(self.job, self.pipelines, language)
 
 
 def _status_of(path: Path) -> tuple[str, int, int] | None:

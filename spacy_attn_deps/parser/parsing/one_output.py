@@ -15,8 +15,9 @@ from ...errors import AttnDepsError, DataError, naming, note
 from ...output.files import OutputFile
 from ...output.provenance import ParseRecord, Provenance
 from ...progress import Progress
-from .job import CorpusParser, ParseJob
-from .replacing import EarlierOutput, Verdict, source_name
+from .corpus_parser import CorpusParser
+from .job import ParseJob
+from .replacing import Decision, EarlierOutput, source_name
 
 if TYPE_CHECKING:
     from .documents import DocumentParser
@@ -42,7 +43,7 @@ def parse_into_one(
             if file.is_done:
                 progress.tell(f"Already done: {target.path}")
                 return file.read_out(write)
-        run = _Run.checked(job, documents)
+        run = _CheckedRun.checked(job, documents)
         sinks = [write]
         if file:
             sinks.insert(0, stack.enter_context(file.replaced_by(run)))
@@ -52,7 +53,7 @@ def parse_into_one(
 
 
 @dataclass
-class _Run:
+class _CheckedRun:
     """Documents that have passed every check, with their languages."""
 
     parser: CorpusParser
@@ -60,7 +61,7 @@ class _Run:
     languages: Sequence[LanguageChoice]
 
     @classmethod
-    def checked(cls, job: ParseJob, documents: Sequence[Document]) -> "_Run":
+    def checked(cls, job: ParseJob, documents: Sequence[Document]) -> "_CheckedRun":
         parser = CorpusParser(job)
         _for_each(documents, [document.check for document in documents])
         if job.choice.pipeline is not None:
@@ -132,7 +133,7 @@ class _File:
             if blocks:
                 write("".join(blocks))
 
-    def replaced_by(self, run: _Run) -> AbstractContextManager[Write]:
+    def replaced_by(self, run: _CheckedRun) -> AbstractContextManager[Write]:
         """Refuse to replace other work, or else open the file."""
         from .documents import reproduces
 
@@ -162,10 +163,10 @@ class _File:
         )
         return self._job.stamp(named)
 
-    def _refuse(self, verdict: Verdict | None) -> None:
-        if verdict and verdict.reason and not self._target.overwrite:
+    def _refuse(self, decision: Decision | None) -> None:
+        if decision and decision.reason and not self._target.overwrite:
             raise AttnDepsError(
-                f"{self._target.path} {verdict.reason}. Choose another output, or give --overwrite "
+                f"{self._target.path} {decision.reason}. Choose another output, or give --overwrite "
                 "to replace it."
             )
 

@@ -26,7 +26,7 @@ from ...wording import listing
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Decision:
     """What is to become of an output.
 
     action: it is `current`, or may be replaced as `stale`. Without --overwrite, `other work` stops
@@ -60,47 +60,47 @@ class EarlierOutput:
     def has_stamp(self, stamp: str | None) -> bool:
         return stamp is not None and self.made is not None and self.made.stamp == stamp
 
-    def other_options(self, options: Mapping[str, bool]) -> Verdict | None:
+    def other_options(self, options: Mapping[str, bool]) -> Decision | None:
         """Whether it was made with other switches, which can be told without a model."""
         found = _option_differences(self.made, options) if self.made else []
-        return Verdict("other work", listing(found)) if found else None
+        return Decision("other work", listing(found)) if found else None
 
     def judge(
         self,
         new: Provenance,
         documents: Iterable[Document],
         reproduces: Callable[[Iterator[Sentence]], bool],
-    ) -> Verdict:
+    ) -> Decision:
         """Compare it with what this command makes.
 
         reproduces: tells whether the command gives these sentences, for a file without provenance.
         """
         if self.ownership == "absent":
-            return Verdict("stale")
+            return Decision("stale")
         if self.made is None:
             return self._judge_by_content(reproduces)
         if found := _differences(self.made, new):
-            return Verdict("other work", listing(found))
+            return Decision("other work", listing(found))
         if self.made.text == new.text:
-            return Verdict("current")
+            return Decision("current")
         if self.ownership == "edited":
-            return Verdict("protected", "has been edited, and its input has changed since")
+            return Decision("protected", "has been edited, and its input has changed since")
         if self.made.options.get("--keep-annotation") and _loses_annotation(self.path, documents):
-            return Verdict(
+            return Decision(
                 "protected", "holds your annotation of sentences that its input has lost"
             )
-        return Verdict("stale")
+        return Decision("stale")
 
-    def _judge_by_content(self, reproduces: Callable[[Iterator[Sentence]], bool]) -> Verdict:
+    def _judge_by_content(self, reproduces: Callable[[Iterator[Sentence]], bool]) -> Decision:
         if self.ownership == "edited":
-            return Verdict("current")
+            return Decision("current")
         if self.is_a_persons:
-            return Verdict("protected", "is not an untouched output of this command")
+            return Decision("protected", "is not an untouched output of this command")
         with suppress(DataError):
             if reproduces(_stored_sentences(self.path)):
-                return Verdict("current")
+                return Decision("current")
         reason = "is not what this command gives, and nothing records how it was made"
-        return Verdict("protected" if self.ownership == "foreign" else "other work", reason)
+        return Decision("protected" if self.ownership == "foreign" else "other work", reason)
 
 
 def source_name(folder: Path, place: str | Path) -> str:

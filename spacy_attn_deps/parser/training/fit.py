@@ -19,16 +19,16 @@ from ...output.files import OutputFile
 from ...output.folders import check_apart, check_folder, staged_folder
 from ...output.ledger import PIPELINE
 from ...output.records import Manifest, make_manifest, record_text
-from ...pipeline.attn_parser import AttnParser
-from ...pipeline.building import build_pipeline, last_component
 from ...pipeline.sharing import pipeline_to_disk
-from ...pipeline.tokenizer import use_segmenter
 from ...progress import Progress
 from ..arcs.attribution import attribute_to_heads
+from ..component.attn_parser import AttnParser
+from ..component.tokenizer import use_segmenter
 from ..inference import Parser
 from ..neural.features import FeatureSpec
 from ..neural.optimising import with_gradients
 from ..neural.store import FeatureStore
+from ..pipelines.building import build_pipeline, last_component
 from ..shipped import read_start, start_files
 from ..weights import holds_parser, in_half_precision, parser_to_bytes
 from .multilingual import fit_languages

@@ -53,7 +53,7 @@ def raw_sentences(reader: Reader, raw: Data, lang: str) -> Treebank:
     language_of(found.documents)
     if not found.is_text:
         return found.words()
-    from ...pipeline.word_finding import word_pipeline
+    from ..component.blank import word_pipeline
 
     return found.words(word_pipeline(lang))
 

@@ -7,9 +7,9 @@ from typing import Any
 from spacy.language import Language
 from spacy.tokens import Doc, Span, Token
 
-from ..parser.evaluation.udeval import UNIVERSAL_RELATIONS
-from ..parser.rules import base_relation
-from .extensions import has_parse
+from ...pipeline.extensions import has_parse
+from ..evaluation.udeval import UNIVERSAL_RELATIONS
+from ..rules import base_relation
 
 Chunks = Iterator[tuple[int, int, int]]
 

@@ -12,12 +12,12 @@ from spacy.tokens import Doc
 from spacy.util import minibatch
 from spacy.vocab import Vocab
 
-from ..corpus.docs import keep_boundaries
-from ..corpus.multiword import Written, pieces_of, record_multiword
-from ..corpus.tags import UNIVERSAL_TAGS
-from ..errors import DataError, cause_of, check_version
-from ..parser.segmenting.preprocessing import composed, tokenize_apart
-from ..parser.segmenting.segmenter import Placed, Segmenter, pack_segmenter, unpack_segmenter
+from ...corpus.docs import keep_boundaries
+from ...corpus.multiword import Written, pieces_of, record_multiword
+from ...corpus.tags import UNIVERSAL_TAGS
+from ...errors import DataError, cause_of, check_version
+from ..segmenting.preprocessing import composed, tokenize_apart
+from ..segmenting.segmenter import Placed, Segmenter, pack_segmenter, unpack_segmenter
 from .attn_parser import AttnParser
 
 NAME = "attn_deps.LearnedTokenizer.v1"

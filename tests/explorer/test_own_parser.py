@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 import spacy_attn_deps as ad
 
 from ..helpers import cli, rows_of
-from .browsing import NARROW, WIDE, arcs_in, crossed_labels, saved, served, text_of, words_in
+from ..views.browsing import NARROW, WIDE, arcs_in, crossed_labels, saved, served, text_of, words_in
 
 TEXT = "Il parle du chat."
 WORDS = ["Il", "parle", "de", "le", "chat", "."]

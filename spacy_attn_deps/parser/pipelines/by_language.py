@@ -5,20 +5,20 @@ from dataclasses import replace
 
 from spacy.language import Language
 
-from ..about import ANY_LANGUAGE, SEGMENTED_LANGUAGES
-from ..corpus.document import Document, language_of, sample_of, told_language_of
-from ..corpus.language_choice import ESCAPE, LanguageChoice, TextSample, tell_languages
-from ..corpus.languages import language_name
-from ..corpus.reader import Input
-from ..corpus.scripts import is_unspaced
-from ..corpus.treebank import Treebank
-from ..errors import AttnDepsError, DataError, note
-from .attn_parser import AttnParser
+from ...about import ANY_LANGUAGE, SEGMENTED_LANGUAGES
+from ...corpus.document import Document, language_of, sample_of, told_language_of
+from ...corpus.language_choice import ESCAPE, LanguageChoice, TextSample, tell_languages
+from ...corpus.languages import language_name
+from ...corpus.reader import Input
+from ...corpus.scripts import is_unspaced
+from ...corpus.treebank import Treebank
+from ...errors import AttnDepsError, DataError, note
+from ...pipeline.source import AttentionSource
+from ..component.attn_parser import AttnParser
+from ..component.blank import goes_by_spaces, word_pipeline
+from ..component.tokenizer import LearnedTokenizer
 from .building import for_language, last_component, new_pipeline, open_pipeline
 from .choice import PipelineChoice
-from .source import AttentionSource
-from .tokenizer import LearnedTokenizer
-from .word_finding import goes_by_spaces, word_pipeline
 
 _LANGUAGES_KEPT = 6  # each holds a tokenizer and a parser, though no transformer of its own
 

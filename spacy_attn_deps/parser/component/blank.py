@@ -2,10 +2,10 @@
 
 from spacy.language import Language
 
-from ..about import SEGMENTED_LANGUAGES
-from ..corpus.tokenising import blank_pipeline
-from ..output.credit import give_credit
-from ..parser.shipped import CREDIT, read_multilingual
+from ...about import SEGMENTED_LANGUAGES
+from ...corpus.tokenising import blank_pipeline
+from ...output.credit import give_credit
+from ..shipped import CREDIT, read_multilingual
 from .tokenizer import use_segmenter
 
 

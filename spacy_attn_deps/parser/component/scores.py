@@ -7,10 +7,10 @@ from spacy.pipeline.lemmatizer import lemmatizer_score
 from spacy.pipeline.morphologizer import morphologizer_score
 from spacy.training import Example
 
-from ..corpus.docs import words_of
-from ..parser.evaluation.attachment import judge_arcs
-from ..parser.evaluation.udeval import Figure
-from .scores import aligned_sentences, gold_of, predicted_links
+from ...corpus.docs import words_of
+from ...pipeline.scores import aligned_sentences, gold_of, predicted_links
+from ..evaluation.attachment import judge_arcs
+from ..evaluation.udeval import Figure
 
 
 def score_as_ud(examples: list[Example]) -> dict[str, float | None]:

@@ -11,19 +11,19 @@ import spacy
 from spacy.language import Language
 from spacy.util import get_package_path, load_config
 
-from ..about import MAX_WORDS
-from ..corpus.tokenising import blank_pipeline, missing_tokenizer
-from ..errors import AttnDepsError, DataError, cause_of
-from ..models.devices import choose_device
-from ..models.encoder import Encoder
-from ..models.reference import ModelRef, bytes_in, is_named
-from ..models.resolve import open_encoder
-from ..output.journal import recover
-from .attn_deps import AttnDeps
-from .attn_parser import AttnParser
+from ...about import MAX_WORDS
+from ...corpus.tokenising import blank_pipeline, missing_tokenizer
+from ...errors import AttnDepsError, DataError, cause_of
+from ...models.devices import choose_device
+from ...models.encoder import Encoder
+from ...models.reference import ModelRef, bytes_in, is_named
+from ...models.resolve import open_encoder
+from ...output.journal import recover
+from ...pipeline.attn_deps import AttnDeps
+from ...pipeline.consent import consenting
+from ..component.attn_parser import AttnParser
+from ..component.tokenizer import use_segmenter
 from .choice import PipelineChoice
-from .consent import consenting
-from .tokenizer import use_segmenter
 
 
 def build_pipeline(

@@ -19,15 +19,15 @@ from ...errors import AttnDepsError, DataError, note
 from ...output.folders import write_folder
 from ...output.ledger import PREDICTIONS, SCORE
 from ...output.records import Manifest, make_manifest
-from ...pipeline.attn_parser import AttnParser
-from ...pipeline.building import in_precision, last_component
-from ...pipeline.choice import PipelineChoice
-from ...pipeline.languages import Pipelines
-from ...pipeline.prediction import parse_sentences
 from ...progress import SILENT, Progress
+from ..component.attn_parser import AttnParser
+from ..evaluation.parse_score import ParseScore, score_parses
 from ..inference import Parser
 from ..rules import base_relation
-from .parse_score import ParseScore, score_parses
+from .building import in_precision, last_component
+from .by_language import Pipelines
+from .choice import PipelineChoice
+from .prediction import parse_sentences
 
 _FIGURES = {"upos": "UPOS", "feats": "UFeats", "lemma": "Lemmas"}
 # No parser gets so many words right: all but 1% of a treebank's first ones, or any in a row.

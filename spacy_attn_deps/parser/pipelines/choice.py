@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..about import MAX_WORDS, default_model
-from ..errors import AttnDepsError
-from ..models.reference import ModelRef
+from ...about import MAX_WORDS, default_model
+from ...errors import AttnDepsError
+from ...models.reference import ModelRef
 
 if TYPE_CHECKING:
     from spacy.language import Language

@@ -16,7 +16,7 @@ from spacy_attn_deps.explorer import page as view
 
 from ..helpers import cli, conllu, error_of, heads_of, own_pipeline, rows_of
 from ..tiny_models import BERT_BASE
-from .browsing import (
+from ..views.browsing import (
     ARABIC,
     CHINESE,
     MEMBERS,

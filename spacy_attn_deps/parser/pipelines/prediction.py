@@ -7,20 +7,20 @@ from typing import Any, NamedTuple
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..core.trees import ROOT, UNANNOTATED
-from ..corpus.constraints import Constraints
-from ..corpus.docs import doc_from_sentence
-from ..corpus.drafts import is_untouched, marked
-from ..corpus.sentence import Sentence
-from ..corpus.tags import TAG_COLUMNS, join_features, split_features
-from ..errors import AttnDepsError, note
-from ..models.pieces import describe_unknown
-from ..progress import SILENT, Progress
-from .annotation import CONSTRAINTS
-from .attn_deps import AttnDeps
-from .attn_parser import AttnParser
+from ...core.trees import ROOT, UNANNOTATED
+from ...corpus.constraints import Constraints
+from ...corpus.docs import doc_from_sentence
+from ...corpus.drafts import is_untouched, marked
+from ...corpus.sentence import Sentence
+from ...corpus.tags import TAG_COLUMNS, join_features, split_features
+from ...errors import AttnDepsError, note
+from ...models.pieces import describe_unknown
+from ...pipeline.attn_deps import AttnDeps
+from ...pipeline.extensions import get_confidence, get_governor, get_label_confidence
+from ...progress import SILENT, Progress
+from ..component.annotation import CONSTRAINTS
+from ..component.attn_parser import AttnParser
 from .building import last_component
-from .extensions import get_confidence, get_governor, get_label_confidence
 
 
 class Prediction(NamedTuple):

@@ -11,7 +11,7 @@ from spacy_attn_deps import about
 from spacy_attn_deps.explorer.examples import EXAMPLES
 
 from ..helpers import CASES, conllu, own_pipeline
-from .browsing import NARROW, WIDE, data_of, enter, is_on_screen, served, view_of, words_in
+from ..views.browsing import NARROW, WIDE, data_of, enter, is_on_screen, served, view_of, words_in
 
 FRENCH = "Nous avons vu les deux chiens qui dormaient devant la maison."
 

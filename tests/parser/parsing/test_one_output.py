@@ -9,12 +9,12 @@ import pytest
 import spacy_attn_deps as ad
 from spacy_attn_deps import load_treebank
 from spacy_attn_deps.corpus import cutting
-from spacy_attn_deps.pipeline import languages
+from spacy_attn_deps.parser.pipelines import by_language as languages
 
-from ..core.trees import is_tree
-from ..corpus.test_conllu import RICH, WITHOUT_GRAPH
-from ..helpers import cli, conllu, error_of, own_pipeline, rows_of, texts_of, udvalidate
-from ..pipeline.test_any_text import TEXTS
+from ...core.trees import is_tree
+from ...corpus.test_conllu import RICH, WITHOUT_GRAPH
+from ...helpers import cli, conllu, error_of, own_pipeline, rows_of, texts_of, udvalidate
+from ...pipeline.test_any_text import TEXTS
 
 
 @pytest.fixture

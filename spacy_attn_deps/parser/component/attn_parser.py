@@ -15,38 +15,38 @@ from spacy.training import Example, validate_examples
 from spacy.util import minibatch
 from thinc.api import Optimizer, PyTorchWrapper
 
-from ..about import ANY_LANGUAGE, FEATURE_SETS, PRECISIONS
-from ..core.trees import ROOT
-from ..corpus.drafts import is_clearly_unlabelled, is_unlabelled
-from ..corpus.identifier import Guess
-from ..corpus.language_choice import Excerpt, TextSample
-from ..corpus.languages import language_name
-from ..corpus.multiword import Written, respelled
-from ..corpus.sentence import Sentence
-from ..errors import ModelError, check_choice, note
-from ..models.request import Passage, Request
-from ..models.upstream import Upstream
-from ..output.credit import Credit, give_credit
-from ..parser.arcs.examples import load_batch, make_examples
-from ..parser.arcs.network import Scorer
-from ..parser.arcs.training import new_scorer, summed_loss
-from ..parser.inference import Parse, Parser, ParserInput, parse_stream
-from ..parser.neural.features import FeatureSpec, check_input, check_transformer, extract
-from ..parser.neural.optimising import TYPICAL_WORDS, with_gradients
-from ..parser.neural.store import FeatureStore, standardising_sample
-from ..parser.rules import rules_kept_by
-from ..parser.shipped import CREDIT, SHIPPED, read_shipped, shipped_for
-from ..parser.tagging.tagger import score_tags
-from ..parser.weights import WEIGHTS_FILE, parser_to_bytes, read_parser
+from ...about import ANY_LANGUAGE, FEATURE_SETS, PRECISIONS
+from ...core.trees import ROOT
+from ...corpus.drafts import is_clearly_unlabelled, is_unlabelled
+from ...corpus.identifier import Guess
+from ...corpus.language_choice import Excerpt, TextSample
+from ...corpus.languages import language_name
+from ...corpus.multiword import Written, respelled
+from ...corpus.sentence import Sentence
+from ...errors import ModelError, check_choice, note
+from ...models.request import Passage, Request
+from ...models.upstream import Upstream
+from ...output.credit import Credit, give_credit
+from ...pipeline.component import AttentionComponent
+from ...pipeline.extensions import AttributeWriter, register_extensions
+from ...pipeline.sentences import DocResults, SentenceTree, Words, set_trees, words_in
+from ...pipeline.settings import ParserSettings
+from ...pipeline.source import AttentionSource
+from ...pipeline.training_data import gold_sentences, vetted
+from ..arcs.examples import load_batch, make_examples
+from ..arcs.network import Scorer
+from ..arcs.training import new_scorer, summed_loss
+from ..inference import Parse, Parser, ParserInput, parse_stream
+from ..neural.features import FeatureSpec, check_input, check_transformer, extract
+from ..neural.optimising import TYPICAL_WORDS, with_gradients
+from ..neural.store import FeatureStore, standardising_sample
+from ..rules import rules_kept_by
+from ..shipped import CREDIT, SHIPPED, read_shipped, shipped_for
+from ..tagging.tagger import score_tags
+from ..weights import WEIGHTS_FILE, parser_to_bytes, read_parser
 from .annotation import constraints_of, free_columns, mend_boundaries, set_tags
 from .chunks import register_noun_chunks, ud_noun_chunks
-from .component import AttentionComponent
-from .extensions import AttributeWriter, register_extensions
-from .parser_scores import score_as_ud, score_columns
-from .sentences import DocResults, SentenceTree, Words, set_trees, words_in
-from .settings import ParserSettings
-from .source import AttentionSource
-from .training_data import gold_sentences, vetted
+from .scores import score_as_ud, score_columns
 
 _CHARACTERS_CHECKED = 1000
 _SENTENCES_AT_ONCE = 4  # of a batch, sorted by length, so that little of it is padding

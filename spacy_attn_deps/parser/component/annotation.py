@@ -6,12 +6,12 @@ import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc, Token
 
-from ..core.trees import UNANNOTATED
-from ..corpus.boundaries import rule_sentences
-from ..corpus.constraints import Constraints
-from ..corpus.docs import keep_boundaries
-from ..corpus.tags import Tags
-from .sentences import DocBatch, Words
+from ...core.trees import UNANNOTATED
+from ...corpus.boundaries import rule_sentences
+from ...corpus.constraints import Constraints
+from ...corpus.docs import keep_boundaries
+from ...corpus.tags import Tags
+from ...pipeline.sentences import DocBatch, Words
 
 # In `user_data`, for a Doc of one sentence from a file: spaCy cannot hold half a tree.
 CONSTRAINTS = "attn_given"

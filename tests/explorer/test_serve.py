@@ -14,7 +14,7 @@ import spacy_attn_deps as ad
 from spacy_attn_deps.explorer.examples import EXAMPLES
 
 from ..helpers import cli, error_of, own_pipeline, rows_of
-from .browsing import (
+from ..views.browsing import (
     ARABIC,
     CHINESE,
     NARROW,
