@@ -25,12 +25,15 @@ class Progress:
     log: Log | None = None
 
     def tell(self, line: str) -> None:
+        """Give a line on a finished step to `log` or, beside the bars, to standard error."""
         if self.log:
             self.log(line)
+        elif self.bars:
+            print(printable(line), file=sys.stderr, flush=True)
 
     @contextmanager
     def bar(self, title: str, total: int | None, unit: str = "") -> Iterator[Advance]:
-        """It is on standard error. total: None where the end is not known."""
+        """Show a bar on standard error. total: None where the end is not known."""
         if not self.bars:
             yield lambda steps: None
             return

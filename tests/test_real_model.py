@@ -7,7 +7,7 @@ import pytest
 import spacy
 
 from spacy_attn_deps import evaluate, load_treebank, read_run
-from spacy_attn_deps.corpus.vetting import text_hash
+from spacy_attn_deps.corpus.validation import text_hash
 from spacy_attn_deps.parser.shipped import SHIPPED
 from spacy_attn_deps.parser.weights import read_parser
 from spacy_attn_deps.pipeline.training_data import ConlluCorpus

@@ -21,11 +21,11 @@ from .folder import has_treebank_suffix, is_docbin
 from .labels import merge_cases
 from .language_choice import Excerpt, LanguageChoice, TextSample, choose_language, told_language
 from .languages import known_code, language_code, language_of_file
-from .lines import Start, lines_of, numbered
+from .lines import Preview, numbered, stream_lines
 from .named import is_name
 from .not_prose import check_prose
 from .ordering import closing_paragraphs, language_comment_of, opening_document
-from .prose import Cutting, SentenceIds, Stretch, stretches, text_digest
+from .prose import SentenceIds, SplitOptions, TextBlock, text_blocks, text_digest
 from .sentence import Sentence
 from .sources import Source, spooled
 from .treebank import Treebank, refusal, tell_notes, tell_skipped, valid_only
@@ -33,13 +33,13 @@ from .treebank import Treebank, refusal, tell_notes, tell_skipped, valid_only
 if TYPE_CHECKING:
     from spacy.language import Language
 
-    from .cutting import Zone
+    from .splitting import Zone
 
 # What a verb wants of an input. `gold` and `treebank` take every file for a treebank, and `gold`
 # and `annotation` refuse a broken tree.
 Wanted = Literal["words", "annotation", "treebank", "gold"]
 Items = Iterable[Sentence | DataError | None]
-Item = TypeVar("Item", Sentence | DataError | None, Stretch | DataError | None)
+Item = TypeVar("Item", Sentence | DataError | None, TextBlock | DataError | None)
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ class ReadOptions:
         object.__setattr__(self, "lang", language_code(self.lang) if self.lang else None)
 
     @property
-    def cutting(self) -> Cutting:
-        return Cutting(self.lines or self.pretokenized, self.pretokenized, self.max_words)
+    def split_options(self) -> SplitOptions:
+        return SplitOptions(self.lines or self.pretokenized, self.pretokenized, self.max_words)
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class Document:
         if isinstance(self.source, Treebank) or self.wanted in ("treebank", "gold"):
             return False
         if (path := self.source.path) is not None:  # a string is text, whatever it looks like
-            may_be_treebank = not self.options.cutting.by_line
+            may_be_treebank = not self.options.split_options.by_line
             if may_be_treebank and has_treebank_suffix(path):
                 return False
             start = self._start()
@@ -167,7 +167,9 @@ class Document:
         if not self.is_text:
             return (Excerpt(sentence.origin, sentence.text) for sentence in self._sentences_ahead())
         start = self._start()
-        lines = numbered(start.lines) if self.is_pipe else lines_of(start.texts(), in_parts=True)
+        lines = (
+            numbered(start.lines) if self.is_pipe else stream_lines(start.texts(), in_parts=True)
+        )
         return (Excerpt(f"{self.name}:{line.number}", line.text) for line in lines if line)
 
     @contextmanager
@@ -230,13 +232,13 @@ class Document:
     def _summarise_text(self) -> Summary:
         characters, may_be_too_long, checksum = 0, False, _Checksum()
         limit, skips = self.options.max_words, self.options.skip_invalid
-        for item in map(checksum.add, self._stretches()):
-            if isinstance(item, Stretch):
+        for item in map(checksum.add, self._text_blocks()):
+            if isinstance(item, TextBlock):
                 characters += len(item.text) - item.text.count(" ")
                 may_be_too_long |= len(item.text) > limit and item.longest_clause() > limit
             elif item and not skips:
                 raise refusal(item)
-        digest = text_digest(lines_of(self._start().texts(), in_parts=True))
+        digest = text_digest(stream_lines(self._start().texts(), in_parts=True))
         return Summary(characters, checksum.of(self), digest, {}, may_be_too_long and not skips)
 
     def _summarise_treebank(self) -> Summary:
@@ -268,12 +270,14 @@ class Document:
     def _items(self, nlp: "Language | None", zone: "Zone", checksum: "_Checksum") -> Items:
         if not self.is_text:
             return map(checksum.add, self._read())
-        from .cutting import Cutter  # spaCy is slow to import
+        from .splitting import SentenceSplitter  # spaCy is slow to import
 
         assert nlp is not None
         stem = self.title.stem if self.title else PurePath(self.name).stem
-        cutter = Cutter(nlp, self.options.cutting, SentenceIds(stem, self.summary.digest), zone)
-        return cutter.sentences(map(checksum.add, self._stretches()))
+        cutter = SentenceSplitter(
+            nlp, self.options.split_options, SentenceIds(stem, self.summary.digest), zone
+        )
+        return cutter.sentences(map(checksum.add, self._text_blocks()))
 
     def _sentences_ahead(self) -> Iterator[Sentence]:
         """The sentences that can be read without using up a pipe, whatever their faults."""
@@ -287,25 +291,25 @@ class Document:
 
             return read_docbin(self.source.path)
         start = self._start()
-        lines = numbered(start.lines) if only_start else lines_of(start.texts())
+        lines = numbered(start.lines) if only_start else stream_lines(start.texts())
         needs_trees = self.wanted in ("annotation", "gold")
         return stream_conllu(lines, start.lines, self.name, trees=needs_trees)
 
-    def _stretches(self) -> Iterator[Stretch | DataError | None]:
-        lines = lines_of(self._start().texts(), in_parts=True)
-        return stretches(lines, self.name, self.options.cutting)
+    def _text_blocks(self) -> Iterator[TextBlock | DataError | None]:
+        lines = stream_lines(self._start().texts(), in_parts=True)
+        return text_blocks(lines, self.name, self.options.split_options)
 
-    def _start(self) -> Start:
+    def _start(self) -> Preview:
         """A file is opened anew each time, so that waiting documents hold none of their text."""
         return self._start_of_pipe if self.is_pipe else self._open()
 
     @cached_property
-    def _start_of_pipe(self) -> Start:
+    def _start_of_pipe(self) -> Preview:
         return self._open()
 
-    def _open(self) -> Start:
+    def _open(self) -> Preview:
         assert isinstance(self.source, Source)
-        return Start.of(self.source.texts(), has_comments=not self.options.cutting.by_line)
+        return Preview.of(self.source.texts(), has_comments=not self.options.split_options.by_line)
 
 
 def sample_of(documents: Sequence[Document]) -> TextSample:
@@ -354,7 +358,7 @@ class _Checksum:
         self._hash, self._longest = hashlib.sha256(), 0
 
     def add(self, item: Item) -> Item:
-        if isinstance(item, Stretch):
+        if isinstance(item, TextBlock):
             self._update([item.opens_paragraph, item.text])
             self._longest = max(self._longest, len(item.text))
         elif isinstance(item, Sentence):

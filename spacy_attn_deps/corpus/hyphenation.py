@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import regex
 
-from .prose import Stretch
+from .prose import TextBlock
 
 _HYPHENS = "-\u2010"
 _LONGEST_WORD = 60
@@ -58,11 +58,11 @@ class Dehyphenator:
         self._conjunctions = {*_CONJUNCTIONS_ANYWHERE, *_CONJUNCTIONS.get(lang, "").split()}
         self._compounds: dict[tuple[str, str], None] = {}  # the most recent ones, oldest first
 
-    def joined(self, stretch: Stretch) -> Stretch:
-        """The stretch with its divided words whole, and its lines still where they were."""
-        text, end = stretch.text + stretch.ahead, len(stretch.text)
+    def joined(self, block: TextBlock) -> TextBlock:
+        """The block with its divided words whole, and its lines still where they were."""
+        text, end = block.text + block.ahead, len(block.text)
         parts, starts, done, removed = [], [0], 0, 0
-        for start in stretch.own_line_starts()[1:]:
+        for start in block.own_line_starts()[1:]:
             if text[start - 1] == " " and text[start - 2] in _HYPHENS:
                 self._remember(text[done : start - 2])
                 count = self._to_remove(text, start)
@@ -71,10 +71,10 @@ class Dehyphenator:
             starts.append(start - removed)
         self._remember(text[done:end])
         if not removed:
-            return stretch
+            return block
         whole = "".join([*parts, text[done:end]])
-        first_line = stretch.line_at(0)
-        return replace(stretch, text=whole, first_line=first_line, line_starts=starts, offset=0)
+        first_line = block.line_at(0)
+        return replace(block, text=whole, first_line=first_line, line_starts=starts, offset=0)
 
     def _remember(self, text: str) -> None:
         for compound in _compounds_in(text):

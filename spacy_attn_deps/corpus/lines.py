@@ -17,16 +17,16 @@ _INSIDE_A_WORD = re.compile(r"(?<=\w)[^\W\u1100-\u11ff]")
 class Line(NamedTuple):
     """A line of text with its number, which counts from 1.
 
-    goes_on: this is only a part of a very long line, and the next part follows directly.
+    is_partial: this is only a part of a very long line, and the next part follows directly.
     """
 
     number: int
     text: str
-    goes_on: bool = False
+    is_partial: bool = False
 
 
 @dataclass(frozen=True)
-class Start:
+class Preview:
     """The first part of a stream of text, which tells what kind of file it is.
 
     rest: None if this is all of it.
@@ -36,7 +36,7 @@ class Start:
     rest: Iterator[str] | None
 
     @classmethod
-    def of(cls, texts: Iterable[str], *, has_comments: bool = True) -> "Start":
+    def of(cls, texts: Iterable[str], *, has_comments: bool = True) -> "Preview":
         """Read the start of a stream.
 
         It ends at a pause, once there is a whole line that is no comment of CoNLL-U.
@@ -66,7 +66,7 @@ def numbered(lines: Iterable[str]) -> Iterator[Line]:
     return (Line(number, text) for number, text in enumerate(lines, 1))
 
 
-def lines_of(texts: Iterable[str], *, in_parts: bool = False) -> Iterator[Line | None]:
+def stream_lines(texts: Iterable[str], *, in_parts: bool = False) -> Iterator[Line | None]:
     """The numbered lines of a stream of decoded text, with None for each pause.
 
     in_parts: a very long line is given in parts, and is never held whole.

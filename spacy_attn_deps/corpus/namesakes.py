@@ -28,8 +28,7 @@ def with_outputs(
         is_taken = new[namesakes[0]].output.casefold() in in_use
         if len(namesakes) > 1 or is_taken:
             new |= _told_apart(namesakes, is_taken)
-    named = kept | new
-    return [named.get(file, file) for file in files]
+    return [kept.get(file) or new.get(file, file) for file in files]
 
 
 def failing_clashes(files: Sequence[InputFile], settled: Iterable[str]) -> list[InputFile]:

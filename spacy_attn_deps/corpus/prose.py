@@ -39,7 +39,7 @@ _GIVEN_WORD = re.compile(r"\S+(?:[\xa0\u2007\u202f]\S+)*")  # a no-break space i
 
 
 @dataclass(frozen=True)
-class Cutting:
+class SplitOptions:
     """How text is to be cut.
 
     by_line: each line is one sentence. pretokenized: its words are what stands between spaces.
@@ -61,7 +61,7 @@ class Cutting:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class TextBlock:
     """Text to cut into sentences, in composed Unicode and with single spaces.
 
     line_starts: where each line of its paragraph starts, from `first_line` on.
@@ -84,7 +84,7 @@ class Stretch:
     def origin_at(self, character: int) -> str:
         return f"{self.name}:{self.line_at(character)}"
 
-    def part(self, start: int, end: int) -> "Stretch":
+    def part(self, start: int, end: int) -> "TextBlock":
         """The text between two offsets, without spaces at its ends."""
         text = self.text[start:end].lstrip()
         opens = self.opens_paragraph and not start
@@ -92,13 +92,13 @@ class Stretch:
             self, text=text.rstrip(), offset=self.offset + end - len(text), opens_paragraph=opens
         )
 
-    def followed_by(self, later: "Stretch", *, is_spaced: bool) -> "Stretch":
+    def followed_by(self, later: "TextBlock", *, is_spaced: bool) -> "TextBlock":
         """This text and the next as one. `later` starts on this one's last line, or the next."""
         text = self.text + " " * is_spaced
         is_same_line = later.line_at(0) == self.line_at(len(self.text) - 1)
         later_starts = later.own_line_starts()[is_same_line:]
         starts = self.own_line_starts() + [len(text) + start for start in later_starts]
-        return Stretch(
+        return TextBlock(
             text + later.text,
             self.name,
             self.line_at(0),
@@ -131,16 +131,16 @@ class Stretch:
         return [0, *(start - self.offset for start in self.line_starts[first + 1 : last + 1])]
 
 
-def stretches(
-    lines: Iterable[Line | None], name: str, cutting: Cutting
-) -> Iterator[Stretch | DataError | None]:
-    """Group lines into the stretches of text that a tokenizer is given.
+def text_blocks(
+    lines: Iterable[Line | None], name: str, split_options: SplitOptions
+) -> Iterator[TextBlock | DataError | None]:
+    """Group lines into the blocks of text that a tokenizer is given.
 
     Each paragraph, heading or item of a list is one, or else each line. A sentence that is past a
     limit is an error in its place. At a pause, all is handed on up to the last place at which a
     sentence may end.
     """
-    paragraph = _Paragraph(name, cutting)
+    paragraph = _Paragraph(name, split_options)
     for line in _at_unicode_line_ends(lines):
         if line is None:
             yield from paragraph.settled()
@@ -167,71 +167,73 @@ def _at_unicode_line_ends(lines: Iterable[Line | None]) -> Iterator[Line | None]
             if end == _PARAGRAPH_END:
                 yield Line(line.number + added, "")
             added += 1
-        if line.goes_on and len(rest) < _SHORTEST_PART:
+        if line.is_partial and len(rest) < _SHORTEST_PART:
             begun = rest
         elif ended and not rest.strip():  # a line feed ends the same line
             added -= 1
         else:
-            yield Line(line.number + added, rest, line.goes_on)
+            yield Line(line.number + added, rest, line.is_partial)
 
 
 class _Paragraph:
     """Holds the text of a paragraph that has not been handed on yet."""
 
-    def __init__(self, name: str, cutting: Cutting) -> None:
-        self._name, self._cutting = name, cutting
+    def __init__(self, name: str, split_options: SplitOptions) -> None:
+        self._name, self._split_options = name, split_options
         self._breaks = LineBreaks()
         self._opens = True  # nothing of the paragraph has been handed on
         self._is_refused = False  # the text starts inside a sentence whose error has been given
-        self._held: Stretch | None = None  # what was left when the text was last looked at
+        self._held: TextBlock | None = None  # what was left when the text was last looked at
         self._lines: list[tuple[str, Line]] = []  # what has come since, each after its space
         self._added = 0  # how many characters those have
         self._is_inside_line = False
 
-    def add(self, line: Line) -> Iterator[Stretch | DataError]:
+    def add(self, line: Line) -> Iterator[TextBlock | DataError]:
         """Take in a line, and hand on what it completes."""
-        is_inside_line, self._is_inside_line = self._is_inside_line, line.goes_on
+        is_inside_line, self._is_inside_line = self._is_inside_line, line.is_partial
         if not line.text.strip():
             yield from self.rest()
             self._opens, self._breaks = True, LineBreaks()
             return
         text, found = line.text, LineBreak.NOTHING
-        if not self._cutting.by_line:
+        if not self._split_options.by_line:
             found = self._breaks.go_on(text) if is_inside_line else self._breaks.before(text)
             text = without_soft_hyphen(text)
         if found is LineBreak.SENTENCE_END:
             yield from self.rest()
-        words = _GIVEN_WORD.findall(text) if self._cutting.pretokenized else text.split()
+        words = _GIVEN_WORD.findall(text) if self._split_options.pretokenized else text.split()
         space = " " if found is LineBreak.SPACE else ""
         self._lines.append((space, line._replace(text=_composed(" ".join(words)))))
         self._added += len(text)
-        if self._cutting.by_line and not line.goes_on:
+        if self._split_options.by_line and not line.is_partial:
             yield from self.rest()
         elif self._added >= WINDOW:
             yield from self.settled()
 
-    def rest(self) -> Iterator[Stretch | DataError]:
+    def rest(self) -> Iterator[TextBlock | DataError]:
         """Hand on all that is held, since its last sentence has ended."""
         if whole := self._take():
             yield from self._hand_on(whole)
         self._is_refused = False
 
-    def settled(self) -> Iterator[Stretch | DataError]:
+    def settled(self) -> Iterator[TextBlock | DataError]:
         """Hand on what no further text can change, while the paragraph may still go on."""
         if (whole := self._take()) is None:
             return
-        text, cutting = whole.text, self._cutting
+        text, split_options = whole.text, self._split_options
         cut = max((end for end in self._ends(text) if end < len(text)), default=0)
         if cut:
             before = whole.part(0, cut)
             yield from self._hand_on(before, text[len(before.text) : cut + _AHEAD])
-        elif len(text) > max(WINDOW, cutting.max_characters):
-            if not self._is_refused and (error := _limit_error(replace(whole, ahead=" "), cutting)):
+        elif len(text) > max(WINDOW, split_options.max_characters):
+            if not self._is_refused and (
+                error := _limit_error(replace(whole, ahead=" "), split_options)
+            ):
                 yield error
             self._is_refused, cut = True, len(text) - _LONGEST_END
         self._held = whole.part(cut, len(text))
 
-    def _take(self) -> Stretch | None:
+    def _take(self) -> TextBlock | None:
         held, lines = self._held, self._lines
         self._held, self._lines, self._added = None, [], 0
         if not lines:
@@ -242,35 +244,41 @@ class _Paragraph:
             starts.setdefault(line.number, length + len(space))
             parts += [space, line.text]
             length += len(space) + len(line.text)
-        new = Stretch("".join(parts), self._name, first.number, list(starts.values()))
+        new = TextBlock("".join(parts), self._name, first.number, list(starts.values()))
         return held.followed_by(new, is_spaced=bool(first_space)) if held else new
 
     def _ends(self, text: str) -> list[int]:
-        return [] if self._cutting.by_line else [found.end() for found in _MAY_END.finditer(text)]
+        return (
+            []
+            if self._split_options.by_line
+            else [found.end() for found in _MAY_END.finditer(text)]
+        )
 
-    def _hand_on(self, whole: Stretch, ahead: str = "") -> Iterator[Stretch | DataError]:
+    def _hand_on(self, whole: TextBlock, ahead: str = "") -> Iterator[TextBlock | DataError]:
         ends = [*self._ends(whole.text), len(whole.text)]
         kept, self._is_refused = ends[0] if self._is_refused else 0, False
         for start, end in pairwise([0, *ends]):
-            if start >= kept and (error := _limit_error(whole.part(start, end), self._cutting)):
+            if start >= kept and (
+                error := _limit_error(whole.part(start, end), self._split_options)
+            ):
                 yield from self._unless_empty(whole.part(kept, start))
                 yield error
                 kept = end
         yield from self._unless_empty(whole.part(kept, len(whole.text)), ahead)
 
-    def _unless_empty(self, stretch: Stretch, ahead: str = "") -> Iterator[Stretch]:
-        if stretch.text:
-            yield replace(stretch, opens_paragraph=self._opens, ahead=ahead)
+    def _unless_empty(self, block: TextBlock, ahead: str = "") -> Iterator[TextBlock]:
+        if block.text:
+            yield replace(block, opens_paragraph=self._opens, ahead=ahead)
             self._opens = False
 
 
-def _limit_error(sentence: Stretch, cutting: Cutting) -> DataError | None:
+def _limit_error(sentence: TextBlock, split_options: SplitOptions) -> DataError | None:
     """The error for the first limit that a sentence is past, if there is one."""
     text = sentence.text
-    if (words := text.count(" ") + 1) > cutting.max_words:
-        return sentence.past_limit(words, "words", cutting.max_words, or_more=True)
-    if len(text) > cutting.max_characters:
-        return sentence.past_limit(len(text), "characters", cutting.max_characters)
+    if (words := text.count(" ") + 1) > split_options.max_words:
+        return sentence.past_limit(words, "words", split_options.max_words, or_more=True)
+    if len(text) > split_options.max_characters:
+        return sentence.past_limit(len(text), "characters", split_options.max_characters)
     if len(text) > _LONGEST_RUN and (run := _RUN.search(text)):
         return DataError(
             f"{sentence.origin_at(run.start())}: the sentence has a run of marks past the limit "
@@ -281,7 +289,7 @@ def _limit_error(sentence: Stretch, cutting: Cutting) -> DataError | None:
             f"{sentence.origin_at(word.start())}: the sentence has a word past the limit of "
             f"{_LONGEST_WORD} characters, which starts with {word[0][:20]!r}. Shorten or remove it."
         )
-    limit = cutting.max_unspaced
+    limit = split_options.max_unspaced
     if len(text) > limit and (longest := max(map(len, text.split(" ")))) > limit:
         return sentence.past_limit(longest, "characters without a space", limit)
     return None
@@ -320,5 +328,5 @@ def text_digest(lines: Iterable[Line | None]) -> str:
     for line in filter(None, lines):
         if text := _composed(" ".join(line.text.split())):
             digest.update(f"{gap}{text}".encode(errors="replace"))
-            gap = "" if line.goes_on else " "
+            gap = "" if line.is_partial else " "
     return digest.hexdigest()

@@ -19,7 +19,7 @@ from .namesakes import with_outputs
 from .ordering import close_paragraphs
 from .sources import stdin_source, text_source
 from .treebank import Treebank, collect, tell_notes
-from .vetting import vet
+from .validation import validate_gold
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -102,7 +102,7 @@ class Reader(ReadOptions):
 
     def text(self, *texts: str, wanted: Wanted = "words") -> Input:
         """Strings that are the text itself, whatever they look like."""
-        between = "\n" if self.cutting.by_line else "\n\n"
+        between = "\n" if self.split_options.by_line else "\n\n"
         text = between.join(texts)
         if _SURROGATE.search(text):
             raise DataError("The text holds bytes that are not Unicode. Remove or decode them.")
@@ -123,7 +123,7 @@ class Reader(ReadOptions):
         if is_one or places_in(data) is not None or not isinstance(data, Iterable):
             yield self.open(data)
             return
-        items = (item for item in data if str(item).strip())
+        items: Iterator[Any] = (item for item in data if str(item).strip())
         while some := list(islice(items, _ITEMS_AT_ONCE)):
             for _, alike in groupby(some, lambda item: isinstance(item, str)):
                 yield self._open_loaded(list(alike), "words")
@@ -134,7 +134,9 @@ class Reader(ReadOptions):
 
     def gold(self, data: Data, limit: int | None = None, *, learning: bool = False) -> Treebank:
         """Trees to score on or to learn from. What was left out of them is told at once."""
-        treebank = _closed(vet(self.treebank(data, limit), learning=learning, drafts=self.drafts))
+        treebank = _closed(
+            validate_gold(self.treebank(data, limit), learning=learning, drafts=self.drafts)
+        )
         tell_notes(treebank)
         return treebank
 

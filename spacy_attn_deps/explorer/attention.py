@@ -7,11 +7,11 @@ from itertools import chain, islice
 
 from spacy.util import minibatch
 
-from ..corpus.cutting import forgetting_words
 from ..corpus.document import Document, language_of
 from ..corpus.language_choice import LanguageWatch, model_by_language, tell_languages
 from ..corpus.reader import Input
 from ..corpus.sentence import Sentence
+from ..corpus.splitting import forgetting_words
 from ..errors import note
 from ..models.encoder import Encoder
 from ..models.pieces import describe_unknown
@@ -50,15 +50,15 @@ def _sentences(
 
     needs_language: it has chosen the model, and so matters even where the words are given.
     """
-    cutter_for, watch = cache(word_pipeline), None
+    word_pipeline_for, watch = cache(word_pipeline), None
     for document in first:
-        nlp = cutter_for(document.language.code) if document.is_text else None
+        nlp = word_pipeline_for(document.language.code) if document.is_text else None
         yield from filter(None, document.sentences(nlp, forgetting_words))
     for document in chain.from_iterable(found.documents for found in later):
         if document.options.language_check and (document.is_text or needs_language):
             watch = watch or LanguageWatch("The data", [first[0].language.code])
             watch.see(document.excerpts())
-        nlp = cutter_for(first[0].language.code) if document.is_text else None
+        nlp = word_pipeline_for(first[0].language.code) if document.is_text else None
         yield from filter(None, document.sentences(nlp, forgetting_words))
 
 

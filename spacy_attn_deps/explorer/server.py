@@ -71,7 +71,7 @@ class _Answers:
         pipelines = self._explorers.pipelines
         language = pipelines.language_of(found.documents)
         pipelines.check_words(found.documents, language.code)
-        treebank = found.words(pipelines.cutter_for(language.code))
+        treebank = found.words(pipelines.word_pipeline_for(language.code))
         expected = pipelines.expected_languages(language)
         if foreign := sample_of(found.documents).foreign_to(expected):
             doubt = (
@@ -97,7 +97,7 @@ class _Answers:
             "empty": _EMPTY,
             "tooLong": _TOO_LONG,
         }
-        words = Reader().text(example).words(self._explorers.pipelines.cutter_for(own))
+        words = Reader().text(example).words(self._explorers.pipelines.word_pipeline_for(own))
         return explorer_page(self._explorers.for_language(own).read(words), box)
 
 

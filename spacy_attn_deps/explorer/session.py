@@ -13,7 +13,7 @@ from ..corpus.reader import Input
 from ..corpus.sentence import Sentence
 from ..corpus.text import split_lines
 from ..corpus.treebank import Treebank, collect
-from ..corpus.vetting import vet
+from ..corpus.validation import validate_gold
 from ..errors import note
 from ..models.naming import public_name
 from ..models.pieces import describe_unknown
@@ -149,7 +149,7 @@ def explore_input(
     )
     shown = replace(read, sentences=kept.sentences, skipped=[*read.skipped, *kept.skipped])
     if len(shown.gold.arcs):
-        shown = vet(shown, drafts=options.drafts)
+        shown = validate_gold(shown, drafts=options.drafts)
     content = explorers.for_language(lang).read(shown)
     note(*content["notes"])
     page = explorer_page(content)

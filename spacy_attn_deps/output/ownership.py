@@ -25,10 +25,12 @@ def ownership_of(path: Path, recorded: Collection[int] | None = None) -> Ownersh
         return "absent"
     if recorded is None:
         data = path.read_bytes()
-        is_known, fits = (found := _SEAL.match(data)) is not None, found and sealed(data) == data
+        is_known = _SEAL.match(data) is not None
+        is_untouched = is_known and sealed(data) == data
     else:
-        is_known, fits = bool(recorded), recorded and checksum_of(path) in recorded
-    if fits:
+        is_known = bool(recorded)
+        is_untouched = is_known and checksum_of(path) in recorded
+    if is_untouched:
         return "untouched"
     return "absent" if not holds_something(path) else "edited" if is_known else "foreign"
 

@@ -12,7 +12,7 @@ from ..core.pooling import Units
 from ..corpus.constraints import Constraints
 from ..corpus.sentence import Sentence
 from ..corpus.tags import UNIVERSAL_TAGS, Tags
-from ..corpus.vetting import text_hash
+from ..corpus.validation import text_hash
 from ..output.credit import Credit
 from .arcs.decoding import RULED_OUT, SentenceScores, Tree, decode_tree
 from .arcs.network import BatchScores, Scorer

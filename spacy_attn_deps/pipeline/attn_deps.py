@@ -30,7 +30,7 @@ from .scores import score_attention
 from .sentences import DocResults, SentenceTree, set_trees
 from .settings import DepsSettings
 from .source import AttentionSource
-from .training_data import gold_sentences, vetted
+from .training_data import gold_sentences, validated
 
 _ACCEPT_BOUNDARIES = {"attn_deps", "attn_parser", "doc_cleaner"}
 _EXAMPLES = "examples"
@@ -104,7 +104,7 @@ class AttnDeps(AttentionComponent[SentenceArcs], Pipe):
         if self._given_heads is None and not self._given_members and get_examples is not None:
             sentences = gold_sentences(get_examples())
             if any((sentence.governors >= 0).any() for sentence in sentences):
-                sentences = vetted(sentences, learning=False)
+                sentences = validated(sentences, learning=False)
                 if self._uses_ensemble:
                     self._members = {
                         self.source.current().name: ensemble_on(self.source, sentences)

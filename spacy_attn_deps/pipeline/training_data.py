@@ -13,7 +13,7 @@ from ..corpus.drafts import is_unlabelled
 from ..corpus.reader import load_treebank
 from ..corpus.sentence import Sentence
 from ..corpus.treebank import Treebank, collect, tell_notes
-from ..corpus.vetting import vet
+from ..corpus.validation import validate_gold
 from ..errors import DataError
 
 
@@ -43,7 +43,9 @@ class ConlluCorpus:
             encoding=self.encoding,
             drafts=self.drafts,
         )
-        treebank = vet(treebank, drafts=self.drafts) if len(treebank.gold.arcs) else treebank
+        treebank = (
+            validate_gold(treebank, drafts=self.drafts) if len(treebank.gold.arcs) else treebank
+        )
         tell_notes(treebank)
         return treebank
 
@@ -64,12 +66,12 @@ def gold_sentences(examples: Iterable[Example]) -> list[Sentence]:
     ]
 
 
-def vetted(sentences: Sequence[Sentence], *, learning: bool) -> list[Sentence]:
+def validated(sentences: Sequence[Sentence], *, learning: bool) -> list[Sentence]:
     """Check examples from any reader. Those with no relations at all teach heads alone."""
     learning = learning and not all(
         map(is_unlabelled, (s for s in sentences if (s.governors >= 0).any()))
     )
-    treebank = vet(
+    treebank = validate_gold(
         collect("the examples", sentences, max_words=max(map(len, sentences))), learning=learning
     )
     tell_notes(treebank)

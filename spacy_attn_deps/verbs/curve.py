@@ -12,7 +12,17 @@ from ..models.reference import Model, ModelRef
 from ..parser.curve.record import SYSTEMS, CurvePoint, CurveSettings
 from ..parser.training.inputs import languages_to_learn, model_to_learn_on, raw_sentences
 from ..progress import Progress
-from .options import Count, LearningOptions, Limit, LogLines, Output, Place, path_or_none, several
+from .options import (
+    Count,
+    LearningOptions,
+    Limit,
+    LogLines,
+    Output,
+    Place,
+    ShowProgress,
+    path_or_none,
+    several,
+)
 from .signature import Flag, take, verb
 
 
@@ -30,6 +40,7 @@ def curve(
     lang: str | None = None,
     seeds: Count = 3,
     limit: Limit = None,
+    progress: ShowProgress = False,
     log: LogLines = None,
     **options: Unpack[LearningOptions],
 ) -> list[CurvePoint]:
@@ -50,6 +61,7 @@ def curve(
             start's, or the one that each treebank is in.
         seeds: How many draws of each size.
         limit: Use only the first so many sentences of each treebank to learn from.
+        progress: Show how far the work is, on standard error.
         log: Is called with a line after each fit.
     """
     systems, origin = several(system or "all"), os.fspath(start) if start else None
@@ -70,4 +82,4 @@ def curve(
     from ..parser.curve.measuring import CurveData, measure_curve
 
     data = CurveData(treebanks, languages, scored, unparsed)
-    return measure_curve(ref, data, settings, path_or_none(output), Progress(log=log))
+    return measure_curve(ref, data, settings, path_or_none(output), Progress(progress, log))

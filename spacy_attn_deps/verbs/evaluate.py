@@ -9,7 +9,7 @@ from ..corpus.inputs import Data
 from ..corpus.named import SAMPLE
 from ..corpus.reader import Reader
 from ..corpus.treebank import Treebank
-from ..corpus.vetting import apart_from_dev
+from ..corpus.validation import apart_from_dev
 from ..errors import UnreachableError, note
 from ..models.reference import Model, ModelRef
 from ..output.folders import check_folder

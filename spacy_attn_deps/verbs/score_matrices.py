@@ -5,7 +5,7 @@ from typing import Unpack
 
 from ..corpus.inputs import Data
 from ..corpus.reader import Reader
-from ..corpus.vetting import apart_from_dev
+from ..corpus.validation import apart_from_dev
 from ..output.folders import check_folder
 from ..output.ledger import RUN
 from ..scoring.plan import Plan

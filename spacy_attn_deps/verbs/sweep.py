@@ -18,6 +18,7 @@ from .options import (
     ModelAndGold,
     Output,
     PlanOptions,
+    ShowProgress,
     path_or_none,
     several,
 )
@@ -40,6 +41,7 @@ def sweep(
     output: Output = None,
     shard_size: Count = SHARD_SENTENCES,
     limit: Limit = None,
+    progress: ShowProgress = False,
     log: LogLines = None,
     **options: Unpack[SweepOptions],
 ) -> "SweepResult":
@@ -55,6 +57,7 @@ def sweep(
         output: A folder for `sweep.json`, the report and each pair's run.
         shard_size: The number of sentences in one task.
         limit: Score only the first so many sentences of each treebank.
+        progress: Show how far the work is, on standard error.
         log: Is called with a line of progress after each task.
     """
     reader, plan, cluster = take(Reader, options), take(Plan, options), take(Cluster, options)
@@ -77,7 +80,7 @@ def sweep(
         plan,
         cluster,
         path_or_none(output),
-        Progress(log=log),
+        Progress(progress, log),
         shard_size=shard_size,
         limit=limit,
     )

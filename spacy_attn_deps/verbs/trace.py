@@ -20,6 +20,7 @@ from .options import (
     LogLines,
     Output,
     Place,
+    ShowProgress,
     path_or_none,
     several,
 )
@@ -47,6 +48,7 @@ def trace(
     good: str | None = None,
     bad: str | None = None,
     limit: Limit = None,
+    progress: ShowProgress = False,
     log: LogLines = None,
     **options: Unpack[TraceOptions],
 ) -> "Trace":
@@ -65,6 +67,7 @@ def trace(
         good: The column of the good sentences, in a file of pairs of no known suite.
         bad: The column of the bad sentences.
         limit: Score only the first so many sentences.
+        progress: Show how far the work is, on standard error.
         log: Is called with a line of progress after each task.
     """
     if bool(checkpoints) == bool(model) or bool(model) != bool(revision):
@@ -82,4 +85,4 @@ def trace(
 
     from ..tuning.trace import run_trace
 
-    return run_trace(series, data, minimal, cluster, path_or_none(output), Progress(log=log))
+    return run_trace(series, data, minimal, cluster, path_or_none(output), Progress(progress, log))

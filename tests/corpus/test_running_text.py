@@ -12,15 +12,15 @@ from hypothesis import strategies as st
 import spacy_attn_deps as ad
 from spacy_attn_deps.causal.pairs import load_pairs
 from spacy_attn_deps.corpus import lines, prose, text
-from spacy_attn_deps.corpus.cutting import Cutter
-from spacy_attn_deps.corpus.lines import lines_of
-from spacy_attn_deps.corpus.prose import Cutting, SentenceIds, stretches
+from spacy_attn_deps.corpus.lines import stream_lines
+from spacy_attn_deps.corpus.prose import SentenceIds, SplitOptions, text_blocks
 from spacy_attn_deps.corpus.sources import file_source
+from spacy_attn_deps.corpus.splitting import SentenceSplitter
 from spacy_attn_deps.corpus.tokenising import blank_pipeline
 
 from ..helpers import CASES, SAMPLE, cli, conllu, error_of, rows_of, texts_of
 
-RUNNING = Cutting()
+RUNNING = SplitOptions()
 tokenizer_for = cache(blank_pipeline)
 
 
@@ -39,10 +39,10 @@ def parse(nlp, tmp_path):
     return parse_file
 
 
-def cut(pieces, lang, cutting=RUNNING):
+def cut(pieces, lang, options=RUNNING):
     """Each sentence's text and line, or its error. An empty piece is a pause."""
-    parts = stretches(lines_of(pieces, in_parts=True), "a", cutting)
-    found = Cutter(tokenizer_for(lang), cutting, SentenceIds("a")).sentences(parts)
+    parts = text_blocks(stream_lines(pieces, in_parts=True), "a", options)
+    found = SentenceSplitter(tokenizer_for(lang), options, SentenceIds("a")).sentences(parts)
     return [
         str(item) if isinstance(item, ad.DataError) else (item.comments[-1][9:], item.origin)
         for item in found
@@ -210,7 +210,7 @@ def test_a_divided_word_keeps_only_its_own_hyphen(lang, divided, whole):
 
 
 def test_lines_that_are_sentences_are_never_joined():
-    found = cut(["inter-\nnational\n学\n校"], "en", Cutting(by_line=True))
+    found = cut(["inter-\nnational\n学\n校"], "en", SplitOptions(by_line=True))
     assert [written for written, _ in found] == ["inter-", "national", "学", "校"]
 
 
@@ -266,7 +266,7 @@ def test_pauses_and_windows_change_no_sentence_and_no_line(monkeypatch, size):
 
 def test_an_error_names_its_line_after_divided_words():
     content = "The inter-\nnational commit-\ntee met. So\ndid we. A,b,c,d,\ne,f,g,h."
-    *found, error = cut([content], "en", Cutting(max_words=7))
+    *found, error = cut([content], "en", SplitOptions(max_words=7))
     assert found == [("The international committee met.", "a:1"), ("So did we.", "a:3")]
     assert error.startswith("a:4: ") and "to line 5" in error
 

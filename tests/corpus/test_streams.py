@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_attn_deps import DataError
-from spacy_attn_deps.corpus import cutting, lines, prose, text
+from spacy_attn_deps.corpus import lines, prose, splitting, text
 from spacy_attn_deps.corpus.document import Document
 from spacy_attn_deps.corpus.inputs import input_files
 from spacy_attn_deps.corpus.namesakes import with_outputs
@@ -39,7 +39,7 @@ def in_pieces(content, size, reading=PLAIN, pauses=False):
 @pytest.fixture
 def small_windows(monkeypatch):
     def shrink():
-        for module in (prose, cutting):
+        for module in (prose, splitting):
             monkeypatch.setattr(module, "WINDOW", 150)
         monkeypatch.setattr(lines, "_LONG_LINE", 40)
         monkeypatch.setattr(lines, "_START", 500)
@@ -55,7 +55,7 @@ def small_windows(monkeypatch):
 def test_bytes_may_be_cut_anywhere(content, encoding, size):
     data = f"Dogs{content}".encode(encoding)
     chunks = [data[:4], *(data[at : at + size] for at in range(4, len(data), size))]
-    found = [line.text for line in lines.lines_of(text.decode(chunks, "a.txt"))]
+    found = [line.text for line in lines.stream_lines(text.decode(chunks, "a.txt"))]
     assert found == text.split_lines(f"Dogs{content}")
 
 

@@ -11,7 +11,7 @@ from spacy.util import load_config, load_model_from_config
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.corpus.reader import load_treebank
-from spacy_attn_deps.corpus.vetting import text_hash
+from spacy_attn_deps.corpus.validation import text_hash
 from spacy_attn_deps.pipeline.attn_deps import AttnDeps
 from spacy_attn_deps.pipeline.training_data import ConlluCorpus
 

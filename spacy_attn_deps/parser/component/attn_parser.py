@@ -32,7 +32,7 @@ from ...pipeline.extensions import AttributeWriter, register_extensions
 from ...pipeline.sentences import DocResults, SentenceTree, Words, set_trees, words_in
 from ...pipeline.settings import ParserSettings
 from ...pipeline.source import AttentionSource
-from ...pipeline.training_data import gold_sentences, vetted
+from ...pipeline.training_data import gold_sentences, validated
 from ..arcs.examples import load_batch, make_examples
 from ..arcs.network import Scorer
 from ..arcs.training import new_scorer, summed_loss
@@ -143,7 +143,7 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
         """Start from scratch if the examples have trees, and else keep the weights."""
         sentences = gold_sentences(get_examples()) if get_examples else []
         if sentences:
-            sentences = vetted(sentences, learning=True)
+            sentences = validated(sentences, learning=True)
             spec = FeatureSpec.of(self.source.encoder(), self.features)
             store = self._cached(spec, standardising_sample(sentences))
             parser = Parser(new_scorer(store, sentences), rules_kept_by(sentences))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...corpus.sentence import Sentence
 from ...corpus.treebank import Treebank
-from ...corpus.vetting import hashes_of, held_out
+from ...corpus.validation import hashes_of, held_out
 from ...errors import note
 from ...output.ledger import PIPELINE
 from ..inference import Parser

@@ -11,12 +11,12 @@ from statistics import fmean
 from spacy.language import Language
 
 from ...corpus.conllu import parse_conllu
-from ...corpus.cutting import forgetting_words
 from ...corpus.document import Document, characters_in
 from ...corpus.drafts import has_same_parse
 from ...corpus.language_choice import Excerpt, LanguageChoice, LanguageWatch
 from ...corpus.ordering import reorder
 from ...corpus.sentence import Sentence
+from ...corpus.splitting import forgetting_words
 from ...errors import AttnDepsError, note
 from ...models.naming import public_name
 from ...output.provenance import ParsingModel
@@ -42,7 +42,7 @@ class DocumentParser:
     def __init__(self, job: ParseJob, pipelines: Pipelines, language: LanguageChoice) -> None:
         self.job, self._pipelines, self.language = job, pipelines, language
         self.nlp = pipelines.for_language(language.code)
-        self._cutter = pipelines.cutter_for(language.code)
+        self._word_pipeline = pipelines.word_pipeline_for(language.code)
         self.component, self.unknown_words = last_component(self.nlp), 0
         needs_parser = job.least_certain_first or job.keep_annotation
         if needs_parser and not isinstance(self.component, AttnParser):
@@ -59,7 +59,7 @@ class DocumentParser:
         with in_precision(self.nlp, self.job.precision):
             precision = encoder.precision_for(self.component.precision)[0]
         digest = hashlib.sha256(json.dumps(encoder.identity).encode())
-        for part in [self._cutter.tokenizer, *(pipe for _, pipe in self.nlp.pipeline)]:
+        for part in [self._word_pipeline.tokenizer, *(pipe for _, pipe in self.nlp.pipeline)]:
             digest.update(_state_of(part))
         name = f"the pipeline {public_name(saved)}" if saved else public_name(self.model_name)
         return ParsingModel(name, digest.hexdigest()[:32], precision)
@@ -77,7 +77,7 @@ class DocumentParser:
         if document.is_pipe and self.job.reader.language_check:
             watch = LanguageWatch(document.name, self._pipelines.expected_languages(self.language))
         with in_precision(self.nlp, self.job.precision):  # a learned tokenizer asks the tagger
-            sentences = document.sentences(self._cutter, self._zone, self.language.code)
+            sentences = document.sentences(self._word_pipeline, self._zone, self.language.code)
             if self.job.keep_annotation:
                 sentences = self._noting_violations(sentences)
             for batch in _batched(sentences, self.nlp.batch_size):

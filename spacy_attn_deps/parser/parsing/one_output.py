@@ -166,8 +166,8 @@ class _File:
     def _refuse(self, decision: Decision | None) -> None:
         if decision and decision.reason and not self._target.overwrite:
             raise AttnDepsError(
-                f"{self._target.path} {decision.reason}. Choose another output, or give --overwrite "
-                "to replace it."
+                f"{self._target.path} {decision.reason}. Choose another output, or give "
+                "--overwrite to replace it."
             )
 
 

@@ -17,7 +17,7 @@ from ...corpus.languages import language_name
 from ...corpus.named import is_name
 from ...corpus.sentence import Sentence
 from ...corpus.sources import file_source
-from ...corpus.vetting import hashes_of, text_hash
+from ...corpus.validation import hashes_of, text_hash
 from ...errors import DataError
 from ...output.ownership import Ownership
 from ...output.provenance import ParseRecord, Provenance

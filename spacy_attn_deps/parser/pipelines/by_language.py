@@ -49,13 +49,13 @@ class Pipelines:
         language = self.language_of(found.documents)
         tell_languages([(found.name, language)])
         notes = self.check(found.documents, language, has_words=not found.is_text)
-        treebank = found.words(self.cutter_for(language.code), limit)
+        treebank = found.words(self.word_pipeline_for(language.code), limit)
         return language.code, replace(treebank, notes=(*treebank.notes, *notes))
 
     def for_language(self, lang: str) -> Language:
         return self._pair(lang)[0]
 
-    def cutter_for(self, lang: str) -> Language:
+    def word_pipeline_for(self, lang: str) -> Language:
         """The pipeline whose tokenizer cuts text in this language."""
         return self._pair(lang)[1]
 
@@ -93,7 +93,7 @@ class Pipelines:
     def check_words(self, documents: Sequence[Document], lang: str) -> None:
         """Refuse text without spaces, if the language's tokenizer cannot find its words."""
         if is_unspaced((sample := sample_of(documents)).text):
-            _check_cut(self.cutter_for(lang), sample)
+            _check_cut(self.word_pipeline_for(lang), sample)
 
     def _pair(self, lang: str) -> tuple[Language, Language]:
         pair = self._recent.pop(lang, None) or self._open(lang)
@@ -132,17 +132,17 @@ def _languages_learned_together(nlp: Language) -> list[str]:
     return list(parser.weights.languages) if (parser := _parser_of(nlp)) else []
 
 
-def _check_cut(cutter: Language, sample: TextSample) -> None:
-    if isinstance(cutter.tokenizer, LearnedTokenizer):
-        can_cut = cutter.tokenizer.segmenter.lang != "en"
+def _check_cut(nlp: Language, sample: TextSample) -> None:
+    if isinstance(nlp.tokenizer, LearnedTokenizer):
+        can_cut = nlp.tokenizer.segmenter.lang != "en"
     else:
-        can_cut = not goes_by_spaces(cutter)
+        can_cut = not goes_by_spaces(nlp)
     if not can_cut:
         found = sample.main_language
         own = f"Give --lang {found} if it is {language_name(found)}, or cut"
         raise AttnDepsError(
             f"{sample.name} has no spaces between its words, and the tokenizer for "
-            f"{language_name(str(cutter.lang))} cannot find them. "
+            f"{language_name(str(nlp.lang))} cannot find them. "
             f"{own if found in SEGMENTED_LANGUAGES else 'Cut'} it yourself and give `parse` "
             "--pretokenized."
         )

@@ -14,7 +14,7 @@ from ...corpus.sentence import Sentence
 from ...corpus.sources import text_source
 from ...corpus.tags import TAG_COLUMNS
 from ...corpus.treebank import Treebank, collect
-from ...corpus.vetting import held_out
+from ...corpus.validation import held_out
 from ...errors import AttnDepsError, DataError, note
 from ...output.folders import write_folder
 from ...output.ledger import PREDICTIONS, SCORE
@@ -52,7 +52,7 @@ class ParserScoring:
         language = pipelines.language_of(documents)
         tell_languages([(gold.name, language)])
         self._nlp = pipelines.for_language(language.code)
-        self._cutter = pipelines.cutter_for(language.code)
+        self._word_pipeline = pipelines.word_pipeline_for(language.code)
         if not isinstance(component := last_component(self._nlp), AttnParser):
             raise AttnDepsError(
                 "The pipeline has no attn_parser, and so gives no relations. Give the output of "
@@ -92,7 +92,7 @@ class ParserScoring:
         if raw:
             source = replace(text_source("\n\n".join(_paragraphs(sentences))), name=name)
             text = Input(name, [Document(source, Reader(max_words=limit))])
-            words = text.words(self._cutter).sentences
+            words = text.words(self._word_pipeline).sentences
         else:
             words = list(map(_words_alone, sentences))
         with in_precision(self._nlp, self._precision):

@@ -13,7 +13,7 @@ from ...corpus.sentence import Sentence
 from ...corpus.tags import is_tagged
 from ...corpus.tokenising import blank_pipeline
 from ...corpus.treebank import Treebank
-from ...corpus.vetting import unseen
+from ...corpus.validation import unseen
 from ...errors import DataError
 from ...models.encoder import Encoder
 from ...progress import SILENT, Progress

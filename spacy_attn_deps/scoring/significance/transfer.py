@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.bootstrap import LEVEL, ratio_interval
-from ...corpus.vetting import text_hash
+from ...corpus.validation import text_hash
 from ...wording import Answer
 from ..accuracy.folds import fold_of, most_chosen
 from ..protocols import HELDOUT

@@ -12,7 +12,7 @@ import pytest
 from distributed import LocalCluster
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.corpus import cutting, lines, text
+from spacy_attn_deps.corpus import lines, splitting, text
 from spacy_attn_deps.output.journal import exclusive
 from spacy_attn_deps.parser.parsing import documents
 
@@ -194,7 +194,7 @@ def test_overwrite_replaces_only_what_must_be_parsed_again(nlp):
 def test_an_output_is_recorded_under_the_text_that_was_parsed(nlp, monkeypatch, changed, is_killed):
     monkeypatch.setattr(lines, "_START", 10)
     monkeypatch.setattr(text, "_CHUNK_BYTES", 64)
-    monkeypatch.setattr(cutting, "_STRETCHES_AT_ONCE", 1)
+    monkeypatch.setattr(splitting, "_BLOCKS_AT_ONCE", 1)
     Path("texts/a.txt").write_text("\n\n".join([f"{'a ' * 600}dog ran."] * 12))
     run(nlp, "unbroken")
     path, real, calls = Path(f"texts/{changed}.txt"), documents.predictions, count()

@@ -8,7 +8,7 @@ import pytest
 
 import spacy_attn_deps as ad
 from spacy_attn_deps import load_treebank
-from spacy_attn_deps.corpus import cutting
+from spacy_attn_deps.corpus import splitting
 from spacy_attn_deps.parser.pipelines import by_language as languages
 
 from ...core.trees import is_tree
@@ -141,7 +141,7 @@ def test_words_are_forgotten_without_a_change_to_the_trees(fitted, monkeypatch):
         languages, "open_pipeline", lambda *given: loaded.append(real(*given)) or loaded[-1]
     )
     expected = ad.parse(text, pipeline=fitted)
-    monkeypatch.setattr(cutting, "_WORDS_KEPT", 0)
+    monkeypatch.setattr(splitting, "_WORDS_KEPT", 0)
     assert ad.parse(text, pipeline=fitted) == expected
     assert ["zebra" in each.vocab.strings for each in loaded] == [True, False]
     assert ad.parse(text, pipeline=loaded[1]) == expected and "zebra" in loaded[1].vocab.strings

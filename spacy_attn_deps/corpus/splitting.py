@@ -14,78 +14,78 @@ from ..errors import DataError
 from .boundaries import sentences_of
 from .docs import sentence_from_span
 from .hyphenation import Dehyphenator
-from .prose import WINDOW, Cutting, SentenceIds, Stretch
+from .prose import WINDOW, SentenceIds, SplitOptions, TextBlock
 from .scripts import has_unspaced
 from .sentence import Sentence
 
-_STRETCHES_AT_ONCE = 256
+_BLOCKS_AT_ONCE = 256
 _WORDS_KEPT = 20_000  # spaCy is quicker on words that it has kept, and the first are the commonest
 Zone = Callable[[Language], AbstractContextManager[object]]
 
 
 @dataclass
-class Cutter:
+class SentenceSplitter:
     """Cuts one text into sentences and words.
 
     zone: a context that is entered for as long as any Doc is in use.
     """
 
     nlp: Language
-    cutting: Cutting
+    split_options: SplitOptions
     ids: SentenceIds
     zone: Zone = nullcontext
-    _unfinished: Stretch | None = None
+    _unfinished: TextBlock | None = None
     _dehyphenator: Dehyphenator = field(init=False)
 
     def __post_init__(self) -> None:
         self._dehyphenator = Dehyphenator(str(self.nlp.lang))
 
     def sentences(
-        self, items: Iterable[Stretch | DataError | None]
+        self, items: Iterable[TextBlock | DataError | None]
     ) -> Iterator[Sentence | DataError | None]:
-        """The sentences of these stretches, with each error and each pause in its place."""
-        group: list[Stretch] = []
+        """The sentences of these blocks, with each error and each pause in its place."""
+        group: list[TextBlock] = []
         length = 0
         for item in items:
-            if isinstance(item, Stretch) and not self.cutting.by_line:
+            if isinstance(item, TextBlock) and not self.split_options.by_line:
                 item = self._dehyphenator.joined(item)
             if item is not None:
                 group += self._after_unfinished(item)
-            if isinstance(item, Stretch):
+            if isinstance(item, TextBlock):
                 length += len(item.text)
-                if not item.ahead and len(group) < _STRETCHES_AT_ONCE and length < WINDOW:
+                if not item.ahead and len(group) < _BLOCKS_AT_ONCE and length < WINDOW:
                     continue
             yield from self._cut(group)
             group, length = [], 0
-            if not isinstance(item, Stretch):
+            if not isinstance(item, TextBlock):
                 yield item
         yield from self._cut(group)
 
-    def _after_unfinished(self, item: Stretch | DataError) -> list[Stretch]:
+    def _after_unfinished(self, item: TextBlock | DataError) -> list[TextBlock]:
         """What to cut for an item: its text, after any sentence that the last window cut off."""
         begun, self._unfinished = self._unfinished, None
         if isinstance(item, DataError):
             return [replace(begun, ahead="")] if begun else []
         return [begun.followed_by(item, is_spaced=begun.ahead[0] == " ") if begun else item]
 
-    def _cut(self, group: Sequence[Stretch]) -> list[Sentence | DataError]:
-        if self.cutting.pretokenized:
+    def _cut(self, group: Sequence[TextBlock]) -> list[Sentence | DataError]:
+        if self.split_options.pretokenized:
             return list(map(self._sentence_of_given_words, group))
         tokenize = getattr(self.nlp.tokenizer, "pipe", partial(map, self.nlp.tokenizer))
         with self.zone(self.nlp):
-            docs = tokenize(stretch.text + stretch.ahead for stretch in group)
+            docs = tokenize(block.text + block.ahead for block in group)
             return [
                 sentence
-                for stretch, doc in zip(group, docs, strict=True)
-                for sentence in self._sentences_of_doc(stretch, _keep_characters_whole(doc))
+                for block, doc in zip(group, docs, strict=True)
+                for sentence in self._sentences_of_doc(block, _keep_characters_whole(doc))
             ]
 
-    def _sentences_of_doc(self, stretch: Stretch, doc: Doc) -> Iterator[Sentence | DataError]:
-        limit, end = self.cutting.max_words, len(stretch.text)
-        for span in [doc[:]] if self.cutting.by_line else sentences_of(doc):
+    def _sentences_of_doc(self, block: TextBlock, doc: Doc) -> Iterator[Sentence | DataError]:
+        limit, end = self.split_options.max_words, len(block.text)
+        for span in [doc[:]] if self.split_options.by_line else sentences_of(doc):
             if span.start_char >= end:
                 return
-            text = stretch.part(span.start_char, min(span.end_char, end))
+            text = block.part(span.start_char, min(span.end_char, end))
             if span.end_char <= end:
                 text = replace(text, ahead="")
             elif len(span) <= limit:
@@ -95,7 +95,7 @@ class Cutter:
             is_long = len(sentence) > limit or text.ahead
             yield text.past_limit(len(sentence), "words", limit) if is_long else sentence
 
-    def _sentence_of_given_words(self, line: Stretch) -> Sentence:
+    def _sentence_of_given_words(self, line: TextBlock) -> Sentence:
         words = line.text.split(" ")
         spaces = [*_spaces_between(words), True]
         rows = [
@@ -105,7 +105,7 @@ class Cutter:
         text = "".join(word + " " * space for word, space in zip(words, spaces, strict=True))
         return Sentence.from_rows(rows, self._comments(line, text[:-1]), line.origin_at(0))
 
-    def _comments(self, sentence: Stretch, text: str) -> list[str]:
+    def _comments(self, sentence: TextBlock, text: str) -> list[str]:
         opening = ["# newpar"] if sentence.opens_paragraph else []
         return [*opening, f"# sent_id = {self.ids.next_for(text)}", f"# text = {text}"]
 

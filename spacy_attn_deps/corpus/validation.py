@@ -28,7 +28,9 @@ from .treebank import Treebank
 _MARKED_FORM = re.compile(r"-[LR][RSC]B-|_[^\W_]+_?|[^\W_]+_")
 
 
-def vet(treebank: Treebank, *, learning: bool = False, drafts: str | None = None) -> Treebank:
+def validate_gold(
+    treebank: Treebank, *, learning: bool = False, drafts: str | None = None
+) -> Treebank:
     """Take out the trees that cannot be gold, and note what is doubtful in the rest.
 
     drafts: `accept` or `skip` a parser's untouched sentences. A second call changes nothing.

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.corpus.vetting import vet
+from spacy_attn_deps.corpus.validation import validate_gold
 
 from ..examples import TREES
 from ..helpers import CASES, SAMPLE, cli, conllu, error_of, rows_of
@@ -20,7 +20,7 @@ DRAFTS = [
 
 
 def notes_on(path):
-    return " ".join(vet(ad.load_treebank(path)).notes)
+    return " ".join(validate_gold(ad.load_treebank(path)).notes)
 
 
 def test_our_outputs_in_a_folder_are_never_gold(tiny, fitted, tmp_path):
@@ -54,7 +54,7 @@ def test_each_file_of_a_folder_is_read_or_listed(tmp_path):
     shutil.copy(CASES / "three-columns.conllup", data / "c.conllup")
     (data / "linked").symlink_to(elsewhere)
     (elsewhere / "loop").symlink_to(data)
-    read, *skipped, repeats = vet(ad.load_treebank(data)).notes
+    read, *skipped, repeats = validate_gold(ad.load_treebank(data)).notes
     assert read.endswith(": a.conllu, b.conllu.txt, c.conllup, linked/d.conllu.")
     assert all(name in " ".join(skipped) for name in ("not-to-release", "more.tsv", "loop"))
     assert "repeat an earlier one" in repeats and repeats.endswith(": 2.")
@@ -85,7 +85,7 @@ def test_blanked_sentences_among_others_are_counted_and_not_scored(tmp_path):
     (tmp_path / "a.conllu").write_text(
         conllu(*TREES) + (CASES / "blanked-words.conllu").read_text()
     )
-    treebank = vet(ad.load_treebank(tmp_path / "a.conllu"))
+    treebank = validate_gold(ad.load_treebank(tmp_path / "a.conllu"))
     assert len(treebank.gold.arcs) == 9 and "left out: 5." in treebank.notes[0]
 
 
@@ -115,7 +115,7 @@ def test_too_many_relations_are_refused(sample):
         for i, s in enumerate(sample.sentences)
     ]
     with pytest.raises(ad.DataError, match="1410 different relations, and the limit is 1000"):
-        vet(ad.Treebank("many", relabelled))
+        validate_gold(ad.Treebank("many", relabelled))
 
 
 def test_the_curve_never_scores_what_it_learned(tiny, trees, fitted):
