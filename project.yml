@@ -5,7 +5,7 @@ description: >-
   `spacy project run evaluate . --vars.model FacebookAI/roberta-base`.
 
 vars:
-  # Empty is BERT-base, except that visualize and serve then choose by the language.
+  # Empty is BERT-base for English, and XLM-R base for any other language.
   model: ""
   # `default` is en_pud, or the bundled sample where that cannot be fetched.
   treebank: "default"

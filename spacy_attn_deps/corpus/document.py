@@ -44,7 +44,7 @@ Item = TypeVar("Item", Sentence | DataError | None, TextBlock | DataError | None
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How all the inputs of one command are read. `verbs/options.py` describes each field."""
+    """How all the inputs of one command are read. The verbs' options describe each field."""
 
     skip_invalid: bool = False
     max_words: int = MAX_WORDS
