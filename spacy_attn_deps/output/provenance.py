@@ -35,7 +35,7 @@ class Provenance:
 
     stamp: a hash of the command and of its files. While it is the same, so is all the rest, and no
         model need be loaded to tell. It is None where the command had a live model or a pipe.
-    name: that of its input, among the files of a folder.
+    name: that of its input among the files of a folder, or None for a single output.
     sources: its inputs, as seen from the output's folder.
     text: a checksum of what was read from them.
     options: those that change the result, by their flags.
@@ -44,7 +44,7 @@ class Provenance:
     """
 
     stamp: str | None
-    name: str
+    name: str | None
     sources: list[str]
     text: str
     options: Mapping[str, bool]

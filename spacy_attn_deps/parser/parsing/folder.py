@@ -87,7 +87,7 @@ class _FolderRun:
     def _named(self, files: Sequence[InputFile]) -> list[InputFile]:
         """An input keeps the output that it has, whatever other files have come or gone."""
         latest = self._record.latest
-        known = {output: made for output, made in latest.items() if made}
+        known = {output: made for output, made in latest.items() if made and made.name}
         by_source = {made.sources[0]: output for output, made in known.items()}
         sources = {file: self._source_of(file) for file in files}
         claimed = {by_source[source] for source in sources.values() if source in by_source}
@@ -95,7 +95,7 @@ class _FolderRun:
 
         def earlier(file: InputFile) -> InputFile | None:
             output = by_source.get(sources[file]) or by_name.pop(file.name, None)
-            return replace(file, name=known[output].name, output=output) if output else None
+            return replace(file, name=str(known[output].name), output=output) if output else None
 
         named = failing_clashes(with_outputs(files, earlier, known), latest)
         return [replace(file, path=file.path.absolute()) for file in named]

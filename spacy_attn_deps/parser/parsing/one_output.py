@@ -143,7 +143,7 @@ class _File:
         sources = [source_name(self._path.parent, place) for place in self._places]
         made = Provenance(
             self._stamp,
-            self._path.name,
+            None,
             sources or [self._documents[0].name],
             sha256(checksums.encode()).hexdigest()[:32],
             job.options,
