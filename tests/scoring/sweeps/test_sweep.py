@@ -1,20 +1,37 @@
 import json
+import multiprocessing
 import os
 import shutil
 import socket
+from multiprocessing import forkserver
 from types import SimpleNamespace
 
+import dask
 import numpy as np
 import psutil
 import pytest
 from distributed import Client, LocalCluster
+from transformers import BertModel
 
 from spacy_attn_deps import AttnDepsError, read_run, sweep, workers
+from spacy_attn_deps.scoring.sweeps.sweep import run_sweep
 
 from ...helpers import SAMPLE, answering, cli, error_of, files_of
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 SHARDS_OF_25 = {"random": False, "shard_size": 25}
+
+
+@pytest.fixture
+def forked_workers():
+    """Workers fork from one process that has imported torch, which each would else do anew."""
+    if "forkserver" not in multiprocessing.get_all_start_methods():
+        yield
+        return
+    forkserver.set_forkserver_preload(["distributed", run_sweep.__module__, BertModel.__module__])
+    forkserver.ensure_running()
+    with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
+        yield
 
 
 def test_a_cell_equals_evaluate(tiny, run_folders, tmp_path):
@@ -61,6 +78,7 @@ def test_a_failing_cell_does_not_stop_the_rest(tiny, tmp_path):
     assert f"{100 * summary['cells'][0]['uuas']:.1f}" in (tmp_path / "table.csv").read_text()
 
 
+@pytest.mark.usefixtures("forked_workers")
 def test_two_workers_count_as_one_process_even_if_one_is_killed(tiny, tmp_path):
     models, data = [tiny(), tiny("gpt2")], shutil.copy(SAMPLE, tmp_path / "data.conllu")
     options = {"random": False, "shard_size": 2}
@@ -90,6 +108,7 @@ def test_two_workers_count_as_one_process_even_if_one_is_killed(tiny, tmp_path):
         assert result.runs[cell].metrics["heldout"] == run.metrics["heldout"]
 
 
+@pytest.mark.usefixtures("forked_workers")
 def test_local_workers(tiny, run_folders, tmp_path):
     cells = ["--model", tiny(), "--treebank", "sample", "--shard-size", 25, "--no-random"]
     before = dict(os.environ)
