@@ -6,8 +6,7 @@ import spacy_attn_deps as ad
 from spacy_attn_deps.core.gold import Gold
 from spacy_attn_deps.core.heads import Grid
 from spacy_attn_deps.corpus.treebank import Treebank
-from spacy_attn_deps.scoring.accuracy.passes import Passes
-from spacy_attn_deps.scoring.accuracy.tally import Tally
+from spacy_attn_deps.scoring.accuracy.tally import Tallies, Tally
 from spacy_attn_deps.scoring.plan import Plan
 from spacy_attn_deps.scoring.protocols import HELDOUT
 from spacy_attn_deps.scoring.runs.assembly import assemble_run
@@ -37,7 +36,7 @@ def _run_of(treebank: Treebank, marks: np.ndarray, name: str) -> ad.Run:
     tally = Tally(Grid(1, heads), {HELDOUT: marks}, {HELDOUT: links})
     shape = {"type": "made", "layers": 1, "heads": heads, "width": None, "causal": False}
     model = {"model": name, "revision": None, "model_hash": None, "architecture": shape}
-    return assemble_run(model, treebank, None, Passes([tally]), None, Plan(random=False), {})
+    return assemble_run(model, treebank, None, Tallies([tally]), None, Plan(random=False), {})
 
 
 def level(gold: Gold, *skills: float) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,8 +12,9 @@ from ...core.spool import spooled_zeros
 from ...corpus.sentence import Sentence
 from ...models.request import Pooled, Request, passages_of
 from ...progress import Advance
-from ..protocols import PROTOCOLS, Protocol, Stream
-from .ensembles import HeldoutEnsemble
+from ..plan import Plan
+from ..protocols import PROTOCOLS, Protocol, Stream, with_heldout
+from .ensembles import HeldoutEnsemble, SpooledFeatures, check_size, hold_out
 from .hits import mark_hits
 
 if TYPE_CHECKING:
@@ -123,3 +124,60 @@ def join_tallies(tallies: Sequence[Tally]) -> Tally:
         return tallies[0]
     marks, links = joined([t.marks for t in tallies]), joined([t.links for t in tallies])
     return Tally(tallies[0].grid, marks, links, sum(tally.unknown for tally in tallies))
+
+
+@dataclass(frozen=True)
+class Tallies:
+    """One model's tallies, shard by shard, over the scored data and any dev data."""
+
+    scored: Sequence[Tally]
+    dev: Sequence[Tally] = ()
+
+
+def protocols_of(plan: Plan) -> tuple[Protocol, ...]:
+    return with_heldout(PROTOCOLS if plan.protocols is None else plan.protocols)
+
+
+def tally_parts(
+    streams: Sequence[Stream],
+    sources: Sequence[Sequence[Sentence]],
+    grid: Grid,
+    plan: Plan,
+    *,
+    keep_links: bool = True,
+    advance: Advance | None = None,
+    threads: int = 1,
+) -> Tallies:
+    """Tally every head on each part of the data, and choose any ensemble.
+
+    sources: the scored sentences, and perhaps the dev ones. streams: their attention.
+    """
+    if plan.ensemble is not None:
+        check_size(plan.ensemble, grid)
+    tallies, kept = [], []
+    for number, sentences in enumerate(sources):
+        stream = _leftward(streams[number]) if plan.leftward else streams[number]
+        if plan.ensemble:
+            kept.append(SpooledFeatures(sentences, grid))
+            stream = kept[-1].keep(stream)
+        keep = keep_links and not number
+        tallies.append(
+            tally_stream(
+                stream,
+                sentences,
+                grid,
+                protocols_of(plan),
+                keep_links=keep,
+                advance=advance,
+                threads=threads,
+            )
+        )
+    if plan.ensemble:
+        ensembled = hold_out(kept[0], kept[1] if len(kept) > 1 else None, plan.ensemble)
+        tallies[0] = replace(tallies[0], ensemble=ensembled)
+    return Tallies(tallies[:1], tallies[1:])
+
+
+def _leftward(stream: Stream) -> Stream:
+    for index, pooled in stream:
+        yield index, {name: replace(attention, causal=True) for name, attention in pooled.items()}

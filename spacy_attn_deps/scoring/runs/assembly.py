@@ -9,8 +9,7 @@ from ...output.records import make_manifest
 from ..accuracy.baselines import score_baselines
 from ..accuracy.folds import FOLDS
 from ..accuracy.metrics import score_ensemble
-from ..accuracy.passes import Passes
-from ..accuracy.tally import join_tallies
+from ..accuracy.tally import Tallies, join_tallies
 from ..manifest import ProtocolEntry
 from ..plan import Plan
 from ..protocols import HELDOUT, Protocol
@@ -23,8 +22,8 @@ def assemble_run(
     model: Mapping[str, object],
     treebank: Treebank,
     dev: Treebank | None,
-    trained: Passes,
-    random: Passes | None,
+    trained: Tallies,
+    random: Tallies | None,
     plan: Plan,
     settings: Mapping[str, object],
     notes: Sequence[str] = (),
@@ -35,15 +34,15 @@ def assemble_run(
     """
     seed, settings = plan.seed, {**plan.settings, "limit": treebank.limit, **settings}
 
-    def judge(passes: Passes) -> dict[str, Outcome]:
-        on_dev = (join_tallies(passes.dev), dev.gold) if dev else None
-        return outcomes_of(join_tallies(passes.scored), gold, on_dev)
+    def judge(tallies: Tallies) -> dict[str, Outcome]:
+        on_dev = (join_tallies(tallies.dev), dev.gold) if dev else None
+        return outcomes_of(join_tallies(tallies.scored), gold, on_dev)
 
-    def score(outcomes: dict[str, Outcome], passes: Passes) -> Mapping[str, object]:
+    def score(outcomes: dict[str, Outcome], tallies: Tallies) -> Mapping[str, object]:
         scores = {name: asdict(outcome.score(seed)) for name, outcome in outcomes.items()}
         for part in scores.values():
             part.pop("ensemble", None)
-        if ensembled := passes.scored[0].ensemble:
+        if ensembled := tallies.scored[0].ensemble:
             found = score_ensemble(outcomes[HELDOUT.name].hits, ensembled, seed=seed)
             scores[HELDOUT.name]["ensemble"] = asdict(found)
         return scores

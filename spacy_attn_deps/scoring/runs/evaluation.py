@@ -13,8 +13,7 @@ from ...models.fast.threads import thread_count
 from ...models.reference import ModelRef
 from ...models.resolve import describe_model, open_encoder
 from ...progress import SILENT, Progress
-from ..accuracy.passes import Passes, protocols_of, run_passes
-from ..accuracy.tally import read_all_heads
+from ..accuracy.tally import Tallies, protocols_of, read_all_heads, tally_parts
 from ..plan import Plan
 from .assembly import assemble_run
 from .run import Run
@@ -60,7 +59,7 @@ def tally_model(
     progress: Progress = SILENT,
     *,
     keep_links: bool = True,
-) -> Passes:
+) -> Tallies:
     """Run a loaded model over the data, and tally every head.
 
     parts: the scored sentences, and perhaps the dev ones.
@@ -72,7 +71,7 @@ def tally_model(
     title = f"{encoder.name}, layer by layer" if encoder.engine.stream else encoder.name
     bar = progress.bar(title, sum(map(len, parts)))
     with bar as move, encoder.engine.reporting(move) as advance:
-        return run_passes(
+        return tally_parts(
             streams,
             parts,
             encoder.grid,

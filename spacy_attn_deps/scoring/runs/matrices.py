@@ -14,7 +14,7 @@ from ...corpus.sentence import Sentence
 from ...corpus.treebank import Treebank
 from ...errors import DataError, note
 from ...wording import counted
-from ..accuracy.passes import run_passes
+from ..accuracy.tally import tally_parts
 from ..manifest import Architecture
 from ..plan import Plan
 from ..protocols import Stream
@@ -81,9 +81,9 @@ def evaluate_matrices(
             )
         streams.append(stream)
         parts.append(dev.sentences)
-    passes, method = run_passes(streams, parts, grid, plan), _describe_method(name, grid, causal)
+    tallies, method = tally_parts(streams, parts, grid, plan), _describe_method(name, grid, causal)
     run = _note_if_reversed(
-        assemble_run(method, scored, dev, passes, None, plan, {"device": "cpu"})
+        assemble_run(method, scored, dev, tallies, None, plan, {"device": "cpu"})
     )
     if output:
         run.save(output)

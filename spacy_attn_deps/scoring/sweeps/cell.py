@@ -19,8 +19,7 @@ from ...errors import DataError
 from ...output.files import write_file
 from ...output.ledger import PREDICTIONS, REPORT
 from ..accuracy.ensembles import HeldoutEnsemble
-from ..accuracy.passes import Passes
-from ..accuracy.tally import Tally
+from ..accuracy.tally import Tallies, Tally
 from ..plan import Plan
 from ..protocols import PROTOCOLS
 from ..runs.assembly import assemble_run
@@ -142,8 +141,8 @@ class Cell:
             {**self.model.manifest, "model_identity": self.model.identity, "sweep_key": self.key},
             self.treebank,
             None,
-            Passes(trained),
-            Passes(random) if random else None,
+            Tallies(trained),
+            Tallies(random) if random else None,
             self.plan,
             self._settings,
             self.model.notes,
