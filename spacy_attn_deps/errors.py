@@ -46,7 +46,7 @@ def note(*messages: str) -> None:
 
 @contextmanager
 def noting_once() -> Iterator[None]:
-    """Within it, a note that is told early is not told again with the result."""
+    """Tell each note only once, so that an early one is not told again with the result."""
     token = _told.set(set())
     try:
         yield

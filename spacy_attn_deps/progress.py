@@ -84,7 +84,10 @@ class _Tally:
 
 @contextmanager
 def _logged(tally: _Tally) -> Iterator[Advance]:
-    """Lines come by the clock, so that a slow step shows signs of life, and short work none."""
+    """Write lines of progress to a log.
+
+    Lines come by the clock, so that a slow step shows signs of life, and short work none.
+    """
     has_ended, told = threading.Event(), list[int]()
 
     def tell() -> None:

@@ -16,7 +16,7 @@ def percent_text(value: float, *, signed: bool = False) -> str:
 
 
 def p_text(value: float) -> str:
-    """A tiny p is rounded up, since none is zero."""
+    """A p-value as text. A tiny one is rounded up, since none is zero."""
     return f"{max(value, 0.0001):.4f}" if value < 0.0005 else f"{value:.3f}"
 
 

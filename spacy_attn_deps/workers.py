@@ -51,14 +51,17 @@ class Cluster:
 
     @property
     def threads(self) -> int | None:
-        """Local workers share this machine's cores. A cluster's are set by whoever starts it."""
+        """How many threads each local worker gets.
+
+        Local workers share this machine's cores. A cluster's are set by whoever starts it.
+        """
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         return max((cores or 1) // self.workers, 1) if self.workers else None
 
 
 class Runner(Protocol):
     def submit(self, task: Task, ticket: object, rank: int) -> None:
-        """Tasks of lower rank run first."""
+        """Queue a task. Those of lower rank run first."""
 
     def results(self) -> Iterator[tuple[Any, Any]]:
         """Each ticket with its result or its exception, also for tasks submitted meanwhile."""
@@ -83,7 +86,10 @@ class LocalRunner:
 
 
 class DaskRunner:
-    """wait: how many seconds the scheduler may be without any worker."""
+    """Runs tasks on a Dask cluster.
+
+    wait: how many seconds the scheduler may be without any worker.
+    """
 
     def __init__(self, client: "Client", wait: float = WAIT_SECONDS) -> None:
         self._client, self._wait, self._address = client, wait, client.scheduler.address
@@ -129,7 +135,10 @@ class DaskRunner:
 
 
 def _run(task: Task) -> object:
-    """Dask would log a traceback for an error that is only the user's to fix."""
+    """Run a task, and return a user's error in place of raising it.
+
+    Dask would log a traceback for an error that is only the user's to fix.
+    """
     try:
         return task()
     except AttnDepsError as error:

@@ -88,7 +88,10 @@ def _for_typer(parameter: Parameter, flag: Flag, text: str) -> Parameter:
 
 
 def _is_left_out(name: str, value: object, parameter: Parameter) -> bool:
-    """A project command cannot leave a flag out, so it gives an empty one."""
+    """Whether a flag stands for its default.
+
+    A project command cannot leave a flag out, so it gives an empty one.
+    """
     is_stdout = name == "output" and value == "-" and not _flag_of(parameter).required
     if name == "model" and value in ("", [""]):
         return parameter.default is not Parameter.empty
@@ -106,8 +109,9 @@ def _value(typed: object, flag: Flag) -> object:
 
 class Commands(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """On Windows, `spacy project run` leaves the quotes on each argument.
+        """Read the arguments, without any quotes that were left on them.
 
+        On Windows, `spacy project run` leaves the quotes on each argument.
         project.yml quotes the verb too, which is how we can tell.
         """
         if args and _unquoted(args[0]) != args[0]:
@@ -159,7 +163,10 @@ class Command(TyperCommand):
 
 
 def _drop_unwritten_output() -> None:
-    """Python flushes once more as it exits, and would report the full disk a second time."""
+    """Discard output that could not be written.
+
+    Python flushes once more as it exits, and would report the full disk a second time.
+    """
     try:
         sys.stdout.flush()
     except OSError:

@@ -28,7 +28,10 @@ _ROWS_SHOWN, _RELATIONS_SHOWN = 10, 12
 
 @dataclass(frozen=True)
 class Call:
-    """given: the verb's arguments. notes: those that were told while it ran."""
+    """One run of a command, for its printer.
+
+    given: the verb's arguments. notes: those that were told while it ran.
+    """
 
     given: Mapping[str, Any]
     notes: list[str]
@@ -38,7 +41,7 @@ class Call:
         return self.given.get("output")
 
     def repeat_notes(self, notes: Iterable[str]) -> None:
-        """Beside the figures, where whoever copies them will look."""
+        """Print the notes again beside the figures, where whoever copies them will look."""
         warned = [message for message in self.notes if message.startswith("WARNING")]
         for message in dict.fromkeys([*notes, *warned]):
             say(f"Note: {message}")
@@ -55,7 +58,7 @@ def say(message: str, *, err: bool = False) -> None:
 
 
 def tell(message: str) -> None:
-    """On standard error, away from the results."""
+    """Print a message on standard error, away from the results."""
     say(message, err=True)
 
 
@@ -92,7 +95,7 @@ def _evaluate(run: "Run", call: Call) -> None:
 
 
 def _printed(result: object, call: Call) -> None:
-    """The verb has printed its result as it went."""
+    """Print nothing, for a verb that has printed its result as it went."""
 
 
 def _fit(nlp: "Language", call: Call) -> None:

@@ -10,7 +10,10 @@ FREQUENT = 20  # arcs; rarer relations are too noisy to single out
 
 
 def resample(sentences: int, resamples: int, seed: int) -> Iterator[np.ndarray]:
-    """Blocks of (resamples, sentences): how often each sentence is drawn."""
+    """Draw bootstrap resamples of the sentences.
+
+    Blocks of (resamples, sentences): how often each sentence is drawn.
+    """
     generator = np.random.default_rng(seed)
     block = max(_CELLS_AT_ONCE // sentences, 1)
     for start in range(0, resamples, block):

@@ -26,7 +26,7 @@ class Blocks:
     parts: list[tuple[slice, slice, np.ndarray]]
 
     def rows(self, wanted: slice, *, transposed: bool = False) -> np.ndarray:
-        """Dense (heads, rows, size)."""
+        """The weights of some rows, as a dense (heads, rows, size) array."""
         start, stop, _ = wanted.indices(self.size)
         dense = np.zeros((self.heads, stop - start, self.size), np.float32)
         for rows, columns, part in self.parts:
@@ -77,16 +77,17 @@ class WordAttention:
         return mirror_causal(self.weights) if self.causal else self.weights
 
     def max_links(self) -> np.ndarray:
-        """(heads, words)."""
+        """Each word's MAX link under each head, as (heads, words)."""
         return self.links([MAX])[0]
 
     def trees(self, attender: Attender, root: int | None = None) -> np.ndarray:
-        """(heads, words)."""
+        """Each head's MST tree, as (heads, words)."""
         return self.links([attender], root)[0]
 
     def links(self, decodings: Sequence[str], root: int | None = None) -> np.ndarray:
-        """(decodings, heads, words). One kernel does it all, so threads gain from calling this.
+        """Every head's links under each decoding.
 
+        (decodings, heads, words). One kernel does it all, so threads gain from calling this.
         decodings: each is MAX, or the attender of a tree. root: a word, whose unit roots the trees.
         """
         if set(decodings) != {MAX}:
@@ -106,7 +107,10 @@ class WordAttention:
 def _fill_links(
     weights: np.ndarray, causal: bool, kinds: np.ndarray, root: int, links: np.ndarray
 ) -> int:
-    """Returns how many decodings were done before one met a weight that it cannot use."""
+    """Decode every head's links into the output array.
+
+    Returns how many decodings were done before one met a weight that it cannot use.
+    """
     heads, units, _ = weights.shape
     scratch, root_scores = np.empty((1, units, units), weights.dtype), np.zeros((1, units))
     for number, kind in enumerate(kinds):

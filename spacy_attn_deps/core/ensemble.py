@@ -37,8 +37,9 @@ class Member(NamedTuple):
 
 
 def features_of(attention: WordAttention) -> np.ndarray:
-    """(heads, attending unit, attended unit), in the half precision in which they wait on disk.
+    """The features that an ensemble weights.
 
+    (heads, attending unit, attended unit), in the half precision in which they wait on disk.
     A causal model's weights are not mirrored: a member's attender says which side it serves.
     """
     roots = np.sqrt(np.tril(attention.weights) if attention.causal else attention.weights)
@@ -59,21 +60,24 @@ class EnsembleArcs:
     def of(
         cls, attention: WordAttention, heads: Sequence[Head], members: Sequence[Member]
     ) -> "EnsembleArcs":
-        """heads: those whose weights `attention` holds, in its order."""
+        """The ensemble's scores for one sentence.
+
+        heads: those whose weights `attention` holds, in its order.
+        """
         rows = [heads.index(member.head) for member in members]
         return cls(attention.units, combine(features_of(attention)[rows], members))
 
     def chances(self) -> np.ndarray:
-        """(..., dependent word, governor word): how likely each word's governors are."""
+        """How likely each word's governors are, as (..., dependent word, governor word)."""
         odds = np.exp(self.scores - self.scores.max(-1, keepdims=True))
         return self.units.word_matrix(odds / odds.sum(-1, keepdims=True))
 
     def max_links(self) -> np.ndarray:
-        """(..., words): each word's likeliest governor."""
+        """Each word's likeliest governor, as (..., words)."""
         return self.units.word_links(decode_max(self.scores))
 
     def tree(self) -> np.ndarray:
-        """(..., words) governors."""
+        """Each word's governor in the best tree, as (..., words)."""
         as_root = self.scores.diagonal(axis1=-2, axis2=-1)
         return self.units.word_links(decode_mst(self.scores, root_scores=as_root))
 

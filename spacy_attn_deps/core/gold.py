@@ -17,8 +17,9 @@ def is_punct(relation: str) -> bool:
 
 @dataclass(frozen=True)
 class Gold:
-    """lengths: (sentences,). governors, relations: (words,), with positions in the sentence.
+    """The gold trees of many sentences, as flat arrays.
 
+    lengths: (sentences,). governors, relations: (words,), with positions in the sentence.
     punctuation: (words,), for a scheme that has no `punct` relation to tell it by.
     """
 
@@ -53,7 +54,7 @@ class Gold:
 
     @cached_property
     def offsets(self) -> np.ndarray:
-        """Governor minus dependent; it means nothing outside `arcs`."""
+        """Each governor's position minus its dependent's. It means nothing outside `arcs`."""
         return self.governors - self.position
 
     @cached_property

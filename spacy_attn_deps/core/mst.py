@@ -191,7 +191,10 @@ def _expand(
     entered: np.ndarray,
     tree: np.ndarray,
 ) -> None:
-    """From the outside in, each node keeps its own arc unless an outer arc already enters it."""
+    """Undo the contractions of cycles.
+
+    From the outside in, each node keeps its own arc unless an outer arc already enters it.
+    """
     last = (1 << bits) - 1
     entered[: top + 1] = 0
     for node in range(top, -1, -1):

@@ -31,7 +31,10 @@ class Units:
 
     @classmethod
     def led_by(cls, leads: np.ndarray) -> "Units":
-        """leads: (words,), whether each word starts a unit."""
+        """Group words into units.
+
+        leads: (words,), whether each word starts a unit.
+        """
         return cls(np.flatnonzero(leads), np.maximum(np.cumsum(leads) - 1, 0))
 
     def word_links(self, links: np.ndarray) -> np.ndarray:
@@ -53,7 +56,10 @@ class Units:
 
 @dataclass(frozen=True)
 class Projection:
-    """`rows @ attention[pieces, pieces] @ columns.T` is a window's part of `[units, units]`."""
+    """The matrices that pool one window's attention from pieces into units.
+
+    `rows @ attention[pieces, pieces] @ columns.T` is a window's part of `[units, units]`.
+    """
 
     pieces: slice
     units: slice

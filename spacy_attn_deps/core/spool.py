@@ -37,7 +37,10 @@ class Spool(Generic[Key]):
         return key in self._entries
 
     def write(self, key: Key, units: Units, arrays: Iterable[np.ndarray]) -> None:
-        """units: what the arrays' rows stand for. Values must be within half precision's range."""
+        """Add one sentence's arrays to the file.
+
+        units: what the arrays' rows stand for. Values must be within half precision's range.
+        """
         halves = [np.asarray(array, _HALF) for array in arrays]
         with _with_room():
             offset = self._file.seek(0, os.SEEK_END)

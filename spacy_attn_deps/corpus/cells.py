@@ -40,7 +40,10 @@ def has_quoted_cells(lines: Sequence[str]) -> bool:
 
 
 def _with_doubled_quotes(lines: Sequence[str], delimiter: str) -> str:
-    """R's `write.table` puts a backslash before a quotation mark, where others double it."""
+    """Bring quotation marks to the form that `csv` reads.
+
+    R's `write.table` puts a backslash before a quotation mark, where others double it.
+    """
     text = "\n".join(lines)
     if '\\"' not in text:
         return text

@@ -20,7 +20,7 @@ _NUMBER = re.compile("[0-9]{1,9}")
 
 
 class _Fault(Exception):
-    """Holds a line number and a cause."""
+    """What is wrong with a sentence, as a line number and a cause."""
 
 
 def parse_conllu(
@@ -47,7 +47,10 @@ def stream_conllu(
 
 
 def _count_columns(start: Sequence[str], name: str) -> int:
-    """CoNLL-X may leave out its last two columns, but then it does so in every row."""
+    """Whether the rows have eight columns or ten.
+
+    CoNLL-X may leave out its last two columns, but then it does so in every row.
+    """
     rows = 0
     for line in filter(None, plain_lines(numbered(start), start, name)):
         if STARTS_WITH_ID.match(line.text):
@@ -67,7 +70,10 @@ def _is_title(line: str) -> bool:
 
 
 def _blocks(lines: Iterable[Line | None]) -> Iterator[_NumberedLines | None]:
-    """Comments that stand alone, and titles on top, join the next sentence as comments."""
+    """Group lines into sentences.
+
+    Comments that stand alone, and titles on top, join the next sentence as comments.
+    """
     block: _NumberedLines = []
     has_rows, at_top = False, True
     for item in lines:

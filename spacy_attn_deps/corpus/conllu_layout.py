@@ -35,7 +35,10 @@ def looks_like_conllu(lines: Sequence[str]) -> bool:
 def plain_lines(
     lines: Iterable[Line | None], start: Sequence[str], name: str
 ) -> Iterator[Line | None]:
-    """start: the first lines, which tell the layout. What a spreadsheet saved is read whole."""
+    """The lines as tab-separated CoNLL-U.
+
+    start: the first lines, which tell the layout. What a spreadsheet saved is read whole.
+    """
     delimiter = _delimiter(start) or "\t"
     if delimiter != "\t" or has_quoted_cells(start):
         whole = [line.text for line in lines if line]

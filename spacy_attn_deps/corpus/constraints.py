@@ -35,7 +35,10 @@ class Constraints:
         tags: Sequence[Tags],
         origins: Sequence[str],
     ) -> "Constraints":
-        """origins: where each word stands, for the message about a contradiction."""
+        """Build the constraints, and refuse any that contradict each other.
+
+        origins: where each word stands, for the message about a contradiction.
+        """
         governors, root = governors.copy(), None
         for word, relation in enumerate(relations):
             is_root = relation is not None and relation.casefold() == "root"
@@ -69,7 +72,10 @@ class Constraints:
 
     @classmethod
     def of(cls, sentence: Sentence) -> "Constraints":
-        """A word's `_` in FEATS is kept as no features only once the word is otherwise done."""
+        """The annotation that a sentence already has.
+
+        A word's `_` in FEATS is kept as no features only once the word is otherwise done.
+        """
         relations = [None if relation == "_" else relation for relation in sentence.relations]
         tags = [
             tags if tags.feats or (tags.upos and relation) else tags._replace(feats=None)

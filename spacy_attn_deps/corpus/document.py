@@ -300,7 +300,10 @@ class Document:
         return text_blocks(lines, self.name, self.options.split_options)
 
     def _start(self) -> Preview:
-        """A file is opened anew each time, so that waiting documents hold none of their text."""
+        """The start of the text.
+
+        A file is opened anew each time, so that waiting documents hold none of their text.
+        """
         return self._start_of_pipe if self.is_pipe else self._open()
 
     @cached_property

@@ -81,7 +81,7 @@ def arc_labels(sentence: Sentence) -> list[str]:
 
 
 def is_unlabelled(sentence: Sentence) -> bool:
-    """`attn_deps` labels every arc `dep`."""
+    """Whether every arc is labelled `dep`, as those of `attn_deps` are."""
     return set(arc_labels(sentence)) == {"dep"}
 
 
@@ -111,7 +111,10 @@ def _without_mark(comments: Iterable[str]) -> list[str]:
 
 
 def _has_same_annotation(rows: Sequence[str], others: Sequence[str]) -> bool:
-    """Empty nodes do not count, since they are dropped with the enhanced graph."""
+    """Whether two sentences have the same words, tags and arcs.
+
+    Empty nodes do not count, since they are dropped with the enhanced graph.
+    """
 
     def cells(some: Sequence[str]) -> list[list[str]]:
         split = (row.split("\t")[: DEPREL + 1] for row in some)

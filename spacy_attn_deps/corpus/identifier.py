@@ -75,7 +75,7 @@ class Guess:
         return self.rules_out(expected) and (self.is_sure or _script_of(self.best) not in scripts)
 
     def _rests_on_names(self, expected: Collection[str]) -> bool:
-        """A few foreign names are enough to make one sentence look foreign."""
+        """Whether a short passage looks foreign only for the names in it."""
         first, *others = self.text.split()
         common = [word for word in others if not word.istitle()]
         if len(self.text.encode(errors="replace")) > _SHORT_BYTES or common == others:
@@ -94,7 +94,10 @@ def with_relatives(codes: Iterable[str]) -> set[str]:
 
 
 def _prior(code: str) -> float:
-    """A language with a named treebank is met more often, and one with no two-letter code less."""
+    """How much to favour a language before any text is seen.
+
+    A language with a named treebank is met more often, and one with no two-letter code less.
+    """
     return 3.0 if code in treebank_languages() else 1.0 if len(code) == 2 else 0.15
 
 

@@ -123,13 +123,16 @@ def _is_literal_text(data: object) -> bool:
 
 
 def _is_place_in_list(text: str) -> bool:
-    """A mistyped name among those of files must not turn them all into text."""
+    """Whether a string in a list names a file, a folder or named data.
+
+    A mistyped name among those of files must not turn them all into text.
+    """
     is_like_one = text.endswith(".txt") or has_treebank_suffix(Path(text))
     return is_name(text) or os.path.exists(text) or (is_like_one and len(text.split()) == 1)
 
 
 def _composed(name: str) -> str:
-    """macOS decomposes the letters of a file's name, and CoNLL-U must be in NFC."""
+    """A file's name in NFC, which CoNLL-U requires and macOS does not give."""
     return unicodedata.normalize("NFC", name)
 
 

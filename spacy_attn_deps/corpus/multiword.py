@@ -25,7 +25,10 @@ class Written(NamedTuple):
 
     @property
     def is_spelled(self) -> bool:
-        """True of "don't", which is "do" and "n't", and false of "du", which is "de" and "le"."""
+        """Whether the words spell the token.
+
+        True of "don't", which is "do" and "n't", and false of "du", which is "de" and "le".
+        """
         return "".join(self.words) == self.form
 
 

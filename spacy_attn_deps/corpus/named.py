@@ -118,7 +118,10 @@ def _check_unambiguous(name: str) -> None:
 
 
 def fetch(data: Pinned) -> Path:
-    """Look in assets/ and the cache, then at ATTN_DEPS_DATA or else the pinned address."""
+    """The path of named data, which is downloaded if need be.
+
+    Look in assets/ and the cache, then at ATTN_DEPS_DATA or else the pinned address.
+    """
     origin = os.environ.get("ATTN_DEPS_DATA", "").strip() or data.base_url
     is_remote = origin.lower().startswith(("http://", "https://"))
     folders = [Path("assets"), *([] if is_remote else [cache_dir(), Path(origin).expanduser()])]
@@ -144,7 +147,10 @@ def _refuse_web_page(response: "requests.Response", **_: object) -> None:
 
 
 def _share(path: str, action: str, _store: object) -> str:
-    """pooch keeps a download private, which would lock colleagues out of a shared cache."""
+    """Give a download the permissions of its folder.
+
+    pooch keeps a download private, which would lock colleagues out of a shared cache.
+    """
     if action != "fetch":
         with suppress(PermissionError):  # some network drives have no modes
             os.chmod(path, Path(path).parent.stat().st_mode & 0o666)
@@ -152,7 +158,10 @@ def _share(path: str, action: str, _store: object) -> str:
 
 
 def _download(data: Pinned, origin: str) -> Path:
-    """Credentials travel apart from the URL, which pooch logs and our messages show."""
+    """Download named data into the cache.
+
+    Credentials travel apart from the URL, which pooch logs and our messages show.
+    """
     import pooch
     import requests
 

@@ -47,7 +47,10 @@ def failing_clashes(files: Sequence[InputFile], settled: Iterable[str]) -> list[
 
 
 def _told_apart(namesakes: list[InputFile], keep_endings: bool) -> dict[InputFile, InputFile]:
-    """They keep as much of their paths as differs and, if that is not enough, their endings."""
+    """Give namesakes outputs that differ.
+
+    They keep as much of their paths as differs and, if that is not enough, their endings.
+    """
     names = [file.name for file in namesakes]
     if len(set(names)) < len(names):
         paths = [Path(os.path.abspath(file.path)) for file in namesakes]
@@ -62,7 +65,10 @@ def _told_apart(namesakes: list[InputFile], keep_endings: bool) -> dict[InputFil
 
 
 def _by_output(named: dict[InputFile, InputFile]) -> dict[str, list[InputFile]]:
-    """Letter case does not count, as on macOS and Windows."""
+    """Group the files by their output's name.
+
+    Letter case does not count, as on macOS and Windows.
+    """
     groups = defaultdict(list)
     for file, with_output in named.items():
         groups[with_output.output.casefold()].append(file)

@@ -58,7 +58,10 @@ def _json(lines: list[str], suffix: str, is_whole: bool) -> str | None:
 
 
 def _markup(lines: list[str], suffix: str, is_whole: bool) -> str | None:
-    """Prose may speak of tags, but it is not wrapped in them."""
+    """Tell whether the lines are HTML or XML.
+
+    Prose may speak of tags, but it is not wrapped in them.
+    """
     sample = [line.strip() for line in lines[:_LINES_SAMPLED]]
     text = "\n".join(sample)
     wrapped = [line[0] == "<" and line[-1] == ">" for line in sample]
@@ -103,7 +106,10 @@ def _table(lines: list[str], suffix: str) -> str | None:
 
 
 def _is_header(cells: list[str]) -> bool:
-    """Single words in a script with case, since in others a whole clause has no space."""
+    """Whether a row names the columns of a table.
+
+    Single words in a script with case, since in others a whole clause has no space.
+    """
     names = [cell for cell in cells if cell]
     if any(map(_USUAL_COLUMN.fullmatch, names)):
         return len(names) > 1 and all(len(name.split()) <= 3 for name in names)

@@ -19,7 +19,10 @@ def reorder(sentences: Sequence[Sentence], order: Sequence[int]) -> list[Sentenc
 
 
 def close_paragraphs(sentences: Sequence[Sentence]) -> list[Sentence]:
-    """UD forbids `SpaceAfter=No` at the end of a sentence before `# newdoc` or `# newpar`."""
+    """Give the last sentence of each paragraph its final space.
+
+    UD forbids `SpaceAfter=No` at the end of a sentence before `# newdoc` or `# newpar`.
+    """
     return list(filter(None, closing_paragraphs(sentences)))
 
 
@@ -68,7 +71,10 @@ def _with_final_space(sentence: Sentence) -> Sentence:
 
 
 def _moved(sentences: Sequence[Sentence], order: Sequence[int]) -> Iterator[Sentence]:
-    """`# newdoc` covers all that follows, so it is written anew wherever the document changes."""
+    """The sentences in another order, with comments on where they stood.
+
+    `# newdoc` covers all that follows, so it is written anew wherever the document changes.
+    """
     documents, previous = list(_documents(sentences)), None
     for index in order:
         sentence, document = sentences[index], documents[index]

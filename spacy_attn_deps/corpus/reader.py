@@ -101,7 +101,7 @@ class Reader(ReadOptions):
         return Input(name, documents, notes)
 
     def text(self, *texts: str, wanted: Wanted = "words") -> Input:
-        """Strings that are the text itself, whatever they look like."""
+        """Open strings that are the text itself, whatever they look like."""
         between = "\n" if self.split_options.by_line else "\n\n"
         text = between.join(texts)
         if _SURROGATE.search(text):
@@ -110,7 +110,7 @@ class Reader(ReadOptions):
         return Input(document.name, [document])
 
     def checked(self, data: Data) -> Input:
-        """Words to read, whose faults are raised now, before any model is loaded."""
+        """Open words to read, and raise their faults now, before any model is loaded."""
         found = self.open(data)
         documents = [document.held() for document in found.documents]
         for document in documents:
@@ -129,7 +129,10 @@ class Reader(ReadOptions):
                 yield self._open_loaded(list(alike), "words")
 
     def treebank(self, data: Data, limit: int | None = None, *, trees: bool = True) -> Treebank:
-        """trees: false where only the words are needed, so that a broken tree is no error."""
+        """Read a treebank into memory.
+
+        trees: false where only the words are needed, so that a broken tree is no error.
+        """
         return self.open(data, "gold" if trees else "treebank").collect(limit=limit)
 
     def gold(self, data: Data, limit: int | None = None, *, learning: bool = False) -> Treebank:
@@ -209,7 +212,7 @@ def _listed(data: object) -> list[Any]:
 
 
 def _is_doc(data: object) -> bool:
-    """A Doc or a Span can be iterated, but is one item. spaCy is too slow to import for this."""
+    """Whether this is a Doc or a Span, told without the slow import of spaCy."""
     return hasattr(data, "vocab")
 
 
@@ -224,7 +227,10 @@ def _recorded(options: ReadOptions, name: str) -> dict[str, object]:
 
 
 def _closed(treebank: Treebank) -> Treebank:
-    """Joining files or leaving sentences out can put any sentence at a paragraph's end."""
+    """The treebank with a space at the end of each paragraph, as UD requires.
+
+    Joining files or leaving sentences out can put any sentence at a paragraph's end.
+    """
     closed = close_paragraphs(treebank.sentences)
     is_same = all(a.rows == b.rows for a, b in zip(closed, treebank.sentences, strict=True))
     return treebank if is_same else replace(treebank, sentences=closed)

@@ -23,8 +23,9 @@ class Tags(NamedTuple):
 
 
 def tags_of(sentence: Sentence) -> list[Tags]:
-    """FEATS has `_` for both none and unknown, so it means none only beside a word that has some.
+    """Each word's tags, as far as they are annotated.
 
+    FEATS has `_` for both none and unknown, so it means none only beside a word that has some.
     A tag that is not universal, or features that are no Name=Value pairs, count as unknown.
     """
     upos, feats, lemmas = (sentence.column(column) for column in TAG_COLUMNS.values())
@@ -60,7 +61,7 @@ def split_features(features: str) -> dict[str, str]:
 
 
 def join_features(features: Mapping[str, str]) -> str:
-    """In UD's order, which ignores letter case. spaCy's does not."""
+    """Join features in UD's order, which ignores letter case. spaCy's does not."""
     pairs = (
         f"{name}={','.join(sorted(values.split(','), key=str.lower))}"
         for name, values in features.items()

@@ -179,7 +179,10 @@ def _doubts(treebank: Treebank) -> Iterator[str]:
 
 
 def _count_placeholders(trees: Sequence[Sentence]) -> int:
-    """Real trees are chains now and then, but then they have several labels and are few."""
+    """Count the trees that look like placeholders.
+
+    Real trees are chains now and then, but then they have several labels and are few.
+    """
     telling = [sentence for sentence in trees if len(arc_labels(sentence)) >= TELLING_ARCS]
     plain = list(filter(_is_placeholder, telling))
     if len(plain) >= 3 and 2 * len(plain) > len(telling):

@@ -27,7 +27,10 @@ _SENTENCES_AT_ONCE = 64
 def stream_attention(
     inputs: Iterator[Input], choice: PipelineChoice, limit: int | None
 ) -> Iterator[SentenceAttention]:
-    """The first input is checked now, and its languages choose the model. Any others follow it."""
+    """Give each sentence's attention, in order.
+
+    The first input is checked now, and its languages choose the model. Any others follow it.
+    """
     if (first := next(inputs, None)) is None:
         return iter(())
     note(*first.notes)
@@ -46,8 +49,9 @@ def stream_attention(
 def _sentences(
     first: Sequence[Document], later: Iterable[Input], *, needs_language: bool
 ) -> Iterator[Sentence]:
-    """The rest of an iterable is read in the language of its start, unless that is plainly wrong.
+    """The sentences of all the inputs.
 
+    The rest of an iterable is read in the language of its start, unless that is plainly wrong.
     needs_language: it has chosen the model, and so matters even where the words are given.
     """
     word_pipeline_for, watch = cache(word_pipeline), None
@@ -63,7 +67,7 @@ def _sentences(
 
 
 def _attention(encoder: Encoder, sentences: Iterable[Sentence]) -> Iterator[SentenceAttention]:
-    """In the order given. Only a few sentences' attention is held at a time."""
+    """Run the model on the sentences, and hold only a few sentences' attention at a time."""
     request, unknown = Request(encoder.grid.all()), 0
     for chunk in minibatch(sentences, _SENTENCES_AT_ONCE):
         read = dict(encoder.read(passages_of(chunk), request))

@@ -72,11 +72,11 @@ class Page(str):
 
 
 def check_size(sentences: Sequence[Sentence], grid: Grid) -> None:
-    """Before the model runs: the weights, the links and the scores of each head fill the page."""
+    """Refuse, before the model runs, sentences whose attention would not fit on a page."""
     words = np.array([len(sentence) for sentence in sentences])
 
     def megabytes(layers: int) -> np.ndarray:
-        """Up to and including each sentence."""
+        """The page's size up to and including each sentence."""
         per_head = 8 / 3 * words * (words + 1) + 6 * words + 20
         return np.cumsum((layers * grid.heads + 1) * per_head + 300 * words) / 1e6
 
@@ -94,7 +94,10 @@ def check_size(sentences: Sequence[Sentence], grid: Grid) -> None:
 
 
 def explorer_page(content: Content, server: Mapping[str, object] | None = None) -> Page:
-    """server: what the text box needs, where there is one."""
+    """The explorer as one HTML page.
+
+    server: what the text box needs, where there is one.
+    """
     data = {**shared_data(), **content["subject"], "content": content, "server": server}
     return Page(render_template("explore.html", _TEMPLATES, title=data["model"], data=data))
 

@@ -30,7 +30,7 @@ class Subject:
 
     @property
     def heads(self) -> tuple[Head, ...]:
-        """Those that must be read, in order."""
+        """The heads that must be read, in order."""
         return tuple(sorted({*self.grid.all(), *(member.head for member in self.members)}))
 
 
@@ -53,8 +53,9 @@ class Parsed(Reference):
 
 @dataclass(frozen=True)
 class Reading:
-    """The arrays have a row for each shown head, and then one for the ensemble, if there is one.
+    """Every shown head's trees for one sentence.
 
+    The arrays have a row for each shown head, and then one for the ensemble, if there is one.
     weights: (rows, attending, attended). The ensemble's are probabilities, [dependent, governor].
     outside: (rows, words), the weight on special tokens.
     links: (rows, words), for MAX and for each attender's trees.
@@ -82,7 +83,10 @@ def decode_reading(
     subject: Subject,
     references: Mapping[str, Reference],
 ) -> Reading:
-    """attention: of `subject.heads`."""
+    """Decode every shown head's trees for one sentence.
+
+    attention: of `subject.heads`.
+    """
     row_of, units = {head: row for row, head in enumerate(subject.heads)}, attention.units
     shown = [row_of[head] for head in subject.grid.all()]
     links, weights = (

@@ -65,7 +65,10 @@ class _Answers:
             return self._explorers.for_language(lang).read(treebank)
 
     def _words_of(self, text: str, chosen: str | None) -> tuple[str, Treebank]:
-        """A page has no --no-language-check, so it refuses no language, and shows its doubt."""
+        """The language of a typed text, and its sentences.
+
+        A page has no --no-language-check, so it refuses no language, and shows its doubt.
+        """
         found = Reader(lang=chosen, language_check=False).text(text)
         found.documents[0].check()
         pipelines = self._explorers.pipelines
@@ -160,7 +163,10 @@ async def _question_of(request: Request) -> tuple[str, str | None]:
 
 @contextmanager
 def running(app: Starlette, listener: socket.socket) -> Iterator[threading.Thread]:
-    """In a thread of its own, since a notebook's thread already has an event loop."""
+    """Run the server while the context lasts.
+
+    In a thread of its own, since a notebook's thread already has an event loop.
+    """
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
     thread.start()

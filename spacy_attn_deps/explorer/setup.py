@@ -25,7 +25,7 @@ EXPLORED_WORDS = 150
 
 @dataclass(frozen=True)
 class Setup:
-    """`ExplorerOptions` describes each option.
+    """What the explorer shows. `ExplorerOptions` describes each option.
 
     has_model: the user named `ref`, so its heads are shown and not the pipeline's.
     """

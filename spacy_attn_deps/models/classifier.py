@@ -19,7 +19,7 @@ from .loading.hub import cached_revision
 from .loading.tokenizers import open_tokenizer
 from .loading.validation import check_ids
 from .parts import first_position
-from .patches import quiet
+from .patches import arguments_on_one_device, quiet
 from .reference import ModelRef
 from .resolve import open_encoder, options_of
 
@@ -107,7 +107,7 @@ class Classifier:
             tempfile.TemporaryDirectory() as unused,
             patch_environment(accelerate_torch_device=str(self.device)),
         ):
-            arguments = _on_one_device(self.device)(
+            arguments = arguments_on_one_device(self.device)(
                 output_dir=unused,
                 num_train_epochs=epochs,
                 per_device_train_batch_size=batch_size,
@@ -152,23 +152,6 @@ class Classifier:
     def _pad(self, batch: list[dict[str, Any]]) -> Any:
         with quiet():
             return self.tokenizer.pad(batch, return_tensors="pt").to(self.module.device)
-
-
-def _on_one_device(device: torch.device) -> Any:
-    """A class of training arguments that keeps the Trainer on this device.
-
-    Left alone, the Trainer takes every GPU, starting from the first.
-    """
-
-    class OneDeviceArguments(hf.TrainingArguments):
-        n_gpu = property(lambda self: int(device.type != "cpu"))
-
-        @property
-        def device(self) -> torch.device:
-            _ = self._setup_devices
-            return device
-
-    return OneDeviceArguments
 
 
 @contextmanager

@@ -198,6 +198,24 @@ def forget_loading(module: PreTrainedModel) -> None:
             vars(part).pop(mark, None)
 
 
+def arguments_on_one_device(device: torch.device) -> Any:
+    """A class of training arguments that keeps the Trainer on this device.
+
+    Left alone, the Trainer takes every GPU, starting from the first. The arguments set up
+    accelerate's state when their device is first read, so that step is kept.
+    """
+
+    class OneDeviceArguments(transformers.TrainingArguments):
+        n_gpu = property(lambda self: int(device.type != "cpu"))
+
+        @property
+        def device(self) -> torch.device:
+            _ = self._setup_devices
+            return device
+
+    return OneDeviceArguments
+
+
 # accelerate
 
 

@@ -137,12 +137,15 @@ def _close(file: BinaryIO) -> None:
 
 
 def _is_stream(path: Path) -> bool:
-    """A pipe or a device cannot be replaced."""
+    """Whether a path is a pipe or a device, which cannot be replaced."""
     return os.path.exists(path) and not os.path.isfile(path)
 
 
 def write_stdout(text: str) -> None:
-    """An unbuffered stream may take only a part, and says so only by the count that it returns."""
+    """Write all of a text to standard output.
+
+    An unbuffered stream may take only a part, and says so only by the count that it returns.
+    """
     rest = memoryview(text.encode())
     try:
         while rest:
@@ -168,7 +171,10 @@ def check_place(path: Path, *, folder: bool) -> None:
 
 
 def check_not_input(output: Path, doomed: Iterable[Path], inputs: Inputs) -> None:
-    """Files are compared by inode, so that no spelling and no link hides one."""
+    """Refuse to replace a file that is an input.
+
+    Files are compared by inode, so that no spelling and no link hides one.
+    """
     inodes = {_inode(path) for path in doomed if path.is_file()}
     for file in _files_in(inputs if inodes else ()):
         if _inode(file) in inodes:

@@ -50,7 +50,10 @@ def check_apart(file: Path, folder: Path, kind: Kind, subfolders: Sequence[str] 
 def write_folder(
     path: Path, kind: Kind, files: Files, record: Mapping[str, object] | None = None
 ) -> None:
-    """record: what the kind's JSON file holds."""
+    """Replace the files of a result in one step.
+
+    record: what the kind's JSON file holds.
+    """
     with staged_folder(path, kind) as staging:
         put_files(staging, files)
         if record is not None:

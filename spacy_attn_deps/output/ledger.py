@@ -106,7 +106,7 @@ def matching(folder: Path, kind: Kind) -> list[str]:
 
 
 def read_ledger(folder: Path) -> Entries:
-    """By name: the kind that wrote the file, and its checksum."""
+    """For each of our files in a folder, the kind of result that wrote it, and its checksum."""
     ledger = _read_json(folder / LEDGER)
     if not isinstance(ledger.get("files"), dict):
         return {}
@@ -154,7 +154,7 @@ def cell_folder(model: str, treebank: str) -> Path:
 
 
 def _folder_name(name: str) -> str:
-    """Readable, and distinct for distinct names whatever else is in the sweep."""
+    """A folder's name that is readable, and distinct whatever else is in the sweep."""
     readable = re.sub(r"[^A-Za-z0-9_-]+", "-", PurePath(name).name)[:60]
     return (
         name if readable == name else f"{readable}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"

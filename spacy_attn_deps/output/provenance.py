@@ -108,14 +108,14 @@ class ParseRecord:
         self._files[name] = {checksum: made}
 
     def tidy(self, label: str) -> None:
-        """Leave the same record in whatever order, and in however many runs, the files came."""
+        """Rewrite the record in one order, however and in however many runs the files came."""
         lines = "".join(_lines(name, self._files[name]) for name in sorted(self._files))
         if lines:
             with replacing(self.folder / RECORD, label) as write:
                 write(lines)
 
     def _add(self, name: str, by_checksum: Mapping[int, Provenance | None]) -> None:
-        """In one write, since other commands may be adding their own files' lines."""
+        """Append a file's lines in one write, since other commands may be adding theirs."""
         with writing(self.folder), (self.folder / RECORD).open("ab", buffering=0) as record:
             record.write(f"\n{_lines(name, by_checksum)}".encode())  # the last may be cut short
             os.fsync(record.fileno())

@@ -82,7 +82,10 @@ def make_manifest(
     settings: Mapping[str, object],
     seed: int | None = None,
 ) -> Manifest:
-    """subject: the model or the parser. data: each input, by the name of its argument."""
+    """What a result records so that it can be repeated.
+
+    subject: the model or the parser. data: each input, by the name of its argument.
+    """
     return {
         **subject,
         **{role: source and source.name for role, source in data.items()},

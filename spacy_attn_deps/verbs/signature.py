@@ -24,7 +24,7 @@ _GROUPS: dict[object, dict[str, tuple[object, str]]] = {}
 
 @dataclass(frozen=True)
 class Flag:
-    """In an annotation: how the command line takes the parameter, where its type does not say.
+    """How the command line takes a parameter, where the parameter's type does not say.
 
     kind: the type of its value there. option: it is `--name`, though Python takes it first.
     several: it takes one value or more. repeated: each of those has its own `--name`.

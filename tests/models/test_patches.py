@@ -4,6 +4,7 @@ A test that fails at its check of the library alone shows that the patch can go.
 """
 
 import copy
+import dataclasses
 import logging
 import pickle
 import shutil
@@ -185,3 +186,10 @@ def test_a_transformer_pipe_can_be_shared_and_pickled(tiny):
         list(type(pipe).predict(pipe, docs).doc_data)
     patches.patch_transformer_pipe(pipe)
     assert pipe(docs[0])._.trf_data.model_output["attentions"] and can_pickle(module)
+
+
+def test_training_arguments_stay_on_one_device(tmp_path):
+    assert "device" not in {field.name for field in dataclasses.fields(hf.TrainingArguments)}
+    arguments = patches.arguments_on_one_device(torch.device("meta"))(tmp_path, use_cpu=True)
+    assert (arguments.device.type, arguments.n_gpu) == ("meta", 1)
+    assert arguments.distributed_state is not None

@@ -131,7 +131,7 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
 
     @property
     def label_data(self) -> None:
-        """Labels always come from the examples, so `spacy init labels` has nothing to keep."""
+        """None, since labels always come from the examples and `spacy init labels` keeps none."""
 
     @with_gradients()
     def initialize(
@@ -311,6 +311,6 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
 
 
 def _respelled(words: Words) -> Words:
-    """With each multiword token as a treebank spells its words, as the parser learned them."""
+    """The words with each multiword token spelled as in a treebank, as the parser learned it."""
     span = respelled(words.span) if words.span.doc.user_data else words.span
     return words if span is words.span else next(words_in(span.doc, [span]))

@@ -72,7 +72,7 @@ class DocumentParser:
             deque(self.batches(document), maxlen=0)
 
     def batches(self, document: Document) -> Iterator[list[Sentence]]:
-        """Its sentences, counted from its start, since a batch moves the last digits."""
+        """A document's sentences in batches, counted from its start so that results repeat."""
         watch = None
         if document.is_pipe and self.job.reader.language_check:
             watch = LanguageWatch(document.name, self._pipelines.expected_languages(self.language))
@@ -101,7 +101,10 @@ class DocumentParser:
         return "".join(tree.to_draft(s, keep=self.job.keep_annotation) for tree, s in trees)
 
     def _zone(self, nlp: Language) -> AbstractContextManager[object]:
-        """Forgetting words spoils each Doc that is made meanwhile, which may be the caller's."""
+        """A zone in which spaCy forgets new words, unless the pipeline is the caller's.
+
+        Forgetting words spoils each Doc that is made meanwhile, which may be the caller's.
+        """
         is_callers = isinstance(self.job.choice.pipeline, Language)
         return nullcontext() if is_callers else forgetting_words(nlp)
 

@@ -104,7 +104,7 @@ class _FolderRun:
         return source_name(self._record.folder, file.given)
 
     def _task_for(self, file: InputFile, inputs: set[tuple[int, int]]) -> FileTask | None:
-        """None for a file that is done or has failed. This loads no model."""
+        """What is to be done for a file, or None if it is done or has failed. No model loads."""
         try:
             if file.fault:
                 raise DataError(file.fault)
@@ -249,7 +249,10 @@ class _FolderRun:
         self._progress.tell(f"Failed: {self._failures[file.given]}")
 
     def _tidy(self) -> None:
-        """Finished batches stay only while a file has failed, since they may be that file's."""
+        """Clear the finished batches away, and put the record in order.
+
+        Finished batches stay only while a file has failed, since they may be that file's.
+        """
         for parts in (self._record.folder / _SCRATCH).iterdir():
             if parts.is_dir() and not self._failures:
                 shutil.rmtree(parts, ignore_errors=True)
@@ -294,7 +297,7 @@ class _Share:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """No other command writes to the folder meanwhile."""
+    """Keep other commands from writing to the folder while the context lasts."""
     is_new = not folder.exists()
     with writing(folder):
         check_place(folder, folder=True)
@@ -308,7 +311,10 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 def _has_input(folder: Path, sources: Sequence[str]) -> bool:
-    """Only a path can have gone. Named data, a pipe and a string cannot."""
+    """Whether an output's input still exists.
+
+    Only a path can have gone. Named data, a pipe and a string cannot.
+    """
     paths = [source for source in sources if source.startswith((".", "~"))]
     return not paths or any(os.path.exists(found_from(folder, path)) for path in paths)
 

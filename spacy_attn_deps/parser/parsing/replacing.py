@@ -71,7 +71,7 @@ class EarlierOutput:
         documents: Iterable[Document],
         reproduces: Callable[[Iterator[Sentence]], bool],
     ) -> Decision:
-        """Compare it with what this command makes.
+        """Compare the output with what this command makes.
 
         reproduces: tells whether the command gives these sentences, for a file without provenance.
         """

@@ -80,7 +80,10 @@ def open_pipeline(path: str, ref: ModelRef, max_words: int = MAX_WORDS) -> Langu
 
 
 def _memory_overrides(path: str, ref: ModelRef) -> dict[str, object]:
-    """A saved transformer is loaded with its pipeline, so its limit must be known by then."""
+    """The settings that give a saved pipeline its limit on memory.
+
+    A saved transformer is loaded with its pipeline, so its limit must be known by then.
+    """
     if ref.max_memory is None:
         return {}
     folder = Path(path) if os.path.exists(path) else next(get_package_path(path).glob(f"{path}-*"))

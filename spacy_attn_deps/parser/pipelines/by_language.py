@@ -128,7 +128,7 @@ def _parser_of(nlp: Language) -> AttnParser | None:
 
 
 def _languages_learned_together(nlp: Language) -> list[str]:
-    """Empty unless the pipeline's parser has learned several languages."""
+    """The languages of the pipeline's parser, if it has learned several."""
     return list(parser.weights.languages) if (parser := _parser_of(nlp)) else []
 
 

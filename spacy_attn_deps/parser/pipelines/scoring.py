@@ -101,7 +101,10 @@ class ParserScoring:
         return conllu, collect(name, found, max_words=limit).sentences
 
     def _check_start_is_not_own(self, sentences: Sequence[Sentence]) -> None:
-        """Drafts that have lost their marks are known by the parser's getting them all right."""
+        """Refuse a treebank that starts with the parser's own drafts.
+
+        Drafts that have lost their marks are known by the parser's getting them all right.
+        """
         before = accumulate(map(len, sentences), initial=0)
         first = [s for s, words in zip(sentences, before, strict=False) if words < _FIRST_WORDS]
         words = sum(map(len, first))
@@ -165,7 +168,10 @@ def _caveats(gold: Treebank, parser: Parser) -> Iterator[str]:
 
 
 def _paragraphs(sentences: Sequence[Sentence]) -> Iterator[str]:
-    """Only `# newpar` and `# newdoc` start one. Nothing else shows where a sentence ends."""
+    """The text of the sentences, a paragraph at a time.
+
+    Only `# newpar` and `# newdoc` start one. Nothing else shows where a sentence ends.
+    """
     parts: list[str] = []
     for sentence in sentences:
         if parts and any(map(OPENS_PARAGRAPH.match, sentence.comments)):
@@ -176,7 +182,10 @@ def _paragraphs(sentences: Sequence[Sentence]) -> Iterator[str]:
 
 
 def _words_alone(sentence: Sentence) -> Sentence:
-    """`parse` would pass the gold of any column through that the parser has not learned."""
+    """The sentence without its annotation.
+
+    `parse` would pass the gold of any column through that the parser has not learned.
+    """
     rows = (line.split("\t") for line in sentence.rows)
     blank = [[*row[:2], *"_______", row[-1]] for row in rows]
     return Sentence.from_rows(blank, sentence.comments, sentence.origin)
