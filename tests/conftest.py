@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -50,6 +51,13 @@ def pytest_collection_modifyitems(items):
             item.add_marker("quick")
     # The longest files go first, so that no core is left to finish one of them alone.
     items.sort(key=lambda item: item.path.name not in _LONGEST)
+
+
+def pytest_collection_finish():
+    """The libraries' millions of objects live to the end, so the collector need not visit them."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)

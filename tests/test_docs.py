@@ -59,6 +59,7 @@ def shrink(tiny, tmp_path, monkeypatch):
         r'(?<=relation[ =])("?)nsubj( obj det amod)?': r"\1det",
         r"--only subject_verb_agreement( --skip \d+)?": "",
         r"--heads [\d,-]{7,}": "--heads 1-1,2-0",
+        "--lang cy": "--lang cy --no-language-check",  # the texts here are English
         "8-10": "1-1",
         "ensemble 16": "ensemble 4",
     }

@@ -63,7 +63,9 @@ def assert_holds(new, old, where="", *, but=()):
         for ours, theirs in zip(new, old, strict=True):
             assert_holds(ours, theirs, where, but=but)
     else:
-        assert new == (pytest.approx(old, abs=1e-4) if isinstance(old, float) else old), where
+        # An ensemble's weights have four decimals, so they differ by exactly one step, or by none.
+        step = 1e-4 + 1e-12
+        assert new == (pytest.approx(old, abs=step) if isinstance(old, float) else old), where
 
 
 def test_a_run_still_gives_its_scores(folder, tmp_path):

@@ -55,7 +55,9 @@ class InputFile:
             raise DataError(self.fault)
         encoding = None if is_name(self.given) else options.encoding
         title = Title(printable(self.name), self.output.removesuffix(OUTPUT_SUFFIX))
-        return Document(file_source(self.given, self.path, encoding), options, wanted, title)
+        is_pinned = is_name(self.given) and wanted in ("gold", "treebank")
+        name = str(self.path) if is_pinned else self.given  # an error then names a file to open
+        return Document(file_source(name, self.path, encoding), options, wanted, title)
 
 
 def places_in(data: object, *, may_be_text: bool = True) -> list[Place] | None:

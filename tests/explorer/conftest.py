@@ -1,1 +1,1 @@
-from ..views.conftest import context, tab, visit  # noqa: F401
+from ..views.conftest import context, encoder, parser, tab, visit  # noqa: F401

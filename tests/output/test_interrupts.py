@@ -30,7 +30,14 @@ def run(run_folders):
 @pytest.fixture(scope="module")
 def pipeline(tiny, trees, fitted, tmp_path_factory):
     other = tmp_path_factory.mktemp("pipeline")
-    ad.fit(trees, model=tiny("roberta"), lang="de", language_check=False, output=other)
+    ad.fit(
+        trees,
+        model=tiny("roberta"),
+        lang="de",
+        language_check=False,
+        language_check=False,
+        output=other,
+    )
     return ledger.PIPELINE, fitted, other, load_pipeline
 
 

@@ -45,6 +45,6 @@ def test_the_curve_reports_each_option_apart_and_as_fit_trains(
     assert len({(fit["uas"], fit["las"]) for fit in fits}) == len(options)
     for fit in fits:
         nlp = ad.fit(trees, sentences=2, model=tiny(), **options[fit["system"]])
-        ad.parse(short_sample, pipeline=nlp, output=tmp_path / "out.conllu")
+        ad.parse(short_sample, pipeline=nlp, output=tmp_path / "out.conllu", overwrite=True)
         scores = udeval(short_sample, tmp_path / "out.conllu")
         assert scores == pytest.approx((fit["uas"], fit["las"]), abs=0.003)

@@ -102,7 +102,9 @@ def test_raw_text_becomes_the_treebank_and_is_valid(nlp, tmp_path):
 
 def test_a_language_does_not_displace_the_learned_tokenizer(nlp):
     for lang in ("fr", "de"):
-        assert annotation(ad.parse(TEXT, pipeline=nlp, lang=lang)) == annotation(french())
+        assert annotation(
+            ad.parse(TEXT, pipeline=nlp, lang=lang, language_check=False)
+        ) == annotation(french())
 
 
 def test_a_contraction_that_the_trees_lack_is_split_in_its_own_letter_case(nlp):

@@ -206,12 +206,13 @@ def test_a_parser_reads_another_language_only_when_told(defaults, option):
     assert "Note: texts/a.txt seems to be French" in cli(*command, "--lang", "fr").stderr
 
 
-def test_a_start_gives_its_language_unless_the_trees_are_plainly_in_another():
+def test_a_start_gives_its_language_unless_the_trees_are_plainly_in_another(monkeypatch):
     ad.fit("trees.conllu", output="start")
+    monkeypatch.setattr(fitting, "fit_pipeline", lambda ref, data, settings, *_, **__: settings)
     Path("more.conllu").write_text(tagged("Paris .", "fr"))
     Path("german.conllu").write_text(tagged(TEXTS["de"], "de"))
     fitted = [ad.fit(f"{name}.conllu", start="start") for name in ("more", "german")]
-    assert [nlp.lang for nlp in fitted] == ["fr", "de"]
+    assert [settings.lang for settings in fitted] == ["fr", "de"]
 
 
 def test_a_files_name_does_not_overrule_its_text():

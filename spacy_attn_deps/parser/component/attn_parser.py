@@ -177,15 +177,14 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
 
     @property
     def languages(self) -> list[str]:
-        """The language that it has learned, and any other that its words show.
+        """The language that it has learned, and the one that its words seem to be in.
 
         A parser may have been given the wrong code.
         """
         lang, tagger = self.parser.lang or ANY_LANGUAGE, self.parser.tagger
         if lang == ANY_LANGUAGE or not (tagger and tagger.inventory.lexicon):
             return [lang]
-        guess = Guess(tagger.inventory.some_words)
-        return [lang, guess.best] if guess.rules_out([lang]) else [lang]
+        return [lang, Guess(tagger.inventory.some_words).best]
 
     def _note_other_language(self, texts: Sequence[str]) -> None:
         """Look at the first text that a caller gives, who may not have set the language."""

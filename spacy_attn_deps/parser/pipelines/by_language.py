@@ -67,11 +67,18 @@ class Pipelines:
         return parser.languages if parser else [ANY_LANGUAGE]
 
     def check(
-        self, documents: Sequence[Document], language: LanguageChoice, *, has_words: bool = False
+        self,
+        documents: Sequence[Document],
+        language: LanguageChoice,
+        *,
+        has_words: bool = False,
+        refuses: bool = True,
     ) -> list[str]:
         """Refuse text that would plainly be misread, and note where the user has asked for that.
 
-        has_words: the text need not be cut into words. It returns the notes that it has told.
+        It returns the notes that it has told.
+        has_words: the text need not be cut into words.
+        refuses: false where a parser for another language is never more than a note.
         """
         parser, sample = _parser_of(self.for_language(language.code)), sample_of(documents)
         if not documents[0].options.language_check:
@@ -85,7 +92,7 @@ class Pipelines:
         cause = f"{foreign.describe(sample.name)}, and this parser is for "
         cause += f"{language_name(parser.languages[0])}."
         fix = "The shipped multilingual parser is chosen by --parser, with no model or pipeline."
-        if not language.is_told:
+        if refuses and not language.is_told:
             raise DataError(f"{cause} {fix} To parse it as it is, give {ESCAPE}.")
         note(f"{cause} {fix}")
         return [f"{cause} {fix}"]

@@ -59,14 +59,15 @@ class ParserScoring:
                 "`attn-deps fit`, or score single heads with `attn-deps evaluate`."
             )
         self._component = component
-        pipelines.check(documents, language, has_words=not raw)
+        # A parser's score in another language is a true figure, so that gets only a note.
+        self._notes = pipelines.check(documents, language, has_words=not raw, refuses=False)
 
     def run(self, folder: Path | None) -> ParseScore:
         gold, parser = self._gold, self._component.parser
         fix = "Score it on trees that it has not learned."
         unseen = held_out(gold, parser.learned, "the parser's training data", fix)
         self._check_start_is_not_own(unseen.sentences)
-        notes = [*unseen.notes, *_caveats(gold, parser)]
+        notes = [*unseen.notes, *self._notes, *_caveats(gold, parser)]
         note(*notes)
         conllu, predicted = self._predict(gold.sentences, self._raw, self._progress)
         manifest = self._manifest()

@@ -195,7 +195,7 @@ def test_an_output_is_recorded_under_the_text_that_was_parsed(nlp, monkeypatch, 
     monkeypatch.setattr(lines, "_START", 10)
     monkeypatch.setattr(text, "_CHUNK_BYTES", 64)
     monkeypatch.setattr(splitting, "_BLOCKS_AT_ONCE", 1)
-    Path("texts/a.txt").write_text("\n\n".join([f"{'a ' * 600}dog ran."] * 12))
+    Path("texts/a.txt").write_text("\n\n".join([f"{'a' * 1200} dog ran."] * 12))
     run(nlp, "unbroken")
     path, real, calls = Path(f"texts/{changed}.txt"), documents.predictions, count()
     original = path.read_text()
