@@ -5,7 +5,7 @@ overrules a statement, or is refused under `--lang`, only where it is plainly in
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby, islice
@@ -18,6 +18,7 @@ from .identifier import Guess
 from .languages import language_name
 
 _WINDOW_CHARACTERS = 300
+_SHORTEST_FILE = 60  # in characters; a shorter file shares a window with the next
 _WINDOWS_A_BLOCK, _MOST_WINDOWS = 4, 192
 _FOREIGN_SHARE = 0.25
 _FOREIGN_RUN_CHARACTERS = 1000
@@ -236,16 +237,16 @@ def told_language(
     return None
 
 
-def model_by_language(languages: Mapping[str, Callable[[], LanguageChoice]]) -> str:
+def model_by_language(languages: Iterable[tuple[str, Callable[[], LanguageChoice]]]) -> str:
     """The one transformer for these named inputs. One in several languages needs no refusal."""
-    choices = {}
-    for name, choose in languages.items():
+    choices = []
+    for name, choose in languages:
         try:
-            choices[name] = choose()
+            choices.append((name, choose()))
         except MixedLanguagesError:
-            choices[name] = LanguageChoice(ANY_LANGUAGE, "text")
-    model = default_model(*(choice.code for choice in choices.values()))
-    for name, (code, basis) in choices.items():
+            choices.append((name, LanguageChoice(ANY_LANGUAGE, "text")))
+    model = default_model(*(choice.code for _, choice in choices))
+    for name, (code, basis) in choices:
         if basis == "text" and code != DEFAULT_LANGUAGE:
             seeming = (
                 "in other languages than English" if code == ANY_LANGUAGE else language_name(code)
@@ -281,6 +282,9 @@ def _windows(excerpts: Iterable[Excerpt]) -> Iterator[list[Excerpt]]:
     """Runs of text that are long enough to show their language. A long line fills several."""
     window, length = list[Excerpt](), 0
     for origin, text in excerpts:
+        if length >= _SHORTEST_FILE and _file_of(origin) != _file_of(window[-1].origin):
+            yield window
+            window, length = [], 0
         for start in range(0, len(text), _WINDOW_CHARACTERS):
             if part := text[start : start + _WINDOW_CHARACTERS].strip():
                 window.append(Excerpt(origin, part))
@@ -290,3 +294,7 @@ def _windows(excerpts: Iterable[Excerpt]) -> Iterator[list[Excerpt]]:
                 window, length = [], 0
     if window:
         yield window
+
+
+def _file_of(origin: str) -> str:
+    return origin.rpartition(":")[0]

@@ -88,17 +88,13 @@ class Reader(ReadOptions):
         if places is None:
             return self._open_loaded(data, wanted)
         if places == [STDIN]:
-            documents, notes = [Document(stdin_source(self.encoding), self, wanted)], list[str]()
-        elif is_collection(places):
-            files, notes = input_files(places, self, wanted)
-            documents = [file.document(self, wanted) for file in with_outputs(files)]
-        else:
-            documents, notes = (
-                [replace(input_file(places[0]).document(self, wanted), title=None)],
-                [],
-            )
-        name = documents[0].name if places == [STDIN] else ", ".join(map(str, places))
-        return Input(name, documents, notes)
+            document = Document(stdin_source(self.encoding), self, wanted)
+            return Input(document.name, [document])
+        name = ", ".join(map(str, places))
+        if not is_collection(places):
+            return Input(name, [replace(input_file(places[0]).document(self, wanted), title=None)])
+        files, notes = input_files(places, self, wanted)
+        return Input(name, [file.document(self, wanted) for file in with_outputs(files)], notes)
 
     def text(self, *texts: str, wanted: Wanted = "words") -> Input:
         """Open strings that are the text itself, whatever they look like."""
@@ -150,7 +146,7 @@ class Reader(ReadOptions):
     def default_model_for(self, *treebanks: Treebank | None) -> str:
         """The one transformer for all of these, where the user names none."""
         documents = [self.document(treebank) for treebank in treebanks if treebank is not None]
-        return model_by_language({d.name: partial(language_of, [d]) for d in documents})
+        return model_by_language((d.name, partial(language_of, [d])) for d in documents)
 
     def _open_loaded(self, data: Data, wanted: Wanted) -> Input:
         if isinstance(data, str):

@@ -38,7 +38,7 @@ def stream_attention(
         document.check()
     ref = choice.ref
     if not choice.has_model:
-        by_name = {d.name: partial(language_of, [d]) for d in first.documents}
+        by_name = [(d.name, partial(language_of, [d])) for d in first.documents]
         ref = replace(ref, source=model_by_language(by_name))
     texts = [document for document in first.documents if document.is_text]
     tell_languages((document.name, document.language) for document in texts)

@@ -60,7 +60,7 @@ class Task:
         sample = TextSample(
             self.name, lambda: (Excerpt(self.name, " ".join(t)) for t in self.texts)
         )
-        return model_by_language({self.name: lambda: choose_language(sample, None, ())})
+        return model_by_language([(self.name, lambda: choose_language(sample, None, ()))])
 
     @property
     def stray_labels(self) -> list[str]:

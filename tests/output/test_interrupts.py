@@ -35,7 +35,6 @@ def pipeline(tiny, trees, fitted, tmp_path_factory):
         model=tiny("roberta"),
         lang="de",
         language_check=False,
-        language_check=False,
         output=other,
     )
     return ledger.PIPELINE, fitted, other, load_pipeline

@@ -186,6 +186,11 @@ def test_the_advice_on_a_text_in_two_languages_works():
     assert parsed_as(cli("parse", "both.txt", "--parser", *advice).stdout) == "fr"
 
 
+def test_a_page_is_refused_for_a_folder_of_several_languages():
+    with pytest.raises(ad.DataError, match="the language changes at .*mixed-languages"):
+        ad.visualize(CASES / "mixed-languages")
+
+
 def test_a_stream_that_changes_its_language_is_stopped():
     texts = iter([TEXTS["en"]] * 64 + [TEXTS["fr"]] * 64)
     with pytest.raises(ad.DataError, match="read as English.*seems to be French"):

@@ -19,7 +19,7 @@ from ...errors import AttnDepsError, DataError, note
 from ...output.folders import write_folder
 from ...output.ledger import PREDICTIONS, SCORE
 from ...output.records import Manifest, make_manifest
-from ...progress import SILENT, Progress
+from ...progress import Progress
 from ..component.attn_parser import AttnParser
 from ..evaluation.parse_score import ParseScore, score_parses
 from ..inference import Parser
@@ -27,7 +27,7 @@ from ..rules import base_relation
 from .building import in_precision, last_component
 from .by_language import Pipelines
 from .choice import PipelineChoice
-from .prediction import parse_sentences
+from .prediction import Prediction, counting_unknown, parse_sentences, predictions
 
 _FIGURES = {"upos": "UPOS", "feats": "UFeats", "lemma": "Lemmas"}
 # No parser gets so many words right: all but 1% of a treebank's first ones, or any in a row.
@@ -69,7 +69,7 @@ class ParserScoring:
         self._check_start_is_not_own(unseen.sentences)
         notes = [*unseen.notes, *self._notes, *_caveats(gold, parser)]
         note(*notes)
-        conllu, predicted = self._predict(gold.sentences, self._raw, self._progress)
+        conllu, predicted = self._predict(gold.sentences)
         manifest = self._manifest()
         result = score_parses(gold.sentences, predicted, manifest, notes)
         if not self._raw:
@@ -77,7 +77,7 @@ class ParserScoring:
             predicted = [tree for tree, position in pairs if position not in unseen.left_out]
             self._check_no_run_is_own(unseen.sentences, predicted)
         elif unseen is not gold:  # a predicted sentence may reach into a learned one
-            predicted = self._predict(unseen.sentences, True, self._progress)[1]
+            predicted = self._predict(unseen.sentences)[1]
         if unseen is not gold:
             headline = score_parses(unseen.sentences, predicted, manifest, notes)
             result = replace(headline, all_figures=result.figures)
@@ -85,19 +85,17 @@ class ParserScoring:
             write_folder(folder, SCORE, {PREDICTIONS: conllu}, result.to_record())
         return result
 
-    def _predict(
-        self, sentences: Sequence[Sentence], raw: bool, progress: Progress
-    ) -> tuple[str, Sequence[Sentence]]:
+    def _predict(self, sentences: Sequence[Sentence]) -> tuple[str, Sequence[Sentence]]:
         name, limit = self._gold.name, self._reader.max_words
         words: Sequence[Sentence]
-        if raw:
+        if self._raw:
             source = replace(text_source("\n\n".join(_paragraphs(sentences))), name=name)
             text = Input(name, [Document(source, Reader(max_words=limit))])
             words = text.words(self._word_pipeline).sentences
         else:
             words = list(map(_words_alone, sentences))
         with in_precision(self._nlp, self._precision):
-            conllu = parse_sentences(self._nlp, words, progress)
+            conllu = parse_sentences(self._nlp, words, self._progress)
         found = parse_conllu(conllu.split("\n"), "the parser's output")
         return conllu, collect(name, found, max_words=limit).sentences
 
@@ -111,7 +109,8 @@ class ParserScoring:
         words = sum(map(len, first))
         if self._reader.drafts == "accept" or words < _FEWEST_WORDS:
             return
-        predicted = self._predict(first, False, SILENT)[1]
+        with in_precision(self._nlp, self._precision), counting_unknown(self._nlp):
+            predicted = list(predictions(self._nlp, first))
         if sum(map(_wrong_arcs, first, predicted)) <= _MOST_WRONG * words:
             raise self._own_drafts(first)
 
@@ -147,7 +146,7 @@ class ParserScoring:
         return make_manifest({**subject, **settings}, {"treebank": gold}, settings)
 
 
-def _wrong_arcs(gold: Sentence, predicted: Sentence) -> int:
+def _wrong_arcs(gold: Sentence, predicted: Sentence | Prediction) -> int:
     """How many words differ in their head or their relation. Subtypes do not count."""
     arcs = zip(
         gold.governors, gold.relations, predicted.governors, predicted.relations, strict=True
