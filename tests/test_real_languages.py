@@ -4,6 +4,8 @@ import json
 
 import pytest
 import spacy
+from spacy.tokens import DocBin
+from spacy.training.converters import conllu_to_docs
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.about import MULTILINGUAL_MODEL
@@ -84,3 +86,15 @@ def test_french_never_gets_a_silent_english_parse(tmp_path):
     with pytest.warns(ad.AttnDepsWarning, match="seems to be French"):
         doc = nlp(FRENCH)
     assert doc.has_annotation("POS") and not doc.has_annotation("LEMMA")
+
+
+def test_french_drafts_are_known_after_spacy_convert_has_joined_their_words(encoder, tmp_path):
+    animals = ("chat", "chien", "cheval", "lapin", "mouton", "renard", "singe", "canard")
+    endings = ("parlent du {} au marché", "regardent le {} qui dort", "ont vu un {} dans le pré")
+    text = " ".join(f"Les enfants {e.format(animal)}." for animal in animals * 2 for e in endings)
+    nlp = spacy.blank("fr")
+    nlp.add_pipe("attn_parser").source.own.use(encoder)
+    drafts = ad.parse(text, parser=True, lang="fr", model=encoder)
+    DocBin(docs=conllu_to_docs(drafts, no_print=True)).to_disk(tmp_path / "drafts.spacy")
+    with pytest.raises(ad.DataError, match="own drafts.*--drafts accept"):
+        ad.score(tmp_path / "drafts.spacy", pipeline=nlp)

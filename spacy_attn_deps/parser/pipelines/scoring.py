@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, groupby
+from itertools import accumulate, filterfalse, groupby, pairwise
 from pathlib import Path
 
 from ...corpus.conllu import parse_conllu
@@ -10,6 +10,7 @@ from ...corpus.document import Document
 from ...corpus.language_choice import tell_languages
 from ...corpus.multiword import OPENS_PARAGRAPH, written_tokens
 from ...corpus.reader import Input, Reader
+from ...corpus.scripts import has_unspaced
 from ...corpus.sentence import Sentence
 from ...corpus.sources import text_source
 from ...corpus.tags import TAG_COLUMNS
@@ -104,6 +105,8 @@ class ParserScoring:
 
         Drafts that have lost their marks are known by the parser's getting them all right.
         """
+        apart = list(filterfalse(_has_joined_words, sentences))
+        sentences = apart if sum(map(len, apart)) >= _FEWEST_WORDS else sentences
         before = accumulate(map(len, sentences), initial=0)
         first = [s for s, words in zip(sentences, before, strict=False) if words < _FIRST_WORDS]
         words = sum(map(len, first))
@@ -117,7 +120,8 @@ class ParserScoring:
     def _check_no_run_is_own(
         self, sentences: Sequence[Sentence], predicted: Sequence[Sentence]
     ) -> None:
-        pairs = zip(sentences, predicted, strict=True)
+        every = zip(sentences, predicted, strict=True)
+        pairs = (pair for pair in every if not _has_joined_words(pair[0]))
         for is_right, run in groupby(pairs, lambda pair: not _wrong_arcs(*pair)):
             own = [sentence for sentence, _ in run]
             is_long = sum(map(len, own)) >= _WORDS_IN_A_ROW
@@ -144,6 +148,16 @@ class ParserScoring:
         }
         subject = {"model": spec.model, "weights_hash": spec.weights_hash, "data_hash": gold.digest}
         return make_manifest({**subject, **settings}, {"treebank": gold}, settings)
+
+
+def _has_joined_words(sentence: Sentence) -> bool:
+    """Whether two words touch with letters, as `de` and `le` do after `spacy convert`.
+
+    The model then reads another text than it did for a draft, and may give another tree.
+    """
+    neighbours = zip(pairwise(sentence.words), sentence.spaces, strict=False)
+    meeting = (left[-1] + right[0] for (left, right), space in neighbours if not space)
+    return any(letters.isalpha() and not has_unspaced(letters) for letters in meeting)
 
 
 def _wrong_arcs(gold: Sentence, predicted: Sentence | Prediction) -> int:
