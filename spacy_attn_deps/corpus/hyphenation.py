@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import regex
 
+from .dictionary import dictionary_name
 from .prose import TextBlock
 
 _HYPHENS = "-\u2010"
@@ -16,8 +17,6 @@ _FIRST_HALF = regex.compile(rf"(?r)({_WORD})[{_HYPHENS}] ")
 _SECOND_HALF = regex.compile(rf"([{_HYPHENS}]?)({_WORD})")
 _INNER_HYPHEN = regex.compile(rf"[{_HYPHENS}](?<=(\w{{1,{_LONGEST_WORD}}}).)(?=(\w+))")
 _HYPHEN = regex.compile(f"[{_HYPHENS}]")
-# simplemma's name for a language, where it is not ours.
-_DICTIONARIES = {"no": "nb", "bs": "hbs", "hr": "hbs", "sh": "hbs", "sr": "hbs"}
 # These languages write a compound of two words as one word.
 _CLOSED_COMPOUNDS = ("af", "da", "de", "et", "fi", "hu", "is", "lb", "nb", "nl", "nn", "no", "sv")
 # The dictionaries hold these as words, but lack many of the adverbs that end in them.
@@ -113,7 +112,7 @@ class Dehyphenator:
         return self._knows(left) and self._knows(right)
 
     def _knows(self, word: str) -> bool:
-        return _is_known(word.replace("\u2010", "-"), _DICTIONARIES.get(self._lang, self._lang))
+        return _is_known(word.replace("\u2010", "-"), self._lang)
 
 
 def _compounds_in(text: str) -> Iterator[tuple[str, str]]:
@@ -136,8 +135,7 @@ def _may_be_one_word(left: str, right: str) -> bool:
 @lru_cache(2**12)
 def _is_known(word: str, lang: str) -> bool:
     from simplemma import is_known  # few texts need it
-    from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
-    if lang not in SUPPORTED_LANGUAGES:
+    if not (name := dictionary_name(lang)):
         return False
-    return is_known(word.lower() if word.isupper() else word, lang, low_memory=True)
+    return is_known(word.lower() if word.isupper() else word, name, low_memory=True)
