@@ -242,7 +242,7 @@ class Encoder:
     def read(self, passages: Sequence[Passage], request: Request) -> Iterator[tuple[int, Pooled]]:
         """Yield each passage's position and attention as it is ready, the shortest first."""
         with lock_of(self.module):  # a tokenizer's settings change with each call
-            pieces = cut_pieces(self.tokenizer, passages)
+            pieces = cut_pieces(self.tokenizer, passages, own_pieces=request.own_pieces)
         windows, inputs = self._cut(pieces)
         request, copies = self._prepare(request)
         poolers: dict[int, SentencePooler] = {}

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..core.alignment import Window, link_offsets
+from ..corpus.scripts import has_unspaced
 from ..errors import ModelError
 from .request import Passage
 
@@ -19,6 +22,7 @@ _DOCUMENT_MARK = re.compile(
     r"<s>|<bos>|<BOS_TOKEN>|<[|｜](begin|start|end)[_▁]?of[_▁]?(text|sentence)[|｜]>"
 )
 _TURN_MARK = re.compile(r"im_(start|end)|eo[tm]|turn|header|user|assistant|INST|\|(end|start)\|")
+_SPACE_MARK = "▁"  # SentencePiece's
 
 
 @dataclass(frozen=True)
@@ -35,12 +39,16 @@ class Pieces:
     mended: bool
 
 
-def cut_pieces(tokenizer: "PreTrainedTokenizerBase", passages: Sequence[Passage]) -> list[Pieces]:
-    """Each passage's word pieces, linked to its words."""
+def cut_pieces(
+    tokenizer: "PreTrainedTokenizerBase", passages: Sequence[Passage], *, own_pieces: bool = False
+) -> list[Pieces]:
+    """Each passage's word pieces, linked to its words. own_pieces: no two words share one."""
     found = _encode(tokenizer, passages)
     for index, pieces in enumerate(found):
+        if own_pieces and _sharing(pieces.links):
+            found[index] = _unshared(tokenizer, passages[index], pieces)
         # WordPiece gives up on a whole unspaced run if it is long, or has one unknown character.
-        if pieces.unknown > 1 and (joins := _inside_unknown(pieces, tokenizer.unk_token_id)):
+        elif pieces.unknown > 1 and (joins := _inside_unknown(pieces, tokenizer.unk_token_id)):
             (parted,) = _encode(tokenizer, [passages[index].parted(joins)])
             found[index] = replace(parted, mended=True)
     return found
@@ -90,6 +98,40 @@ def _spell_out(
         for part in (marker + literal[0], literal[1:]):
             spelled += [(token.id, (start, end)) for token in model.tokenize(part)]
     return [piece for piece, _ in spelled], [span for _, span in spelled]
+
+
+def _sharing(links: Window) -> set[int]:
+    """The words that share a piece with the next word."""
+    return set(links.words[:-1][links.pieces[:-1] == links.pieces[1:]].tolist())
+
+
+def _unshared(tokenizer: "PreTrainedTokenizerBase", passage: Passage, pieces: Pieces) -> Pieces:
+    """Cut the passage again, with a space wherever a piece ran on from one word into the next."""
+    parted: set[int] = set()
+    while shared := _sharing(pieces.links) - parted:
+        parted |= shared
+        (pieces,) = _encode(tokenizer, [passage.parted(parted)])
+    owners = np.full(len(pieces.ids), -1)
+    owners[pieces.links.pieces] = pieces.links.words
+    ids, words = list[int](), list[int]()
+    for word, group in groupby(zip(owners.tolist(), pieces.ids, strict=True), itemgetter(0)):
+        own = [piece for _, piece in group]
+        own = _without_space(tokenizer, own) if word - 1 in parted else own
+        ids, words = ids + own, words + [word] * len(own)
+    linked = np.flatnonzero(np.array(words) >= 0)
+    links = Window(linked, np.array(words)[linked], np.ones(len(linked), bool))
+    return Pieces(ids, links, pieces.unknown, mended=True)
+
+
+def _without_space(tokenizer: "PreTrainedTokenizerBase", ids: list[int]) -> list[int]:
+    """A word's pieces without the mark of an added space, where the model has seldom met one."""
+    model = tokenizer.backend_tokenizer.model
+    first, *rest = map(model.id_to_token, ids)
+    if first == _SPACE_MARK and rest:
+        return ids[1:]
+    if first.startswith(_SPACE_MARK) and has_unspaced(first) and tokenizer.unk_token_id not in ids:
+        return [token.id for token in model.tokenize("".join([first[1:], *rest]))]
+    return ids
 
 
 def _inside_unknown(pieces: Pieces, unknown: int) -> set[int]:

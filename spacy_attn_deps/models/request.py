@@ -4,7 +4,6 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,9 +13,6 @@ from ..core.heads import Head
 from ..core.pooling import Pooling
 from ..corpus.sentence import Sentence
 from ..errors import check_choice
-
-if TYPE_CHECKING:
-    from spacy.tokens import Token
 
 Pooled = dict[Pooling, WordAttention]
 
@@ -36,11 +32,6 @@ class Passage:
         starts = np.cumsum([0, *map(len, spaced[:-1])])
         ends = starts + [len(word) for word in words]
         return cls("".join(spaced[:-1]) + words[-1], np.stack([starts, ends], 1))
-
-    @classmethod
-    def from_tokens(cls, words: Sequence["Token"]) -> "Passage":
-        gaps = [b.idx > a.idx + len(a) for a, b in zip(words, words[1:], strict=False)]
-        return cls.from_words([word.text for word in words], [*gaps, False])
 
     def parted(self, after: Collection[int]) -> "Passage":
         """The same passage with a space after each of these words too."""
@@ -62,6 +53,7 @@ class Request:
     hidden_layers: ascending; layer k is the state after k layers, and 0 the embeddings.
     precision: the one that is asked for. A source that cannot gain from int8 uses float32.
     blocks: give a sentence that needs several windows as Blocks, which take far less memory.
+    own_pieces: cut the text so that no two words share a word piece.
     """
 
     heads: tuple[Head, ...]
@@ -70,6 +62,7 @@ class Request:
     hidden_layers: tuple[int, ...] = ()
     precision: str = "float32"
     blocks: bool = False
+    own_pieces: bool = False
 
     def __post_init__(self) -> None:
         check_choice("precision", self.precision, PRECISIONS)

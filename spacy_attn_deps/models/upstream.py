@@ -61,7 +61,7 @@ class _SpanInput:
 
 
 class Upstream:
-    """A `transformer` pipe as a source of attention, with the same `read` as an Encoder."""
+    """A `transformer` pipe as a source of attention."""
 
     _told_of_float32 = False
 
@@ -122,7 +122,10 @@ class Upstream:
         with lock_of(self.module):
             return bool(self.pipe.model.tokenizer("a")["input_ids"][: len(start)] != start)
 
-    def read(self, sentences: Sequence[Span], request: Request) -> Iterator[tuple[int, Pooled]]:
+    def read(
+        self, sentences: Sequence[Span], passages: Sequence[Passage], request: Request
+    ) -> Iterator[tuple[int, Pooled]]:
+        """Yield each sentence's position and attention. passages: the text that is wanted."""
         if request.precision == "bfloat16":
             raise ModelError('precision applies to a model of our own. Set source = "own".')
         if request.precision == "int8" and not self._told_of_float32:
@@ -130,9 +133,8 @@ class Upstream:
             reason = f'the {self.pipe.name!r} pipe runs it, unless you set source = "own"'
             note(describe_fallback(self.name, reason))
         request = replace(request, precision="float32")
-        passages = [Passage.from_tokens(words_of(sentence)) for sentence in sentences]
         with lock_of(self.module):
-            pieces = cut_pieces(self.pipe.model.tokenizer, passages)
+            pieces = cut_pieces(self.pipe.model.tokenizer, passages, own_pieces=request.own_pieces)
         misread = [
             i
             for i, s in enumerate(sentences)

@@ -23,7 +23,7 @@ from .tagging.inventory import Inventory
 from .tagging.tagger import Tagger, TagRecipe
 
 WEIGHTS_FILE = "scorer.safetensors"
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 _KEY, _LANGUAGE = "attn_parser", "language"
 _BYTE_STEPS = 127
 _DAMAGE = (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError, zlib.error)

@@ -15,7 +15,6 @@ from spacy.tokens import Doc, Span
 from ..core.trees import ROOT
 from ..corpus.boundaries import sentences_of
 from ..corpus.docs import keep_boundaries, write_trees
-from ..models.request import Passage
 
 Result = TypeVar("Result")
 
@@ -42,11 +41,12 @@ class Words:
         """The links as spaCy has them, where a root is its own governor."""
         return [word if link == ROOT else link for word, link in enumerate(links.tolist())]
 
-    def passage(self) -> Passage:
-        """The sentence as the model reads it."""
+    @property
+    def spaces(self) -> list[bool]:
+        """Whether any whitespace stands between each word and the next."""
         neighbours = zip(self.forms, pairwise(self.offsets), strict=False)
         gaps = [following > offset + len(form) for form, (offset, following) in neighbours]
-        return Passage.from_words(self.forms, [*gaps, False])
+        return [*gaps, False]
 
 
 def words_in(doc: Doc, spans: Iterable[Span]) -> Iterator[Words]:

@@ -1,6 +1,6 @@
 """Gives a component its attention, from its own transformer or from an earlier pipe."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import cast
 
 import torch
@@ -14,7 +14,7 @@ from ..models.concurrency import use_one_thread_after_fork
 from ..models.encoder import Encoder
 from ..models.patches import patch_transformer_pipe
 from ..models.pieces import describe_unknown
-from ..models.request import Pooled, Request
+from ..models.request import Passage, Pooled, Request
 from ..models.upstream import Upstream, move_pipe
 from .host import Host
 from .own_model import OwnModel
@@ -22,6 +22,8 @@ from .sentences import DocBatch, Words
 from .settings import SourceSettings
 
 _SENTENCES_AT_ONCE = 2000
+
+Spelling = Callable[[Sequence[str], Sequence[bool]], Passage]
 
 
 class AttentionSource:
@@ -100,13 +102,19 @@ class AttentionSource:
                 f"boundaries before {self.host.name!r}, or raise its max_words setting."
             )
 
-    def read(self, sentences: Sequence[Words], request: Request) -> Iterator[tuple[int, Pooled]]:
-        """Yield each sentence's position and attention, in the order in which they are ready."""
+    def read(
+        self, sentences: Sequence[Words], request: Request, passage: Spelling = Passage.from_words
+    ) -> Iterator[tuple[int, Pooled]]:
+        """Yield each sentence's position and attention, in the order in which they are ready.
+
+        passage: makes the text that the model reads from the words and their spaces.
+        """
         current = self.current()
         if isinstance(current, Upstream):
-            read = current.read([words.span for words in sentences], request)
+            passages = [passage(words.forms, words.spaces) for words in sentences]
+            read = current.read([words.span for words in sentences], passages, request)
         else:
-            read = _read_own(current, sentences, request)
+            read = _read_own(current, sentences, request, passage)
         for index, pooled in read:
             self.unknown_words += pooled[request.poolings[0]].unknown
             yield index, pooled
@@ -124,9 +132,9 @@ def model_of(pipe: Transformer) -> TransformerModel:
 
 
 def _read_own(
-    encoder: Encoder, sentences: Sequence[Words], request: Request
+    encoder: Encoder, sentences: Sequence[Words], request: Request, passage: Spelling
 ) -> Iterator[tuple[int, Pooled]]:
     for chunk in minibatch(range(len(sentences)), _SENTENCES_AT_ONCE):
-        passages = [sentences[index].passage() for index in chunk]
+        passages = [passage(sentences[index].forms, sentences[index].spaces) for index in chunk]
         for position, pooled in encoder.read(passages, request):
             yield chunk[position], pooled

@@ -18,7 +18,7 @@ from spacy_attn_deps.parser.neural.store import FeatureStore
 def scorer_and_features(tiny, sample):
     encoder, sentences = Encoder.load(tiny()), sample.sentences[:4]
     store = FeatureStore(FeatureSpec.of(encoder, "all"))
-    store.add(encoder, sentences)
+    store.add(encoder, sentences, "en")
     torch.manual_seed(0)
     return new_scorer(store, sentences).eval(), [store.read(sentence) for sentence in sentences]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ from ...corpus.languages import language_name
 from ...corpus.multiword import Written, respelled
 from ...corpus.sentence import Sentence
 from ...errors import ModelError, check_choice, note
-from ...models.request import Passage, Request
+from ...models.request import Request
 from ...models.upstream import Upstream
 from ...output.credit import Credit, give_credit
 from ...pipeline.component import AttentionComponent
@@ -167,11 +168,12 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
         if not isinstance(self.source.current(), Upstream):  # which has read the Doc's own text
             sentences = list(map(_respelled, sentences))
         spec = parser.scorer.spec
+        passage = partial(spec.passage, lang=self._lang)
         items = (
             ParserInput(
                 index, sentences[index].forms, *extract(pooled["mean"], spec), constraints[index]
             )
-            for index, pooled in self.source.read(sentences, self._request())
+            for index, pooled in self.source.read(sentences, self._request(), passage)
         )
         return batch.by_doc(parse_stream(parser, items))
 
@@ -206,7 +208,9 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
             return {}
         forms = [[token.form for token in sentences[number]] for number in numbers]
         passages = [
-            Passage.from_words(words, [token.space_after for token in sentences[number]])
+            parser.scorer.spec.passage(
+                words, [t.space_after for t in sentences[number]], self._lang
+            )
             for words, number in zip(forms, numbers, strict=True)
         ]
         return {
@@ -292,7 +296,7 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
         for sentence in sentences:
             self.source.check_length(len(sentence), sentence.origin)
         if self._store.missing(sentences):
-            self._store.add(self.source.encoder(), sentences)
+            self._store.add(self.source.encoder(), sentences, self._lang)
         return self._store
 
     def _write(self, folder: Path, exclude: Sequence[str]) -> None:

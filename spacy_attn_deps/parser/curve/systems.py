@@ -36,7 +36,7 @@ def make_system(
     def parse(split: Split) -> list[Parse]:
         trainer = Trainer(source, store, lang, own_start, split.seed)
         parser = trainer.fit_arcs(split.train, split.raw if name == "raw" else ())
-        store.add(source, split.scored.sentences)
+        store.add(source, split.scored.sentences, lang)
         return parse_stored(parser, store, split.scored.sentences)
 
     return parse

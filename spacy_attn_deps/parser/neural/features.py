@@ -1,6 +1,6 @@
 """The networks' input: a sentence's attention weights and hidden states.
 
-A unit is a word, or several words that share a word piece.
+A unit is a word, with any words after it that have no word piece.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,8 @@ from ...errors import ModelError, check_choice
 from ...models.concurrency import lock_of
 from ...models.encoder import Encoder
 from ...models.identity import Hashes
-from ...models.request import Request
+from ...models.request import Passage, Request
+from .passages import folded_passage
 
 _ROWS_AT_ONCE = 16
 
@@ -74,6 +75,8 @@ class FeatureSpec:
     attention: false for the control that sees hidden states alone.
     start_token: what the model read before each sentence, which is empty unless it is causal.
         It is None for a parser that was fitted before version 4.
+    own_pieces: the model read folded text, in which no two words share a word piece. It is false
+        for a parser that was fitted before version 5.
     """
 
     model: str
@@ -85,6 +88,7 @@ class FeatureSpec:
     weights_hash: str | None = None
     attention: bool = True
     start_token: str | None = None
+    own_pieces: bool = False
 
     @classmethod
     def of(cls, encoder: Encoder, features: str) -> "FeatureSpec":
@@ -100,6 +104,7 @@ class FeatureSpec:
             hidden,
             encoder.hashes.weights,
             start_token=encoder.start_token or "",
+            own_pieces=True,
         )
 
     @property
@@ -110,8 +115,19 @@ class FeatureSpec:
 
     def request(self, grid: Grid, *, blocks: bool = False, precision: str = "float32") -> Request:
         """What to ask of the encoder, to get these features."""
-        layers = tuple(self.hidden_layers)
-        return Request(grid.all(), hidden_layers=layers, precision=precision, blocks=blocks)
+        return Request(
+            grid.all(),
+            hidden_layers=tuple(self.hidden_layers),
+            precision=precision,
+            blocks=blocks,
+            own_pieces=self.own_pieces,
+        )
+
+    def passage(self, words: Sequence[str], spaces: Sequence[bool], lang: str) -> Passage:
+        """The text that the encoder must read for these words."""
+        if self.own_pieces:
+            return folded_passage(words, spaces, lang)
+        return Passage.from_words(words, spaces)
 
 
 def extract(attention: WordAttention, spec: FeatureSpec) -> tuple[Units, Features]:

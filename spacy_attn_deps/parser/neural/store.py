@@ -9,7 +9,6 @@ from ...core.pooling import Units
 from ...core.spool import Spool
 from ...corpus.sentence import Sentence
 from ...models.encoder import Encoder
-from ...models.request import passages_of
 from .features import Features, FeatureSpec, extract, word_vectors
 
 _STANDARDISING_SENTENCES = 200
@@ -36,6 +35,7 @@ class FeatureStore:
         self,
         encoder: Encoder,
         sentences: Sequence[Sentence],
+        lang: str,
         advance: Callable[[int], None] = lambda steps: None,
     ) -> None:
         """Run the transformer on the sentences that it lacks, and keep their features."""
@@ -43,7 +43,8 @@ class FeatureStore:
         advance(len(sentences) - len(new))
         for start in range(0, len(new), SHARD_SENTENCES):
             shard = new[start : start + SHARD_SENTENCES]
-            for index, pooled in encoder.read(passages_of(shard), self.spec.request(encoder.grid)):
+            passages = [self.spec.passage(s.words, s.spaces, lang) for s in shard]
+            for index, pooled in encoder.read(passages, self.spec.request(encoder.grid)):
                 self.unknown_words += pooled["mean"].unknown
                 self._write(shard[index], *extract(pooled["mean"], self.spec))
                 advance(1)

@@ -52,6 +52,7 @@ def fit_languages(trainer: Trainer, selections: Sequence[Selection]) -> Parser:
         own.annotated.extend(selection.annotated)
     starts = {lang: whole and whole.for_language(lang) for lang in (ANY_LANGUAGE, *data)}
     trainer = replace(trainer, start=starts[ANY_LANGUAGE], lang=ANY_LANGUAGE)
+    trainer.read({lang: own.trees for lang, own in data.items()})
     trees = [without_subtypes(s) for own in data.values() for s in own.trees]
     shared = trainer.fit_arcs(trees, recipe=_shared_recipe(trees))
     taggers = _fit_taggers(trainer, data, starts)
@@ -108,8 +109,8 @@ def _fit_taggers(
             tasks[lang] = inventory, sentences * repeats + as_written, start
     examples = [sentence for _, sentences, _ in tasks.values() for sentence in sentences]
     recipe = shared_tag_recipe(examples, initial[ANY_LANGUAGE])
+    trainer.read({lang: tasks[lang][1] for lang in tagged if lang in tasks})
     with trainer.run("Learning tags", recipe.steps) as run:
-        trainer.store.add(trainer.encoder, examples)
         taggers = train_taggers(trainer.store, list(tasks.values()), recipe, run)
     return dict(zip(tasks, taggers, strict=True))
 

@@ -1,7 +1,7 @@
 """Fits the parts of a parser, in the same way for `fit` and for `curve`."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -59,6 +59,14 @@ class Trainer:
     seed: int = 0
     progress: Progress = SILENT
 
+    def read(self, sentences: Mapping[str, Sequence[Sentence]]) -> None:
+        """Have the transformer read those of each language's sentences that the store lacks."""
+        missing = {lang: self.store.missing(own) for lang, own in sentences.items()}
+        if count := sum(map(len, missing.values())):
+            with self.progress.bar("Reading", count) as advance:
+                for lang, own in missing.items():
+                    self.store.add(self.encoder, own, lang, advance)
+
     @with_gradients()
     def fit_arcs(
         self,
@@ -71,9 +79,7 @@ class Trainer:
         initial = self.start.scorer if self.start else None
         if initial:
             check_start(initial, store.spec, self.encoder)
-        with self.progress.bar("Reading", len(training) + len(raw)) as advance:
-            store.add(self.encoder, training, advance)
-            store.add(self.encoder, raw, advance)
+        self.read({self.lang: [*training, *raw]})
         if initial:
             accuracy = _attachment_accuracy(initial, store, standardising_sample(training))
             recipe = adapt_recipe(recipe, initial, accuracy)
@@ -101,7 +107,7 @@ class Trainer:
         if any(expansion.whole_tag for expansion in segmenter.expansions.values()):
             tagged += filter(None, list(map(unsplit, tagged)))
         with self.run("Learning tags", recipe.steps) as run:
-            self.store.add(self.encoder, tagged)
+            self.store.add(self.encoder, tagged, lang)
             tagger = train_tagger(self.store, tagged, inventory, recipe, start=initial, run=run)
         return replace(parser, tagger=tagger)
 
