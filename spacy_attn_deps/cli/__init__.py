@@ -1,5 +1,7 @@
 """The `attn-deps` command."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -11,6 +13,8 @@ import spacy_attn_deps
 from ..about import __version__
 from .adapter import Command, Commands, command_for
 from .printing import PRINTERS
+
+_COLLECTIONS_IN_A_START = 500  # of the middle generation; a start takes about half as many
 
 app = typer.Typer(
     cls=Commands,
@@ -38,7 +42,25 @@ def _options(
     """Read dependency syntax out of transformer attention."""
 
 
+def _spare_full_collections() -> None:
+    """Keep the garbage collector from searching all objects while we start, and as we exit.
+
+    Imports and tokenizers make a million objects and next to no garbage. After its first full
+    collection the collector works as usual, since a long run does leave some.
+    """
+    usual = gc.get_threshold()
+
+    def restore(phase: str, details: dict[str, int]) -> None:
+        if details["generation"] == 2:
+            gc.set_threshold(*usual)
+
+    gc.set_threshold(*usual[:2], _COLLECTIONS_IN_A_START)
+    gc.callbacks.append(restore)
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
+    _spare_full_collections()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label must not crash an ASCII terminal
         sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="attn-deps")

@@ -33,6 +33,22 @@ def test_help_and_bad_arguments_need_no_torch(tmp_path, arguments, code):
     assert "typer" in imported and "torch" not in imported and "Traceback" not in stderr
 
 
+_COLLECT = """
+import contextlib, gc, sys
+from spacy_attn_deps.cli import main
+usual, sys.argv[1:] = gc.get_threshold(), ["--version"]
+with contextlib.suppress(SystemExit):
+    main()
+postponed = gc.get_threshold() > usual
+gc.collect()
+print(postponed, gc.get_threshold() == usual)
+"""
+
+
+def test_only_the_first_full_garbage_collection_is_postponed():
+    assert python("-c", _COLLECT).stdout.split()[-2:] == ["True", "True"]
+
+
 _DECODE = """
 import numpy, spacy_attn_deps.core.mst as mst
 print(mst.decode_mst(numpy.ones((2, 2))), sum(mst.fill_trees.stats.cache_hits.values()))
