@@ -157,7 +157,7 @@ class Encoder:
                 budget = Budget.on(device, self.max_memory)
                 is_mapped = self.engine.stream is not None
                 self.engine = InferenceEngine.place(
-                    self.name, self.module, budget, from_checkpoint=is_mapped
+                    self.name, self.module, budget, files_may_change=is_mapped
                 )
 
     def randomised(self, seed: int) -> "Encoder":
@@ -378,7 +378,7 @@ class Encoder:
 def _place_random(
     name: str, build: Callable[[], PreTrainedModel], budget: Budget
 ) -> InferenceEngine:
-    return InferenceEngine.place(name, build(), budget, from_checkpoint=False)
+    return InferenceEngine.place(name, build(), budget, files_may_change=False)
 
 
 def _cost(pieces: int) -> int:

@@ -64,7 +64,7 @@ def frozen(ref: ModelRef) -> ModelRef:
     if live.quantisation or module.device.type != "cpu":
         engine = InferenceEngine(module)
     else:
-        engine = InferenceEngine.place(live.name, module, budget, from_checkpoint=False)
+        engine = InferenceEngine.place(live.name, module, budget, files_may_change=False)
     copied = Encoder(live.name, engine, live.tokenizer, live.revision)
     return replace(ref, source=copied)
 

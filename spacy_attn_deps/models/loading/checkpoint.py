@@ -88,7 +88,9 @@ def load_engine(
     with_head: the head of `auto_class` must be in the checkpoint too.
     """
     module, is_merged = _map_module(name, options, budget, auto_class, with_head)
-    return InferenceEngine.place(name, module, budget, from_checkpoint=not is_merged)
+    # The hub's cache names each file by its content, and never writes into one that is there.
+    may_change = not is_merged and cached_folder(name, options) is None
+    return InferenceEngine.place(name, module, budget, files_may_change=may_change)
 
 
 def load_trainable(name: str, options: Mapping[str, Any], auto_class: AutoClass) -> PreTrainedModel:

@@ -40,16 +40,16 @@ class InferenceEngine:
 
     @classmethod
     def place(
-        cls, name: str, module: PreTrainedModel, budget: Budget, *, from_checkpoint: bool
+        cls, name: str, module: PreTrainedModel, budget: Budget, *, files_may_change: bool
     ) -> "InferenceEngine":
         """Bring a model that we loaded to its device if it fits, or else stream it from disk.
 
-        from_checkpoint: its weights are mapped from files that others may overwrite.
+        files_may_change: its weights are mapped from files that others may overwrite.
         """
         if not budget.fits(module):
             return cls(module, Stream(name, budget))
         torch.nn.Module.to(module, budget.device)
-        if from_checkpoint:
+        if files_may_change:
             detach_from_files(module)
         return cls(module)
 

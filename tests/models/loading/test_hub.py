@@ -1,9 +1,12 @@
 """A hub that fails gives a short error, or else the cached copy of the model."""
 
+import gc
 import shutil
 import socket
+import sys
 from urllib.parse import urlsplit
 
+import psutil
 import pytest
 from huggingface_hub import constants
 from huggingface_hub.utils import _http, set_client_factory
@@ -11,6 +14,7 @@ from huggingface_hub.utils import _http, set_client_factory
 import spacy_attn_deps as ad
 
 from ...helpers import answering, cli, serve
+from ..helpers import weights_of
 
 
 @pytest.fixture
@@ -56,12 +60,34 @@ def test_an_unreachable_hub(use_hub, tmp_path):
         assert "Cannot reach the model hub" in error_from_hub(tmp_path)
 
 
-def test_a_cached_model_loads_whatever_the_hub_answers(use_hub, tiny, tmp_path):
+def cache_model(folder, tmp_path):
+    """Put a model into the hub's cache as toy/bert, and give its folder there."""
     repository, commit = tmp_path / "hub" / "models--toy--bert", "0" * 40
-    shutil.copytree(tiny(), repository / "snapshots" / commit)
-    (repository / "refs").mkdir()
+    (repository / "refs").mkdir(parents=True)
     (repository / "refs" / "main").write_text(commit)
+    return shutil.copytree(folder, repository / "snapshots" / commit)
+
+
+def test_a_cached_model_loads_whatever_the_hub_answers(use_hub, tiny, tmp_path):
+    commit = cache_model(tiny(), tmp_path).name
     with answering(*[(status, b"") for status in (503, 503, 429, 429, 401)]) as (address, asked):
         use_hub(address)
         assert [ad.Encoder.load("toy/bert").revision for _ in range(3)] == [commit] * 3
     assert len([path for path in asked if "toy/bert" in path]) == 6
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the list of mapped files")
+def test_weights_are_copied_only_from_outside_the_cache(use_hub, tiny, tmp_path):
+    snapshot = cache_model(tiny(), tmp_path)
+
+    def is_mapped():
+        gc.collect()
+        return any(str(snapshot) in part.path for part in psutil.Process().memory_maps())
+
+    as_folder = ad.Encoder.load(snapshot)
+    assert not is_mapped()
+    with answering(*[(503, b"")] * 2) as (address, _):
+        use_hub(address)
+        by_name = ad.Encoder.load("toy/bert")
+    assert is_mapped() and by_name.engine.stream is None
+    assert (weights_of(by_name) == weights_of(as_folder)).all()
