@@ -5,12 +5,15 @@ each reason against the installed release, so it fails when a patch stops workin
 """
 
 import copy
+import json
 import logging
 import re
+import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -57,6 +60,30 @@ def _replacing(owner: object, method: str, replacement: Callable[..., Any]) -> I
             del vars(owner)[method]
         else:
             vars(owner)[method] = own
+
+
+# re
+
+
+@contextmanager
+def reusing_character_sets() -> Iterator[None]:
+    """Compile each set of characters once, however often the patterns repeat it.
+
+    spaCy's French rules list all letters some 500 times in one pattern, which `re` would take
+    seconds to compile. The compiled patterns are the same, so other threads come to no harm.
+    """
+    compiler: Any = getattr(re, "_compiler", None)
+    optimise: Any = getattr(compiler, "_optimize_charset", None)
+    known: dict[object, object] = {}
+
+    def optimise_once(members: Sequence[object], *case_rules: object) -> object:
+        key = tuple(members), *map(id, case_rules)
+        if key not in known:
+            known[key] = optimise(members, *case_rules)
+        return known[key]
+
+    with _replacing(compiler, "_optimize_charset", optimise_once) if optimise else nullcontext():
+        yield
 
 
 # torch
@@ -125,6 +152,41 @@ class _NoUpcasting(TorchFunctionMode):
         if is_cast and args[0].dtype in HALF_FLOATS:
             del kwargs["dtype"]
         return function(*args, **kwargs)
+
+
+@contextmanager
+def building_unigram_once() -> Iterator[None]:
+    """Keep transformers from building a Unigram tokenizer twice, which for XLM-R takes a second.
+
+    It builds the first only to read its settings. For other kinds it leaves out the vocabulary
+    then, and so do we. The tokenizers are the same, so other threads come to no harm.
+    """
+    backend: Any = transformers.TokenizersBackend
+    own = vars(backend)["convert_to_native_format"]
+    backend.convert_to_native_format = classmethod(partial(_convert_unigram, own.__func__))
+    try:
+        yield
+    finally:
+        backend.convert_to_native_format = own
+
+
+def _convert_unigram(convert: Callable[..., Any], kind: Any, /, **options: Any) -> Any:
+    file = options.get("tokenizer_file")
+    if getattr(kind.model, "__name__", "") != "Unigram" or not (file and Path(file).is_file()):
+        return convert(kind, **options)
+    content = json.loads(Path(file).read_bytes())
+    pieces = content["model"].get("vocab")
+    if not isinstance(pieces, list):
+        return convert(kind, **options)
+    content["model"].update(vocab=pieces[:1], unk_id=0)
+    content["added_tokens"] = []
+    with tempfile.TemporaryDirectory() as folder:
+        settings = Path(folder, "tokenizer.json")
+        settings.write_text(json.dumps(content), encoding="utf-8")
+        converted = convert(kind, **{**options, "tokenizer_file": str(settings)})
+    if "tokenizer_file" in converted:  # this class reads the file itself
+        return convert(kind, **options)
+    return {**converted, "vocab": list(map(tuple, pieces))}
 
 
 @contextmanager

@@ -7,8 +7,11 @@ import copy
 import dataclasses
 import logging
 import pickle
+import re
 import shutil
 import threading
+from pathlib import Path
+from unittest import mock
 
 import peft
 import pytest
@@ -16,6 +19,7 @@ import torch
 import transformers as hf
 from accelerate import cpu_offload
 from accelerate.hooks import remove_hook_from_module
+from transformers import tokenization_utils_tokenizers
 from transformers.utils import output_capturing
 
 from spacy_attn_deps.models import patches
@@ -57,6 +61,17 @@ def offloaded(half, tmp_path):
     return load(half, device_map={"": "disk"}, offload_folder=tmp_path)
 
 
+def test_a_repeated_character_set_is_compiled_once():
+    pattern = "|".join(f"{start}[a-zé][^a-zé](?-i:[a-zé])" for start in ("ab", "cd", "ef"))
+    compiler = re._compiler
+    with mock.patch.object(compiler, "_optimize_charset", wraps=compiler._optimize_charset) as spy:
+        plain = compiler.compile(pattern, re.IGNORECASE)
+        assert spy.call_count == 9
+        with patches.reusing_character_sets():
+            assert compiler.compile(pattern, re.IGNORECASE) == plain  # compares the compiled code
+        assert spy.call_count == 9 + 3 and compiler._optimize_charset is spy
+
+
 def test_only_a_wrapped_forward_skips_a_layer():
     layer, given = torch.nn.Linear(2, 2), torch.ones(3)  # which the layer would refuse
     with layer.register_forward_hook(lambda *_: given), pytest.raises(RuntimeError):
@@ -91,6 +106,35 @@ def test_weights_keep_their_saved_type(half):
     with patches.keeping_saved_dtypes():
         model = load(half, dtype=torch.float32)
     assert {w.dtype for w in model.parameters()} == {torch.bfloat16}
+
+
+@pytest.mark.parametrize("reads_its_file", [False, True])
+def test_a_unigram_tokenizer_is_built_once(tmp_path, monkeypatch, reads_its_file):
+    texts = ["<s>", "<pad>", "</s>", "<unk>", "▁", "▁dog", "s", "<mask>"]
+    saved = hf.XLMRobertaTokenizer([(text, -number / 7) for number, text in enumerate(texts)])
+    saved.add_tokens(["cat"])
+    saved.backend_tokenizer.enable_truncation(9)
+    saved.save_pretrained(tmp_path)
+
+    class ReadsItsFile(hf.TokenizersBackend):
+        model = hf.XLMRobertaTokenizer.model
+
+    kind, built = ReadsItsFile if reads_its_file else hf.XLMRobertaTokenizer, []
+    backend = tokenization_utils_tokenizers.TokenizerFast
+
+    def from_file(file):
+        built.append("▁dog" in Path(file).read_text(encoding="utf-8"))
+        return backend.from_file(file)
+
+    monkeypatch.setattr(
+        tokenization_utils_tokenizers, "TokenizerFast", mock.Mock(from_file=from_file)
+    )
+    plain = kind.from_pretrained(tmp_path)
+    with patches.building_unigram_once():
+        patched = kind.from_pretrained(tmp_path)
+    assert built == [True, reads_its_file]
+    assert patched.backend_tokenizer.to_str() == plain.backend_tokenizer.to_str()
+    assert patched.tokenize("dogs cat") == ["▁dog", "s", "cat"]
 
 
 def test_saving_leaves_the_config_alone(tiny, tmp_path):

@@ -8,6 +8,7 @@ from typing import Any
 from transformers import AutoTokenizer, PreTrainedTokenizerBase
 
 from ...errors import ModelError, note
+from ..patches import building_unigram_once
 from ..reference import Tokenizer, is_named
 from . import adapters
 from .checkpoint import load_config, loading
@@ -45,7 +46,7 @@ def open_tokenizer_first(
 
 def load_tokenizer(name: str, options: Mapping[str, Any]) -> PreTrainedTokenizerBase:
     """A model's tokenizer. An adapter that has none uses its base model's."""
-    with loading(name):
+    with loading(name), building_unigram_once():
         place, where = locate(name, options)
         adapter = adapter_folder(place, where)
         if (

@@ -16,6 +16,7 @@ from ...corpus.tokenising import blank_pipeline, missing_tokenizer
 from ...errors import AttnDepsError, DataError, cause_of
 from ...models.devices import choose_device
 from ...models.encoder import Encoder
+from ...models.patches import reusing_character_sets
 from ...models.reference import ModelRef, bytes_in, is_named
 from ...models.resolve import open_encoder
 from ...output.journal import recover
@@ -34,7 +35,8 @@ def build_pipeline(
     max_words: int = MAX_WORDS,
     **settings: object,
 ) -> Language:
-    nlp = blank_pipeline(lang)
+    with reusing_character_sets():
+        nlp = blank_pipeline(lang)
     config = {"model": {"name": ref.name}, "max_words": max_words, **settings}
     is_loaded = ref.is_live or not (ref.tokenizer is None or is_named(ref.tokenizer))
     origin = {"trust_remote_code": ref.trust_remote_code} if is_loaded else ref.record
@@ -59,7 +61,7 @@ def open_pipeline(path: str, ref: ModelRef, max_words: int = MAX_WORDS) -> Langu
     """Load a saved pipeline. Only the options of `ref` apply, since it names its own model."""
     recover(Path(path))
     try:
-        with consenting(ref.trust_remote_code):
+        with consenting(ref.trust_remote_code), reusing_character_sets():
             nlp = spacy.load(path, config=_memory_overrides(path, ref))
     except AttnDepsError:
         raise
@@ -96,7 +98,9 @@ def _memory_overrides(path: str, ref: ModelRef) -> dict[str, object]:
 
 def for_language(nlp: Language, lang: str) -> Language:
     """The same pipes in one of the languages that their parser has learned, or in any other."""
-    other, settings = blank_pipeline(lang), nlp.config.interpolate()["components"]
+    with reusing_character_sets():
+        other = blank_pipeline(lang)
+    settings = nlp.config.interpolate()["components"]
     for name, pipe in nlp.pipeline:
         if not isinstance(pipe, AttnParser):
             other.add_pipe(name, source=nlp)
