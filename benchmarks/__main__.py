@@ -23,6 +23,7 @@ from . import (
 # Those that measure memory come first: a new process inherits its parent's peak on Linux.
 BENCHMARKS = {
     "startup": startup.blank_pipeline,
+    "one-sentence": startup.one_sentence,
     "tenfold": scaling.tenfold,
     "ensemble": scaling.ensemble,
     "ensemble-tenfold": scaling.ensemble_tenfold,
