@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import count
 
 import numpy as np
@@ -82,7 +83,6 @@ class _Search:
     ) -> None:
         self.sentence, self.rules = sentence, rules
         self.given_governors, self.given_relations = governors, relations
-        self.label_rules = np.array([rule_of(name) for name in sentence.names])
         self.arcs = sentence.arcs.astype(np.float64)
         self._chosen: dict[tuple[int, int], np.ndarray] = {}
         for word, relation in enumerate(relations):
@@ -91,6 +91,10 @@ class _Search:
         for word in np.flatnonzero(governors != UNANNOTATED).tolist():
             self.arcs[word] = 10 * RULED_OUT * len(governors)
             self.arcs[word, word if governors[word] == ROOT else governors[word]] = 0
+
+    @cached_property
+    def label_rules(self) -> np.ndarray:
+        return np.array([rule_of(name) for name in self.sentence.names])
 
     def _fix_relation(self, word: int, relation: str) -> None:
         """Favour the heads that suit a given label, or its kin if the parser lacks that label."""
@@ -200,9 +204,7 @@ class _Search:
         confidence = arc_marginals(self.arcs)[own, chosen]
         confidence[self.given_governors != UNANNOTATED] = 1
         scores = np.stack([self._label_scores(*arc) for arc in enumerate(chosen.tolist())])
-        label_confidence = np.exp(
-            _log_share(scores, np.eye(scores.shape[1], dtype=bool)[node.labels])
-        )
+        label_confidence = np.exp(scores[own, node.labels] - np.logaddexp.reduce(scores, -1))
         label_confidence[(chosen == own) | np.array(list(map(bool, self.given_relations)))] = 1
         return Tree(node.governors, self._relations(node), confidence, label_confidence)
 
