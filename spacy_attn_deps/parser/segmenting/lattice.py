@@ -9,6 +9,7 @@ import regex
 
 from ...corpus.multiword import Written
 from ...corpus.scripts import SEGMENTED
+from .dictionaries import DICTIONARIES, dictionary_for
 from .lexicon import Lexicon
 from .linear import (
     BinaryClassifier,
@@ -35,18 +36,25 @@ class Lattice:
     """Scores every run of up to `longest` units as a word, and finds the best segmentation.
 
     has_spaces: whether a word may hold a space.
+    dictionary: the name of one whose words are features.
     """
 
     longest: int
     has_spaces: bool
+    dictionary: str | None = None
     weights: BinaryClassifier = field(default_factory=BinaryClassifier)
+
+    def spans(self, units: Sequence[Unit], lexicon: Lexicon) -> Spans:
+        """The candidate words, with the features that this lattice has weights for."""
+        dictionary = DICTIONARIES[self.dictionary] if self.dictionary else None
+        return spans_of(units, lexicon, self.longest, self.has_spaces, dictionary)
 
     def words(self, text: str, start: int, end: int, lexicon: Lexicon) -> Iterator[tuple[int, int]]:
         """Yield the offsets at which each word of this part of the text starts and ends."""
         units = units_of(text, start, end)
         while units:
             part = units[:_UNITS_AT_ONCE]
-            spans = spans_of(part, lexicon, self.longest, self.has_spaces)
+            spans = self.spans(part, lexicon)
             cuts = viterbi(
                 spans.grid(*map(self.weights.sums, (spans.cut_features, spans.word_features)))
             )
@@ -68,10 +76,13 @@ def lattice_for(sentences: Sequence[Tokens]) -> Lattice | None:
     )
     with_spaces = sum(" " in t.form and t.form.replace(" ", "").isalpha() for t in tokens)
     has_spaces = with_spaces > _LEAST_SHARE_WITH_SPACES * len(tokens)
-    if not has_spaces and unspaced <= _LEAST_SHARE_UNSPACED * len(tokens):
+    is_unspaced = unspaced > _LEAST_SHARE_UNSPACED * len(tokens)
+    if not (has_spaces or is_unspaced):
         return None
     lengths = [len(units_of(token.form, 0, len(token.form))) for token in tokens]
-    return Lattice(int(np.clip(np.quantile(lengths, _SHARE_THAT_FITS), *_LONGEST)), has_spaces)
+    longest = int(np.clip(np.quantile(lengths, _SHARE_THAT_FITS), *_LONGEST))
+    dictionary = dictionary_for(token.form for token in tokens) if is_unspaced else None
+    return Lattice(longest, has_spaces, dictionary)
 
 
 def learn_lattice(parts: Iterable[tuple[Sequence[Tokens], Lexicon]], start: Lattice) -> Lattice:
@@ -100,8 +111,7 @@ def learn_lattice(parts: Iterable[tuple[Sequence[Tokens], Lexicon]], start: Latt
         return total - scores[places][is_word].sum(), by_feature(shares[places] - is_word)
 
     weights = minimise(loss, by_feature(np.where(is_word, 0.05, 0.005)), _PENALTY, _ITERATIONS)
-    learned = start.weights.plus(names, weights, _MOST_WEIGHTS)
-    return Lattice(start.longest, start.has_spaces, learned)
+    return replace(start, weights=start.weights.plus(names, weights, _MOST_WEIGHTS))
 
 
 def _labelled(
@@ -116,7 +126,7 @@ def _labelled(
         if units[position].start in starts or not is_bonded or position - first == lattice.longest:
             first = position
         owners.append(first)
-    spans = spans_of(units, lexicon, lattice.longest, lattice.has_spaces)
+    spans = lattice.spans(units, lexicon)
     owner = np.array([*owners, -1])
     return spans, (owner[spans.lasts] == spans.firsts) & (owner[spans.lasts + 1] != spans.firsts)
 

@@ -218,7 +218,9 @@ def pack_segmenter(segmenter: Segmenter) -> tuple[dict[str, object], dict[str, n
     }
     classifiers = {name: getattr(segmenter, name) for name in CLASSIFIERS}
     if lattice := segmenter.lattice:
-        record["lattice"] = {"longest": lattice.longest, "has_spaces": lattice.has_spaces}
+        record["lattice"] = {
+            name: value for name, value in vars(lattice).items() if name != "weights"
+        }
         classifiers["lattice"] = lattice.weights
     arrays = {}
     for name, classifier in classifiers.items():
