@@ -160,7 +160,7 @@ def _decode(
     """Decode the tree of one row of a batch. Words without a word piece follow their neighbour."""
     recipe, unit_of = parser.scorer.recipe, units.of_word
     arcs = scores.arcs[row].cpu().numpy()[np.ix_(unit_of, unit_of)] / recipe.temperature
-    unseen = np.flatnonzero(units.first[unit_of] != np.arange(len(unit_of)))
+    unseen = np.flatnonzero(units.first[unit_of] != np.arange(len(unit_of))).tolist()
     arcs[:, unseen] = arcs[unseen] = RULED_OUT / 2
     arcs[unseen, units.first[unit_of[unseen]]] = 0
     priors = _label_priors(parser, given) if given.is_binding else {}
