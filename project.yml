@@ -35,11 +35,12 @@ vars:
   language_model: "google-bert/bert-base-multilingual-cased"
   transfer_treebanks: "ar_pud de_pud fi_pud fr_pud tr_pud zh_pud"
   parser_treebanks: >-
-    af_afribooms_train da_ddt_dev de_gsd_dev el_gud_train es_gsd_dev fa_seraji_dev fi_tdt_dev
-    fr_gsd_dev ga_idt_dev he_iahltwiki_dev hy_armtdp_dev id_gsd_dev it_markit_train ja_gsd_dev
-    ka_glc_dev ko_kaist_dev lt_alksnis_dev mr_ufal_train nl_alpino_dev pt_bosque_dev ro_rrt_dev
-    ru_gsd_dev sd_isra_train sk_snk_dev sv_talbanken_dev th_tud_train tr_boun_dev ug_udt_train
-    vi_vtb_train zh_gsd_dev zh_gsdsimp_dev en_ewt_train
+    af_afribooms_train be_hse_dev cs_cac_dev da_ddt_dev de_gsd_dev el_gud_train es_gsd_dev
+    fa_seraji_dev fi_tdt_dev fr_gsd_dev ga_idt_dev gd_arcosg_dev he_iahltwiki_dev hr_set_dev
+    hy_armtdp_dev id_gsd_dev is_modern_dev it_markit_train ja_gsd_dev ka_glc_dev ko_kaist_dev
+    lt_alksnis_dev lv_lvtb_dev mr_ufal_train nl_alpino_dev no_bokmaal_dev pt_bosque_dev ro_rrt_dev
+    ru_gsd_dev sd_isra_train sk_snk_dev sl_ssj_dev sr_set_dev sv_talbanken_dev th_tud_train
+    tr_boun_dev ug_udt_train uk_parlamint_dev vi_vtb_train zh_gsd_dev zh_gsdsimp_dev en_ewt_train
   ensemble_sentences: 200
   causal_model: "openai-community/gpt2"
   relations: "nsubj"

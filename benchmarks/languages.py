@@ -37,12 +37,14 @@ def _scored(treebank: Any, *, raw: bool) -> str:
     from spacy_attn_deps.output.ledger import PREDICTIONS
 
     with tempfile.TemporaryDirectory() as folder:
-        figures = ad.score(treebank, parser=True, raw=raw, output=folder).figures
+        score = ad.score(treebank, parser=True, raw=raw, output=folder)
         validator = Path(sys.executable).with_name("udvalidate")
         found = subprocess.run(
             [validator, "--lang", "ud", "--level", "2", Path(folder, PREDICTIONS)],
             capture_output=True,
         )
-    shown = ", ".join(f"{name} {100 * figures[name].f1:.1f}" for name in _FIGURES)
+    figures = {name: score.figures[name].f1 for name in _FIGURES}
+    figures |= {f"{upos} lemmas": lemmas.accuracy for upos, lemmas in score.lemmas.items()}
+    shown = ", ".join(f"{name} {100 * share:.1f}" for name, share in figures.items())
     verdict = "INVALID" if found.returncode else "valid"
     return f"{treebank.name}, {'raw' if raw else 'gold words'}: {shown}, {verdict} at level 2"

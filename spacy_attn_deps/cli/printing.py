@@ -126,6 +126,9 @@ def _score(result: "ParseScore", call: Call) -> None:
         say(f"{name:<12}" + "".join(f"{100 * share:>10.2f}" for share in shares))
     if has_learned:
         say("The last column is udeval's, which also counts the sentences that were learned.")
+    for upos, lemmas in result.lemmas.items():
+        words = counted(lemmas.count, upos.lower())
+        say(f"Of {words}, {100 * lemmas.accuracy:.2f} percent have the right lemma.")
     say(f"\n{'Relation':<12}{'Words':>10}{'Not found':>12}{'Wrong head':>12}{'Wrong label':>12}")
     for name, row in list(result.relations.items())[:_ROWS_SHOWN]:
         errors = (row.not_found, row.wrong_head, row.wrong_label)

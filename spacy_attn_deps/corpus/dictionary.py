@@ -1,6 +1,11 @@
 """Word forms and their lemmas, from simplemma's dictionaries. It is light to import."""
 
 from collections.abc import Mapping
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from simplemma.strategies import DefaultStrategy
 
 # simplemma's name for a language, where it is not ours.
 _NAMES = {"no": "nb", "bs": "hbs", "hr": "hbs", "sh": "hbs", "sr": "hbs"}
@@ -20,3 +25,16 @@ def dictionary_for(lang: str) -> Mapping[str, str]:
 
     name = dictionary_name(lang)
     return LOW_MEMORY_DICTIONARY_FACTORY.get_dictionary(name) if name else {}
+
+
+def guess_lemma(form: str, lang: str) -> str | None:
+    """simplemma's lemma for a form that may be unlisted, by its known parts and its endings."""
+    name = dictionary_name(lang)
+    return _strategy().get_lemma(form, name) if name else None
+
+
+@cache
+def _strategy() -> "DefaultStrategy":
+    from simplemma.strategies import DefaultStrategy
+
+    return DefaultStrategy(low_memory=True)

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 
 from ..core.pooling import Units
 from ..corpus.constraints import Constraints
+from ..corpus.dictionary import dictionary_name
 from ..corpus.sentence import Sentence
 from ..corpus.tags import UNIVERSAL_TAGS, Tags
 from ..corpus.validation import text_hash
@@ -19,10 +21,12 @@ from .arcs.network import BatchScores, Scorer
 from .neural.features import Features, LongPairs, pad, word_vectors
 from .neural.store import FeatureStore
 from .segmenting.segmenter import Segmenter
+from .tagging.particles import particles_of
 from .tagging.tagger import Tagger, TaggerInput, tag_words
 
 _PAIRS_IN_BATCH = 2**13
 _UNSEEN = "dep"
+_OTHER_CODE = {"nb": "no", "no": "nb"}  # spaCy's code for Bokmål, and UD's
 
 
 @dataclass(frozen=True)
@@ -53,20 +57,33 @@ class Parser:
         """The parser of one language, out of one that has learned several."""
         if not self.languages:
             return self
-        own = self.languages.get(lang, self)
+        if lang in self.languages:
+            own = self.languages[lang]
+        elif _OTHER_CODE.get(lang) in self.languages:
+            own = self.languages[_OTHER_CODE[lang]]._under(lang)
+        else:
+            own = self.for_unlearned(lang)
         return replace(own, languages={}, learned=self.learned, credit=self.credit)
 
-    def without_morphology(self) -> "Parser":
-        """What carries over to a language that it has not learned: arcs and parts of speech."""
+    def _under(self, lang: str) -> "Parser":
+        """The same parser, under another code for its language."""
+        if tagger := copy.copy(self.tagger):
+            tagger.inventory = replace(tagger.inventory, lang=lang)
+        segmenter = self.segmenter and replace(self.segmenter, lang=lang)
+        return replace(self, tagger=tagger, segmenter=segmenter)
+
+    def for_unlearned(self, lang: str) -> "Parser":
+        """For a language that it has not learned: arcs, UPOS, and a dictionary's lemmas if any."""
         tagger = copy.copy(self.tagger)
         if tagger:
-            columns = [column for column in self.columns if column == "upos"]
-            tagger.inventory = replace(tagger.inventory, columns=columns)
+            dictionary = lang if dictionary_name(lang) else None
+            columns = ["upos"] * ("upos" in self.columns) + ["lemma"] * bool(dictionary)
+            tagger.inventory = replace(tagger.inventory, columns=columns, dictionary=dictionary)
         return replace(self, tagger=tagger, segmenter=None)
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """Which of `upos`, `feats` and `lemma` it has learned."""
+        """Which of `upos`, `feats` and `lemma` it gives."""
         return tuple(self.tagger.inventory.columns) if self.tagger else ()
 
     def having_learned(self, sentences: Iterable[Sentence]) -> "Parser":
@@ -137,21 +154,31 @@ def _parse_batch(parser: Parser, batch: list[ParserInput]) -> list[tuple[int, Pa
         _decode(parser, scores, row, batch[row].units, g) for row, g in enumerate(constraints)
     ]
     if parser.tagger:
-        forms = [item.forms for item in batch]
-        vectors = [word_vectors(item.units, *item.features[1:]) for item in batch]
-        tags = tag_words(
-            parser.tagger,
-            TaggerInput.of(forms, vectors, parser.tagger.device),
-            [form for sentence in forms for form in sentence],
-            [relation for parse in parses for relation in parse.relations],
-            [tags for given in constraints for tags in given.tags],
-        )
-        ends = np.cumsum(list(map(len, forms)))
-        parses = [
-            replace(parse, tags=tags[end - len(parse.relations) : end])
-            for parse, end in zip(parses, ends, strict=True)
-        ]
+        parses = _tagged(parser.tagger, batch, parses, constraints)
     return [(item.number, parse) for item, parse in zip(batch, parses, strict=True)]
+
+
+def _tagged(
+    tagger: Tagger, batch: list[ParserInput], parses: list[Parse], constraints: list[Constraints]
+) -> list[Parse]:
+    forms = [item.forms for item in batch]
+    vectors = [word_vectors(item.units, *item.features[1:]) for item in batch]
+    starts = list(accumulate(map(len, forms), initial=0))
+    particles = {
+        start + verb: particle
+        for start, words, parse in zip(starts, forms, parses, strict=False)
+        for verb, particle in particles_of(words, parse.governors, parse.relations).items()
+    }
+    tags = tag_words(
+        tagger,
+        TaggerInput.of(forms, vectors, tagger),
+        [form for sentence in forms for form in sentence],
+        [relation for parse in parses for relation in parse.relations],
+        [tags for given in constraints for tags in given.tags],
+        particles,
+    )
+    spans = zip(parses, pairwise(starts), strict=True)
+    return [replace(parse, tags=tags[start:end]) for parse, (start, end) in spans]
 
 
 def _decode(

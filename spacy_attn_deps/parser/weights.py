@@ -53,6 +53,9 @@ class _Languages(Mapping[str, Parser]):
     def __len__(self) -> int:
         return len(self._packed.record["languages"])
 
+    def __contains__(self, lang: object) -> bool:
+        return lang in self._packed.record["languages"]
+
     def __getitem__(self, lang: str) -> Parser:
         if lang not in self._built:
             prefix, shared = f"{_LANGUAGE}/{lang}/", self._packed.tensors

@@ -92,9 +92,8 @@ class AttnParser(AttentionComponent[Parse], TrainablePipe):
                 SHIPPED.get(name) or shipped_for(name, self.source.current().hashes)
             )
             is_foreign = not shipped.languages and self._lang not in (shipped.lang, ANY_LANGUAGE)
-            self.use_parser(
-                shipped.without_morphology() if is_foreign else shipped.for_language(self._lang)
-            )
+            for_language = shipped.for_unlearned if is_foreign else shipped.for_language
+            self.use_parser(for_language(self._lang))
         assert self._parser is not None
         return self._parser
 

@@ -10,6 +10,7 @@ from .udeval import Alignment, Figure
 
 SCHEMA = 1
 _COMMONEST = 20
+_INFLECTED = ("VERB", "NOUN")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,14 @@ class RelationErrors:
 
 
 @dataclass(frozen=True)
+class LemmaScore:
+    """Of the gold's `count` words of one part of speech, the share that got the right lemma."""
+
+    count: int
+    accuracy: float
+
+
+@dataclass(frozen=True)
 class Confusion:
     """`count` words have `gold` in this `column`, and got `predicted`."""
 
@@ -47,6 +56,8 @@ class ParseScore:
         figures: By `udeval`'s names, such as `LAS`. Each has `f1`, `precision` and `recall`.
             They are over the sentences that the parser has not learned.
         all_figures: The same over all sentences, which is what `udeval` gives.
+        lemmas: For `VERB` and `NOUN`, the share of the gold's words that got the right lemma. A
+            word that was not found counts as wrong, and a class with no lemmas is left out.
         relations: The errors of each gold relation, those with most first.
         confusions: The commonest wrong relations, parts of speech and lemmas.
         manifest: What was scored, and how.
@@ -55,6 +66,7 @@ class ParseScore:
 
     figures: dict[str, Figure]
     all_figures: dict[str, Figure]
+    lemmas: dict[str, LemmaScore]
     relations: dict[str, RelationErrors]
     confusions: list[Confusion]
     manifest: dict[str, Any]
@@ -101,8 +113,16 @@ def score_parses(
     return ParseScore(
         figures,
         figures,
+        {upos: found for upos in _INFLECTED if (found := _lemma_score(alignment, upos))},
         dict(sorted(relations.items(), key=lambda item: (-item[1].errors, item[0]))),
         [Confusion(*kind, count) for kind, count in confusions.most_common(_COMMONEST)],
         manifest,
         notes,
     )
+
+
+def _lemma_score(alignment: Alignment, upos: str) -> LemmaScore | None:
+    found = {gold.position: word.lemma for gold, word in alignment.pairs()}
+    words = [word for word in alignment.gold.words if word.upos == upos and word.lemma != "_"]
+    right = sum(found.get(word.position) == word.lemma for word in words)
+    return LemmaScore(len(words), right / len(words)) if words else None

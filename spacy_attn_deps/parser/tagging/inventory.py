@@ -9,9 +9,10 @@ from itertools import islice
 import numpy as np
 
 from ...corpus.sentence import Sentence
-from ...corpus.tags import TAG_COLUMNS, UNIVERSAL_TAGS, Tags, split_features, tags_of
+from ...corpus.tags import TAG_COLUMNS, UNIVERSAL_TAGS, Tags, split_features
 from ..rules import base_relation
-from .lemmas import Casing, Edit, EditIndex, with_plain_apostrophes
+from .lemmas import Casing, Edit, EditIndex, lemma_form
+from .particles import learn_joint, tags_to_learn
 
 ANY_TAG = "_"
 _START_COUNT, _SMOOTHING = 20, 0.05
@@ -27,6 +28,9 @@ class Inventory:
     features: each Name=Value, with the parts of speech that have it.
     lexicon: for each "UPOS form", the numbers of the edits that it has had.
     pairings: for each relation without its subtype, how often it goes with each part of speech.
+    lemma_weights: those of the lemmatiser's features. Without any, the best edit gives the lemma.
+    particle_joint: what joins a verb's separate particle to its lemma, if the lemma holds it.
+    dictionary: the language whose dictionary alone gives the lemmas, if none were learned for it.
     """
 
     lang: str
@@ -36,6 +40,9 @@ class Inventory:
     edits: Sequence[Sequence[str]] = (Edit(),)
     lexicon: dict[str, list[int]] = field(default_factory=dict)
     pairings: dict[str, dict[str, float]] = field(default_factory=dict)
+    lemma_weights: dict[str, float] = field(default_factory=dict)
+    particle_joint: str | None = None
+    dictionary: str | None = None
 
     @cached_property
     def edit_index(self) -> EditIndex:
@@ -46,7 +53,7 @@ class Inventory:
 
         A known word keeps its lemma in any case, but for a name: Bush is no bush.
         """
-        plain, casing = with_plain_apostrophes(form), self.edit_index.casing
+        plain, casing = lemma_form(form, self.lang), self.edit_index.casing
         cases = ["title"] * plain.isupper() if upos == "PROPN" else ["lower", "title"]
         for spelling in (plain, *(casing.change(plain, case) for case in cases), form):
             if known := self.lexicon.get(lexicon_key(spelling, upos)):
@@ -88,7 +95,7 @@ def take_inventory(sentences: Sequence[Sentence], lang: str, start: Inventory | 
     words = [
         (form, relation, tags)
         for s in sentences
-        for form, relation, tags in zip(s.words, s.relations, tags_of(s), strict=True)
+        for form, relation, tags in zip(s.words, s.relations, tags_to_learn(s, lang), strict=True)
     ]
     columns = [c for c in TAG_COLUMNS if any(getattr(tags, c) for _, _, tags in words)]
     start = start or Inventory(lang)
@@ -108,8 +115,10 @@ def take_inventory(sentences: Sequence[Sentence], lang: str, start: Inventory | 
         columns,
         sorted({tags.upos for _, _, tags in words if tags.upos}.union(start.tags)),
         {feature: sorted(features[feature]) for feature in sorted(features)},
-        *_learn_edits([(with_plain_apostrophes(form), tags) for form, _, tags in words], own),
+        *_learn_edits([(form, tags) for form, _, tags in words], own),
         {relation: dict(counts) for relation, counts in pairings.items()},
+        own.lemma_weights,
+        learn_joint(sentences, own.particle_joint),
     )
 
 
@@ -118,8 +127,9 @@ def _learn_edits(
 ) -> tuple[list[Edit], dict[str, list[int]]]:
     between = cache(partial(Edit.between, casing=start.edit_index.casing))
     seen: dict[str, Counter[Edit]] = defaultdict(Counter)
-    for form, tags in words:
+    for word, tags in words:
         if tags.lemma:
+            form = lemma_form(word, start.lang)
             seen[lexicon_key(form, tags.upos)][between(form, tags.lemma)] += 1
     counts = Counter(edit for edits in seen.values() for edit in edits)
     edits = dict.fromkeys([*start.edit_index.edits, *sorted(counts, key=lambda e: (-counts[e], e))])

@@ -9,16 +9,18 @@ from difflib import SequenceMatcher
 from itertools import islice
 from typing import NamedTuple
 
+from ...corpus.scripts import has_unspaced
+from ..folding import fold_word
+
 _CASES = ("lower", "keep", "title", "upper")
 _WHOLE = "whole"
 _LONGEST_AFFIX, _LONGEST_FORM, _MOST_CANDIDATES = 12, 100, 24
-_APOSTROPHES = str.maketrans(dict.fromkeys("’‘´`＇", "'"))
 _WITH_DOTLESS_I = ("tr", "az", "crh", "gag", "ota", "qtd", "tt")
 
 
-def with_plain_apostrophes(form: str) -> str:
-    """The form with ' for each apostrophe. A mark that stands alone may be a quote, and stays."""
-    return form.translate(_APOSTROPHES) if any(map(str.isalpha, form)) else form
+def lemma_form(word: str, lang: str) -> str:
+    """The folded word. A mark that stands alone is its own lemma, and stays as it is."""
+    return fold_word(word, lang) if any(map(str.isalnum, word)) else word
 
 
 class Casing(NamedTuple):
@@ -65,7 +67,7 @@ class Edit(NamedTuple):
                 return cls(case)
             if len(text) + len(lemma) <= _LONGEST_FORM:
                 a, b, size = SequenceMatcher(None, text, lemma, False).find_longest_match()
-                if size > 1:
+                if size > 1 or has_unspaced(text[a : a + size]):  # a kanji is a whole stem
                     edits.append(
                         cls(case, text[:a], lemma[:b], text[a + size :], lemma[b + size :])
                     )
@@ -93,11 +95,15 @@ class EditIndex:
 
     def candidates(self, form: str) -> list[int]:
         """The commonest edits that fit a form."""
+        return self.fitting(form)[:_MOST_CANDIDATES]
+
+    def fitting(self, form: str) -> list[int]:
+        """The commonest edits of each of the form's endings."""
         text, fitting = self._end_of(form), [0]
         for start in range(len(text) + 1):
             numbers = self._by_end.get(text[start:], [])
             fitting += islice((n for n in numbers if self.apply(n, form)), _MOST_CANDIDATES)
-        return sorted(set(fitting))[:_MOST_CANDIDATES]
+        return sorted(set(fitting))
 
     def apply(self, number: int, form: str) -> str | None:
         return self.edits[number].apply(form, self.casing)

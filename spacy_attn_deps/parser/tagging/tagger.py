@@ -1,7 +1,7 @@
 """The tagger: a part of speech for each word and, given that, its features and its lemma's edit."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -13,11 +13,14 @@ from torch.nn import functional
 
 from ...core.pooling import Units
 from ...corpus.tags import UNIVERSAL_TAGS, Tags, join_features
+from ..folding import fold_word
 from ..neural.features import Features, FeatureSpec, word_vectors
 from ..neural.layers import IMPOSSIBLE, Standardise, dropout
 from ..segmenting.features import shape_of
-from .inventory import ANY_TAG, Inventory
-from .lemmas import with_plain_apostrophes
+from .candidates import Word
+from .inventory import ANY_TAG, Inventory, lexicon_key
+from .lemmas import lemma_form
+from .lemmatiser import Lemmatiser, dictionary_lemma
 
 NO_TAG = len(UNIVERSAL_TAGS)
 _SPELLINGS, _SPELLING_WIDTH, _EDIT_WIDTH = 2**13, 16, 32
@@ -50,9 +53,10 @@ class TaggerInput(NamedTuple):
 
     @classmethod
     def of(
-        cls, forms: Sequence[Sequence[str]], vectors: Sequence[torch.Tensor], device: torch.device
+        cls, forms: Sequence[Sequence[str]], vectors: Sequence[torch.Tensor], tagger: "Tagger"
     ) -> "TaggerInput":
-        spellings = np.array([_spell(form) for sentence in forms for form in sentence])
+        lang, device = tagger.inventory.lang, tagger.device
+        spellings = np.array([_spell(form, lang) for sentence in forms for form in sentence])
         opens = [not position for sentence in forms for position in range(len(sentence))]
         return cls(
             torch.cat(list(vectors)).to(device, torch.float32),
@@ -62,9 +66,9 @@ class TaggerInput(NamedTuple):
 
 
 @lru_cache(2**16)
-def _spell(form: str) -> tuple[int, ...]:
+def _spell(form: str, lang: str) -> tuple[int, ...]:
     """Number a form's shape and ends, which an uncased model and its word pieces hide."""
-    form = with_plain_apostrophes(form)
+    form = fold_word(form, lang)
     text = form.lower()
     features = [shape_of(form[:20], 2), text, text[:2], text[-1], text[-2:], text[-3:], text[-4:]]
     return tuple(
@@ -83,11 +87,14 @@ class Tagger(nn.Module):
     def __init__(self, spec: FeatureSpec, inventory: Inventory, recipe: TagRecipe) -> None:
         super().__init__()
         self.inventory, self.recipe = inventory, recipe
+        self.lemmatiser = Lemmatiser(inventory)
         size, units = sum(spec.sizes[1:]), recipe.units
         self.standardise = Standardise(size)
         self.read = nn.Linear(size, units)
         self.spellings = nn.Embedding(_SPELLINGS, _SPELLING_WIDTH)
-        self.spelled = nn.Linear(len(_spell("a")) * _SPELLING_WIDTH, units, bias=False)
+        self.spelled = nn.Linear(
+            len(_spell("a", inventory.lang)) * _SPELLING_WIDTH, units, bias=False
+        )
         self.neighbours = nn.Linear(3 * units, units)
         self.tags = nn.Linear(units, len(UNIVERSAL_TAGS))
         self.given_tag = nn.Embedding(NO_TAG + 1, units)
@@ -183,7 +190,7 @@ def score_tags(
     tagger: Tagger, forms: Sequence[str], units: Units, features: Features
 ) -> np.ndarray:
     """The (words, universal tags) scores of one sentence."""
-    words = TaggerInput.of([forms], [word_vectors(units, *features[1:])], tagger.device)
+    words = TaggerInput.of([forms], [word_vectors(units, *features[1:])], tagger)
     return _evaluated(tagger, words)[1].cpu().numpy()
 
 
@@ -194,8 +201,12 @@ def tag_words(
     forms: Sequence[str],
     relations: Sequence[str],
     given: Sequence[Tags],
+    particles: Mapping[int, str],
 ) -> list[Tags]:
-    """Fill in each word's tags, preferring a part of speech that suits its relation."""
+    """Fill in each word's tags, preferring a part of speech that suits its relation.
+
+    particles: that of each verb which has a separate one, by the verb's position.
+    """
     inventory, device = tagger.inventory, tagger.device
     states, scores = _evaluated(tagger, words)
     best = (scores.cpu().numpy() + _RELATION_WEIGHT * inventory.affinities(relations)).argmax(1)
@@ -209,14 +220,35 @@ def tag_words(
     features, edits = tagger.details(
         states, tag_numbers(known, device), padded(offered, -1, device)
     )
-    chosen = zip(features.argmax(-1).tolist(), edits.argmax(-1).tolist(), strict=True)
+    chosen = zip(features.argmax(-1).tolist(), edits.log_softmax(-1).tolist(), strict=True)
     found = []
-    for word, (values, edit) in enumerate(chosen):
+    for word, (values, edit_scores) in enumerate(chosen):
         _, feats, lemma = given[word]
         if feats is None and "feats" in learned:
             named = zip(inventory.feature_values.items(), values, strict=True)
             feats = join_features({name: row[value] for (name, row), value in named if value})
-        if lemma is None and "lemma" in learned:
-            lemma = inventory.edit_index.apply(offered[word][edit], spellings[word]) or forms[word]
+        if lemma is None and (lang := inventory.dictionary):
+            lemma = dictionary_lemma(lemma_form(forms[word], lang), upos[word], lang)
+        elif lemma is None and "lemma" in learned:
+            tagged = Word(spellings[word], known[word] or ANY_TAG, feats or "")
+            lemma = _lemma_of(tagger, tagged, dict(zip(offered[word], edit_scores, strict=False)))
+            if word in particles and inventory.particle_joint is not None:
+                prefix = lemma_form(particles[word], inventory.lang) + inventory.particle_joint
+                lemma = prefix + lemma.removeprefix(prefix)
         found.append(Tags(upos[word], feats, lemma))
     return found
+
+
+def _lemma_of(tagger: Tagger, word: Word, edits: dict[int, float]) -> str:
+    """A learned word gets its best edit's lemma, and the lemmatiser chooses for any other.
+
+    edits: the log-probability of each one that was offered.
+    """
+    inventory, index = tagger.inventory, tagger.inventory.edit_index
+    if lexicon_key(word.form, word.upos) in inventory.lexicon or not inventory.lemma_weights:
+        return index.apply(max(edits, key=edits.__getitem__), word.form) or word.form
+    lemmas: dict[str, float] = {}
+    for number, score in edits.items():
+        lemma = index.apply(number, word.form) or word.form
+        lemmas[lemma] = float(np.logaddexp(lemmas.get(lemma, -np.inf), score))
+    return tagger.lemmatiser.choose(word, lemmas)

@@ -11,13 +11,14 @@ from torch.nn import functional
 
 from ...about import ANY_LANGUAGE
 from ...corpus.sentence import Sentence
-from ...corpus.tags import Tags, split_features, tags_of
+from ...corpus.tags import Tags, split_features
 from ..neural.layers import IMPOSSIBLE
 from ..neural.optimising import UNKNOWN, TrainingRun, interpolate, optimise
 from ..neural.store import FeatureStore, standardising_sample
 from ..neural.transfer import LanguagePair, with_rows
 from .inventory import Inventory, lexicon_key
-from .lemmas import Edit, with_plain_apostrophes
+from .lemmas import Edit, lemma_form
+from .particles import tags_to_learn
 from .tagger import NO_TAG, Tagger, TaggerInput, TagRecipe, padded, tag_numbers
 
 # Between these counts of tagged words, settings are interpolated on a log scale.
@@ -160,7 +161,7 @@ def _make_examples(sentences: Sequence[Sentence], inventory: Inventory) -> list[
         """The edits to offer, and which are right: several may give the lemma."""
         if lemma is None or "lemma" not in inventory.columns:
             return [0], [1]
-        form = with_plain_apostrophes(form)
+        form = lemma_form(form, inventory.lang)
         own = numbers[Edit.between(form, lemma, index.casing)]
         known = inventory.lexicon[lexicon_key(form, upos)]
         negatives = sorted({*known, *index.candidates(form)} - {own})
@@ -173,14 +174,13 @@ def _make_examples(sentences: Sequence[Sentence], inventory: Inventory) -> list[
             sentence, [t.upos for t in tags], [values(t.feats) for t in tags], offered, right
         )
 
-    return [example(sentence, tags_of(sentence)) for sentence in sentences]
+    return [example(sentence, tags_to_learn(sentence, inventory.lang)) for sentence in sentences]
 
 
 def _loss(tagger: Tagger, store: FeatureStore, examples: Sequence[_TagExample]) -> torch.Tensor:
     device, sentences = tagger.device, [example.sentence for example in examples]
-    words = TaggerInput.of(
-        [s.words for s in sentences], list(map(store.read_words, sentences)), device
-    )
+    vectors = list(map(store.read_words, sentences))
+    words = TaggerInput.of([s.words for s in sentences], vectors, tagger)
     names = [tag for example in examples for tag in example.tags]
     values = [row for example in examples for row in example.features]
     offered = [row for example in examples for row in example.edits]

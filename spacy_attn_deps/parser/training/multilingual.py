@@ -19,6 +19,7 @@ from ..neural.optimising import with_gradients
 from ..rules import rules_kept_by
 from ..segmenting.expansions import unsplit
 from ..tagging.inventory import Inventory, take_inventory
+from ..tagging.lemmatiser import learn_lemmas
 from ..tagging.tagger import Tagger
 from ..tagging.training import shared_tag_recipe, train_taggers
 from .selection import Selection
@@ -103,6 +104,7 @@ def _fit_taggers(
         if sentences:
             start = initial[lang]
             inventory = take_inventory(sentences, lang, start.inventory if start else None)
+            inventory = learn_lemmas(inventory, sentences)
             repeats = min(max(round(_FEWEST_TAGGED / len(sentences)), 1), _MOST_REPEATS)
             # Words also come unsplit: from spaCy's own tokenizer, and where ours is in doubt.
             as_written = list(filter(None, map(unsplit, sentences)))[:_MOST_UNSPLIT]

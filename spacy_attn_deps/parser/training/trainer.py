@@ -36,6 +36,7 @@ from ..segmenting.expansions import unsplit
 from ..segmenting.segmenter import Segmenter
 from ..segmenting.training import learn_segmenter
 from ..tagging.inventory import take_inventory
+from ..tagging.lemmatiser import learn_lemmas
 from ..tagging.training import choose_tag_recipe, train_tagger
 
 # For self-training. Chosen on a split of EWT dev.
@@ -103,6 +104,7 @@ class Trainer:
         if not tagged:
             return parser
         inventory = take_inventory(tagged, lang, initial.inventory if initial else None)
+        inventory = learn_lemmas(inventory, tagged)
         recipe = choose_tag_recipe(tagged, lang, initial)
         if any(expansion.whole_tag for expansion in segmenter.expansions.values()):
             tagged += filter(None, list(map(unsplit, tagged)))
