@@ -29,9 +29,9 @@ if os.environ.get("PYTEST_XDIST_WORKER"):  # each worker has one core, for its c
 _DATA = os.environ.get("ATTN_DEPS_DATA")
 # `-m quick`: what needs no browser, no Dask, no download and little training.
 _QUICK = (
-    *("parser/test_decoding", "parser/test_lattice", "parser/test_lemmas", "parser/test_network"),
+    *("parser/test_decoding", "parser/test_lattice", "parser/test_lemma", "parser/test_network"),
     *("parser/test_multilingual", "parser/test_segmenting", "parser/test_udeval"),
-    "parser/test_weights",
+    *("parser/test_weights", "parser/test_passages"),
     *("core/", "corpus/", "cli/test_adapter", "cli/test_startup"),
     *("models/test_encoder", "models/loading/"),
     *("output/test_output", "output/test_ownership", "views/test_table"),

@@ -35,12 +35,31 @@ def test_french_gets_its_own_words_tags_and_arcs(tmp_path):
     assert column(rows, 6) == list("2306639963") and "Number=Plur" in rows[1][5]
 
 
-def test_a_language_that_was_not_learned_gets_arcs_and_parts_of_speech(encoder):
+def test_a_language_that_was_not_learned_gets_arcs_parts_of_speech_and_lemmas(encoder):
     rows = rows_of(ad.parse("Kot śpi na kanapie.", parser=True, lang="pol", model=encoder))
-    assert "pl" not in learned_languages() and len(learned_languages()) == 31
+    assert "pl" not in learned_languages() and len(learned_languages()) == 41
     assert column(rows, 3) == ["NOUN", "VERB", "ADP", "NOUN", "PUNCT"]
     assert column(rows, 7) == ["nsubj", "root", "case", "obl", "punct"]
-    assert set(column(rows, 2) + column(rows, 5)) == {"_"}
+    assert column(rows, 2) == ["kot", "spać", "na", "kanapa", "."]
+    assert set(column(rows, 5)) == {"_"}
+
+
+@pytest.mark.parametrize(
+    "lang, text, lemmas",
+    [
+        ("de", CASES / "verbs-de.txt", "spielt/spielen kostet/kosten liest/lesen öffnet/öffnen"),
+        ("fr", CASES / "verbs-fr.txt", "veux/vouloir sais/savoir disent/dire allons/aller"),
+        ("nl", CASES / "verbs-nl.txt", "zie/zien kocht/kopen loop/lopen"),
+        ("nl", "Hij belt zijn moeder op. Zij roept de hond.", "belt/op_bellen roept/roepen"),
+        ("ru", CASES / "verbs-ru.txt", "идёт/идти двери/дверь живу/жить"),
+        ("ja", "明日は学校に行く。", "行く/行く"),
+        ("nb", "Barna spiste eplene.", "Barna/barn spiste/spise eplene/eple"),
+        ("cs", "Děti četly knihy.", "Děti/dítě četly/číst knihy/kniha"),
+    ],
+)
+def test_a_lemma_is_a_word(encoder, lang, text, lemmas):
+    rows = rows_of(ad.parse(text, parser=True, lang=lang, model=encoder))
+    assert {f"{row[1]}/{row[2]}" for row in rows} >= set(lemmas.split())
 
 
 @pytest.mark.parametrize(
@@ -85,7 +104,7 @@ def test_french_never_gets_a_silent_english_parse(tmp_path):
     nlp.add_pipe("attn_parser", config={"model": {"name": BERT_BASE}})
     with pytest.warns(ad.AttnDepsWarning, match="seems to be French"):
         doc = nlp(FRENCH)
-    assert doc.has_annotation("POS") and not doc.has_annotation("LEMMA")
+    assert doc.has_annotation("POS") and not doc.has_annotation("MORPH")
 
 
 def test_french_drafts_are_known_after_spacy_convert_has_joined_their_words(encoder, tmp_path):

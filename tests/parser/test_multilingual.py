@@ -53,7 +53,9 @@ def test_the_code_chooses_what_is_particular_to_a_language(folder):
     nlp = spacy.load(folder / "parser")
     assert [cells(nlp, "fr"), cells(folder / "parser", "deu")] == [FRENCH, GERMAN]
     other = "the/_/DET/_/2/det dog/_/NOUN/_/3/nsubj ran/_/VERB/_/0/root"
-    assert [cells(nlp, "cy"), cells(nlp, None)] == [other, other]
+    assert [cells(nlp, "eu"), cells(nlp, None)] == [other, other]
+    by_dictionary = "the/the/DET/_/2/det dog/dog/NOUN/_/3/nsubj ran/run/VERB/_/0/root"
+    assert cells(nlp, "en") == by_dictionary
 
 
 def test_the_component_speaks_the_language_of_its_pipeline(folder):

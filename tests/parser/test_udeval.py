@@ -6,7 +6,7 @@ import pytest
 from udtools import udeval
 
 from spacy_attn_deps import DataError, load_treebank
-from spacy_attn_deps.parser.evaluation.parse_score import RelationErrors, score_parses
+from spacy_attn_deps.parser.evaluation.parse_score import LemmaScore, RelationErrors, score_parses
 
 from ..helpers import conllu
 
@@ -63,6 +63,18 @@ def test_errors_are_counted_by_relation(tmp_path):
     assert score.relations["det"] == RelationErrors(1, wrong_head=1)
     assert score.relations["obl"] == RelationErrors(1, not_found=1)
     assert [(c.gold, c.predicted) for c in score.confusions] == [("nsubj", "obj")]
+
+
+def test_the_lemmas_of_verbs_and_nouns_are_scored_apart(tmp_path):
+    def tree(words):
+        rows = (word.split("/") for word in words.split())
+        lines = ["\t".join([str(n + 1), *r, "_", "_", str(n), "obj"]) for n, r in enumerate(rows)]
+        return "".join(f"{line}\t_\t_\n" for line in lines).replace("obj", "root", 1) + "\n"
+
+    gold = tree("saw/see/VERB cats/cat/NOUN run/run/VERB today/today/NOUN on/_/NOUN")
+    found = tree("saw/saw/VERB cats/cat/VERB run/run/NOUN to/to/ADP day/day/NOUN on/on/NOUN")
+    halves = dict.fromkeys(["VERB", "NOUN"], LemmaScore(2, 0.5))
+    assert scored(tmp_path, gold, found).lemmas == halves
 
 
 def test_two_texts_are_not_compared(tmp_path):
