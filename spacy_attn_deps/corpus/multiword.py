@@ -1,9 +1,10 @@
 """Written tokens and their words, in a treebank's rows and on a Doc, which knows only one kind."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import regex
 
 from ..errors import check_version
 from .sentence import FORM, ID, MISC, Sentence
@@ -13,7 +14,10 @@ if TYPE_CHECKING:
 
 RECORD_VERSION = 1
 OPENS_PARAGRAPH = re.compile(r"#\s*new(par|doc)\b")
-_WITH_ACCENTS = re.compile(".[\u0300-\u036f]*", re.DOTALL)
+# A letter with its accents, and with the invisible characters beside it.
+_LETTER = regex.compile(
+    r"(?s)(?:\p{DI}\s*)*.(?:[\u0300-\u036f]|\s*\p{DI})*",
+)
 
 
 class Written(NamedTuple):
@@ -57,8 +61,7 @@ def pieces_of(token: Written) -> Sequence[str]:
     """A Doc keeps its text, so each word gets some of the token's letters, if there are enough."""
     if token.is_spelled:
         return token.words
-    is_composed = unicodedata.is_normalized("NFC", token.form)
-    rest = list(token.form) if is_composed else _WITH_ACCENTS.findall(token.form)
+    rest = _LETTER.findall(token.form)
     if len(rest) < len(token.words) or " " in rest:
         return [token.form]
     pieces = []

@@ -1,10 +1,8 @@
 """The tokenizer of the pipelines that `fit` writes: spaCy's, corrected by a treebank."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, Self
-from unicodedata import normalize
 
 import srsly
 from spacy.language import Language
@@ -13,12 +11,14 @@ from spacy.util import minibatch
 from spacy.vocab import Vocab
 
 from ...corpus.docs import keep_boundaries
-from ...corpus.multiword import Written, pieces_of, record_multiword
+from ...corpus.multiword import pieces_of, record_multiword
 from ...corpus.tags import UNIVERSAL_TAGS
 from ...errors import DataError, cause_of, check_version
-from ..segmenting.preprocessing import composed, tokenize_apart
+from ..folding import Folded, fold, fold_with_offsets
+from ..segmenting.preprocessing import tokenize_apart
 from ..segmenting.segmenter import Placed, Segmenter, pack_segmenter, unpack_segmenter
 from .attn_parser import AttnParser
+from .restoring import as_written
 
 NAME = "attn_deps.LearnedTokenizer.v1"
 FORMAT_VERSION = 2
@@ -47,18 +47,24 @@ class LearnedTokenizer:
 
     def pipe(self, texts: Iterable[str], batch_size: int = 256) -> Iterator[Doc]:
         for batch in minibatch(texts, batch_size):
-            forms = list(map(composed, batch))
-            docs = [tokenize_apart(self.base, text) for text, _ in forms]
-            sentences = [list(self.segmenter.sentences(doc)) for doc in docs]
+            forms = [fold_with_offsets(text, self.segmenter.lang) for text in batch]
+            docs = [tokenize_apart(self.base, folded.text) for folded in forms]
+            sentences = [
+                list(self.segmenter.sentences(doc, folded.word_ends))
+                for doc, folded in zip(docs, forms, strict=True)
+            ]
             self._settle([s for doc in sentences for s in doc if any(t.ambiguous for t in s)])
-            for text, (_, offsets), base, found in zip(batch, forms, docs, sentences, strict=True):
-                norms = {(token.idx, token.text): token.norm_ for token in base}
-                if offsets is None:
-                    yield _rebuild(base.vocab, base.text, found, norms)
-                    continue
-                written = [[_as_written(placed, text, offsets) for placed in s] for s in found]
-                moved = {(offsets.get(i, -1), form): norm for (i, form), norm in norms.items()}
-                yield _rebuild(base.vocab, text, written, moved)
+            for folded, base, found in zip(forms, docs, sentences, strict=True):
+                yield self._as_doc(folded, base, found)
+
+    def _as_doc(self, folded: Folded, base: Doc, sentences: list[list[Placed]]) -> Doc:
+        """A Doc of the user's text, from spaCy's Doc of the folded text and its sentences."""
+        if (text := base.text) != folded.text:  # a few tokenizers rewrite their text
+            folded = Folded(text, text)
+        if folded.text != folded.written:
+            sentences = as_written(sentences, folded)
+        norms = {(folded.offset(token.idx), token.text): token.norm_ for token in base}
+        return _rebuild(base.vocab, folded.written, sentences, norms, self.segmenter.lang)
 
     def _settle(self, sentences: list[list[Placed]]) -> None:
         """Expand each doubtful token, unless the tagger takes it for the word of its own."""
@@ -124,10 +130,11 @@ def _rebuild(
     text: str,
     sentences: Sequence[Sequence[Placed]],
     known: Mapping[tuple[int, str], str],
+    lang: str,
 ) -> Doc:
     """A Doc of these tokens. As in spaCy, all whitespace but a word's one space is a token.
 
-    known: the norms that spaCy gave, by each token's offset and composed form.
+    known: the norms that spaCy gave, by each token's offset and folded form.
     """
     end = 0
     words: list[str] = []
@@ -142,7 +149,7 @@ def _rebuild(
             pieces = pieces_of(token)
             for piece, word in zip(pieces, token.words, strict=False):
                 is_respelled = len(pieces) > 1 and not token.is_spelled
-                norm = known.get((start, normalize("NFC", piece)))
+                norm = known.get((start, fold(piece, lang)))
                 norms[len(words)] = word.lower() if is_respelled else norm
                 words.append(piece)
                 spaces.append(False)
@@ -160,13 +167,3 @@ def _rebuild(
     if len(doc):
         keep_boundaries(doc, starts or [0])
     return doc
-
-
-def _as_written(placed: Placed, text: str, offsets: Mapping[int, int]) -> Placed:
-    """The token in the letters of `text`, from its place in the composed form of that text."""
-    start, token = offsets[placed.start], placed.token
-    form, words = text[start : offsets[placed.end]], token.words
-    edges = [offsets.get(e) for e in accumulate(map(len, words), initial=placed.start)]
-    if token.is_spelled and None not in edges:
-        words = tuple(text[first:end] for first, end in pairwise(edges))
-    return Placed(start, Written(form, words, token.space_after))

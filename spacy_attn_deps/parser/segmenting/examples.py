@@ -1,7 +1,6 @@
 """The segmenter's training examples: places in a treebank's text, labelled by its tokens."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
@@ -11,14 +10,15 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc
 
-from ...corpus.boundaries import paragraphs_of
-from ...corpus.multiword import OPENS_PARAGRAPH, Written, written_tokens
+from ...corpus.boundaries import Starts, paragraphs_of
+from ...corpus.multiword import OPENS_PARAGRAPH, Written
 from ...corpus.sentence import Sentence
-from .features import SentenceEnds, cut_kind, join_instance, join_kind, places_in
+from ..folding import folded_tokens
+from .features import SentenceEnds, WordCase, cut_kind, join_instance, join_kind, places_in
 from .lexicon import FOLDS, FoldedLexicon, Lexicon
 from .linear import Instance, TrainingSet
 from .preprocessing import tokenize_apart
-from .segmenter import Chunk, as_inner, chunks_of, rule_starts
+from .segmenter import Chunk, Segmenter, as_inner, chunks_of
 
 _ENOUGH_INNER_ENDS, _LONGEST_PARAGRAPH = 200, 200
 _RIGHT_FOR_EACH_WRONG, _SAMPLE = 300, 1000
@@ -58,7 +58,7 @@ class _Run(NamedTuple):
     cuts: Mapping[int, bool]
 
 
-def in_folds(sentences: Sequence[Sentence]) -> list[GoldSentence]:
+def in_folds(sentences: Sequence[Sentence], lang: str) -> list[GoldSentence]:
     """Divide sentences into folds. Versions of one sentence, as in two scripts, share a fold."""
     ids = [
         next(filter(_SENTENCE_ID.match, sentence.comments), position)
@@ -67,21 +67,12 @@ def in_folds(sentences: Sequence[Sentence]) -> list[GoldSentence]:
     order = {name: position for position, name in enumerate(dict.fromkeys(ids))}
     return [
         GoldSentence(
-            list(map(_composed, written_tokens(sentence))),
+            folded_tokens(sentence, lang),
             order[name] * FOLDS // len(order),
             any(map(OPENS_PARAGRAPH.match, sentence.comments)),
         )
         for sentence, name in zip(sentences, ids, strict=True)
     ]
-
-
-def _composed(token: Written) -> Written:
-    """The token in composed letters, as the segmenter sees all text."""
-    form, *words = (
-        unicodedata.normalize("NFC", " ".join(text.split())) for text in (token.form, *token.words)
-    )
-    composed = Written(form, tuple(words), token.space_after)
-    return token if composed == token else composed
 
 
 def join_paragraphs(texts: Sequence[GoldSentence]) -> list[Paragraph]:
@@ -146,32 +137,32 @@ class _Repeats:
 class CutExamples:
     """Collects examples of where words end within runs without spaces."""
 
-    def __init__(self, lang: str, tokenize: Callable[[str], Doc], lexicons: FoldedLexicon) -> None:
-        self._lang, self._tokenize, self._lexicons = lang, tokenize, lexicons
+    def __init__(
+        self, start: Segmenter, tokenize: Callable[[str], Doc], lexicons: FoldedLexicon
+    ) -> None:
+        self._start, self._tokenize, self._lexicons = start, tokenize, lexicons
         self._runs: list[_Run] = []
         self._repeats = _Repeats()
 
-    def add(self, paragraph: Paragraph) -> set[int] | None:
-        """Take in a paragraph, and give the tokens at which the rules start a sentence."""
+    def add(self, paragraph: Paragraph) -> None:
+        """Take in a paragraph."""
         tokens = tokens_of(paragraph)
         spaced = [token.form + " " * token.space_after for token in tokens]
         starts, text = [0, *accumulate(map(len, spaced))][:-1], "".join(spaced).rstrip()
         doc = tokenize_apart(self._tokenize, text)
         if doc.text != text:  # a few tokenizers rewrite their text
-            return None
+            return
         is_inner = dict.fromkeys(starts, False)
         for start, token in zip(starts, tokens, strict=True):
             if token.is_spelled:
                 is_inner |= {start + n: True for n in accumulate(map(len, token.words[:-1]))}
         folds = dict(zip(starts, (t.fold for t in paragraph for _ in t.tokens), strict=True))
         words, fold = [word for part in paragraphs_of(doc) for word in part], paragraph[0].fold
-        for start, chunk in chunks_of(text, words):
+        for start, chunk in chunks_of(text, words, self._start.lang, self._start.lexicon):
             cuts = {p: is_inner[start + p] for p in places_in(chunk.text) if start + p in is_inner}
             fold, following = folds.get(start, fold), chunk.following * (not chunk.text.isalpha())
             if self._repeats.is_worth_keeping((chunk.text, following, *cuts.items())):
                 self._runs.append(_Run(fold, chunk, cuts))
-        by_rule = rule_starts(words, self._lang)
-        return {position for position, start in enumerate(starts) if start in by_rule}
 
     def examples(self) -> Iterator[BoundaryExample]:
         """Yield an example for each place at which a word might end."""
@@ -179,7 +170,7 @@ class CutExamples:
             for place in places_in(chunk.text):
                 kind, instance = (
                     cut_kind(chunk.text, place),
-                    partial(chunk.instance, place, lexicon),
+                    partial(chunk.instance, place, lexicon, self._start.dictionary),
                 )
                 detail = chunk.text[place : place + 2].lower().rstrip(".,")
                 yield BoundaryExample(kind, place in chunk.by_rule, place in cuts, instance, detail)
@@ -190,7 +181,7 @@ class CutExamples:
             for place, is_inner in cuts.items():
                 kind = f"{cut_kind(chunk.text, place)} {place in chunk.by_rule}"
                 yield BoundaryExample(
-                    kind, False, is_inner, partial(_inner_instance, chunk, place, lexicon)
+                    kind, False, is_inner, partial(self._inner_instance, chunk, place, lexicon)
                 )
 
     def _with_lexicons(self) -> Iterator[tuple[_Run, Lexicon]]:
@@ -199,9 +190,8 @@ class CutExamples:
             lexicon = self._lexicons.without(fold)
             yield from ((run, lexicon) for run in runs)
 
-
-def _inner_instance(chunk: Chunk, place: int, lexicon: Lexicon) -> Instance:
-    return as_inner(chunk.instance(place, lexicon))
+    def _inner_instance(self, chunk: Chunk, place: int, lexicon: Lexicon) -> Instance:
+        return as_inner(chunk.instance(place, lexicon, self._start.dictionary))
 
 
 def join_examples(paragraphs: Sequence[Paragraph]) -> Iterator[BoundaryExample]:
@@ -219,16 +209,28 @@ def join_examples(paragraphs: Sequence[Paragraph]) -> Iterator[BoundaryExample]:
                 yield BoundaryExample(join_kind(left, right), False, is_joined, instance)
 
 
-def end_examples(ruled: Sequence[tuple[Paragraph, set[int]]]) -> Iterator[BoundaryExample]:
+def names_in(texts: Sequence[GoldSentence]) -> Iterator[tuple[int, str]]:
+    """Yield each token that has a capital after another word of its sentence, with its fold."""
+    for text in texts:
+        for before, token in pairwise(text.tokens):
+            if token.form[0].isupper() and (before.form[-1].isalnum() or before.form in ",("):
+                yield text.fold, token.form
+
+
+def end_examples(
+    ruled: Sequence[tuple[Paragraph, Starts]], case_without: Callable[[int], WordCase]
+) -> Iterator[BoundaryExample]:
     """Yield an example for each token: does a sentence start there?
 
     ruled: each paragraph, with the tokens at which the rules start a sentence.
+    case_without: what is known of words without one fold of the treebank.
     """
-    for paragraph, by_rule in ruled:
-        ends = SentenceEnds(tokens_of(paragraph), by_rule)
+    for paragraph, rules in ruled:
+        ends = SentenceEnds(tokens_of(paragraph), rules)
         firsts = set(accumulate(len(text.tokens) for text in paragraph))
+        folds = [text.fold for text in paragraph for _ in text.tokens]
         for position in ends.positions():
-            instance = partial(ends.instance, position)
+            instance = partial(ends.instance, position, case_without(folds[position]))
             yield BoundaryExample(
-                ends.kind(position), position in by_rule, position in firsts, instance
+                ends.kind(position), position in rules.positions, position in firsts, instance
             )

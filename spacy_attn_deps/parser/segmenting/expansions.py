@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ...corpus.multiword import Written, written_tokens
 from ...corpus.sentence import UPOS, Sentence
+from ..folding import folded_tokens
 
 _DOUBTFUL_SHARE = 0.1
 
@@ -20,7 +21,7 @@ _ROWS = {
 }
 _ITALIAN = {"a": "a", "da": "da", "di": "de", "in": "ne", "su": "su"}
 _ITALIAN_ARTICLES = {"il": "l", "i": "i", "gli": "gli"} | {
-    article: f"l{article}" for article in ("lo", "la", "le", "l'", "l’")
+    article: f"l{article}" for article in ("lo", "la", "le", "l'")
 }
 _PORTUGUESE_ARTICLES = ("o", "a", "os", "as")
 _PORTUGUESE_POINTERS = [
@@ -66,15 +67,20 @@ def expand(form: str, expansions: Mapping[str, Expansion]) -> Expansion | None:
     """The token's words, in its letter case, if it stands for several."""
     if (found := expansions.get(form.lower())) is None:
         return None
-    words, start = list(found.words), 0
+    return found._replace(words=in_case_of(form, found.words))
+
+
+def in_case_of(form: str, small: Sequence[str]) -> list[str]:
+    """A token's words, given in small letters, with the token's capitals."""
+    words, start = list(small), 0
     if "".join(words) == form.lower() and len(form.lower()) == len(form):
-        for position, word in enumerate(found.words):
+        for position, word in enumerate(small):
             words[position], start = form[start : start + len(word)], start + len(word)
     elif form.isupper() and len(form) > 1:
         words = [word.upper() for word in words]
     elif form[0].isupper():
         words[0] = words[0].capitalize()
-    return found._replace(words=words)
+    return words
 
 
 def learn_expansions(
@@ -84,7 +90,7 @@ def learn_expansions(
     readings: dict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
     tags: dict[tuple[str, bool], Counter[str]] = defaultdict(Counter)
     for sentence in sentences:
-        for token, tag in _tagged_tokens(sentence):
+        for token, tag in _with_tags(folded_tokens(sentence, lang), sentence):
             form = token.form.lower()
             readings[form][tuple(word.lower() for word in token.words)] += 1
             tags[form, len(token.words) > 1][tag] += 1
@@ -133,7 +139,7 @@ def unsplit(sentence: Sentence) -> Sentence | None:
 
     A token has its first word's part of speech, from which the tagger learns to tell homographs.
     """
-    tagged = list(_tagged_tokens(sentence))
+    tagged = list(_with_tags(written_tokens(sentence), sentence))
     if all(token.is_spelled for token, _ in tagged):
         return None
     rows = [
@@ -143,8 +149,8 @@ def unsplit(sentence: Sentence) -> Sentence | None:
     return Sentence.from_rows(rows, (), sentence.origin)
 
 
-def _tagged_tokens(sentence: Sentence) -> Iterator[tuple[Written, str]]:
+def _with_tags(tokens: Sequence[Written], sentence: Sentence) -> Iterator[tuple[Written, str]]:
     tags, position = sentence.column(UPOS), 0
-    for token in written_tokens(sentence):
+    for token in tokens:
         yield token, tags[position]
         position += len(token.words)

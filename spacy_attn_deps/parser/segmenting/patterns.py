@@ -5,15 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os.path import commonprefix
 
-from ...corpus.multiword import written_tokens
 from ...corpus.sentence import UPOS, Sentence
+from ..folding import folded_tokens
 
 _LEAST_FORMS, _LEAST_PRECISION, _LONGEST_PRONOUN = 2, 0.7, 4
-# A small treebank shows few of these.
-_CLITICS = {
-    "pt": "me te se nos vos o a os as lo la los las no na nas lhe lhes",
-    "es": "me te se nos os lo la los las le les",
-}
 
 Readings = Mapping[str, tuple[str, ...]]
 
@@ -50,7 +45,7 @@ def learn_patterns(sentences: Sequence[Sentence], lang: str, start: Patterns) ->
     readings = {
         token.form.lower(): tuple(word.lower() for word in token.words)
         for sentence in sentences
-        for token in written_tokens(sentence)
+        for token in folded_tokens(sentence, lang)
     }
     respelled = {
         f: words for f, words in readings.items() if len(words) == 2 and "".join(words) != f
@@ -62,10 +57,8 @@ def learn_patterns(sentences: Sequence[Sentence], lang: str, start: Patterns) ->
     counts = Counter(joined.values())
     joints = {j for j, count in counts.items() if count >= _LEAST_FORMS or not j[0].isalpha()}
     clitics = {respelled[form][1] for form, joint in joined.items() if joint in joints}
-    pronouns = _short_pronouns(sentences) if clitics else set()
-    for family in (pronouns, set(_CLITICS.get(lang, "").split())):
-        if clitics & family:
-            clitics |= family
+    if clitics and clitics & (pronouns := _short_pronouns(sentences)):
+        clitics |= pronouns
     known = sorted({*clitics, *start.clitics})
     kept = {
         joint: ending

@@ -1,14 +1,13 @@
-"""The text as the segmenter sees it: in composed letters, and cut by spaCy and at glued marks."""
+"""The text as the segmenter sees it: cut by spaCy, and at marks that it leaves glued."""
 
 import re
-import unicodedata
 from collections.abc import Callable
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 import regex
 from spacy.tokens import Doc
 
-_CLOSING, _OPENING, _QUOTE = r"[)\]”»]", r"[(\[“„«]", "[\"‘’']"
+_CLOSING, _OPENING, _QUOTE = r"[)\]”»]", r"[(\[“„«]", "[\"']"
 # spaCy takes marks off the ends of a run without spaces, and finds few of them inside it.
 _GLUED = regex.compile(
     "|".join(
@@ -48,13 +47,3 @@ def tokenize_apart(tokenize: Callable[[str], Doc], text: str) -> Doc:
     for token, original in zip(apart, doc, strict=True):
         token.norm_ = original.norm_
     return apart if apart.text == text else tokenize(text)
-
-
-def composed(text: str) -> tuple[str, dict[int, int] | None]:
-    """The text in NFC and, if that differs, the offset in `text` of each written character."""
-    if unicodedata.is_normalized("NFC", text):
-        return text, None
-    characters = [c for run in re.findall(r"\s|\S+", text) for c in regex.findall(r"\X", run)]
-    new = [unicodedata.normalize("NFC", character) for character in characters]
-    offsets = (accumulate(map(len, parts), initial=0) for parts in (new, characters))
-    return "".join(new), dict(zip(*offsets, strict=True))
