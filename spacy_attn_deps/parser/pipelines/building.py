@@ -23,7 +23,9 @@ from ...output.journal import recover
 from ...pipeline.attn_deps import AttnDeps
 from ...pipeline.consent import consenting
 from ..component.attn_parser import AttnParser
+from ..component.blank import goes_by_spaces
 from ..component.tokenizer import use_segmenter
+from ..segmenting.segmenter import Segmenter
 from .choice import PipelineChoice
 
 
@@ -115,8 +117,12 @@ def for_language(nlp: Language, lang: str) -> Language:
 
 def _with_segmenter(nlp: Language) -> Language:
     """The pipeline, cutting words and sentences as its parser has learned to."""
-    if isinstance(pipe := last_component(nlp), AttnParser) and pipe.parser.segmenter:
+    if not isinstance(pipe := last_component(nlp), AttnParser):
+        return nlp
+    if pipe.parser.segmenter:
         use_segmenter(nlp, pipe.parser.segmenter)
+    elif goes_by_spaces(nlp):  # the rules that hold in every language
+        use_segmenter(nlp, Segmenter(str(nlp.lang)))
     return nlp
 
 

@@ -141,7 +141,8 @@ def _languages_learned_together(nlp: Language) -> list[str]:
 
 def _check_cut(nlp: Language, sample: TextSample) -> None:
     if isinstance(nlp.tokenizer, LearnedTokenizer):
-        can_cut = nlp.tokenizer.segmenter.lang != "en"
+        segmenter = nlp.tokenizer.segmenter
+        can_cut = bool(segmenter.lattice or (segmenter.cuts and segmenter.lang != "en"))
     else:
         can_cut = not goes_by_spaces(nlp)
     if not can_cut:
