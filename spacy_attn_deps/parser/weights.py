@@ -16,6 +16,7 @@ from ..errors import DataError, cause_of, check_version
 from ..models.naming import public_name
 from ..output.credit import Credit
 from .arcs.network import Recipe, Scorer
+from .compression import Compressed, compress, expand
 from .inference import Parser
 from .neural.features import FeatureSpec
 from .segmenting.segmenter import pack_segmenter, unpack_segmenter
@@ -25,7 +26,6 @@ from .tagging.tagger import Tagger, TagRecipe
 WEIGHTS_FILE = "scorer.safetensors"
 FORMAT_VERSION = 5
 _KEY, _LANGUAGE = "attn_parser", "language"
-_BYTE_STEPS = 127
 _DAMAGE = (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError, zlib.error)
 
 
@@ -60,16 +60,15 @@ class _Languages(Mapping[str, Parser]):
         if lang not in self._built:
             prefix, shared = f"{_LANGUAGE}/{lang}/", self._packed.tensors
             own = {k.removeprefix(prefix): t for k, t in shared.items() if k.startswith(prefix)}
-            record = _decompress(own["record/record"])  # a KeyError for another language
-            own |= {name: own[name].float() * scale for name, scale in record["scales"].items()}
-            self._built[lang] = _build(_Packed(record, shared | own))
+            record = _unzip_record(own["record/record"])  # a KeyError for another language
+            self._built[lang] = _build(_Packed(record, shared | expand(own, record, shared)))
         return self._built[lang]
 
 
 def parser_to_bytes(parser: Parser, *, half: bool = False) -> bytes:
     """A parser as the content of a file.
 
-    half: store it in half precision, and each language's own weights in eight bits.
+    half: store it in half precision, and each language's own weights compressed.
     """
     packed = _pack(parser, torch.float16 if half else torch.float32)
     record, tensors = packed.record, dict(packed.tensors)
@@ -96,7 +95,7 @@ def _pack(parser: Parser, dtype: torch.dtype) -> _Packed:
         tensors |= tagger.state_dict(prefix="tagger/")
     tensors = {name: tensor.to("cpu", dtype).contiguous() for name, tensor in tensors.items()}
     if tagger:  # its lexicon is large
-        tensors["record/inventory"] = _compress(asdict(tagger.inventory))
+        tensors["record/inventory"] = _zip_record(asdict(tagger.inventory))
     if parser.segmenter:
         record["segmenter"], arrays = pack_segmenter(parser.segmenter)
         tensors |= {f"segmenter/{name}": torch.tensor(array) for name, array in arrays.items()}
@@ -105,24 +104,22 @@ def _pack(parser: Parser, dtype: torch.dtype) -> _Packed:
 
 def _own_parts(own: _Packed, shared: _Packed, in_bytes: bool) -> dict[str, torch.Tensor]:
     """The tensors in which a language differs from the parser for all, with its record."""
-    tensors, scales = {}, {}
-    for name, tensor in own.tensors.items():
-        if name in shared.tensors and torch.equal(tensor, shared.tensors[name]):
-            continue
-        is_table = tensor.is_floating_point() and tensor.ndim == 2 and tensor.any()
-        if in_bytes and is_table and not name.startswith("segmenter/"):
-            scales[name] = float(tensor.abs().max()) / _BYTE_STEPS
-            tensor = (tensor.float() / scales[name]).round().to(torch.int8)
-        tensors[name] = tensor.clone()  # safetensors refuses weights that share memory
-    return {**tensors, "record/record": _compress({**own.record, "scales": scales})}
+    tensors = {
+        name: tensor.clone()  # safetensors refuses weights that share memory
+        for name, tensor in own.tensors.items()
+        if not (name in shared.tensors and torch.equal(tensor, shared.tensors[name]))
+    }
+    kept = compress(tensors, shared.tensors) if in_bytes else Compressed(tensors, {}, {})
+    record = {**own.record, "scales": kept.scales, "shares": kept.shares}
+    return {**kept.tensors, "record/record": _zip_record(record)}
 
 
-def _compress(value: object) -> torch.Tensor:
+def _zip_record(value: object) -> torch.Tensor:
     packed = zlib.compress(json.dumps(value).encode(), 9)
     return torch.frombuffer(bytearray(packed), dtype=torch.uint8)
 
 
-def _decompress(tensor: torch.Tensor) -> dict[str, Any]:
+def _unzip_record(tensor: torch.Tensor) -> dict[str, Any]:
     return dict(json.loads(zlib.decompress(tensor.numpy().tobytes())))
 
 
@@ -180,7 +177,7 @@ def _build(packed: _Packed) -> Parser:
         scorer = Scorer(spec, record["labels"], Recipe(**record["recipe"])).eval()
         scorer.load_state_dict(packed.part(""))
         if found := record.get("tagger"):
-            inventory = Inventory(**_decompress(packed.tensors["record/inventory"]))
+            inventory = Inventory(**_unzip_record(packed.tensors["record/inventory"]))
             tagger = Tagger(spec, inventory, TagRecipe(**found)).eval()
             tagger.load_state_dict(packed.part("tagger"))
     if found := record.get("segmenter"):

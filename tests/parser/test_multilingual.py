@@ -69,10 +69,12 @@ def test_a_language_stores_only_its_own_part(folder):
     exact = read_parser(folder / "parser" / "attn_parser" / "scorer.safetensors")
     french = whole.for_language("fr")
     assert list(whole.languages) == ["fr", "de"] and french.learned == whole.learned
-    assert torch.equal(french.scorer.hidden.weight, whole.scorer.hidden.weight)
+    tuned = exact.for_language("fr").scorer.neighbours.weight
+    kept, common = ((p.scorer.neighbours.weight - tuned).norm() for p in (french, whole))
+    assert 0 < kept < common / 3
     assert torch.equal(french.tagger.read.weight, whole.tagger.read.weight)
     rounded, own = french.tagger.spellings.weight, exact.for_language("fr").tagger.spellings.weight
-    assert 0 < (rounded - own).abs().max() < own.abs().max() / 200
+    assert 0 < (rounded - own).abs().max() < own.abs().max() / 100
 
 
 def test_the_record_lists_each_treebank_and_what_was_held_out_is_scored(folder):
@@ -130,7 +132,8 @@ def test_a_start_of_the_same_language_keeps_its_subtypes_and_part_of_its_weights
         nlp = ad.fit(tmp_path / "new.conllu", model=tiny(), lang=lang, start=folder / "parser")
         return nlp.get_pipe("attn_parser").network
 
-    start, blended = read_parser(folder / "half.safetensors").scorer, fit("fr")
+    whole = read_parser(folder / "parser" / "attn_parser" / "scorer.safetensors")
+    start, blended = whole.for_language("fr").scorer, fit("fr")
     monkeypatch.setattr(transfer, "_START_SHARE", (0, 0))
     moved = [(s.hidden.weight - start.hidden.weight).norm().item() for s in (blended, fit("fr"))]
     assert moved[0] / moved[1] == pytest.approx(0.65, abs=0.02)

@@ -1,10 +1,11 @@
-"""One parser for several languages: networks that all share, and a small part for each.
+"""One parser for several languages: networks that all share, which each then tunes.
 
 Each language's parser is an ordinary one, so nothing that runs a parser knows of the sharing.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from ...about import ANY_LANGUAGE
 from ...corpus.sentence import Sentence
@@ -25,11 +26,20 @@ from ..tagging.training import shared_tag_recipe, train_taggers
 from .selection import Selection
 from .trainer import Trainer
 
-_SHARED_UNITS, _SHARED_EPOCHS = 192, 9
-_OWN_EPOCHS, _OWN_BATCH, _FEWEST_OWN_STEPS = 2, 12, 40
-# Chosen on the held-out tenth of five of the shipped parser's treebanks.
-_OWN_RATE, _TEMPERATURE, _LABEL_TEMPERATURE = 1e-3, 1.4, 1.7
-_OWN_LAYERS = ("distance", "structure", "relation", "root", "probe")
+_SHARED_UNITS, _SHARED_EPOCHS = 192, 7
+_OWN_EPOCHS, _FEWEST_OWN_STEPS, _MOST_OWN_STEPS = 5, 40, 500
+# Chosen on the held-out tenths of four of the shipped parser's treebanks.
+_TEMPERATURE, _LABEL_TEMPERATURE = 1.4, 1.7
+_OWN_RECIPE: dict[str, Any] = {
+    "batch_size": 12,
+    "learning_rate": 2.5e-3,
+    "weight_decay": 0.6,
+    "head_dropout": 0.1,
+    "word_dropout": 0.3,
+    "hidden_dropout": 0.4,
+    "unit_dropout": 0.2,
+    "label_temperature": 2.0,
+}
 _FEWEST_TAGGED, _MOST_REPEATS = 600, 4  # a small treebank is repeated, so that its part is trained
 _MOST_UNSPLIT = 300
 _TAGGED_FOR_ANY = 10  # one sentence in so many also teaches the tagger for any language
@@ -79,14 +89,13 @@ def _shared_recipe(trees: Sequence[Sentence]) -> Recipe:
 
 
 def _specialise(trainer: Trainer, shared: Scorer, trees: Sequence[Sentence]) -> Scorer:
-    """The shared scorer with a language's subtypes, and with its biases and last layers tuned."""
-    steps = max(_OWN_EPOCHS * len(trees) // _OWN_BATCH, _FEWEST_OWN_STEPS)
-    recipe = replace(shared.recipe, steps=steps, batch_size=_OWN_BATCH, learning_rate=_OWN_RATE)
+    """The shared scorer with a language's subtypes, tuned on that language's trees."""
+    steps = _OWN_EPOCHS * len(trees) // _OWN_RECIPE["batch_size"]
+    steps = min(max(steps, _FEWEST_OWN_STEPS), _MOST_OWN_STEPS)
+    recipe = replace(shared.recipe, steps=steps, **_OWN_RECIPE)
     with replace(trainer, progress=SILENT).run("", steps) as run, run.seeded():
         scorer = adapt_scorer(shared, shared.spec, find_labels(trees), recipe)
-        for name, weights in scorer.named_parameters():
-            weights.requires_grad_(name.startswith(_OWN_LAYERS) or name.endswith("bias"))
-        return train_scorer(trainer.store, trees, scorer, run).requires_grad_()
+        return train_scorer(trainer.store, trees, scorer, run)
 
 
 def _fit_taggers(
