@@ -9,7 +9,9 @@ DEFAULT_MODEL = "google-bert/bert-base-uncased"
 MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-base"
 DEFAULT_LANGUAGE = "en"
 ANY_LANGUAGE = "xx"
-SEGMENTED_LANGUAGES = ("ja", "th", "zh")  # those that the shipped tokenizers cut into words
+# Languages without spaces that we cut into words: by ICU alone, or else by a shipped tokenizer.
+ICU_LANGUAGES = ("km", "lo", "my")
+SEGMENTED_LANGUAGES = ("ja", "th", "zh", *ICU_LANGUAGES)
 MAX_WORDS = 2000
 CONTROLS = 19  # the fewest against which a p of 0.05 is possible
 WAIT_SECONDS = 30

@@ -13,7 +13,8 @@ from spacy.tokens import Doc, Span, Token
 from .abbreviations import ends_a_list, is_abbreviation, is_never_last, stands_before_numbers
 from .speech import LONGEST_TAG, is_particle, is_speech_tag
 
-_FINAL = frozenset(Sentencizer.default_punct_chars) | {"\u037e"}
+# spaCy lacks Greek's question mark and Khmer's stops, and lists Burmese's comma.
+_FINAL = frozenset(Sentencizer.default_punct_chars) - {"၊"} | {"\u037e", "។", "៕"}
 _FINAL_IN = {"el": {";"}, "grc": {";"}}
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n|\r[^\S\r\n]*\r|\u2029")
 _QUOTES = "\"'"

@@ -2,9 +2,11 @@
 
 from spacy.language import Language
 
-from ...about import SEGMENTED_LANGUAGES
+from ...about import ICU_LANGUAGES, SEGMENTED_LANGUAGES
 from ...corpus.tokenising import blank_pipeline
 from ...output.credit import give_credit
+from ..segmenting.lattice import ICU_ALONE
+from ..segmenting.segmenter import Segmenter
 from ..shipped import CREDIT, read_multilingual
 from .tokenizer import use_segmenter
 
@@ -17,10 +19,12 @@ def word_pipeline(lang: str) -> Language:
 
 
 def give_words(nlp: Language) -> None:
-    """Give a pipeline the shipped tokenizer, if its own cannot find the words of its script."""
+    """Give a pipeline our tokenizer, if its own cannot find the words of its script."""
     if nlp.lang not in SEGMENTED_LANGUAGES or not goes_by_spaces(nlp):
         return
-    if segmenter := read_multilingual().for_language(str(nlp.lang)).segmenter:
+    if nlp.lang in ICU_LANGUAGES:
+        use_segmenter(nlp, Segmenter(str(nlp.lang), lattice=ICU_ALONE))
+    elif segmenter := read_multilingual().for_language(str(nlp.lang)).segmenter:
         use_segmenter(nlp, segmenter)
         give_credit(nlp, CREDIT)
 

@@ -29,11 +29,13 @@ class Dictionary:
 
     respell: gives text in the dictionary's own letters, one for one.
     taggers: cut respelled text as well. has: whether a respelled word is an entry.
+    pronoun_tag: what the taggers call a pronoun.
     """
 
     respell: Callable[[str], str] = str
     taggers: Sequence[Callable[[str], TaggedWords]] = ()
     has: Callable[[str], bool] | None = None
+    pronoun_tag: str | None = None
 
     def spelling(self, text: str) -> str:
         """The text as the dictionary reads it. Compiled code refuses a lone surrogate."""
@@ -83,6 +85,7 @@ DICTIONARIES = {
         _simplified,
         [partial(_cut_by_jieba, guesses_words=guesses) for guesses in (True, False)],
         _is_in_jieba,
+        pronoun_tag="r",
     ),
 }
 

@@ -11,7 +11,7 @@ from .features import SentenceEnds, WordCase
 from .lexicon import key_of
 from .linear import BinaryClassifier
 
-_ENDING_IN_SPACES = ("th", "lo")  # a space ends a clause or a sentence, and no mark does
+_ENDING_IN_SPACES = ("th",)  # a space ends a clause or a sentence, and no mark does
 _LONGEST_UNLISTED, _LEAST_LEFT_OUT = 4, 3
 
 

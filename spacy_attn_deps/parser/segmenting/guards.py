@@ -38,6 +38,7 @@ _EMOJI = regex.compile(r"(?:(?=[\p{Extended_Pictographic}\p{Regional_Indicator}]
 _MARKS_IN_WORDS = {
     **dict.fromkeys(("fi", "sv"), regex.compile(r"[\w%€$§°]:\p{Ll}{1,8}(?!\w)")),
     **dict.fromkeys(("af", "nl"), regex.compile(r"(?<!\w)'[nst]\b(?:-\w)?")),
+    "km": regex.compile("។ល។"),  # "and so on"
 }
 # What joins an address to a word: "example.com's", "ב-example.com".
 _SUFFIX, _PREFIX = regex.compile(r"[-':]\p{L}"), regex.compile(r"(?<=\p{L}-)")

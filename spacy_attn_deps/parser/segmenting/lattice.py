@@ -9,7 +9,7 @@ import regex
 
 from ...corpus.multiword import Written
 from ...corpus.scripts import SEGMENTED
-from .dictionaries import DICTIONARIES, dictionary_for
+from .dictionaries import DICTIONARIES, ICU, Dictionary, dictionary_for
 from .lexicon import Lexicon
 from .linear import (
     BinaryClassifier,
@@ -19,14 +19,15 @@ from .linear import (
     sum_by_feature,
     sum_rows,
 )
-from .semi_markov import forward_backward, viterbi
-from .spans import Spans, Unit, bonds, spans_of, units_of
+from .semi_markov import IMPOSSIBLE, forward_backward, viterbi
+from .spans import Spans, Unit, bonds, cutting_of, spans_of, units_of
 
 _PENALTY, _ITERATIONS, _LEAST_COUNT, _MOST_WEIGHTS = 1.0, 60, 5, 80_000
 _SHARE_THAT_FITS, _LONGEST = 0.998, (5, 10)
 _LEAST_SHARE_UNSPACED, _LEAST_SHARE_WITH_SPACES = 0.2, 0.05
 _UNITS_AT_ONCE = 2**12
 _UNSPACED_LETTER = regex.compile(rf"(?=\p{{L}})[{SEGMENTED}]")
+_UNSPACED_LETTER_OR_SIGN = regex.compile(rf"(?=[\p{{L}}\p{{M}}])[{SEGMENTED}]")
 
 Tokens = Sequence[Written]
 
@@ -36,7 +37,7 @@ class Lattice:
     """Scores every run of up to `longest` units as a word, and finds the best segmentation.
 
     has_spaces: whether a word may hold a space.
-    dictionary: the name of one whose words are features.
+    dictionary: the name of one whose words are features. Without weights, they are the words.
     """
 
     longest: int
@@ -54,16 +55,32 @@ class Lattice:
         units = units_of(text, start, end)
         while units:
             part = units[:_UNITS_AT_ONCE]
-            spans = self.spans(part, lexicon)
-            cuts = viterbi(
-                spans.grid(*map(self.weights.sums, (spans.cut_features, spans.word_features)))
-            )
+            cuts = self._cuts(part, lexicon)
             if len(part) < len(units):  # the last words are cut again, with what follows them
-                cuts = cuts[:-10]
+                cuts = cuts[: max(len(cuts) - 10, 2)]
             for first, following in pairwise(cuts):
                 last = part[following - 1]
                 yield part[first].start, last.start + len(last.text)
             units = units[cuts[-1] :]
+
+    def _cuts(self, units: Sequence[Unit], lexicon: Lexicon) -> list[int]:
+        """The first unit of each word, and then the number of units."""
+        if self.dictionary and not self.weights:
+            return _dictionary_cuts(units, DICTIONARIES[self.dictionary])
+        spans = self.spans(units, lexicon)
+        at_cuts, of_words = map(self.weights.sums, (spans.cut_features, spans.word_features))
+        return viterbi(spans.grid(at_cuts, np.where(spans.is_barred, IMPOSSIBLE, of_words)))
+
+
+ICU_ALONE = Lattice(_LONGEST[1], has_spaces=False, dictionary=ICU)
+
+
+def _dictionary_cuts(units: Sequence[Unit], dictionary: Dictionary) -> list[int]:
+    """ICU's cuts, and those that it omits around numbers and foreign words."""
+    is_native = np.array([bool(_UNSPACED_LETTER_OR_SIGN.match(unit.text)) for unit in units])
+    is_cut = cutting_of(units, dictionary).is_cut | np.diff(is_native, prepend=False)
+    is_cut |= np.logical_not(bonds(units, has_spaces=False))
+    return [*np.flatnonzero(is_cut).tolist(), len(units)]
 
 
 def lattice_for(sentences: Sequence[Tokens]) -> Lattice | None:
@@ -140,5 +157,6 @@ def _joined(parts: Sequence[tuple[Spans, np.ndarray]]) -> tuple[Spans, np.ndarra
         np.concatenate([spans.lasts + n for spans, n in zip(each, offsets, strict=True)]),
         np.concatenate([spans.cut_features for spans in each]),
         np.concatenate([spans.word_features for spans in each]),
+        np.concatenate([spans.is_barred for spans in each]),
     )
     return joined, np.concatenate(answers)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -207,14 +207,10 @@ def agreement_features(
     )
 
 
-def entry_features(
-    candidates: Candidates, spellings: Sequence[str], has: Callable[[str], bool]
-) -> tuple[Features, Features]:
+def entry_features(candidates: Candidates, is_entry: np.ndarray) -> tuple[Features, Features]:
     """Which spans a dictionary has, whether or not it cuts this text into them."""
     texts, kinds, firsts, lasts, found = candidates
     extra, entries = lasts - firsts, np.zeros(found.hashes.shape, bool)
-    ends = zip(firsts.tolist(), lasts.tolist(), strict=True)
-    is_entry = np.array([has("".join(spellings[first : last + 1])) for first, last in ends])
     entries[firsts, extra] = is_entry
     length, rough, is_long = np.minimum(extra, 5), np.minimum(extra, 2), extra > 0
     known = found.entries[firsts, extra]

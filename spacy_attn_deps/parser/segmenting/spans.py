@@ -62,6 +62,8 @@ class Spans:
     firsts, lasts: the (spans,) positions of their units.
     cut_features: (units, features) hashes, for a cut before each unit.
     word_features: (spans, features) hashes.
+    is_barred: (spans,), those that would make a new word of a pronoun. Weights cannot be trusted
+        there, since a treebank of formal prose may never show "I" or "you" as a word.
     """
 
     longest: int
@@ -69,6 +71,7 @@ class Spans:
     lasts: np.ndarray
     cut_features: np.ndarray
     word_features: np.ndarray
+    is_barred: np.ndarray
 
     def grid(self, cut_scores: np.ndarray, word_scores: np.ndarray) -> np.ndarray:
         """The scores as (units, longest): by each span's first unit, and its length less one."""
@@ -94,24 +97,50 @@ def spans_of(
     # A feature's position is part of its hash, so new ones go last.
     if has_spaces:
         at_cuts += features.syllable_features([unit.text for unit in units], kinds)
+    is_barred = np.zeros(len(firsts), bool)
     if dictionary:
-        for more_at_cuts, more_of_words in _dictionary_features(units, candidates, dictionary):
+        cuttings = [cutting_of(units, dictionary, cut) for cut in (cut_by_icu, *dictionary.taggers)]
+        is_entry = _are_entries(units, candidates, dictionary)
+        for more_at_cuts, more_of_words in _dictionary_features(candidates, cuttings, is_entry):
             at_cuts += more_at_cuts
             of_words += more_of_words
-    return Spans(longest, firsts, firsts + extra, hashed(at_cuts, 0), hashed(of_words, 100))
+        if dictionary.pronoun_tag:
+            is_barred = _joins_pronoun(candidates, cuttings[1:], dictionary.pronoun_tag)
+            is_barred &= ~is_entry & (found.words[firsts, extra] == 0)
+    hashes = hashed(at_cuts, 0), hashed(of_words, 100)
+    return Spans(longest, firsts, firsts + extra, *hashes, is_barred)
 
 
 def _dictionary_features(
-    units: Sequence[Unit], candidates: Candidates, dictionary: Dictionary
+    candidates: Candidates, cuttings: Sequence[Cutting], is_entry: np.ndarray
 ) -> Iterator[tuple[Features, Features]]:
-    cuttings = [cutting_of(units, dictionary, cut) for cut in (cut_by_icu, *dictionary.taggers)]
+    """cuttings: ICU's, and then those of any taggers."""
     for number, cutting in enumerate(cuttings):
         yield features.cutting_features(candidates, cutting, has_tags=number > 0)
-    if dictionary.taggers:
+    if len(cuttings) > 1:
         yield features.agreement_features(candidates, cuttings)
-    if dictionary.has:
-        spellings = [dictionary.spelling(unit.text) for unit in units]
-        yield features.entry_features(candidates, spellings, dictionary.has)
+        yield features.entry_features(candidates, is_entry)
+
+
+def _are_entries(
+    units: Sequence[Unit], candidates: Candidates, dictionary: Dictionary
+) -> np.ndarray:
+    """Whether the dictionary has each span. ICU does not tell."""
+    if dictionary.has is None:
+        return np.zeros(len(candidates.firsts), bool)
+    spellings = [dictionary.spelling(unit.text) for unit in units]
+    ends = zip(candidates.firsts.tolist(), candidates.lasts.tolist(), strict=True)
+    return np.array([dictionary.has("".join(spellings[first : last + 1])) for first, last in ends])
+
+
+def _joins_pronoun(candidates: Candidates, cuttings: Sequence[Cutting], tag: str) -> np.ndarray:
+    """Whether each span crosses the edge of a word that all the taggers take for a pronoun."""
+    at_edge = np.ones(len(candidates.texts), bool)
+    for is_cut, tags in cuttings:
+        is_pronoun = tags == hash_of(tag)
+        at_edge &= is_cut & (is_pronoun | np.roll(is_pronoun, 1))
+    edges = np.cumsum(at_edge)
+    return edges[candidates.lasts] > edges[candidates.firsts]
 
 
 def cutting_of(
