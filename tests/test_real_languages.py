@@ -117,3 +117,8 @@ def test_french_drafts_are_known_after_spacy_convert_has_joined_their_words(enco
     DocBin(docs=conllu_to_docs(drafts, no_print=True)).to_disk(tmp_path / "drafts.spacy")
     with pytest.raises(ad.DataError, match="own drafts.*--drafts accept"):
         ad.score(tmp_path / "drafts.spacy", pipeline=nlp)
+
+
+def test_a_language_that_was_not_learned_has_its_final_stops_apart(encoder):
+    text = ad.parse(CASES / "full-stop-ar.txt", parser=True, lang="ar", model=encoder)
+    assert column(rows_of(text), 1).count(".") == text.count("# sent_id") == 3
