@@ -1,6 +1,7 @@
 """The shipped parsers on text in their own and in other languages. The text is model-written."""
 
 import json
+import random
 
 import pytest
 import spacy
@@ -9,9 +10,11 @@ from spacy.training.converters import conllu_to_docs
 
 import spacy_attn_deps as ad
 from spacy_attn_deps.about import MULTILINGUAL_MODEL
+from spacy_attn_deps.parser.folding import fold
 from spacy_attn_deps.parser.shipped import learned_languages
 
 from .helpers import CASES, rows_of, udvalidate
+from .parser.test_typography import TEXTS, variant
 from .tiny_models import BERT_BASE
 
 pytestmark = pytest.mark.real_model
@@ -53,6 +56,7 @@ def test_a_language_that_was_not_learned_gets_arcs_parts_of_speech_and_lemmas(en
         ("nl", "Hij belt zijn moeder op. Zij roept de hond.", "belt/op_bellen roept/roepen"),
         ("ru", CASES / "verbs-ru.txt", "идёт/идти двери/дверь живу/жить"),
         ("ja", "明日は学校に行く。", "行く/行く"),
+        ("fi", CASES / "colon-fi.txt", "YK:ssa/YK"),
         ("nb", "Barna spiste eplene.", "Barna/barn spiste/spise eplene/eple"),
         ("cs", "Děti četly knihy.", "Děti/dítě četly/číst knihy/kniha"),
     ],
@@ -60,6 +64,24 @@ def test_a_language_that_was_not_learned_gets_arcs_parts_of_speech_and_lemmas(en
 def test_a_lemma_is_a_word(encoder, lang, text, lemmas):
     rows = rows_of(ad.parse(text, parser=True, lang=lang, model=encoder))
     assert {f"{row[1]}/{row[2]}" for row in rows} >= set(lemmas.split())
+
+
+def test_an_invisible_character_does_not_reach_the_lemma():
+    rows = rows_of(ad.parse(CASES / "invisible-en.txt", parser=True))
+    assert column(rows, 2) == ["the", "child", "be", "here", ".", "we", "go", "home", "."]
+
+
+@pytest.mark.parametrize("lang", TEXTS)
+def test_no_variant_of_typography_changes_words_or_lemmas(encoder, lang):
+    nlp, choose = ad.load(lang, model=None if lang == "en" else encoder), random.Random(1)
+    texts = [TEXTS[lang], *(variant(TEXTS[lang], choose) for _ in range(4))]
+    docs = list(nlp.pipe(texts))
+    assert [doc.text for doc in docs] == texts
+    plain, *varied = (
+        [(fold(word.text, lang), word.lemma_) for word in doc if any(map(str.isalpha, word.text))]
+        for doc in docs
+    )
+    assert varied == [plain] * len(varied)
 
 
 @pytest.mark.parametrize(

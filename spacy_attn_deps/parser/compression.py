@@ -48,7 +48,7 @@ def compress(own: Tensors, shared: Tensors) -> Compressed:
     return found
 
 
-def expand(own: Tensors, record: Mapping[str, Any], shared: Tensors) -> dict[str, torch.Tensor]:
+def decompress(own: Tensors, record: Mapping[str, Any], shared: Tensors) -> dict[str, torch.Tensor]:
     """The inverse of `compress`. record: holds the scales and, from version 5, the shares."""
     tensors = {**own, **{name: own[name].float() * n for name, n in record["scales"].items()}}
     for name, share in record.get("shares", {}).items():

@@ -16,7 +16,7 @@ from ..errors import DataError, cause_of, check_version
 from ..models.naming import public_name
 from ..output.credit import Credit
 from .arcs.network import Recipe, Scorer
-from .compression import Compressed, compress, expand
+from .compression import Compressed, compress, decompress
 from .inference import Parser
 from .neural.features import FeatureSpec
 from .segmenting.segmenter import pack_segmenter, unpack_segmenter
@@ -61,7 +61,7 @@ class _Languages(Mapping[str, Parser]):
             prefix, shared = f"{_LANGUAGE}/{lang}/", self._packed.tensors
             own = {k.removeprefix(prefix): t for k, t in shared.items() if k.startswith(prefix)}
             record = _unzip_record(own["record/record"])  # a KeyError for another language
-            self._built[lang] = _build(_Packed(record, shared | expand(own, record, shared)))
+            self._built[lang] = _build(_Packed(record, shared | decompress(own, record, shared)))
         return self._built[lang]
 
 

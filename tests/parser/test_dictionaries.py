@@ -10,7 +10,11 @@ from hypothesis import strategies as st
 import spacy_attn_deps as ad
 from spacy_attn_deps.parser.component.blank import word_pipeline
 from spacy_attn_deps.parser.segmenting import lattice
-from spacy_attn_deps.parser.segmenting.dictionaries import DICTIONARIES, cut_by_icu, dictionary_for
+from spacy_attn_deps.parser.segmenting.dictionaries import (
+    DICTIONARIES,
+    choose_dictionary,
+    cut_by_icu,
+)
 from spacy_attn_deps.parser.segmenting.lexicon import Lexicon
 from spacy_attn_deps.parser.segmenting.segmenter import pack_segmenter, unpack_segmenter
 from spacy_attn_deps.parser.segmenting.spans import cutting_of, spans_of, units_of
@@ -67,7 +71,7 @@ def test_a_pronoun_is_only_part_of_a_word_that_the_trees_or_the_dictionary_have(
     [("奈雪の茶在北京开了第一家新的商店", "jieba"), ("東京大学へ行く", "icu"), ("ฉันกินข้าว", "icu")],
 )
 def test_the_script_of_the_trees_chooses_the_dictionary(text, name):
-    assert dictionary_for([text]) == name
+    assert choose_dictionary([text]) == name
 
 
 def test_a_stored_lattice_keeps_its_dictionary_and_an_older_one_gets_none():

@@ -5,7 +5,7 @@ import pickle
 import pytest
 
 from spacy_attn_deps.corpus.sentence import Sentence
-from spacy_attn_deps.parser.tagging.candidates import Word
+from spacy_attn_deps.parser.tagging.candidates import UnknownWord
 from spacy_attn_deps.parser.tagging.inventory import take_inventory
 from spacy_attn_deps.parser.tagging.lemmatiser import Lemmatiser, dictionary_lemma, learn_lemmas
 from spacy_attn_deps.parser.tagging.particles import tags_to_learn
@@ -24,7 +24,7 @@ def learned(lang, *sentences, start=None):
 
 
 def lemma(inventory, form, upos, by_tagger=None):
-    return Lemmatiser(inventory).choose(Word(form, upos), {by_tagger or form: 0.0})
+    return Lemmatiser(inventory).choose(UnknownWord(form, upos), {by_tagger or form: 0.0})
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_a_start_keeps_its_lemmas_and_can_be_pickled():
     start = learned("de", sentence(GERMAN, "VERB"))
     inventory = learned("de", sentence("Hund/Hund", "NOUN"), start=start)
     copy = pickle.loads(pickle.dumps(Lemmatiser(inventory)))
-    assert copy.choose(Word("liest", "VERB"), {"liest": 0.0}) == "lesen"
+    assert copy.choose(UnknownWord("liest", "VERB"), {"liest": 0.0}) == "lesen"
 
 
 def test_a_separate_particle_is_learned_apart_from_its_verb():

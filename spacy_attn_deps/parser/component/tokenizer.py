@@ -21,7 +21,7 @@ from .attn_parser import AttnParser
 from .restoring import as_written
 
 NAME = "attn_deps.LearnedTokenizer.v1"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _OWN = ("nlp", "base", "segmenter")
 
 

@@ -113,7 +113,7 @@ def score_parses(
     return ParseScore(
         figures,
         figures,
-        {upos: found for upos in _INFLECTED if (found := _lemma_score(alignment, upos))},
+        {upos: score for upos in _INFLECTED if (score := _lemma_score(alignment, upos))},
         dict(sorted(relations.items(), key=lambda item: (-item[1].errors, item[0]))),
         [Confusion(*kind, count) for kind, count in confusions.most_common(_COMMONEST)],
         manifest,

@@ -90,7 +90,7 @@ DICTIONARIES = {
 }
 
 
-def dictionary_for(words: Iterable[str]) -> str:
+def choose_dictionary(words: Iterable[str]) -> str:
     """The name of the dictionary that suits a treebank's words, by their script."""
     text = "".join(words)
     han, kana = len(_HAN.findall(text)), len(_KANA.findall(text))

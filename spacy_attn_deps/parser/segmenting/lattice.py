@@ -9,7 +9,7 @@ import regex
 
 from ...corpus.multiword import Written
 from ...corpus.scripts import SEGMENTED
-from .dictionaries import DICTIONARIES, ICU, Dictionary, dictionary_for
+from .dictionaries import DICTIONARIES, ICU, Dictionary, choose_dictionary
 from .lexicon import Lexicon
 from .linear import (
     BinaryClassifier,
@@ -98,7 +98,7 @@ def lattice_for(sentences: Sequence[Tokens]) -> Lattice | None:
         return None
     lengths = [len(units_of(token.form, 0, len(token.form))) for token in tokens]
     longest = int(np.clip(np.quantile(lengths, _SHARE_THAT_FITS), *_LONGEST))
-    dictionary = dictionary_for(token.form for token in tokens) if is_unspaced else None
+    dictionary = choose_dictionary(token.form for token in tokens) if is_unspaced else None
     return Lattice(longest, has_spaces, dictionary)
 
 

@@ -18,7 +18,7 @@ _COMMON, _MOST_PIECES, _LEAST_SHARE_OF_LETTERS = 3, 30_000, 0.02
 @lru_cache(2**13)
 def key_of(word: str) -> str:
     """The word without its case, its spaces, the width of its letters and its digits' values."""
-    plain = unicodedata.normalize("NFKC", word).lower().replace("’", "'")
+    plain = unicodedata.normalize("NFKC", word).lower()
     return _DIGIT.sub("0", "".join(plain.split()))
 
 

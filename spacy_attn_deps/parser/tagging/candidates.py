@@ -16,7 +16,7 @@ _COMPOUND_MARKS, _LEAST_SHARE_MARKED, _SHORTEST_PART = "#_+", 0.02, 3
 _MOST_EDITS, _LONGEST_WORD = 10, 50
 
 
-class Word(NamedTuple):
+class UnknownWord(NamedTuple):
     """A folded form, with its part of speech and its features if it has any."""
 
     form: str
@@ -24,7 +24,7 @@ class Word(NamedTuple):
     feats: str = ""
 
 
-class Candidate(NamedTuple):
+class LemmaCandidate(NamedTuple):
     """A possible lemma. is_invented: it is no known word, though the dictionary knows the form."""
 
     lemma: str
@@ -32,7 +32,7 @@ class Candidate(NamedTuple):
     is_invented: bool
 
 
-class Candidates:
+class LemmaProposer:
     """Proposes lemmas from a treebank's edits and from the language's dictionary.
 
     All counts leave out the word's own form, so that a learned word looks like an unknown one.
@@ -73,7 +73,7 @@ class Candidates:
                 marked[self._unmarked(lemma)].append(lemma)
         return marked
 
-    def of(self, word: Word, *suggested: str) -> list[Candidate]:
+    def of(self, word: UnknownWord, *suggested: str) -> list[LemmaCandidate]:
         """The word's possible lemmas, with any that are suggested."""
         form, lower = word.form, self._lower(word.form)
         cases = (form, lower, self._index.casing.change(form, "title"))
@@ -95,7 +95,7 @@ class Candidates:
             for lemma, parts in lemmas.items()
         ]
 
-    def _by_edits(self, word: Word) -> dict[str, int]:
+    def _by_edits(self, word: UnknownWord) -> dict[str, int]:
         """The lemmas that edits give, each with the number of like words that had its edit."""
         own = self._inventory.lexicon.get(f"{word.upos} {word.form}", ())
         counts = Counter[str]()
@@ -105,7 +105,7 @@ class Candidates:
         by_worth = sorted(counts, key=lambda lemma: -counts[lemma] * self._worth(word, lemma))
         return {lemma: counts[lemma] for lemma in by_worth[:_MOST_EDITS]}
 
-    def _worth(self, word: Word, lemma: str) -> float:
+    def _worth(self, word: UnknownWord, lemma: str) -> float:
         """An edit that matches a long ending tells more, and so does one that gives a word."""
         is_word = lemma in self._dictionary or self._others(lemma, self._lower(word.form))
         kept = len(commonprefix([self._lower(word.form), self._lower(lemma)]))
@@ -146,13 +146,13 @@ class Candidates:
 
     def _describe(
         self,
-        word: Word,
+        word: UnknownWord,
         lemma: str,
         listed: list[str | None],
         guess: str | None,
         count: int,
         parts: str,
-    ) -> Candidate:
+    ) -> LemmaCandidate:
         """listed: the dictionary's lemma of the form as it is, in lower case and in title case."""
         form, upos, plain = self._lower(word.form), word.upos, self._unmarked(lemma)
         lower, entry = self._lower(plain), self._dictionary.get(plain)
@@ -188,7 +188,7 @@ class Candidates:
         is_word = entry or others or is_same or verdict == "listed" or parts
         is_invented = any(listed) and not is_word and upos != "PROPN"
         features = [*general, *(f"{upos} {feature}" for feature in (*general, *particular))]
-        return Candidate(lemma, features, is_invented)
+        return LemmaCandidate(lemma, features, is_invented)
 
     def _lower(self, text: str) -> str:
         return self._index.casing.change(text, "lower")

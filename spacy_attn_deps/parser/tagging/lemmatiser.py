@@ -14,7 +14,7 @@ import numpy as np
 from ...corpus.dictionary import dictionary_for, guess_lemma
 from ...corpus.sentence import Sentence
 from ..segmenting.linear import minimise, sum_by_feature, sum_rows
-from .candidates import Candidates, Word
+from .candidates import LemmaProposer, UnknownWord
 from .inventory import ANY_TAG, Inventory
 from .lemmas import Casing, lemma_form
 from .particles import tags_to_learn
@@ -38,10 +38,10 @@ class Lemmatiser:
         return Lemmatiser, (self._inventory,)
 
     @cached_property
-    def _candidates(self) -> Candidates:
-        return Candidates(self._inventory)
+    def _proposer(self) -> LemmaProposer:
+        return LemmaProposer(self._inventory)
 
-    def choose(self, word: Word, by_tagger: Mapping[str, float]) -> str:
+    def choose(self, word: UnknownWord, by_tagger: Mapping[str, float]) -> str:
         """The best lemma. by_tagger: the log-probability of each one that an edit gives."""
         scores = self._scores(word, max(by_tagger, key=by_tagger.__getitem__))
 
@@ -51,11 +51,11 @@ class Lemmatiser:
 
         return max(scores, key=total)
 
-    def _score(self, word: Word, suggested: str) -> dict[str, float]:
+    def _score(self, word: UnknownWord, suggested: str) -> dict[str, float]:
         weights = self._inventory.lemma_weights
         return {
             candidate.lemma: sum(map(weights.get, candidate.features, repeat(0.0)))
-            for candidate in self._candidates.of(word, suggested)
+            for candidate in self._proposer.of(word, suggested)
             if not candidate.is_invented
         }
 
@@ -78,14 +78,14 @@ def learn_lemmas(inventory: Inventory, sentences: Sequence[Sentence]) -> Invento
     """The inventory with weights for choosing lemmas, which go on from those that it has."""
     examples = dict.fromkeys(
         (
-            Word(lemma_form(form, inventory.lang), tags.upos or ANY_TAG, tags.feats or ""),
+            UnknownWord(lemma_form(form, inventory.lang), tags.upos or ANY_TAG, tags.feats or ""),
             tags.lemma,
         )
         for sentence in sentences
         for form, tags in zip(sentence.words, tags_to_learn(sentence, inventory.lang), strict=True)
         if tags.lemma
     )
-    propose, rows, sizes, right = Candidates(inventory).of, [], [], []
+    propose, rows, sizes, right = LemmaProposer(inventory).of, [], [], []
     for word, lemma in examples:
         found = propose(word)
         if len(found) > 1 and any(candidate.lemma == lemma for candidate in found):

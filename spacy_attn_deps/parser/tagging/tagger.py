@@ -17,7 +17,7 @@ from ..folding import fold_word
 from ..neural.features import Features, FeatureSpec, word_vectors
 from ..neural.layers import IMPOSSIBLE, Standardise, dropout
 from ..segmenting.features import shape_of
-from .candidates import Word
+from .candidates import UnknownWord
 from .inventory import ANY_TAG, Inventory, lexicon_key
 from .lemmas import lemma_form
 from .lemmatiser import Lemmatiser, dictionary_lemma
@@ -230,7 +230,7 @@ def tag_words(
         if lemma is None and (lang := inventory.dictionary):
             lemma = dictionary_lemma(lemma_form(forms[word], lang), upos[word], lang)
         elif lemma is None and "lemma" in learned:
-            tagged = Word(spellings[word], known[word] or ANY_TAG, feats or "")
+            tagged = UnknownWord(spellings[word], known[word] or ANY_TAG, feats or "")
             lemma = _lemma_of(tagger, tagged, dict(zip(offered[word], edit_scores, strict=False)))
             if word in particles and inventory.particle_joint is not None:
                 prefix = lemma_form(particles[word], inventory.lang) + inventory.particle_joint
@@ -239,7 +239,7 @@ def tag_words(
     return found
 
 
-def _lemma_of(tagger: Tagger, word: Word, edits: dict[int, float]) -> str:
+def _lemma_of(tagger: Tagger, word: UnknownWord, edits: dict[int, float]) -> str:
     """A learned word gets its best edit's lemma, and the lemmatiser chooses for any other.
 
     edits: the log-probability of each one that was offered.
