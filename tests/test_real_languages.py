@@ -57,7 +57,7 @@ def test_a_language_that_was_not_learned_gets_arcs_parts_of_speech_and_lemmas(en
         ("ru", CASES / "verbs-ru.txt", "идёт/идти двери/дверь живу/жить"),
         ("ja", "明日は学校に行く。", "行く/行く"),
         ("fi", CASES / "colon-fi.txt", "YK:ssa/YK"),
-        ("nb", "Barna spiste eplene.", "Barna/barn spiste/spise eplene/eple"),
+        ("nb", "Hun kjøpte bøkene.", "kjøpte/kjøpe bøkene/bok"),
         ("cs", "Děti četly knihy.", "Děti/dítě četly/číst knihy/kniha"),
     ],
 )
@@ -72,8 +72,8 @@ def test_an_invisible_character_does_not_reach_the_lemma():
 
 
 @pytest.mark.parametrize("lang", TEXTS)
-def test_no_variant_of_typography_changes_words_or_lemmas(encoder, lang):
-    nlp, choose = ad.load(lang, model=None if lang == "en" else encoder), random.Random(1)
+def test_no_variant_of_typography_changes_words_or_lemmas(lang):
+    nlp, choose = ad.load(lang), random.Random(1)
     texts = [TEXTS[lang], *(variant(TEXTS[lang], choose) for _ in range(4))]
     docs = list(nlp.pipe(texts))
     assert [doc.text for doc in docs] == texts

@@ -66,7 +66,8 @@ def pieces_of(token: Written) -> Sequence[str]:
         return [token.form]
     pieces = []
     for later, word in enumerate(reversed(token.words[1:])):
-        length = max(min(len(word), len(rest) - (len(token.words) - later - 1)), 1)
+        letters = len(_LETTER.findall(word))
+        length = max(min(letters, len(rest) - (len(token.words) - later - 1)), 1)
         pieces.append("".join(rest[-length:]))
         rest = rest[:-length]
     return ["".join(rest), *reversed(pieces)]

@@ -69,7 +69,12 @@ def fold(text: str, lang: str) -> str:
     """The text in composed letters, without invisible characters, and with one of each variant."""
     if text.isascii():
         return text
-    return _unify(_compose(_INVISIBLE.sub("", text)), lang)
+    return _unify(_compose(visible(text)), lang)
+
+
+def visible(text: str) -> str:
+    """The text without its invisible characters."""
+    return _INVISIBLE.sub("", text)
 
 
 def _compose(text: str) -> str:

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ...corpus.scripts import has_unspaced
-from ..folding import fold_word
+from ..folding import fold_word, visible
 
 _CASES = ("lower", "keep", "title", "upper")
 _WHOLE = "whole"
@@ -19,8 +19,8 @@ _WITH_DOTLESS_I = ("tr", "az", "crh", "gag", "ota", "qtd", "tt")
 
 
 def lemma_form(word: str, lang: str) -> str:
-    """The folded word. A mark that stands alone is its own lemma, and stays as it is."""
-    return fold_word(word, lang) if any(map(str.isalnum, word)) else word
+    """The folded word. A mark that stands alone is its own lemma, and keeps its shape."""
+    return fold_word(word, lang) if any(map(str.isalnum, word)) else visible(word) or word
 
 
 class Casing(NamedTuple):

@@ -23,6 +23,7 @@ from .particles import tags_to_learn
 _PENALTY, _ITERATIONS, _MOST_WEIGHTS, _NEGLIGIBLE = 1.0, 50, 8000, 0.02
 _TAGGER_WEIGHT, _LEAST_LOG_PROBABILITY = 0.5, -3.0
 _REMEMBERED = 2**14
+_BEFORE_ENDINGS = ":'"
 _UNINFLECTED = ("PUNCT", "SYM", "X")
 _CAPITAL_NOUNS = ("de", "lb")
 
@@ -49,7 +50,10 @@ class Lemmatiser:
             in_context = max(by_tagger.get(lemma, -np.inf), _LEAST_LOG_PROBABILITY)
             return scores[lemma] + _TAGGER_WEIGHT * in_context
 
-        return max(scores, key=total)
+        best = max(scores, key=total)
+        # The mark before an ending, as in Finnish "YK:ssa", goes with that ending.
+        is_stem = best != word.form and word.form.startswith(best)
+        return (best.rstrip(_BEFORE_ENDINGS) or best) if is_stem else best
 
     def _score(self, word: UnknownWord, suggested: str) -> dict[str, float]:
         weights = self._inventory.lemma_weights
