@@ -1,6 +1,5 @@
 """A fitted parser, and its way from features to labelled, tagged trees with confidences."""
 
-import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
@@ -67,18 +66,16 @@ class Parser:
 
     def _under(self, lang: str) -> "Parser":
         """The same parser, under another code for its language."""
-        if tagger := copy.copy(self.tagger):
-            tagger.inventory = replace(tagger.inventory, lang=lang)
+        tagger = self.tagger and self.tagger.with_inventory(lang=lang)
         segmenter = self.segmenter and replace(self.segmenter, lang=lang)
         return replace(self, tagger=tagger, segmenter=segmenter)
 
     def for_unlearned(self, lang: str) -> "Parser":
         """For a language that it has not learned: arcs, UPOS, and a dictionary's lemmas if any."""
-        tagger = copy.copy(self.tagger)
-        if tagger:
+        if tagger := self.tagger:
             dictionary = lang if dictionary_name(lang) else None
             columns = ["upos"] * ("upos" in self.columns) + ["lemma"] * bool(dictionary)
-            tagger.inventory = replace(tagger.inventory, columns=columns, dictionary=dictionary)
+            tagger = tagger.with_inventory(columns=columns, dictionary=dictionary)
         return replace(self, tagger=tagger, segmenter=None)
 
     @property

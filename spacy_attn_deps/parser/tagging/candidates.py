@@ -10,7 +10,7 @@ from os.path import commonprefix
 from typing import NamedTuple
 
 from ...corpus.dictionary import dictionary_for, guess_lemma
-from .inventory import ANY_TAG, Inventory
+from .inventory import ANY_TAG, Inventory, lexicon_key
 
 _COMPOUND_MARKS, _LEAST_SHARE_MARKED, _SHORTEST_PART = "#_+", 0.02, 3
 _MOST_EDITS, _LONGEST_WORD = 10, 50
@@ -97,7 +97,7 @@ class LemmaProposer:
 
     def _by_edits(self, word: UnknownWord) -> dict[str, int]:
         """The lemmas that edits give, each with the number of like words that had its edit."""
-        own = self._inventory.lexicon.get(f"{word.upos} {word.form}", ())
+        own = self._inventory.lexicon.get(lexicon_key(word.form, word.upos), ())
         counts = Counter[str]()
         for number in self._index.fitting(word.form):
             if count := self._edits[word.upos, number] - (number in own):

@@ -1,10 +1,11 @@
 """The tagger: a part of speech for each word and, given that, its features and its lemma's edit."""
 
+import copy
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -118,6 +119,12 @@ class Tagger(nn.Module):
         """The name of each row of the `features` layer. "Name=" stands for not having it."""
         named = self.inventory.feature_values.items()
         return [f"{name}={value}" for name, values in named for value in values]
+
+    def with_inventory(self, **changes: Any) -> "Tagger":
+        """The same weights, with these fields of the inventory changed."""
+        twin = copy.copy(self)
+        twin.inventory = replace(self.inventory, **changes)
+        return twin
 
     def _lay_out_features(self) -> None:
         """Make the table of features, where a value is open only to the tags that have had it."""
