@@ -18,7 +18,7 @@ from ..errors import AttnDepsError, AttnDepsWarning, user_errors
 from ..output.files import write_stdout
 from ..verbs.options import several
 from ..verbs.signature import Flag, described
-from .printing import Call, Printer, say, tell
+from .terminal import Call, Printer, say, tell
 
 
 def command_for(verb: Callable[..., Any], printer: Printer) -> Callable[..., None]:
