@@ -61,6 +61,7 @@ class WordAttention:
     hidden: (units, layers * width) hidden states, with no columns unless they were asked for.
     causal: each word sees only those before it. unknown: how many words the vocabulary lacks.
     blocks: the weights of a long sentence, if it was asked for in that form. `weights` is empty.
+    special: (heads, units, special tokens), the weight on each, if it was asked for.
     """
 
     units: Units
@@ -70,6 +71,7 @@ class WordAttention:
     causal: bool = False
     unknown: int = 0
     blocks: Blocks | None = None
+    special: np.ndarray | None = None
 
     @property
     def arc_weights(self) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import shutil
 import tempfile
 import weakref
 from collections.abc import Hashable, Iterable, Iterator
@@ -52,14 +53,25 @@ class Spool(Generic[Key]):
     def units(self, key: Key) -> Units:
         return self._entries[key].units
 
-    def read(self, key: Key, *, skip: int = 0) -> list[np.ndarray]:
-        """The arrays that were written under this key, but for the first `skip` of them."""
+    def read(self, key: Key, wanted: Iterable[int] | None = None) -> list[np.ndarray]:
+        """The arrays that were written under this key, or only those at the wanted places."""
         offset, shapes, _ = self._entries[key]
-        self._file.seek(offset + _HALF.itemsize * sum(map(math.prod, shapes[:skip])))
-        arrays = [np.empty(shape, _HALF) for shape in shapes[skip:]]
-        for array in arrays:
-            self._file.readinto(array.reshape(-1).view(np.uint8).data)
+        arrays = []
+        for place in range(len(shapes)) if wanted is None else wanted:
+            self._file.seek(offset + _HALF.itemsize * sum(map(math.prod, shapes[:place])))
+            arrays.append(np.empty(shapes[place], _HALF))
+            self._file.readinto(arrays[-1].reshape(-1).view(np.uint8).data)
         return arrays
+
+
+def check_spool_room(values: int, what: str) -> None:
+    """Refuse early if a spool of so many values would not fit on its disk."""
+    folder, size = tempfile.gettempdir(), values * _HALF.itemsize
+    if size > (free := shutil.disk_usage(folder).free):
+        raise AttnDepsError(
+            f"{what} need {size / 1e9:.1f} GB of temporary files, and {folder} has "
+            f"{free / 1e9:.1f} GB free. Set TMPDIR to a larger disk, or use fewer sentences."
+        )
 
 
 def spooled_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
@@ -80,6 +92,6 @@ def _with_room() -> Iterator[None]:
         yield
     except OSError as error:
         raise AttnDepsError(
-            f"Cannot keep attention in {tempfile.gettempdir()}: {error.strerror}. Set "
+            f"Cannot keep temporary files in {tempfile.gettempdir()}: {error.strerror}. Set "
             "TMPDIR to a folder with more room."
         ) from error

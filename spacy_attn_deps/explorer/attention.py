@@ -25,7 +25,7 @@ _SENTENCES_AT_ONCE = 64
 
 
 def stream_attention(
-    inputs: Iterator[Input], choice: PipelineChoice, limit: int | None
+    inputs: Iterator[Input], choice: PipelineChoice, limit: int | None, *, hidden: bool
 ) -> Iterator[SentenceAttention]:
     """Give each sentence's attention, in order.
 
@@ -43,7 +43,9 @@ def stream_attention(
     texts = [document for document in first.documents if document.is_text]
     tell_languages((document.name, document.language) for document in texts)
     sentences = _sentences(first.documents, inputs, needs_language=not choice.has_model)
-    return _attention(open_encoder(ref), islice(sentences, limit))
+    encoder = open_encoder(ref)
+    request = Request(encoder.grid.all(), hidden_layers=encoder.hidden_layers() if hidden else ())
+    return _attention(encoder, islice(sentences, limit), request)
 
 
 def _sentences(
@@ -66,14 +68,18 @@ def _sentences(
         yield from filter(None, document.sentences(nlp, forgetting_words))
 
 
-def _attention(encoder: Encoder, sentences: Iterable[Sentence]) -> Iterator[SentenceAttention]:
+def _attention(
+    encoder: Encoder, sentences: Iterable[Sentence], request: Request
+) -> Iterator[SentenceAttention]:
     """Run the model on the sentences, and hold only a few sentences' attention at a time."""
-    request, unknown = Request(encoder.grid.all()), 0
+    unknown = 0
     for chunk in minibatch(sentences, _SENTENCES_AT_ONCE):
         read = dict(encoder.read(passages_of(chunk), request))
         for index, sentence in enumerate(chunk):
             attention = read.pop(index)["mean"]
             unknown += attention.unknown
-            yield SentenceAttention.of(sentence.words, attention, encoder.grid)
+            yield SentenceAttention.of(
+                sentence.words, attention, encoder.grid, len(request.hidden_layers)
+            )
     if unknown:
         note(describe_unknown(unknown, encoder.name))

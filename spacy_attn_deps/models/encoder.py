@@ -29,7 +29,7 @@ from .fast.precision import (
     why_not_int8,
 )
 from .loading import checkpoint
-from .loading.dry_run import dry_run
+from .loading.dry_run import count_states, dry_run
 from .loading.hub import cached_revision
 from .loading.temp_files import check_temp_room
 from .loading.tokenizers import open_tokenizer_first
@@ -37,7 +37,7 @@ from .loading.validation import check_ids
 from .memory import Budget, float32_bytes
 from .parts import first_position, text_encoder
 from .patches import restore_capture
-from .pieces import Pieces, cut_pieces, start_ids
+from .pieces import Pieces, chosen_start_ids, cut_pieces, start_ids
 from .reference import Tokenizer, bytes_in, tokenizer_name
 from .request import Passage, Pooled, Request
 from .running.engine import InferenceEngine
@@ -170,7 +170,24 @@ class Encoder:
         reopen = partial(_place_random, name, checkpoint.random_factory(self.module, seed))
         encoder = Encoder(name, reopen(budget), self.tokenizer)
         encoder.max_memory, encoder._reopen = self.max_memory, reopen
+        encoder.special_ids = self.special_ids
         return encoder
+
+    def starting_with(self, token: str | None) -> "Encoder":
+        """The same loaded model, reading this token before each sentence. None changes nothing."""
+        if token is None:
+            return self
+        if not self.causal:
+            raise ModelError(
+                f"--start-token is for causal models, and {self.name} is none. Leave it out."
+            )
+        prefix, suffix = chosen_start_ids(self.name, self.tokenizer, token), self.special_ids[1]
+        if prefix == self.special_ids[0]:
+            return self
+        other = object.__new__(Encoder)  # `copy` would pickle the weights
+        other.__dict__.update(self.__dict__, special_ids=(prefix, suffix))
+        other.origin = {"usual_start_token": self.start_token, **self.origin}
+        return other
 
     def check_room_for_random(self) -> None:
         """Refuse early if the disk has no room for the temporary files of `randomised`."""
@@ -212,6 +229,16 @@ class Encoder:
         return "".join(tokens) if self.causal else None
 
     @property
+    def special_tokens(self) -> list[str]:
+        """The text of the special tokens before and after each sentence."""
+        return self.tokenizer.convert_ids_to_tokens([*self.special_ids[0], *self.special_ids[1]])
+
+    def hidden_layers(self) -> tuple[int, ...]:
+        """The numbers of all the model's hidden states, with 0 for the embeddings."""
+        with lock_of(self.module):
+            return tuple(range(count_states(self.name, self.engine, self.tokenizer)))
+
+    @property
     def window_pieces(self) -> int:
         """How many pieces the longest input may have, special tokens included."""
         config = self.module.config.get_text_config()
@@ -246,13 +273,14 @@ class Encoder:
         windows, inputs = self._cut(pieces)
         request, copies = self._prepare(request)
         poolers: dict[int, SentencePooler] = {}
+        special = [*range(len(self.special_ids[0])), *range(-len(self.special_ids[1]), 0)]
 
         def pooler_for(index: int) -> SentencePooler:
-            return SentencePooler(windows[index], len(passages[index].word_spans), request)
+            return SentencePooler(windows[index], len(passages[index].word_spans), request, special)
 
         for index in range(len(passages)):
             if not windows[index]:
-                yield index, pooler_for(index).finish(causal=False)
+                yield index, pooler_for(index).finish(causal=False, width=self.width)
         for group in self.engine.groups(
             self._batches(inputs), partial(self._waiting_bytes, request)
         ):

@@ -158,10 +158,11 @@ class LanguageModel:
 
     def _encoded(self, pieces: Pieces, origin: str) -> Encoded:
         room = self.encoder.window_pieces - len(self._prefix) - len(self._suffix)
-        if not 0 < len(pieces.ids) <= room:
+        least = 1 + (self.encoder.causal and not self._prefix)  # nothing predicts a first piece
+        if not least <= len(pieces.ids) <= room:
             raise DataError(
                 f"{origin}: a sentence has {len(pieces.ids)} word pieces, and the limit is "
-                f"1 to {room}. Rewrite it."
+                f"{least} to {room}. Rewrite it."
             )
         ids = (*self._prefix, *pieces.ids, *self._suffix)
         check_ids(self.encoder.name, self.encoder.module, max(ids))
@@ -199,7 +200,8 @@ class LanguageModel:
             sees = np.tile(np.eye(width, dtype=bool), (len(batch), 1, 1))
             for visible, row in zip(sees, batch, strict=True):
                 for node, parent in enumerate(row.parents[1:], 1):
-                    visible[node] |= visible[parent]
+                    if parent >= 0:  # without a start token, a row can have two first pieces
+                        visible[node] |= visible[parent]
             hidden = torch.from_numpy(~sees)[:, None] * torch.finfo(torch.float32).min
             found |= {"attention_mask": hidden, "position_ids": torch.from_numpy(sees.sum(-1) - 1)}
         moved: Inputs = {key: value.to(self.engine.device) for key, value in found.items()}
@@ -315,4 +317,4 @@ def _open(ref: ModelRef, heads: Sequence[str]) -> tuple[InferenceEngine, Encoder
     encoder = Encoder(ref.name, base, tokenizer, cached_revision(source, options))
     encoder.origin |= {key: ref.record[key] for key in ("tokenizer", "trust_remote_code")}
     encoder.origin |= checkpoint.base_record(source, options)
-    return engine, encoder
+    return engine, encoder.starting_with(ref.start_token)

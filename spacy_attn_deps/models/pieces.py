@@ -173,5 +173,20 @@ def start_ids(
     return [next((piece for piece in known if not _TURN_MARK.search(special[piece])), known[0])]
 
 
+def chosen_start_ids(name: str, tokenizer: "PreTrainedTokenizerBase", token: str) -> list[int]:
+    """The pieces that `--start-token` names: one of the vocabulary, or none."""
+    if token.lower() == "none":
+        return []
+    if (piece := tokenizer.backend_tokenizer.token_to_id(token)) is not None:
+        return [piece]
+    pieces = tokenizer(token, add_special_tokens=False)["input_ids"]
+    if len(pieces) != 1 or pieces[0] == tokenizer.unk_token_id:
+        raise ModelError(
+            f"--start-token {token!r} is not one token of {name}. Give a token of its vocabulary, "
+            "or `none`."
+        )
+    return list(pieces)
+
+
 def _listed(ids: int | list[int] | None) -> list[int]:
     return [ids] if isinstance(ids, int) else list(ids or ())

@@ -37,6 +37,7 @@ class ModelRef:
     tokenizer: a name, a folder or a live tokenizer, where the source has none or another.
     max_memory: the most that its weights may take at once, as in `4GB`, or in bytes.
     label: the name to go by, where its own is taken.
+    start_token: what a causal model reads before each sentence, where not its usual one.
     """
 
     source: Any = DEFAULT_MODEL
@@ -46,6 +47,7 @@ class ModelRef:
     gpu_id: int = -1
     label: str | None = None
     max_memory: int | str | None = None
+    start_token: str | None = None
 
     def __post_init__(self) -> None:
         bytes_in(self.max_memory)

@@ -54,6 +54,7 @@ class Request:
     precision: the one that is asked for. A source that cannot gain from int8 uses float32.
     blocks: give a sentence that needs several windows as Blocks, which take far less memory.
     own_pieces: cut the text so that no two words share a word piece.
+    special: also give each word's weight on each special token.
     """
 
     heads: tuple[Head, ...]
@@ -63,6 +64,7 @@ class Request:
     precision: str = "float32"
     blocks: bool = False
     own_pieces: bool = False
+    special: bool = False
 
     def __post_init__(self) -> None:
         check_choice("precision", self.precision, PRECISIONS)

@@ -25,6 +25,10 @@ _live_tokenizers: WeakKeyDictionary[PreTrainedModel, PreTrainedTokenizerBase] = 
 
 def open_encoder(ref: ModelRef) -> Encoder:
     """The Encoder of a model. A named model is loaded, and a live one is used as it is."""
+    return _open(ref).starting_with(ref.start_token)
+
+
+def _open(ref: ModelRef) -> Encoder:
     if isinstance(ref.source, Encoder):
         return ref.source
     options = options_of(ref)
@@ -96,6 +100,7 @@ def describe_model(encoder: Encoder) -> dict[str, Any]:
         **encoder.origin,
         **({"quantisation": encoder.quantisation} if encoder.quantisation else {}),
         "start_token": encoder.start_token,
+        "special_tokens": encoder.special_tokens,
         "model_hash": encoder.fingerprint,
         "weights_hash": weights_hash(encoder.module),
         "architecture": {

@@ -29,6 +29,7 @@ class Settings(TypedDict, total=False):
 
     random: bool
     ensemble: int
+    probe: bool
     leftward: bool
     precision: str
     limit: int | None
@@ -59,6 +60,8 @@ class RunManifest(TypedDict):
     trust_remote_code: NotRequired[bool]
     live: NotRequired[bool]
     start_token: NotRequired[str | None]
+    usual_start_token: NotRequired[str]
+    special_tokens: NotRequired[list[str]]
     model_hash: str | None
     weights_hash: NotRequired[str]
     architecture: Architecture

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING
 
 from ..about import PRECISIONS
-from ..errors import check_choice
+from ..errors import AttnDepsError, check_choice
 
 if TYPE_CHECKING:
     from .protocols import Protocol
@@ -20,6 +20,7 @@ class Plan:
 
     random: bool = True
     ensemble: int | None = None
+    probe: bool = False
     leftward: bool = False
     precision: str = "float32"
     seed: int = 0
@@ -27,6 +28,16 @@ class Plan:
 
     def __post_init__(self) -> None:
         check_choice("precision", self.precision, PRECISIONS)
+        if self.probe and self.leftward:
+            raise AttnDepsError(
+                "--leftward limits what is read of the attention, and a probe would still read "
+                "hidden states that saw the whole sentence. Give only one of the two."
+            )
+
+    @property
+    def needs_whole_treebank(self) -> bool:
+        """Whether something is learned from all the sentences, so that they cannot be sharded."""
+        return bool(self.ensemble or self.probe)
 
     @property
     def settings(self) -> dict[str, object]:

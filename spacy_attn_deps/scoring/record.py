@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -18,13 +18,24 @@ from .accuracy.baselines import score_distances
 from .accuracy.folds import HeadChoices, choose_heads, fold_of
 from .accuracy.hits import Hits
 from .accuracy.metrics import score_best, score_heldout
+from .accuracy.profiles import BestRelation, best_relations
 from .accuracy.tally import Tally
 from .manifest import RunManifest
 from .protocols import HELDOUT, PAPER, Protocol
-from .results import Baselines, BestScores, Counts, HeldoutScores, Scores
+from .results import (
+    Baselines,
+    BestScores,
+    Counts,
+    EnsembleScores,
+    HeldoutScores,
+    HeldoutTrees,
+    ProbeScores,
+    Scores,
+)
 
 T = TypeVar("T")
 Metrics = dict[str, Any]  # as in metrics.json, where each protocol adds a key of its own
+Reading = Literal["head", "ensemble", "probe"]  # what a model's trees are read from
 _SHOWN_SENTENCES = 10
 LACKS = (
     "This run is of format version 1, which kept the scores but the words and predictions of "
@@ -37,13 +48,16 @@ class Outcome:
     """What one model did under one protocol.
 
     choices: where the protocol is held out. links: (words, decodings, heads), where kept.
-    ensemble: (words,) held-out governors, where one was scored.
+    ensemble, probe: (words,) held-out governors, where one was scored.
+    profile: (heads, columns) sums, from which `profile_means` describes each head.
     """
 
     hits: Hits
     choices: HeadChoices | None = None
     links: np.ndarray | None = None
     ensemble: np.ndarray | None = None
+    probe: np.ndarray | None = None
+    profile: np.ndarray | None = None
 
     @property
     def chosen(self) -> HeadChoices:
@@ -62,6 +76,16 @@ class Outcome:
         heads = self.chosen.max[relation][fold_of(gold.sentence[arcs])] % self.hits.grid.size
         return self.hits.found_by(arcs, heads, MAX)
 
+    def trees_found(self, reading: Reading) -> np.ndarray:
+        """How many of each sentence's gold arcs are in the held-out trees of this reading."""
+        gold = self.hits.gold
+        if reading == "head":
+            sentences = np.arange(len(gold.lengths))
+            return self.hits.trees_per_sentence[sentences, self.chosen.mst[fold_of(sentences)]]
+        trees = self.ensemble if reading == "ensemble" else self.probe
+        assert trees is not None
+        return gold.per_sentence(gold.arcs, np.logical_or(*gold.match(trees))[gold.arcs])
+
     def heldout_trees(self) -> np.ndarray:
         """Each word's governor, from the head that its sentence's fold chose."""
         assert self.links is not None
@@ -77,8 +101,13 @@ def outcomes_of(tally: Tally, gold: Gold, dev: tuple[Tally, Gold] | None) -> dic
         if protocol.held_out:
             on_dev = Hits(protocol, dev[1], tally.grid, dev[0].marks[protocol]) if dev else None
             choices = choose_heads(hits, on_dev)
-        trees = tally.ensemble.trees[:, -1] if tally.ensemble and protocol == HELDOUT else None
-        outcomes[protocol.name] = Outcome(hits, choices, tally.links.get(protocol), trees)
+        outcomes[protocol.name] = Outcome(hits, choices, tally.links.get(protocol))
+    outcomes[HELDOUT.name] = replace(
+        outcomes[HELDOUT.name],
+        ensemble=tally.ensemble.trees[:, -1] if tally.ensemble else None,
+        probe=tally.probe.chosen_trees(gold.sentence) if tally.probe else None,
+        profile=tally.profile,
+    )
     return outcomes
 
 
@@ -141,6 +170,22 @@ class Record:
     def heldout(self) -> HeldoutScores:
         """The scores with heads that were chosen on other sentences."""
         return _typed(HeldoutScores, self.metrics[HELDOUT.name])
+
+    @property
+    def readings(self) -> dict[Reading, HeldoutTrees | EnsembleScores | ProbeScores]:
+        """The held-out trees of the best head, and of the ensemble and the probe if it has them."""
+        held = self.heldout
+        found: dict[Reading, HeldoutTrees | EnsembleScores | ProbeScores] = {"head": held.mst}
+        if held.ensemble:
+            found["ensemble"] = held.ensemble
+        if held.probe:
+            found["probe"] = held.probe
+        return found
+
+    @cached_property
+    def best_relations(self) -> list[BestRelation | None]:
+        """For each head, the frequent relation on which it leads the distance baseline most."""
+        return best_relations(self.outcomes[HELDOUT.name].hits)
 
     @cached_property
     def paper(self) -> BestScores | None:

@@ -107,6 +107,28 @@ class EnsembleScores(Trees):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ProbeScores:
+    """The held-out trees of a structural probe. They have no direction, and so no UAS.
+
+    Attributes:
+        layer: The layer that was chosen most often. Layer 0 is the embeddings.
+        folds: The layer that scored each fold.
+        by_layer: The held-out UUAS of each layer's probe.
+        learned_from: How many sentences each probe learned from, at least.
+    """
+
+    uuas: float
+    uuas_no_punct: float | None
+    uuas_ci: list[float]
+    layer: int
+    folds: list[int]
+    by_layer: list[float]
+    by_relation: dict[str, Share]
+    by_length: dict[str, Share]
+    learned_from: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class BestScores:
     """The scores of heads that were chosen on the scored data: `max` by relation, and `mst`."""
 
@@ -116,11 +138,12 @@ class BestScores:
 
 @dataclass(frozen=True, kw_only=True)
 class HeldoutScores:
-    """The scores of heads chosen on other sentences: `max`, `mst` and any `ensemble`."""
+    """The scores of heads chosen on other sentences, and of any `ensemble` and `probe`."""
 
     max: dict[str, ChosenHead]
     mst: HeldoutTrees
     ensemble: EnsembleScores | None = None
+    probe: ProbeScores | None = None
 
 
 Scores = BestScores | HeldoutScores

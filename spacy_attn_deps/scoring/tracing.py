@@ -14,6 +14,13 @@ class Estimate:
 
 
 @dataclass(frozen=True)
+class ProbeEstimate(Estimate):
+    """A probe's UUAS as its `accuracy`, and the `layer` that it reads."""
+
+    layer: int
+
+
+@dataclass(frozen=True)
 class Point:
     """One checkpoint's held-out scores. `relations` are by MAX, and `folder` is its run's."""
 
@@ -26,6 +33,7 @@ class Point:
     head: str
     relations: dict[str, Estimate]
     pairs: Estimate | None
+    probe: ProbeEstimate | None = None
 
 
 @dataclass(frozen=True)

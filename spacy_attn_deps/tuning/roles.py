@@ -11,7 +11,7 @@ from ..scoring.protocols import HELDOUT
 from ..scoring.results import Candidate
 from ..scoring.runs.run import Run
 from ..scoring.significance.study import Study
-from ..scoring.tracing import SETTLED, Estimate, Point, Role, Trace
+from ..scoring.tracing import SETTLED, Estimate, Point, ProbeEstimate, Role, Trace
 
 _RELATIONS = 6
 
@@ -33,6 +33,7 @@ def follow(
             **manifest,
             "architecture": last.manifest["architecture"],
             "data_hash": last.manifest["data_hash"],
+            "start_token": last.manifest.get("start_token"),
             "sentences": last.counts.sentences,
         },
         notes=list(dict.fromkeys(message for run in series for message in run.notes)),
@@ -47,6 +48,7 @@ def follow(
                 head=run.heldout.mst.name,
                 relations={relation: relation_estimate(run, relation) for relation in relations},
                 pairs=accuracy,
+                probe=probe_estimate(run),
             )
             for step, run, folder, accuracy in zip(steps, series, folders, pairs, strict=True)
         ],
@@ -58,6 +60,11 @@ def follow(
 
 def followed_relations(run: Run) -> list[str]:
     return Study({"": run}).main_relations[:_RELATIONS]
+
+
+def probe_estimate(run: Run) -> ProbeEstimate | None:
+    probe = run.heldout.probe
+    return probe and ProbeEstimate(probe.uuas, probe.uuas_ci, probe.layer)
 
 
 def relation_estimate(run: Run, relation: str) -> Estimate:

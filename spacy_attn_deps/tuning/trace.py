@@ -29,12 +29,13 @@ def run_trace(
     series: Series,
     data: Treebank,
     pairs: MinimalPairs | None,
+    plan: Plan,
     cluster: Cluster,
     output: Path | None,
     progress: Progress,
 ) -> Trace:
     """Score the checkpoints that `output` lacks, save the trace and tell its notes."""
-    refs, plan = list(series.refs.values()), Plan(random=False)
+    refs = list(series.refs.values())
     note(*series.notes)  # before the long work, so that the user can stop it
     with working_folder(output, TRACE, [*data.files, *(pairs.files if pairs else ())]) as folder:
         if pairs:

@@ -17,7 +17,15 @@ from ..output.journal import recover
 from ..output.ledger import RUN
 from ..progress import Progress
 from ..scoring.plan import Plan
-from .options import Limit, ModelAndGold, Output, PlanOptions, ShowProgress, path_or_none
+from .options import (
+    Limit,
+    ModelAndGold,
+    Output,
+    PlanOptions,
+    ShowProgress,
+    StartOption,
+    path_or_none,
+)
 from .signature import Flag, take, verb
 
 if TYPE_CHECKING:
@@ -25,7 +33,7 @@ if TYPE_CHECKING:
     from ..scoring.runs.run import Run
 
 
-class EvaluateOptions(PlanOptions, ModelAndGold, total=False):
+class EvaluateOptions(PlanOptions, StartOption, ModelAndGold, total=False):
     pass
 
 

@@ -64,6 +64,18 @@ class ModelOptions(LoadOptions, total=False):
     tokenizer: Tokenizer | None
 
 
+@fills(ModelRef)
+class StartOption(TypedDict, total=False):
+    """How a causal model's input begins.
+
+    Attributes:
+        start_token: The token that a causal model reads before each sentence, or `none`. By
+            default it is the one that marks the start of a document.
+    """
+
+    start_token: str | None
+
+
 @fills(Reader)
 class EncodingOption(TypedDict, total=False):
     """How any file is decoded.
@@ -120,14 +132,16 @@ class PlanOptions(TypedDict, total=False):
         random: Also score the same architecture with random weights.
         ensemble: Also choose so many heads, each with a direction and a weight, and score the one
             tree that they give together.
+        probe: Also learn a structural probe on each layer's hidden states, and score its trees.
         leftward: Use only each word's weights on the words before it, as a causal model must.
         precision: `float32`, or the faster `int8` or `bfloat16`, which change a few arcs. Where
             int8 cannot gain, float32 is used. The run records which it was.
-        seed: Seeds the random weights and the intervals.
+        seed: Seeds the random weights, the probes and the intervals.
     """
 
     random: bool
     ensemble: Limit
+    probe: bool
     leftward: bool
     precision: str
     seed: Seed

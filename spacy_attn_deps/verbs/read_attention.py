@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Unpack
 from ..corpus.inputs import Data
 from ..corpus.reader import Reader
 from ..models.reference import Model
-from .options import LanguageOption, Limit, ModelAndText, pipeline_choice
+from .options import LanguageOption, Limit, ModelAndText, StartOption, pipeline_choice
 from .signature import take, verb
 
 if TYPE_CHECKING:
     from ..scoring.runs.matrices import SentenceAttention
 
 
-class ReadAttentionOptions(LanguageOption, ModelAndText, total=False):
+class ReadAttentionOptions(LanguageOption, StartOption, ModelAndText, total=False):
     pass
 
 
@@ -24,6 +24,7 @@ def read_attention(
     model: Model | None = None,
     lang: str | None = None,
     lines: bool = False,
+    hidden: bool = False,
     limit: Limit = None,
     **options: Unpack[ReadAttentionOptions],
 ) -> "Iterator[SentenceAttention]":
@@ -38,9 +39,10 @@ def read_attention(
             BERT-base for English, and XLM-R base for any other language.
         lang: The text's language. By default it is the one that the text is in.
         lines: Each line of text is one sentence.
+        hidden: Also give each word's hidden states, which are the mean of its pieces'.
         limit: Read only the first so many sentences.
     """
     from ..explorer.attention import stream_attention
 
     inputs = take(Reader, options, lang=lang, lines=lines).stream(data)
-    return stream_attention(inputs, pipeline_choice(options, model), limit)
+    return stream_attention(inputs, pipeline_choice(options, model), limit, hidden=hidden)

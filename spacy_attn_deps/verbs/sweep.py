@@ -19,6 +19,7 @@ from .options import (
     Output,
     PlanOptions,
     ShowProgress,
+    StartOption,
     path_or_none,
     several,
 )
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from ..scoring.sweeps.schedule import SweepResult
 
 
-class SweepOptions(ClusterOptions, PlanOptions, ModelAndGold, total=False):
+class SweepOptions(ClusterOptions, PlanOptions, StartOption, ModelAndGold, total=False):
     pass
 
 

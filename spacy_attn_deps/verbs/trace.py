@@ -10,6 +10,7 @@ from ..corpus.reader import Reader
 from ..errors import AttnDepsError
 from ..models.reference import ModelRef, Tokenizer
 from ..progress import Progress
+from ..scoring.plan import Plan
 from ..tuning.checkpoints import series_in_folder, series_of_revisions
 from ..workers import Cluster
 from .options import (
@@ -21,6 +22,7 @@ from .options import (
     Output,
     Place,
     ShowProgress,
+    StartOption,
     path_or_none,
     several,
 )
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
     from ..scoring.tracing import Trace
 
 
-class TraceOptions(ClusterOptions, LoadOptions, GoldOptions, total=False):
+class TraceOptions(ClusterOptions, StartOption, LoadOptions, GoldOptions, total=False):
     pass
 
 
@@ -47,6 +49,7 @@ def trace(
     pairs_limit: Limit = None,
     good: str | None = None,
     bad: str | None = None,
+    probe: bool = False,
     limit: Limit = None,
     progress: ShowProgress = False,
     log: LogLines = None,
@@ -66,6 +69,7 @@ def trace(
         pairs_limit: Use only the first so many pairs of each paradigm.
         good: The column of the good sentences, in a file of pairs of no known suite.
         bad: The column of the bad sentences.
+        probe: Also learn and score a structural probe at each checkpoint.
         limit: Score only the first so many sentences.
         progress: Show how far the work is, on standard error.
         log: Is called with a line of progress after each task.
@@ -85,4 +89,5 @@ def trace(
 
     from ..tuning.trace import run_trace
 
-    return run_trace(series, data, minimal, cluster, path_or_none(output), Progress(progress, log))
+    plan, folder = Plan(random=False, probe=probe), path_or_none(output)
+    return run_trace(series, data, minimal, plan, cluster, folder, Progress(progress, log))

@@ -20,8 +20,8 @@ def test_arrays_come_back_in_half_precision_whatever_was_read_between_writes():
     for found, given in zip(spool.read("first"), first, strict=True):
         np.testing.assert_array_equal(found, given.astype(np.float16), strict=True)
     assert spool.read("second")[0].tolist() == [1, 1, 1]
-    assert [array.shape for array in spool.read("first", skip=1)] == [(2, 0), (2,)]
-    assert spool.read("first", skip=2)[0][0] == np.float16(0.1)
+    assert [array.shape for array in spool.read("first", [1, 2])] == [(2, 0), (2,)]
+    assert spool.read("first", [2])[0][0] == np.float16(0.1)
     assert spool.units("third") is UNITS
     assert "third" in spool and "fourth" not in spool
 

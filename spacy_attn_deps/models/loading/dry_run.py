@@ -82,6 +82,21 @@ def _dry_run(
     )
 
 
+def count_states(name: str, engine: InferenceEngine, tokenizer: PreTrainedTokenizerBase) -> int:
+    """How many hidden states a model gives. It is refused unless they all have one shape."""
+    module, ids = text_encoder(engine.module), tokenizer(_TEXT)["input_ids"]
+    with engine.eval_mode() as structure, engine.upcasting(structure), quiet():
+        trial = partial(forward_whole, module, [ids], hidden_states=True)
+        (output,) = engine.run([trial], layers=len(layers_in(module)) or 1)
+    states = getattr(output, "hidden_states", None) or ()
+    if {state.shape for state in states} != {output.last_hidden_state.shape}:
+        raise ModelError(
+            f"{name} does not give each word piece one hidden state of one width in every layer. "
+            "Leave out --probe or hidden=True, or use another model."
+        )
+    return len(states)
+
+
 def _joined(layers: Sequence[torch.Tensor]) -> torch.Tensor:
     return torch.cat([layer.float().cpu() for layer in layers])
 

@@ -42,9 +42,14 @@ def copy_at_once(tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
 
 
 class SentencePooler:
-    """Pools one sentence's attention as its windows come, each in float32 on the CPU."""
+    """Pools one sentence's attention as its windows come, each in float32 on the CPU.
 
-    def __init__(self, windows: Sequence[Window], n_words: int, request: Request) -> None:
+    special: the positions of the special tokens in a window. Those at its end are negative.
+    """
+
+    def __init__(
+        self, windows: Sequence[Window], n_words: int, request: Request, special: Sequence[int] = ()
+    ) -> None:
         self.request = request
         self.waiting = len(windows)
         self._plans = {name: plan_pooling(windows, n_words, name) for name in request.poolings}
@@ -52,6 +57,12 @@ class SentencePooler:
         self._in_blocks = request.blocks and len(windows) > 1
         self._blocks: dict[Pooling, Blocks] = {}
         self._hidden: dict[Pooling, torch.Tensor] = {}
+        self._special_positions = list(special)
+        self._special = {
+            name: np.zeros((len(request.heads), len(units), len(special)), np.float32)
+            for name, (units, _) in self._plans.items()
+            if request.special
+        }
 
     def add(self, window: int, output: PieceOutput) -> None:
         attention = output.attention.detach()
@@ -65,6 +76,9 @@ class SentencePooler:
                 if name not in self._weights:
                     self._weights[name] = attention.new_zeros(len(attention), *[len(units)] * 2)
                 part.add_to(self._weights[name].numpy(), attention.numpy())
+            if name in self._special:
+                on_special = attention.numpy()[:, part.pieces, self._special_positions]
+                self._special[name][:, part.units] += part.rows @ on_special
             if output.hidden is not None:
                 if name not in self._hidden:
                     self._hidden[name] = attention.new_zeros(len(units), output.hidden.shape[1])
@@ -87,8 +101,9 @@ class SentencePooler:
             blocks = self._blocks.setdefault(name, Blocks(len(attention), size, []))
             blocks.parts.append((where, part.units, block))
 
-    def finish(self, *, causal: bool, unknown: int = 0) -> Pooled:
-        pooled = {}
+    def finish(self, *, causal: bool, unknown: int = 0, width: int = 0) -> Pooled:
+        """The pooled sentence. width: that of a hidden state, for a sentence with no piece."""
+        pooled, columns = {}, width * len(self.request.hidden_layers)
         for name, (units, _) in self._plans.items():
             blocks = self._blocks.pop(name, None)
             if blocks:
@@ -98,12 +113,15 @@ class SentencePooler:
             else:  # no word has a piece, so there is one unit and nothing to decide
                 heads = 1 if self.request.average else len(self.request.heads)
                 weights = np.zeros((heads, 1, 1), np.float32)
-            hidden = self._hidden.pop(name, torch.zeros(len(units), 0)).numpy()
+            hidden = self._hidden.pop(name, torch.zeros(len(units), columns)).numpy()
             outside = 1 - (blocks.row_sums() if blocks else weights.sum(-1))
             if not (np.isfinite(outside).all() and np.isfinite(hidden).all()):
                 raise ModelError(
                     "The model gives NaN for a sentence. Check its weights: training may have "
                     "diverged."
                 )
-            pooled[name] = WordAttention(units, weights, outside, hidden, causal, unknown, blocks)
+            special = self._special.pop(name, None)
+            pooled[name] = WordAttention(
+                units, weights, outside, hidden, causal, unknown, blocks, special
+            )
         return pooled

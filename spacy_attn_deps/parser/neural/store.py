@@ -58,7 +58,7 @@ class FeatureStore:
 
     def read_words(self, sentence: Sentence) -> torch.Tensor:
         """A sentence's (words, size) vectors, without the much larger pairs."""
-        words, hidden = map(torch.from_numpy, self._spool.read(_key(sentence), skip=1))
+        words, hidden = map(torch.from_numpy, self._spool.read(_key(sentence), [1, 2]))
         return word_vectors(self.units(sentence), words, hidden)
 
     def _write(self, sentence: Sentence, units: Units, features: Features) -> None:

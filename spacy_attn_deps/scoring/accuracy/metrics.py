@@ -21,6 +21,7 @@ from ..results import (
     EnsembleScores,
     HeldoutScores,
     HeldoutTrees,
+    ProbeScores,
     Share,
     Trees,
 )
@@ -28,6 +29,7 @@ from .baselines import share
 from .ensembles import HeldoutEnsemble
 from .folds import HeadChoices, fold_of, most_chosen
 from .hits import REVERSED, SAME, Hits
+from .probes import HeldoutProbe
 
 
 class CandidateKeys(TypedDict):
@@ -117,6 +119,25 @@ def score_ensemble(hits: Hits, ensembled: HeldoutEnsemble, *, seed: int = 0) -> 
         folds=[[describe(member, {}) for member in fold] for fold in ensembled.folds],
         by_size=(same | opposite)[gold.arcs].mean(0).tolist(),
         chosen_on=ensembled.sampled,
+    )
+
+
+def score_probe(gold: Gold, probe: HeldoutProbe, *, seed: int = 0) -> ProbeScores:
+    found = np.logical_or(*gold.match(probe.chosen_trees(gold.sentence)))
+    trees = score_trees(gold, found, found, seed)
+    return ProbeScores(
+        uuas=trees.uuas,
+        uuas_no_punct=trees.uuas_no_punct,
+        uuas_ci=trees.uuas_ci,
+        layer=most_chosen(probe.layers),
+        folds=probe.layers.tolist(),
+        by_layer=np.logical_or(*gold.match(probe.trees))[gold.arcs].mean(0).tolist(),
+        by_relation={
+            relation: Share(accuracy=entry.accuracy, count=entry.count)
+            for relation, entry in trees.by_relation.items()
+        },
+        by_length=trees.by_length,
+        learned_from=probe.learned,
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,9 +14,11 @@ from ...corpus.sentence import Sentence
 from ...models.request import Pooled, Request, passages_of
 from ...progress import Advance
 from ..plan import Plan
-from ..protocols import PROTOCOLS, Protocol, Stream, with_heldout
+from ..protocols import HELDOUT, PROTOCOLS, Protocol, Stream, with_heldout
 from .ensembles import HeldoutEnsemble, SpooledFeatures, check_size, hold_out
 from .hits import mark_hits
+from .probes import HeldoutProbe
+from .profiles import profile_sums
 
 if TYPE_CHECKING:
     from ...models.encoder import Encoder
@@ -29,7 +32,8 @@ class Tally:
 
     marks: (words, heads). links: (words, decodings, heads), where they were asked for.
     unknown: how many words the model's vocabulary lacks.
-    ensemble: where one was asked for. The tally then covers a whole treebank.
+    ensemble, probe: where one was asked for. The tally then covers a whole treebank.
+    profile: the sum of the sentences' `profile_sums`, where their special tokens were read.
     """
 
     grid: Grid
@@ -37,6 +41,8 @@ class Tally:
     links: dict[Protocol, np.ndarray]
     unknown: int = 0
     ensemble: HeldoutEnsemble | None = None
+    probe: HeldoutProbe | None = None
+    profile: np.ndarray | None = None
 
 
 def read_all_heads(
@@ -45,13 +51,22 @@ def read_all_heads(
     protocols: Sequence[Protocol],
     chunk: int,
     precision: str = "float32",
+    *,
+    hidden_layers: tuple[int, ...] = (),
+    special: bool = False,
 ) -> Stream:
     """Stream every head's attention, pooled as the protocols ask.
 
-    `chunk` sentences at a time are sorted by length and batched.
+    `chunk` sentences at a time are sorted by length and batched. `Request` has the other options.
     """
     poolings = tuple(dict.fromkeys(protocol.pooling for protocol in protocols))
-    request = Request(encoder.grid.all(), poolings, precision=precision)
+    request = Request(
+        encoder.grid.all(),
+        poolings,
+        hidden_layers=hidden_layers,
+        precision=precision,
+        special=special,
+    )
     for start in range(0, len(sentences), chunk):
         for index, pooled in encoder.read(passages_of(sentences[start : start + chunk]), request):
             yield start + index, pooled
@@ -79,7 +94,7 @@ def tally_stream(
         for protocol in (protocols if keep_links else ())
     }
 
-    def record(item: tuple[int, Pooled]) -> int:
+    def record(item: tuple[int, Pooled]) -> tuple[int, np.ndarray | None]:
         index, pooled = item
         gold, rows = sentences[index].governors, slice(borders[index], borders[index + 1])
         for protocol in protocols:
@@ -87,20 +102,26 @@ def tally_stream(
             marks[protocol][rows] = mark_hits(decoded, gold)
             if keep_links:
                 links[protocol][rows] = decoded.transpose(2, 0, 1)
-        return pooled[protocols[0].pooling].unknown
+        attention = pooled.get(HELDOUT.pooling) or pooled[protocols[0].pooling]
+        return attention.unknown, None if attention.special is None else profile_sums(attention)
 
     # A user's own decoding may not be safe on threads.
     if any(type(protocol) is not Protocol for protocol in protocols):
         threads = 1
-    unknown = 0
+    unknown, profile = 0, None
     with ThreadPoolExecutor(threads) as pool:
         # The model waits meanwhile, since its own threads need every core.
         for group in _groups(stream, _CELLS_A_THREAD * threads if threads > 1 else 0):
-            unknown += sum((pool.map if len(group) > 1 else map)(record, group))
+            for count, sums in (pool.map if len(group) > 1 else map)(record, group):
+                unknown, profile = unknown + count, _added(profile, sums)
             if advance:
                 advance(len(group))
             group.clear()
-    return Tally(grid, marks, links, unknown)
+    return Tally(grid, marks, links, unknown, profile=profile)
+
+
+def _added(total: np.ndarray | None, sums: np.ndarray | None) -> np.ndarray | None:
+    return sums if total is None or sums is None else total + sums
 
 
 def _groups(stream: Stream, cells: int) -> Iterator[list[tuple[int, Pooled]]]:
@@ -123,7 +144,8 @@ def join_tallies(tallies: Sequence[Tally]) -> Tally:
     if len(tallies) == 1:
         return tallies[0]
     marks, links = joined([t.marks for t in tallies]), joined([t.links for t in tallies])
-    return Tally(tallies[0].grid, marks, links, sum(tally.unknown for tally in tallies))
+    unknown, profile = sum(t.unknown for t in tallies), reduce(_added, [t.profile for t in tallies])
+    return Tally(tallies[0].grid, marks, links, unknown, profile=profile)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from ...models.pieces import describe_unknown
 from ...output.records import make_manifest
 from ..accuracy.baselines import score_baselines
 from ..accuracy.folds import FOLDS
-from ..accuracy.metrics import score_ensemble
+from ..accuracy.metrics import score_ensemble, score_probe
 from ..accuracy.tally import Tallies, join_tallies
 from ..manifest import ProtocolEntry
 from ..plan import Plan
@@ -42,6 +42,9 @@ def assemble_run(
         scores = {name: asdict(outcome.score(seed)) for name, outcome in outcomes.items()}
         for part in scores.values():
             part.pop("ensemble", None)
+            part.pop("probe", None)
+        if probe := tallies.scored[0].probe:
+            scores[HELDOUT.name]["probe"] = asdict(score_probe(gold, probe, seed=seed))
         if ensembled := tallies.scored[0].ensemble:
             found = score_ensemble(outcomes[HELDOUT.name].hits, ensembled, seed=seed)
             scores[HELDOUT.name]["ensemble"] = asdict(found)

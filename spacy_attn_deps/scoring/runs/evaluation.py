@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ...about import SHARD_SENTENCES
+from ...core.spool import check_spool_room
 from ...corpus.sentence import Sentence
 from ...corpus.treebank import Treebank
 from ...errors import note
@@ -13,6 +15,7 @@ from ...models.fast.threads import thread_count
 from ...models.reference import ModelRef
 from ...models.resolve import describe_model, open_encoder
 from ...progress import SILENT, Progress
+from ..accuracy.probes import SpooledStates, hold_out_probe
 from ..accuracy.tally import Tallies, protocols_of, read_all_heads, tally_parts
 from ..plan import Plan
 from .assembly import assemble_run
@@ -60,18 +63,22 @@ def tally_model(
     *,
     keep_links: bool = True,
 ) -> Tallies:
-    """Run a loaded model over the data, and tally every head.
+    """Run a loaded model over the data, tally every head, and learn any probe.
 
     parts: the scored sentences, and perhaps the dev ones.
     """
-    protocols = protocols_of(plan)
-    streams = [
-        read_all_heads(encoder, p, protocols, SHARD_SENTENCES, plan.precision) for p in parts
-    ]
+    layers = encoder.hidden_layers() if plan.probe else ()
+    words = sum(len(sentence) for part in parts for sentence in part)
+    check_spool_room(words * len(layers) * encoder.width, "The hidden states for --probe")
+    states = [SpooledStates(part, len(layers)) for part in parts if layers]
+    read = partial(read_all_heads, encoder, hidden_layers=layers, special=keep_links)
+    streams = [read(part, protocols_of(plan), SHARD_SENTENCES, plan.precision) for part in parts]
+    if states:
+        streams = [kept.keep(stream) for kept, stream in zip(states, streams, strict=True)]
     title = f"{encoder.name}, layer by layer" if encoder.engine.stream else encoder.name
     bar = progress.bar(title, sum(map(len, parts)))
     with bar as move, encoder.engine.reporting(move) as advance:
-        return tally_parts(
+        tallies = tally_parts(
             streams,
             parts,
             encoder.grid,
@@ -80,3 +87,7 @@ def tally_model(
             advance=advance,
             threads=thread_count(),
         )
+    if not states:
+        return tallies
+    probe = hold_out_probe(states[0], states[1] if len(states) > 1 else None, plan.seed, progress)
+    return replace(tallies, scored=[replace(tallies.scored[0], probe=probe)])

@@ -7,6 +7,9 @@ from ...core.decoding import MAX
 from ...core.trees import ATTENDERS, ROOT, UNANNOTATED
 from ...corpus.sentence import UPOS
 from ...errors import AttnDepsError, check_choice
+from ..accuracy.hits import REVERSED, SAME
+from ..accuracy.profiles import profile_means
+from ..protocols import HELDOUT
 from ..record import Outcome, Record
 
 ALL_ARCS = "all"
@@ -26,12 +29,40 @@ def heads_table(run: Record) -> pd.DataFrame:
                 "relation": relation,
                 "count": len(arcs),
                 "accuracy": run.outcomes[protocol].hits.found(arcs, decoding).mean(0),
+                **_directed(run, protocol, decoding, arcs),
             }
         )
         for protocol, decoding in run.decodings
         for relation, arcs in groups
     ]
-    return pd.concat(parts, ignore_index=True)
+    table = pd.concat(parts, ignore_index=True)
+    return table.assign(**{name: np.tile(of, len(parts)) for name, of in _profile(run).items()})
+
+
+def _directed(run: Record, protocol: str, decoding: str, arcs: np.ndarray) -> dict[str, object]:
+    """Each head's accuracy if an arc must point the right way, and its attending word's role.
+
+    A causal head's trees have no direction, and version 1 kept none under the paper's protocol.
+    """
+    hits = run.outcomes[protocol].hits
+    if (run.is_causal and decoding != MAX) or (run.treebank is None and protocol != HELDOUT.name):
+        return {"directed": np.nan, "directed_attender": None}
+    if decoding != MAX:
+        return {"directed": hits.found(arcs, decoding, SAME).mean(0), "directed_attender": decoding}
+    ways = np.array([hits.found(arcs, MAX, way).mean(0) for way in (SAME, REVERSED)])
+    return {"directed": ways.max(0), "directed_attender": np.array(ATTENDERS)[ways.argmax(0)]}
+
+
+def _profile(run: Record) -> dict[str, np.ndarray]:
+    """The columns that describe a head, and are the same in all its rows."""
+    best = [found and found.relation for found in run.best_relations]
+    columns = {"best_relation": np.array(best, object)}
+    if (sums := run.outcomes[HELDOUT.name].profile) is None:  # as for matrices and older runs
+        return columns | dict.fromkeys(["entropy", "mean_distance"], np.full(len(best), np.nan))
+    columns["entropy"], columns["mean_distance"], special = profile_means(sums)
+    for token, weights in zip(run.manifest["special_tokens"], special.T, strict=True):
+        columns[f"weight_on_{token}"] = columns.get(f"weight_on_{token}", 0) + weights
+    return columns
 
 
 def relations_table(run: Record) -> pd.DataFrame:
@@ -81,6 +112,7 @@ def words_table(
         return pd.Series(values, dtype=dtype).where(where)
 
     annotated = gold.governors != UNANNOTATED
+    has_direction = annotated & (head != "probe")
     return pd.DataFrame(
         {
             "sentence": gold.sentence,
@@ -92,7 +124,7 @@ def words_table(
             "predicted": links.astype(int) + 1,
             "gold_form": form_of(gold.governors),
             "predicted_form": form_of(links),
-            "correct": scored(opposite if backwards else same, annotated, "boolean"),
+            "correct": scored(opposite if backwards else same, has_direction, "boolean"),
             "found": scored(same | opposite, is_arc, "boolean"),
         }
     )
@@ -110,6 +142,10 @@ def _links(
         if outcome.ensemble is None:
             raise AttnDepsError("This run has no ensemble. Evaluate with ensemble=16.")
         return outcome.ensemble, False
+    if head == "probe":
+        if outcome.probe is None:
+            raise AttnDepsError("This run has no probe. Evaluate with probe=True.")
+        return outcome.probe, False
     if head is None and (method == MAX or attender or outcome.choices is None):
         raise AttnDepsError('Name a head for this table, as in head="8-10".')
     if head is None:

@@ -35,6 +35,8 @@ class SentenceAttention:
         outside: (layers, heads, words), the weight on special tokens.
         layers: The model's own number of each layer.
         causal: Whether each word sees only those before it.
+        hidden: With `hidden=True`, the (layers + 1, words, width) hidden states, of which the
+            first are the embeddings. A word that the model cannot see has zeros.
     """
 
     words: list[str]
@@ -42,9 +44,18 @@ class SentenceAttention:
     outside: np.ndarray
     layers: tuple[int, ...] = field(default=())
     causal: bool = False
+    hidden: np.ndarray | None = None
 
     @classmethod
-    def of(cls, words: Sequence[str], attention: WordAttention, grid: Grid) -> "SentenceAttention":
+    def of(
+        cls, words: Sequence[str], attention: WordAttention, grid: Grid, states: int = 0
+    ) -> "SentenceAttention":
+        """Turn units into words. states: how many layers of hidden states were read."""
+        hidden = None
+        if states:
+            hidden = np.zeros((len(words), attention.hidden.shape[1]), np.float32)
+            hidden[attention.units.first] = attention.hidden
+            hidden = np.ascontiguousarray(hidden.reshape(len(words), states, -1).swapaxes(0, 1))
         outside = np.zeros((grid.size, len(words)), np.float32)
         outside[:, attention.units.first] = attention.outside.clip(0)
         weights = attention.units.word_matrix(attention.weights)
@@ -54,6 +65,7 @@ class SentenceAttention:
             outside.reshape(*grid.shape, -1),
             grid.numbers,
             attention.causal,
+            hidden,
         )
 
     def __repr__(self) -> str:

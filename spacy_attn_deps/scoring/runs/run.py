@@ -34,11 +34,11 @@ class Run(Record):
         """Give the scores as a pandas table, without running the model.
 
         Args:
-            name: `"heads"` has every head's accuracy on every relation, and on `"all"` arcs.
-                `"relations"` has each protocol's result beside the baselines. `"words"` has a
-                row for each word, with its gold and its predicted governor.
-            head: For `"words"`, a head such as `"8-10"`, or `"ensemble"`. By default it is the
-                head that each sentence was scored with.
+            name: `"heads"` has every head's profile, and its accuracy on each relation and on
+                `"all"` arcs. `"relations"` has each protocol's result beside the baselines.
+                `"words"` has a row for each word, with its gold and its predicted governor.
+            head: For `"words"`, a head such as `"7-10"`, or `"ensemble"` or `"probe"`. By default
+                it is the head that each sentence was scored with.
             method: For `"words"`, `"mst"` or `"max"`.
             attender: For `"words"`, `"dependent"` or `"governor"`. By default, the one with
                 which this head's trees find more arcs.
@@ -71,6 +71,11 @@ class Run(Record):
             raise AttnDepsError("This run scored matrices, so it has no model for a pipeline.")
         if manifest["settings"].get("leftward"):
             raise AttnDepsError("A leftward run is a control, which no pipeline repeats.")
+        if "usual_start_token" in manifest:
+            raise AttnDepsError(
+                "This run was made with --start-token, and a pipeline always reads the model's "
+                "usual start token. Evaluate again without it."
+            )
         if relation is not None:
             check_choice("relation", relation, self.heldout.max)
         chosen = self.heldout.mst if relation is None else self.heldout.max[relation]

@@ -35,6 +35,7 @@ Arrays = Mapping[str, np.ndarray]
 SCHEMA = 2
 ENSEMBLE_PREDICTIONS = "ensemble.conllu"
 _RANDOM = "random."
+_OPTIONAL_ARRAYS = ("ensemble", "probe", "profile")
 _PATH_KEYS = ("model", "source", "tokenizer", "treebank", "dev")
 _MANIFEST_KEYS = ("model", "model_hash", "architecture", "treebank", "data_hash", "dev")
 # What each bit of version 1's flags says, from the lowest up.
@@ -97,8 +98,9 @@ def _arrays_of(outcome: Outcome) -> Iterator[tuple[str, ArrayLike]]:
         yield "marks", outcome.hits.marks
     else:
         yield "links", outcome.links
-    if outcome.ensemble is not None:
-        yield "ensemble", outcome.ensemble
+    for name in _OPTIONAL_ARRAYS:
+        if (array := getattr(outcome, name)) is not None:
+            yield name, array
     if outcome.choices is not None:
         yield "mst_choices", outcome.choices.mst
         yield "max_choices", [outcome.choices.max[r] for r in outcome.hits.gold.by_relation]
@@ -195,7 +197,8 @@ def _read_outcome(
     if protocol.held_out:
         by_relation = dict(zip(gold.by_relation, arrays[f"{key}.max_choices"], strict=True))
         choices = HeadChoices(arrays[f"{key}.mst_choices"], by_relation)
-    return Outcome(Hits(protocol, gold, grid, marks), choices, links, arrays.get(f"{key}.ensemble"))
+    optional = {name: arrays.get(f"{key}.{name}") for name in _OPTIONAL_ARRAYS}
+    return Outcome(Hits(protocol, gold, grid, marks), choices, links, **optional)
 
 
 def _read_flags(arrays: Arrays, prefix: str) -> dict[str, Outcome]:

@@ -35,7 +35,7 @@ Chooser = Literal["first", "second", "both"]
 class _Measure(NamedTuple):
     """A score on some arcs: MAX accuracy for a relation, and else UUAS."""
 
-    kind: Literal["trees", "ensemble", "relation", "length"]
+    kind: Literal["head", "ensemble", "probe", "relation", "length"]
     name: str = ""
 
     def arcs(self, run: Record) -> np.ndarray:
@@ -48,7 +48,7 @@ class _Measure(NamedTuple):
     def found(self, run: Record) -> np.ndarray:
         """How many of the arcs each candidate finds, as (sentences, candidates)."""
         hits, arcs = _heldout(run).hits, self.arcs(run)
-        if self.kind == "trees":
+        if self.kind == "head":
             return hits.trees_per_sentence
         found = hits.found(arcs, MAX) if self.kind == "relation" else hits.trees_found(arcs)
         return run.gold.per_sentence(arcs, found)
@@ -62,7 +62,7 @@ class _Measure(NamedTuple):
         return chosen.max[self.name] % run.grid.size if self.kind == "relation" else chosen.mst
 
 
-_TREES, _ENSEMBLE = _Measure("trees"), _Measure("ensemble")
+_TREES, _ENSEMBLE, _PROBE = _Measure("head"), _Measure("ensemble"), _Measure("probe")
 
 
 def check_same_data(runs: Sequence[Record], names: Sequence[str]) -> None:
@@ -79,14 +79,16 @@ def check_same_start(runs: Sequence[Record], names: Sequence[str]) -> None:
     """Refuse runs of one architecture that were read after different start tokens.
 
     A causal model's heads change with the token that it starts from, whatever its weights.
+    A token that the user chose is a setting like any other, which a comparison names.
     """
     for (first, name), (second, other) in combinations(zip(runs, names, strict=True), 2):
         tokens = [run.manifest.get("start_token") for run in (first, second)]
         is_one_family = first.manifest["architecture"] == second.manifest["architecture"]
-        if is_one_family and None not in tokens and tokens[0] != tokens[1]:
+        is_chosen = any("usual_start_token" in run.manifest for run in (first, second))
+        if is_one_family and not is_chosen and None not in tokens and tokens[0] != tokens[1]:
             raise DataError(
                 f"{name} was read after the start token {tokens[0]!r}, and {other} after "
-                f"{tokens[1]!r}, which alone changes the heads. Evaluate both with one --tokenizer."
+                f"{tokens[1]!r}, which alone changes the heads. Give both one --start-token."
             )
 
 
@@ -103,22 +105,13 @@ def _own_choice(run: Record, measure: _Measure) -> HeldoutCounts:
     """A run's counts on one measure, with the heads that it chose itself.
 
     An arc length chooses no head of its own, so its score is given the chosen heads.
+    Ensembles and probes stay as they were learned, since each resample cannot learn them again.
     """
-    if measure == _ENSEMBLE:
-        return _ensemble(run)
+    if measure.kind in ("ensemble", "probe"):
+        found = _heldout(run).trees_found(measure.kind)
+        return HeldoutCounts(found[:, None], np.zeros(FOLDS, int), cross_validated=False)
     chooses = run.manifest["dev"] is None and measure.kind != "length"
     return HeldoutCounts(measure.found(run), measure.choices(run), cross_validated=chooses)
-
-
-def _ensemble(run: Record) -> HeldoutCounts:
-    """The counts of a run's ensemble.
-
-    Its members stay as they were chosen, since to choose them again for each resample is too slow.
-    """
-    gold, trees = run.gold, _heldout(run).ensemble
-    assert trees is not None
-    found = gold.per_sentence(gold.arcs, np.logical_or(*gold.match(trees))[gold.arcs])
-    return HeldoutCounts(found[:, None], np.zeros(FOLDS, int), cross_validated=False)
 
 
 def compare_family(
@@ -145,7 +138,7 @@ def compare_runs(first: Record, second: Record, *, seed: int = 0) -> Differences
     """
     relations = [_Measure("relation", name) for name in first.gold.by_relation]
     lengths = [_Measure("length", name) for name in first.gold.by_length]
-    both = [_ENSEMBLE] if first.heldout.ensemble and second.heldout.ensemble else []
+    both = [m for m in (_ENSEMBLE, _PROBE) if m.kind in first.readings.keys() & second.readings]
 
     def counts_of(measure: _Measure) -> PairedCounts:
         return _own_choice(first, measure), _own_choice(second, measure), measure.totals(first)
@@ -156,6 +149,7 @@ def compare_runs(first: Record, second: Record, *, seed: int = 0) -> Differences
         "differing_settings": list(differing_settings({"first": first, "second": second})),
         "uuas": rows[_TREES],
         "ensemble": rows.get(_ENSEMBLE),
+        "probe": rows.get(_PROBE),
         "relations": {measure.name: rows[measure] for measure in relations},
         "by_length": {measure.name: rows[measure] for measure in lengths},
         "difference_map": None,

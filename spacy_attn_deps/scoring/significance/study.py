@@ -21,7 +21,7 @@ PAPER_RELATIONS = (
     *("nsubj", "obj", "advmod", "amod", "case", "det", "obl", "nmod"),
     *("punct", "aux", "conj", "cc", "mark", "advcl", "csubj"),
 )
-_USUAL = ("float32", "both ways")
+_USUAL = ("float32", "both ways", "usual start token")
 
 
 class System(NamedTuple):
@@ -70,13 +70,14 @@ class SameHeads(TypedDict):
 class Differences(TypedDict):
     """Two runs' entry in `comparison.json`.
 
-    ensemble: where both have one.
+    ensemble, probe: where both have one.
     difference_map, heads, same_head: where both have one architecture.
     """
 
     differing_settings: list[str]
     uuas: Difference
     ensemble: Difference | None
+    probe: Difference | None
     relations: dict[str, Difference]
     by_length: dict[str, Difference]
     difference_map: dict[str, list[list[float]]] | None
@@ -220,10 +221,12 @@ def settings_of(run: Record) -> dict[str, str]:
     manifest, settings = run.manifest, run.manifest["settings"]
     size, dev_hash = settings.get("ensemble"), manifest.get("dev_hash") or ""
     dev = manifest["dev"] and f"dev {PurePath(manifest['dev']).name}"
+    start = f"start token {manifest.get('start_token') or 'none'}"
     found = {
         "--dev": f"{dev} {dev_hash[:6]}".strip() if dev else "cross-validated",
         "precision": run.precision,
         "--leftward": "leftward" if settings.get("leftward") else "both ways",
+        "--start-token": start if "usual_start_token" in manifest else "usual start token",
         "--ensemble": f"ensemble of {size}" if size else None,
     }
     return {name: value for name, value in found.items() if value}
@@ -264,7 +267,7 @@ def group_runs(runs: Sequence[Record]) -> list[Study]:
 
 def _named(runs: Sequence[Record], short: Mapping[str, str]) -> Study:
     differing = differing_settings({str(number): run for number, run in enumerate(runs)})
-    told = {"precision", "--leftward", *differing}
+    told = {"precision", "--leftward", "--start-token", *differing}
     named: dict[str, Record] = {}
     for run in runs:
         values = [v for name, v in settings_of(run).items() if name in told and v not in _USUAL]

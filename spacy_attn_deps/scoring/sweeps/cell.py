@@ -19,6 +19,7 @@ from ...errors import DataError
 from ...output.files import write_file
 from ...output.ledger import PREDICTIONS, REPORT
 from ..accuracy.ensembles import HeldoutEnsemble
+from ..accuracy.probes import HeldoutProbe
 from ..accuracy.tally import Tallies, Tally
 from ..plan import Plan
 from ..protocols import PROTOCOLS
@@ -27,7 +28,7 @@ from ..runs.run import Run, read_run
 from .worker import Description
 
 _SHARDS = ".shards"
-_SHARD_VERSION = 2  # part of every key, so shards in another format are computed again
+_SHARD_VERSION = 3  # part of every key, so shards in another format are computed again
 
 
 class Shard(NamedTuple):
@@ -106,6 +107,10 @@ class Cell:
                 "trees": found.trees,
                 "sampled": found.sampled,
             }
+        if probe := tally.probe:
+            arrays |= {f"probe.{name}": value for name, value in vars(probe).items()}
+        if tally.profile is not None:
+            arrays["profile"] = tally.profile
         np.savez(
             out, heads=tally.grid.heads, layers=tally.grid.numbers, unknown=tally.unknown, **arrays
         )
@@ -121,13 +126,18 @@ class Cell:
             for part in ("marks", "links")
         )
         grid = Grid(len(arrays["layers"]), int(arrays["heads"]), arrays["layers"].tolist())
-        ensemble = None
+        ensemble = probe = None
+        if "probe.trees" in arrays:
+            learned = int(arrays["probe.learned"])
+            probe = HeldoutProbe(arrays["probe.trees"], arrays["probe.layers"], learned)
         if "members" in arrays:
             members, *folds = (
                 list(map(Member.from_json, part)) for part in json.loads(str(arrays["members"]))
             )
             ensemble = HeldoutEnsemble(members, folds, arrays["trees"], int(arrays["sampled"]))
-        return Tally(grid, marks, links, int(arrays["unknown"]), ensemble)
+        return Tally(
+            grid, marks, links, int(arrays["unknown"]), ensemble, probe, arrays.get("profile")
+        )
 
     def finish(self) -> Run:
         trained: list[Tally] = []

@@ -118,8 +118,7 @@ class Sweep:
     ) -> None:
         """Take the finished run if there is one, and else compute the shards that are missing."""
         plan, pair = replace(plan, precision=model.precision), (spec.ref.name, treebank.name)
-        # An ensemble is chosen on the attention of the whole treebank, so that is one task.
-        size = len(treebank.sentences) if plan.ensemble else self.shard_size
+        size = len(treebank.sentences) if plan.needs_whole_treebank else self.shard_size
         cell = Cell(model, treebank, self.output / cell_folder(*pair), plan, size)
         note(*model.notes)
         if run := cell.finished_run():

@@ -26,6 +26,7 @@ class SweepEntry(TypedDict):
     folder: str
     uuas: float
     ensemble_uuas: float | None
+    probe_uuas: float | None
 
 
 class SweepRecord(TypedDict):
@@ -53,6 +54,7 @@ def save_sweep(
             "folder": cell_folder(model, treebank).as_posix(),
             "uuas": run.heldout.mst.uuas,
             "ensemble_uuas": run.heldout.ensemble.uuas if run.heldout.ensemble else None,
+            "probe_uuas": run.heldout.probe.uuas if run.heldout.probe else None,
         }
         for (model, treebank), run in runs.items()
     ]
