@@ -30,6 +30,12 @@ class Violation(NamedTuple):
         return "punctuation has a child" if self.rule == LEAF else f"{self.rule} goes leftwards"
 
 
+def describe_rule(rule: str) -> str:
+    if rule in SINGLE:
+        return f"a word has at most one {rule}"
+    return "punctuation has no children" if rule == LEAF else f"{rule} goes from left to right"
+
+
 def base_relation(label: str) -> str:
     """A relation without its subtype, and in lower case, since spaCy calls the root `ROOT`."""
     return label.partition(":")[0].casefold()

@@ -44,25 +44,29 @@ def curve(
     log: LogLines = None,
     **options: Unpack[LearningOptions],
 ) -> list[CurvePoint]:
-    """Measure `attn_parser` at several training sizes, beside its controls.
+    """Measure how the parser's accuracy grows with the number of trees.
 
-    The result has a row of scores for each fit. A sentence that a fit has learned is never scored.
+    It trains a parser for each size and seed, and returns a row of scores for each. No parser is
+    scored on a sentence that it was trained on.
 
     Args:
-        treebank: One treebank to learn from, or several.
-        sentences: One training size or several. 0 is the whole treebank.
-        model: The transformer, which stays frozen. By default it is chosen as in `fit`.
+        treebank: The treebank to draw training sentences from. Several give a curve each.
+        sentences: The numbers of sentences to train on, such as 20 100. 0 means all of them.
+        model: The transformer, whose weights stay as they are. By default it is chosen as in `fit`.
         output: A folder for `curve.json`, the table, the figure and the predictions.
-        test: Score on this treebank, and not on the sentences that were not drawn.
-        system: Any of `all`, `attention`, `hidden`, `random` and `spacy`.
-        start: Also measure a start from this parser: the output of `fit`, or `shipped`.
-        raw: Also measure self-training on this text, or on this treebank's words.
-        lang: The treebanks' language, which chooses the start's part. By default it is the
-            start's, or the one that each treebank is in.
-        seeds: How many draws of each size.
-        limit: Use only the first so many sentences of each treebank to learn from.
-        progress: Show how far the work is, on standard error.
-        log: Is called with a line after each fit.
+        test: The treebank to score on. By default it is the sentences that were not drawn.
+        system: The parsers to train. `all` is `attn_parser` as `fit` trains it. `attention` reads
+            only attention, and `hidden` only hidden states. The controls are `random`, which reads
+            an untrained model's attention, and `spacy`, which is spaCy's own parser.
+        start: Also measure a parser that starts from this one. Give the output of `fit`, or
+            `shipped` for the parser that comes with this package.
+        raw: Also measure a parser that self-trains on this text, as in `fit`.
+        lang: The treebanks' language. By default it is found from each treebank, or taken from the
+            starting parser.
+        seeds: How many times to draw and train at each size.
+        limit: Use only this many sentences, from the start of each training treebank.
+        progress: Show progress on standard error.
+        log: A function that is called with a line of text after each parser is scored.
     """
     systems, origin = several(system or "all"), os.fspath(start) if start else None
     for name in systems:

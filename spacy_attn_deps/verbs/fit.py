@@ -49,27 +49,32 @@ def fit(
     progress: ShowProgress = False,
     **options: Unpack[LearningOptions],
 ) -> "Language":
-    """Learn words, tags and labelled arcs from a few trees, or from many.
+    """Train a parser on your trees. Twenty sentences are enough to start.
 
-    The result is a spaCy pipeline. Its `meta["fit"]` is the record that is saved as `fit.json`.
+    It learns words, sentences, tags, lemmas and labelled arcs. The result is a spaCy pipeline,
+    whose `meta["fit"]` is the record that is saved as `fit.json`.
 
     Args:
-        treebank: The trees to learn from: one treebank or several, in one language or several.
-        model: The transformer, which stays frozen. By default it is BERT-base for English and
-            XLM-R base for other languages, unless the start is on another shipped parser's model.
+        treebank: The trees to learn from. Give one treebank or several, in any languages.
+        model: The transformer, whose weights stay as they are. By default it is BERT-base for
+            English and XLM-R base for other languages. A `start` that was trained on the model of
+            a shipped parser brings that model.
         output: The folder to save the pipeline in.
-        sentences: Draw so many sentences, of 8 words or more while there are any. Of several
-            treebanks, draw at most so many from each.
-        hold_out: Leave each Nth sentence of a treebank unlearned, so that `score` can use it.
-        seed: Seeds the draw and the training.
-        features: `attention`, or `all` to add hidden states.
-        start: A parser to go on from: the output of `fit`, or `shipped`.
-        raw: Text, or a treebank whose trees are not read, to self-train on.
-        lang: The language of all treebanks, or given once for each. By default it is the
-            start's, or the one that each treebank is in.
-        weights: Also write the weights alone to this file, in half precision.
-        small: Save the transformer's name and hash in place of the transformer.
-        overwrite: Replace the `weights` file even if it holds no parser.
+        sentences: Train on only this many sentences of each treebank, drawn at random. Sentences
+            of 8 words or more are drawn first.
+        hold_out: Do not train on every Nth sentence, so that `score` can test on those.
+        seed: The random seed for drawing sentences and for training.
+        features: What the parser reads from the transformer: `attention` alone, or `all`, which
+            adds the hidden states.
+        start: Start from this parser, and not from scratch. Give the output of `fit`, or `shipped`
+            for the parser that comes with this package.
+        raw: Also self-train on this text: parse it, and learn from the confident arcs. If it is a
+            treebank, only its words are used.
+        lang: The language. Give it once for all treebanks, or once for each. By default it is
+            found from each treebank, or taken from the starting parser.
+        weights: Also write the parser's weights alone to this file, in half precision.
+        small: Do not save the transformer with the parser. It is then loaded by its name.
+        overwrite: Replace the `weights` file even if it holds something other than a parser.
         progress: Show progress bars.
     """
     check_choice("--features", features, FEATURE_SETS)

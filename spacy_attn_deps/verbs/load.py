@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 @verb
 def load(lang: str = DEFAULT_LANGUAGE, **options: Unpack[LoadOptions]) -> "Language":
-    """Give the spaCy pipeline that `parse --parser --lang` uses, with its words and sentences.
+    """Load the parser that comes with this package, as a spaCy pipeline for one language.
+
+    It is the pipeline that `parse --parser` uses, and it has its own tokenizer.
 
     Args:
         lang: An ISO 639 code such as `de`, or a language's name.

@@ -55,29 +55,38 @@ def parse(
     log: LogLines = None,
     **options: Unpack[ParseOptions],
 ) -> str:
-    """Give a tree for each sentence, as CoNLL-U.
+    """Parse text, and write a CoNLL-U tree for each sentence.
 
-    It uses `attn_deps`, unless `parser` or the pipeline brings `attn_parser`. Each sentence is
-    marked as a draft. It returns the CoNLL-U, unless that goes to `write` or into a folder.
+    By default the trees come from one attention head, and have no labels. For labels and tags,
+    give `parser` or a pipeline from `fit`. Each sentence is marked as a draft. The function returns
+    the CoNLL-U, unless you give `write` or a folder as the output.
 
     Args:
-        file: Text files, treebanks whose words are kept, or folders of either. It may also be `-`
-            for standard input or, in Python, the text itself.
-        output: The file to write, or a folder for a file for each input, where a rerun goes on
-            from where it stopped. Without it, or with `-`, the command prints the trees.
-        pipeline: A saved pipeline, as from `fit` or, in Python, a loaded one.
-        model: Use this model. By default it is BERT-base for English, and else XLM-R base.
-        parser: Use the shipped parser, which gives labels and tags.
-        lang: The text's language. By default it is the pipeline's, or the one that each file is in.
-        lines: The input is text with one sentence a line.
-        pretokenized: As `lines`, and the words are what stands between spaces.
-        keep_annotation: Keep the treebank's heads, labels and tags, and fill in the rest.
-        least_certain_first: Order the sentences by the parser's mean confidence.
-        precision: `float32`, `bfloat16` or `int8`. By default it is the pipeline's.
-        overwrite: Replace an output that was edited, or that another model or option has made.
-        write: Is called with the CoNLL-U of each batch of sentences, which is then not kept.
-        progress: Show how far the work is.
-        log: Is called with a line for each file of an output folder.
+        file: Text files, treebanks, or folders of either. A treebank keeps its words. `-` is
+            standard input. In Python you may also give the text itself.
+        output: A file for all the trees, or a folder that gets one file for each input. With a
+            folder, a second run goes on from where the first stopped. By default, or with `-`,
+            the command prints the trees.
+        pipeline: A saved pipeline to parse with, such as the output of `fit`. In Python it may
+            also be a loaded pipeline.
+        model: The transformer. By default it is BERT-base for English, and XLM-R base for other
+            languages.
+        parser: Use the parser that comes with this package, which gives labels, tags and lemmas.
+        lang: The text's language. By default it is found from each file, or taken from the
+            pipeline.
+        lines: Read each line as one sentence.
+        pretokenized: Read each line as one sentence, and split its words only at spaces.
+        keep_annotation: Keep the governors, labels and tags that a treebank already has, and fill
+            in the rest.
+        least_certain_first: Sort the sentences, so that those which the parser is least sure of
+            come first.
+        precision: The number type that the transformer runs in: `float32`, `bfloat16` or `int8`.
+            By default it is the pipeline's.
+        overwrite: Replace an output even if you have edited it, or made it with other options.
+        write: A function that is called with the CoNLL-U of each batch of sentences. Nothing is
+            then kept in memory.
+        progress: Show progress.
+        log: A function that is called with a line of text for each file of an output folder.
     """
     check_choice("--precision", precision or "float32", PRECISIONS)
     reader = take(Reader, options, lang=lang, lines=lines, pretokenized=pretokenized)

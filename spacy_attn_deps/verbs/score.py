@@ -42,20 +42,23 @@ def score(
     progress: ShowProgress = False,
     **options: Unpack[ScoreOptions],
 ) -> ParseScore:
-    """Score a parser as UD's `udeval` does, and count its commonest errors.
+    """Score a parser against a treebank, and list its commonest errors.
 
-    The figures are over the sentences that the parser has not learned.
+    The measures are those of `udeval`, the scorer of Universal Dependencies. Sentences that the
+    parser was trained on are left out.
 
     Args:
-        treebank: The gold trees.
-        pipeline: A saved pipeline, as from `fit` or, in Python, a loaded one.
-        parser: Score the shipped parser.
-        lang: The treebank's language. By default it is the one that the treebank is in, or the
-            pipeline's.
-        raw: Start from the treebank's text, and not from its words and sentences.
+        treebank: The correct trees.
+        pipeline: The parser to score: a saved pipeline, such as the output of `fit`. In Python it
+            may also be a loaded pipeline.
+        parser: Score the parser that comes with this package.
+        lang: The treebank's language. By default it is found from the treebank, or taken from the
+            pipeline.
+        raw: Give the parser only the text, so that it must find the words and sentences too.
         output: A folder for `score.json` and `predictions.conllu`.
-        limit: Score only the first so many sentences.
-        precision: `float32`, `bfloat16` or `int8`. By default it is the pipeline's.
+        limit: Score only this many sentences, from the start of the treebank.
+        precision: The number type that the transformer runs in: `float32`, `bfloat16` or `int8`.
+            By default it is the pipeline's.
         progress: Show a progress bar.
     """
     if parser == (pipeline is not None):

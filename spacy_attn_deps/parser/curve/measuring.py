@@ -25,7 +25,7 @@ from ..inference import Parse, Parser
 from ..neural.features import FeatureSpec
 from ..shipped import read_start, start_files
 from .record import SCHEMA, CurvePoint, CurveRecord, CurveSettings
-from .report import curve_files
+from .report import curve_files, describe_fit
 from .splits import Split, draw_splits, learned_by
 from .systems import make_system
 
@@ -70,9 +70,7 @@ def measure_curve(
     with staged_folder(folder, CURVE) if folder else nullcontext() as staging:
         for point in _fit_all(encoder, start, data, _systems(data, settings), splits, staging):
             points.append(point)
-            progress.tell(
-                "{treebank}, {system}, {sentences}: {uas:.1%} / {las:.1%}".format(**point)
-            )
+            progress.tell(describe_fit(point))
         if folder and staging:
             record = _record(ref, encoder, data, settings, notes, points)
             put_files(staging, curve_files(shareable(points, folder)))

@@ -1,7 +1,7 @@
 """The settings of a fit, and the record of it that is saved as `fit.json`."""
 
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from ...output.records import Manifest
 
@@ -72,4 +72,4 @@ class FitRecord(BaseRecord):
     recipe: dict[str, float]
     columns: list[str]
     rules: list[str]
-    reliance: dict[str, dict[str, object]]
+    reliance: dict[str, dict[str, Any]]
