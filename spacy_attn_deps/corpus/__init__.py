@@ -1,1 +1,1 @@
-"""What users give us to read: treebanks, text, minimal pairs, tasks and named data."""
+"""What users give us to read: treebanks, text, tables and named data."""

@@ -7,6 +7,8 @@ from functools import cache
 import regex
 from spacy.util import get_lang_class
 
+from .aliases import usual_code
+
 _SLAVIC_TITLES = "doc ing inž mag mgr mr prof sv tzv npr"
 _CYRILLIC_TITLES = "акад ген доц инж напр проф св ул бул просп"
 _NORDIC_TITLES = "dvs evt frk hr inkl jf jfr kl pga st"
@@ -39,6 +41,7 @@ _NEVER_LAST = {
     "mr": "कु डॉ प्रा श्री सौ",
     "nb": _NORDIC_TITLES,
     "nl": "bijv bv dhr drs ds ing ir mevr mr mw st zgn",
+    "nn": _NORDIC_TITLES,
     "pl": "abp al bp doc ds gen hab inż kard kpt ks mec mgr mjr np płk ppłk prez red św tj tzn tzw "
     "ul woj",
     "pt": "arq av dra eng exma exmo pe profa sr sra srta sta sto",
@@ -119,7 +122,7 @@ def keeps_stops(words: Container[str], lang: str) -> bool:
 
 @cache
 def _never_last(lang: str) -> frozenset[str]:
-    own = _NEVER_LAST.get("nb" if lang in ("no", "nn") else lang, "")
+    own = _NEVER_LAST.get(usual_code(lang), "")
     shared = _NEVER_LAST_ANYWHERE if lang in _WITH_CAPITAL_TITLES else _NEVER_LAST_ANYWHERE.lower()
     return frozenset(f"{own} {shared}".split())
 

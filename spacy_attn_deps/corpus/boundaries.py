@@ -11,6 +11,7 @@ from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span, Token
 
 from .abbreviations import ends_a_list, is_abbreviation, is_never_last, stands_before_numbers
+from .aliases import usual_code
 from .speech import LONGEST_TAG, is_particle, is_speech_tag
 
 # spaCy lacks Greek's question mark and Khmer's stops, and lists Burmese's comma.
@@ -25,10 +26,9 @@ _COMMAS = frozenset(",，、،")
 _BRACKETS = {"」": "「", "』": "『", "）": "（", ")": "(", "》": "《"}
 _UNSPACED_BRACKETS = {**_BRACKETS, "”": "“"}
 _LONGEST_ASIDE, _LONGEST_QUOTATION, _SPELLED_OUT = 20, 100, 7
-# These languages write an ordinal as a number and a full stop.
-DOTTED_ORDINALS = (
+_DOTTED_ORDINALS = (
     *("cs", "da", "de", "et", "fi", "fo", "hr", "hu", "is"),
-    *("lb", "lv", "nb", "nn", "no", "pl", "sk", "sl", "sr", "tr"),
+    *("lb", "lv", "nb", "nn", "pl", "sk", "sl", "sr", "tr"),
 )
 
 
@@ -80,6 +80,11 @@ def paragraphs_of(doc: Doc) -> Iterator[list[Token]]:
             words = []
     if words:
         yield words
+
+
+def has_dotted_ordinals(lang: str) -> bool:
+    """Whether the language writes an ordinal as a number and a full stop."""
+    return usual_code(lang) in _DOTTED_ORDINALS
 
 
 def _spans(doc: Doc, starts: list[int]) -> list[Span]:
@@ -230,7 +235,7 @@ def _after_stop(before: str, after: str, goes_on: bool, lang: str, *, is_first: 
         return _End.LIKELY
     if is_never_last(before, lang):
         return _End.NO
-    if before.isdigit() and len(before) <= 2 and (is_first or lang in DOTTED_ORDINALS):
+    if before.isdigit() and len(before) <= 2 and (is_first or has_dotted_ordinals(lang)):
         return _End.UNLIKELY
     if (goes_on or after[0].isdigit()) and is_abbreviation(before, lang):
         return _End.UNLIKELY if ends_a_list(before) else _End.NO

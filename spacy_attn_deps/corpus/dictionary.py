@@ -4,18 +4,20 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
+from .aliases import usual_code
+
 if TYPE_CHECKING:
     from simplemma.strategies import DefaultStrategy
 
 # simplemma's name for a language, where it is not ours.
-_NAMES = {"no": "nb", "bs": "hbs", "hr": "hbs", "sh": "hbs", "sr": "hbs"}
+_NAMES = {"bs": "hbs", "hr": "hbs", "sh": "hbs", "sr": "hbs"}
 
 
 def dictionary_name(lang: str) -> str | None:
     """simplemma's name for the language's dictionary, if it has one."""
     from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
-    name = _NAMES.get(lang, lang)
+    name = _NAMES.get(lang) or usual_code(lang)
     return name if name in SUPPORTED_LANGUAGES else None
 
 

@@ -333,7 +333,17 @@ def told_language_of(documents: Sequence[Document]) -> LanguageChoice | None:
     return told_language(sample_of(documents), named, stated, check=check)
 
 
-def settled(language: LanguageChoice, document: Document, others: Sequence[str]) -> LanguageChoice:
+def guess_short_texts(
+    languages: Sequence[LanguageChoice], documents: Sequence[Document]
+) -> list[LanguageChoice]:
+    """Each document's language, where one that is too short to tell may take another's."""
+    known = sorted({language.code for language in languages if language.basis != "default"})
+    return [guess_short_text(*pair, known) for pair in zip(languages, documents, strict=True)]
+
+
+def guess_short_text(
+    language: LanguageChoice, document: Document, others: Sequence[str]
+) -> LanguageChoice:
     """The language of a text that is too short to tell: that of another input, or English."""
     if language.basis != "default" or set(others) <= {DEFAULT_LANGUAGE}:
         return language

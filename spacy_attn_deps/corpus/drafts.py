@@ -25,10 +25,10 @@ def marked(conllu: str, *, kept: Sentence | None = None) -> str:
     lines = conllu.rstrip("\n").split("\n")
     comments = _without_mark(line for line in lines if line.startswith("#"))
     rows = [line for line in lines if not line.startswith("#")]
-    annotation, is_a_persons = _annotation_sum(rows), kept is not None and not is_untouched(kept)
-    if kept is not None and is_a_persons and _has_same_annotation(rows, kept.rows):
+    annotation, is_users_own = _annotation_sum(rows), kept is not None and not is_untouched(kept)
+    if kept is not None and is_users_own and _has_same_annotation(rows, kept.rows):
         annotation = "checked"
-    mark = f"# draft = {annotation}-{_whole_sum(comments, rows)}{'-kept' * is_a_persons}"
+    mark = f"# draft = {annotation}-{_whole_sum(comments, rows)}{'-kept' * is_users_own}"
     return "\n".join([*comments, mark, *rows]) + "\n\n"
 
 

@@ -11,13 +11,12 @@ from spacy.language import BaseDefaults, Language
 from spacy.util import get_lang_class, registry
 from thinc.api import Config
 
+from .aliases import usual_code
 from .scripts import UNSPACED_INFIXES
 
 CODE = re.compile("[a-z]{2,3}")
 UNDETERMINED = "und"
 _SECTION, _CLASS_PREFIX = "language", "Generic_"
-# Most Norwegian is Bokmål. The language keeps its own code, which saved pipelines hold.
-_RULES_FROM = {"no": "nb"}
 _RIGHT_TO_LEFT = re.compile(
     "aii|ajp|apc|arc|ary|arz|bal|ckb|dv|hbo|ks|pnb|prs|ps|sdh?|sy[cr]|ug|yi"
 )
@@ -68,7 +67,8 @@ def generic_language(code: str) -> type[Generic]:
             "direction": "rtl" if _RIGHT_TO_LEFT.fullmatch(code) else "ltr",
         }
 
-    defaults = get_lang_class(_RULES_FROM[code]).Defaults if code in _RULES_FROM else Defaults
+    # An alias borrows the rules, but keeps its own code, which saved pipelines hold.
+    defaults = Defaults if usual_code(code) == code else get_lang_class(usual_code(code)).Defaults
     return type(_CLASS_PREFIX + code, (Generic,), {"lang": code, "Defaults": defaults})
 
 

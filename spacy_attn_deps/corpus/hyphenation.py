@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import regex
 
+from .aliases import usual_code
 from .dictionary import dictionary_name
 from .prose import TextBlock
 
@@ -18,7 +19,7 @@ _SECOND_HALF = regex.compile(rf"([{_HYPHENS}]?)({_WORD})")
 _INNER_HYPHEN = regex.compile(rf"[{_HYPHENS}](?<=(\w{{1,{_LONGEST_WORD}}}).)(?=(\w+))")
 _HYPHEN = regex.compile(f"[{_HYPHENS}]")
 # These languages write a compound of two words as one word.
-_CLOSED_COMPOUNDS = ("af", "da", "de", "et", "fi", "hu", "is", "lb", "nb", "nl", "nn", "no", "sv")
+_CLOSED_COMPOUNDS = ("af", "da", "de", "et", "fi", "hu", "is", "lb", "nb", "nl", "nn", "sv")
 # The dictionaries hold these as words, but lack many of the adverbs that end in them.
 _SUFFIXES = ("ly", "ment", "mente")
 # A hyphen before one of these stands for a part that two words share: "Ein- und Ausgang".
@@ -37,7 +38,6 @@ _CONJUNCTIONS = {
     "nb": "og samt til",
     "nl": "en of tot als noch",
     "nn": "og samt til",
-    "no": "og samt til",
     "pl": "i lub oraz albo",
     "ru": "и или",
     "sv": "samt till",
@@ -53,8 +53,8 @@ class Dehyphenator:
     """
 
     def __init__(self, lang: str) -> None:
-        self._lang = lang
-        self._conjunctions = {*_CONJUNCTIONS_ANYWHERE, *_CONJUNCTIONS.get(lang, "").split()}
+        self._lang = usual_code(lang)
+        self._conjunctions = {*_CONJUNCTIONS_ANYWHERE, *_CONJUNCTIONS.get(self._lang, "").split()}
         self._compounds: dict[tuple[str, str], None] = {}  # the most recent ones, oldest first
 
     def joined(self, block: TextBlock) -> TextBlock:

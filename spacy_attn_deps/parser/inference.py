@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from ..core.pooling import Units
+from ..corpus.aliases import usual_code
 from ..corpus.constraints import Constraints
 from ..corpus.dictionary import dictionary_name
 from ..corpus.sentence import Sentence
@@ -25,7 +26,6 @@ from .tagging.tagger import Tagger, TaggerInput, tag_words
 
 _PAIRS_IN_BATCH = 2**13
 _UNSEEN = "dep"
-_OTHER_CODE = {"nb": "no", "no": "nb"}  # spaCy's code for Bokmål, and UD's
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,9 @@ class Parser:
     learned: frozenset[int] = frozenset()
     languages: Mapping[str, "Parser"] = field(default_factory=dict)
     credit: Credit | None = None
+    _by_language: dict[str, "Parser"] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     @property
     def lang(self) -> str | None:
@@ -56,15 +59,21 @@ class Parser:
         """The parser of one language, out of one that has learned several."""
         if not self.languages:
             return self
-        if lang in self.languages:
-            own = self.languages[lang]
-        elif _OTHER_CODE.get(lang) in self.languages:
-            own = self.languages[_OTHER_CODE[lang]]._under(lang)
-        else:
-            own = self.for_unlearned(lang)
-        return replace(own, languages={}, learned=self.learned, credit=self.credit)
+        if lang not in self._by_language:
+            self._by_language[lang] = replace(
+                self._part_for(lang), languages={}, learned=self.learned, credit=self.credit
+            )
+        return self._by_language[lang]
 
-    def _under(self, lang: str) -> "Parser":
+    def _part_for(self, lang: str) -> "Parser":
+        if lang in self.languages:
+            return self.languages[lang]
+        for alias in self.languages:
+            if usual_code(alias) == usual_code(lang):
+                return self.languages[alias]._with_code(lang)
+        return self.for_unlearned(lang)
+
+    def _with_code(self, lang: str) -> "Parser":
         """The same parser, under another code for its language."""
         tagger = self.tagger and self.tagger.with_inventory(lang=lang)
         segmenter = self.segmenter and replace(self.segmenter, lang=lang)

@@ -37,7 +37,7 @@ def folded_passage(words: Sequence[str], spaces: Sequence[bool], lang: str) -> P
 def _opening_quotes(words: Sequence[str], spaces: Sequence[bool]) -> dict[int, bool]:
     """For each quotation mark's position, whether it opens a quotation.
 
-    Spacing tells best, since German closes with the marks that English and French open with.
+    Stored weights depend on this, so it cannot follow the rules in `corpus.boundaries`.
     """
     opens, is_open = {}, False
     for position, word in enumerate(words):

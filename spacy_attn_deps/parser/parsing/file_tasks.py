@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from ...about import __version__
-from ...corpus.document import Document, changed_meanwhile, characters_in, settled
+from ...corpus.document import Document, changed_meanwhile, characters_in, guess_short_text
 from ...corpus.inputs import InputFile
 from ...corpus.language_choice import LanguageChoice
 from ...corpus.sentence import Sentence
@@ -61,7 +61,7 @@ def inspect_file(
     from .documents import reproduces
 
     job, document = parser.job, _document(parser, task)
-    language = settled(language, document, others)
+    language = guess_short_text(language, document, others)
     (own := parser.for_language(language)).check(document)
     if task.stamp not in (None, job.stamp([(task.file.name, task.file.path)])):
         raise changed_meanwhile(task.file.given)

@@ -170,7 +170,7 @@ class _FolderRun:
             "--overwrite to parse again."
         )
         doomed = (task.earlier for task, decision in decisions if not decision or decision.reason)
-        if edited := [str(earlier.path) for earlier in doomed if earlier.is_a_persons]:
+        if edited := [str(earlier.path) for earlier in doomed if earlier.has_user_edits]:
             message += f" That would lose what was typed in {listing(edited)}."
         raise AttnDepsError(message)
 
@@ -202,9 +202,9 @@ class _FolderRun:
         name = task.file.output
 
         def is_ours(_path: Path) -> bool:
-            return not EarlierOutput.at(self._record, name).is_a_persons
+            return not EarlierOutput.at(self._record, name).has_user_edits
 
-        may_lose = self._overwrite and task.earlier.is_a_persons
+        may_lose = self._overwrite and task.earlier.has_user_edits
         target = OutputFile(task.earlier.path, may_lose, is_ours)
         try:
             with self._record.writing(name, target, found.made, _LABEL) as write:

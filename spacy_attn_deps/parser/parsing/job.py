@@ -12,8 +12,7 @@ from ...about import __version__
 from ...corpus.document import Wanted
 from ...corpus.reader import Reader
 from ...corpus.text import reading
-from ...models.reference import is_named
-from ..pipelines.choice import PipelineChoice
+from ..pipelines.choice import PipelineChoice, holds_loaded_part
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ class ParseJob:
     @cached_property
     def _settings(self) -> str | None:
         choice, ref = self.choice, self.choice.ref
-        if choice.is_live or not (ref.tokenizer is None or is_named(ref.tokenizer)):
+        if choice.is_live or holds_loaded_part(ref):
             return None
         named = (ref.source if choice.has_model else None, ref.tokenizer, choice.saved_name)
         names = [None if n is None or os.path.isdir(n) else os.fspath(n) for n in named]

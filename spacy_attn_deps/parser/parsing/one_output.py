@@ -8,7 +8,7 @@ from functools import partial
 from hashlib import sha256
 from typing import TYPE_CHECKING, TypeVar
 
-from ...corpus.document import Document, changed_meanwhile, settled
+from ...corpus.document import Document, changed_meanwhile, guess_short_texts
 from ...corpus.inputs import STDIN, Data, places_in
 from ...corpus.language_choice import LanguageChoice, tell_languages
 from ...errors import AttnDepsError, DataError, naming, note
@@ -67,8 +67,7 @@ class _CheckedRun:
         if job.choice.pipeline is not None:
             parser.load()
         found = _for_each(documents, [partial(parser.language_of, d) for d in documents])
-        plain = sorted({language.code for language in found if language.basis != "default"})
-        languages = [settled(*pair, plain) for pair in zip(found, documents, strict=True)]
+        languages = guess_short_texts(found, documents)
         tell_languages(zip((d.name for d in documents), languages, strict=True))
         parser.for_language(languages[0])  # what is wrong with the pipeline is told only once
 
@@ -112,7 +111,7 @@ class _File:
         self._job, self._places, self._documents = job, places_in(data) or [], documents
         self._path = target.path.resolve()
         self._record = ParseRecord(self._path.parent)
-        self._target = replace(target, is_ours=lambda _: not self._earlier.is_a_persons)
+        self._target = replace(target, is_ours=lambda _: not self._earlier.has_user_edits)
         self._target.check([*(file for d in documents for file in d.files), *job.choice.folders])
         self._stamp, earlier = self._take_stamp(), self._earlier
         self._refuse(earlier.other_options(job.options))

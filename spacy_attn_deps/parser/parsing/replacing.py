@@ -51,7 +51,7 @@ class EarlierOutput:
         return cls(record.folder / name, *record.look_up(name))
 
     @property
-    def is_a_persons(self) -> bool:
+    def has_user_edits(self) -> bool:
         """Whether someone has typed in it. Drafts that no record knows are told by their marks."""
         if self.ownership == "foreign":
             return not _holds_only_drafts(self.path)
@@ -94,7 +94,7 @@ class EarlierOutput:
     def _judge_by_content(self, reproduces: Callable[[Iterator[Sentence]], bool]) -> Decision:
         if self.ownership == "edited":
             return Decision("current")
-        if self.is_a_persons:
+        if self.has_user_edits:
             return Decision("protected", "is not an untouched output of this command")
         with suppress(DataError):
             if reproduces(_stored_sentences(self.path)):

@@ -17,7 +17,7 @@ from ...errors import AttnDepsError, DataError, cause_of
 from ...models.devices import choose_device
 from ...models.encoder import Encoder
 from ...models.patches import reusing_character_sets
-from ...models.reference import ModelRef, bytes_in, is_named
+from ...models.reference import ModelRef, bytes_in
 from ...models.resolve import open_encoder
 from ...output.journal import recover
 from ...pipeline.attn_deps import AttnDeps
@@ -26,7 +26,7 @@ from ..component.attn_parser import AttnParser
 from ..component.blank import goes_by_spaces
 from ..component.tokenizer import use_segmenter
 from ..segmenting.segmenter import Segmenter
-from .choice import PipelineChoice
+from .choice import PipelineChoice, holds_loaded_part
 
 
 def build_pipeline(
@@ -40,7 +40,7 @@ def build_pipeline(
     with reusing_character_sets():
         nlp = blank_pipeline(lang)
     config = {"model": {"name": ref.name}, "max_words": max_words, **settings}
-    is_loaded = ref.is_live or not (ref.tokenizer is None or is_named(ref.tokenizer))
+    is_loaded = holds_loaded_part(ref)
     origin = {"trust_remote_code": ref.trust_remote_code} if is_loaded else ref.record
     nlp.add_pipe(component, config={**origin, **config})
     source = last_component(nlp).source

@@ -7,10 +7,15 @@ from typing import TYPE_CHECKING
 
 from ...about import MAX_WORDS, default_model
 from ...errors import AttnDepsError
-from ...models.reference import ModelRef
+from ...models.reference import ModelRef, is_named
 
 if TYPE_CHECKING:
     from spacy.language import Language
+
+
+def holds_loaded_part(ref: ModelRef) -> bool:
+    """Whether the model or its tokenizer is an object in memory, which no name can load again."""
+    return ref.is_live or not (ref.tokenizer is None or is_named(ref.tokenizer))
 
 
 @dataclass(frozen=True)

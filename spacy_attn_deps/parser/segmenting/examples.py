@@ -128,7 +128,7 @@ class _Repeats:
         self._seen = Counter[Hashable]()
 
     def is_worth_keeping(self, example: Hashable) -> bool:
-        """Keep about the square root of a example's repeats, which cost time and teach little."""
+        """Keep about the square root of an example's repeats, which cost time and teach little."""
         self._seen[example] += 1
         count = self._seen[example]
         return count == 2 or isqrt(count) ** 2 == count

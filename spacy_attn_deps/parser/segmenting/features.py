@@ -30,10 +30,10 @@ def kind_of(character: str) -> str:
     category = unicodedata.category(character)
     if category[0] in "PS":
         return character
-    return {"Lu": "X", "Lt": "X", "Ll": "x", "Nd": "d"}.get(category) or _script(character)
+    return {"Lu": "X", "Lt": "X", "Ll": "x", "Nd": "d"}.get(category) or _kana_kind(character)
 
 
-def _script(character: str) -> str:
+def _kana_kind(character: str) -> str:
     """Tell the kana apart, since Japanese words often end where the script changes."""
     name = unicodedata.name(character, "")
     return "h" if name.startswith("HIRAGANA") else "k" if name.startswith("KATAKANA") else "o"

@@ -11,7 +11,7 @@ from itertools import combinations, pairwise
 import regex
 
 from ...corpus.abbreviations import is_abbreviation, is_never_last, stands_before_numbers
-from ...corpus.boundaries import DOTTED_ORDINALS
+from ...corpus.boundaries import has_dotted_ordinals
 from ...corpus.scripts import CHINESE_AND_JAPANESE, UNSPACED
 from .features import places_in
 from .lexicon import Lexicon, key_of
@@ -138,7 +138,7 @@ def _may_own_stop(word: str, marks: str, *, following: str, lang: str) -> bool:
     if marks[1:2] in (",", ";", ":") or (goes_on and marks == "."):
         return True
     if word[-1:].isdigit():
-        return lang in DOTTED_ORDINALS and bool(following)
+        return has_dotted_ordinals(lang) and bool(following)
     is_capitalised = word.istitle() and stands_before_numbers(word)
     return is_capitalised or bool(_INITIAL.fullmatch(word)) or is_abbreviation(word, lang)
 

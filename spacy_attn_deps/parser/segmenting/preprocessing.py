@@ -25,7 +25,7 @@ _GLUED = regex.compile(
     )
 )
 _MAY_BE_GLUED = re.compile(r"[–—―)\]”»;!?]\S|\S[–—―(\[“„«]|--|\d\.$")
-_ADDRESS = re.compile(r"://|www\.|\w@\w")
+_MAY_HOLD_ADDRESS = re.compile(r"://|www\.|\w@\w")
 
 
 def tokenize_apart(tokenize: Callable[[str], Doc], text: str) -> Doc:
@@ -33,7 +33,7 @@ def tokenize_apart(tokenize: Callable[[str], Doc], text: str) -> Doc:
     places = [
         glued.start()
         for run in re.finditer(r"\S+", text)
-        if _MAY_BE_GLUED.search(run[0]) and not _ADDRESS.search(run[0])
+        if _MAY_BE_GLUED.search(run[0]) and not _MAY_HOLD_ADDRESS.search(run[0])
         for glued in _GLUED.finditer(text, run.start(), run.end() + 3)
         if run.start() < glued.start() < run.end()
     ]

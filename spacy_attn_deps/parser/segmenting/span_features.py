@@ -22,7 +22,7 @@ _TONE, _ONSET = re.compile("[\u0300\u0301\u0303\u0309\u0323]"), re.compile("^[^a
 Features = list[tuple[np.ndarray, ...]]
 
 
-class Found(NamedTuple):
+class LexiconMatches(NamedTuple):
     """What the lexicon says of each span.
 
     All are (units, longest). A span's hash is 0 if it is no candidate.
@@ -45,7 +45,7 @@ class Candidates(NamedTuple):
     kinds: np.ndarray
     firsts: np.ndarray
     lasts: np.ndarray
-    found: Found
+    found: LexiconMatches
 
 
 class Cutting(NamedTuple):
@@ -106,7 +106,7 @@ def _longest_known(known: np.ndarray) -> np.ndarray:
     return lengths
 
 
-def _share_of_cuts(found: Found) -> np.ndarray:
+def _share_of_cuts(found: LexiconMatches) -> np.ndarray:
     """How likely a cut is before each unit, if the text is made of pieces that obey Zipf's law."""
     scores = np.where(found.pieces > 0, -2.5 - np.log(2) / 2 * found.pieces, IMPOSSIBLE)
     scores[:, 0] = np.maximum(scores[:, 0], _UNKNOWN_PIECE)

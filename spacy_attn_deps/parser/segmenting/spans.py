@@ -13,15 +13,24 @@ from . import span_features as features
 from .dictionaries import Dictionary, TaggedWords, cut_by_icu
 from .lexicon import Lexicon, key_of
 from .semi_markov import IMPOSSIBLE
-from .span_features import Candidates, Cutting, Features, Found, hash_of, hashed, unit_hashes
+from .span_features import (
+    Candidates,
+    Cutting,
+    Features,
+    LexiconMatches,
+    hash_of,
+    hashed,
+    unit_hashes,
+)
 
-_ADDRESS = (
+# Stored weights depend on the units, so this cannot follow the pattern in `guards`.
+_ADDRESS_UNIT = (
     r"(?:https?://|www\.|[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}@)[!#-'*-~]*[A-Za-z0-9/]"
     r"(?![\p{GCB=EX}\p{GCB=ZWJ}\p{GCB=SM}])"
 )
 # No word ends after a Thai or Lao vowel that is written first, or before one that trails.
 _UNIT = regex.compile(
-    rf"{_ADDRESS}"
+    rf"{_ADDRESS_UNIT}"
     rf"|(?=\p{{L}})[เ-ไເ-ໄ]?(?=[{SEGMENTED}])\X(?:(?=[ะาๅະາ]|[ก-ฮ][ิุ]?์)\X)*"
     r"|(?:(?=\d)\X)+(?:[.,](?:(?=\d)\X)+)*"
     rf"|(?:(?=\p{{L}})(?![{SEGMENTED}])\X)+"
@@ -29,7 +38,7 @@ _UNIT = regex.compile(
 )
 _RUN = re.compile(r"\S+")
 _STANDS_ALONE = regex.compile(
-    _ADDRESS + r"|[\p{Extended_Pictographic}\p{Ps}\p{Pe}“”‘«»\",;:!?，。、；：！？]"
+    _ADDRESS_UNIT + r"|[\p{Extended_Pictographic}\p{Ps}\p{Pe}“”‘«»\",;:!?，。、；：！？]"
 )
 
 
@@ -166,7 +175,9 @@ def bonds(units: Sequence[Unit], has_spaces: bool) -> list[bool]:
     ]
 
 
-def _look_up(units: Sequence[Unit], lexicon: Lexicon, longest: int, has_spaces: bool) -> Found:
+def _look_up(
+    units: Sequence[Unit], lexicon: Lexicon, longest: int, has_spaces: bool
+) -> LexiconMatches:
     keys, bonded = [key_of(unit.text) for unit in units], [*bonds(units, has_spaces), False]
     found = np.zeros((len(units), longest, 3), np.uint32)
     for first in range(len(units)):
@@ -177,4 +188,4 @@ def _look_up(units: Sequence[Unit], lexicon: Lexicon, longest: int, has_spaces: 
             if not bonded[last + 1]:
                 break
         found[first, : len(entries)] = entries
-    return Found(*found.transpose(2, 0, 1))
+    return LexiconMatches(*found.transpose(2, 0, 1))

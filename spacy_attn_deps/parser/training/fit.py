@@ -13,7 +13,7 @@ from ...corpus.treebank import Treebank
 from ...errors import ModelError, note
 from ...models.encoder import Encoder
 from ...models.pieces import describe_unknown
-from ...models.reference import ModelRef, is_named
+from ...models.reference import ModelRef
 from ...models.resolve import describe_model, frozen
 from ...output.files import OutputFile
 from ...output.folders import check_apart, check_folder, staged_folder
@@ -29,6 +29,7 @@ from ..neural.features import FeatureSpec
 from ..neural.optimising import with_gradients
 from ..neural.store import FeatureStore
 from ..pipelines.building import build_pipeline, last_component
+from ..pipelines.choice import holds_loaded_part
 from ..shipped import read_start, start_files
 from ..weights import holds_parser, in_half_precision, parser_to_bytes
 from .multilingual import fit_languages
@@ -127,7 +128,7 @@ def _untrained_pipeline(ref: ModelRef, settings: FitSettings) -> tuple[Language,
 
 def _findable(ref: ModelRef) -> ModelRef:
     """The model by a name that holds wherever the pipeline is later opened from."""
-    if ref.is_live or not (ref.tokenizer is None or is_named(ref.tokenizer)):
+    if holds_loaded_part(ref):
         raise ModelError(
             "A small parser finds its transformer by name, and a live model or tokenizer has "
             "none. Save it and give its folder, or leave out `small`."

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...about import ANY_LANGUAGE, default_model
-from ...corpus.document import Document, language_of, sample_of, settled, told_language_of
+from ...corpus.document import Document, guess_short_texts, language_of, sample_of, told_language_of
 from ...corpus.inputs import Data
 from ...corpus.language_choice import LanguageChoice, tell_languages
 from ...corpus.languages import language_code
@@ -30,9 +30,7 @@ def languages_to_learn(
         replace(reader, lang=codes[number % len(codes)] if codes else None).document(treebank)
         for number, treebank in enumerate(treebanks)
     ]
-    found = [_language_to_learn(document, start) for document in documents]
-    plain = sorted({language.code for language in found if language.basis != "default"})
-    found = [settled(*pair, plain) for pair in zip(found, documents, strict=True)]
+    found = guess_short_texts([_language_to_learn(d, start) for d in documents], documents)
     tell_languages(zip((treebank.name for treebank in treebanks), found, strict=True))
     return [language.code for language in found]
 
