@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from dataclasses import replace
 
 import pytest
 import spacy
@@ -75,6 +76,15 @@ def test_a_language_stores_only_its_own_part(folder):
     assert torch.equal(french.tagger.read.weight, whole.tagger.read.weight)
     rounded, own = french.tagger.spellings.weight, exact.for_language("fr").tagger.spellings.weight
     assert 0 < (rounded - own).abs().max() < own.abs().max() / 100
+
+
+@pytest.mark.parametrize("learned, asked", [("no", "nb"), ("nb", "no")])
+def test_either_code_finds_bokmal_and_each_language_is_built_once(folder, learned, asked):
+    whole = read_parser(folder / "half.safetensors")
+    whole = replace(whole, languages={learned: whole.languages["de"]})
+    own = whole.for_language(asked)
+    assert own.scorer is whole.languages[learned].scorer and own.lang == own.segmenter.lang == asked
+    assert whole.for_language(asked) is own and whole.for_language("cy") is whole.for_language("cy")
 
 
 def test_the_record_lists_each_treebank_and_what_was_held_out_is_scored(folder):
