@@ -15,7 +15,7 @@ _PLAIN_ODDS = math.exp(5)
 _ODDS_WITHOUT_NAMES = math.exp(2)
 _SHORT_BYTES = 200
 _SURE = 0.9
-_NO_LANGUAGE = "zxx"
+NO_LANGUAGE = "zxx"
 _LABELS = {"nb": "no"}
 # Within each group, the identifier takes one language for another too often to overrule a user.
 _RELATIVES = (
@@ -58,7 +58,7 @@ class Guess:
     def rules_out(self, expected: Collection[str]) -> bool:
         """Whether the passage is plainly in none of these languages, nor in a close relative."""
         allowed = with_relatives(expected)
-        if self.best in allowed or self.best == _NO_LANGUAGE:
+        if self.best in allowed or self.best == NO_LANGUAGE:
             return False
         if any(_is_beyond_identifier(code, self.best) for code in expected):
             return False

@@ -27,7 +27,9 @@ def draw_trees(
     method = method or ("parse" if isinstance(last_component(nlp), AttnParser) else "mst")
     needed = AttnParser if method == "parse" else AttnDeps
     if not any(isinstance(pipe, needed) for _, pipe in nlp.pipeline):
-        raise AttnDepsError(f"The pipeline gives no trees by --method {method}. Leave that out.")
+        raise AttnDepsError(
+            f"The pipeline has no component for --method {method}. Leave out --method."
+        )
     sentences, gold = treebank.sentences, None
     if not found.is_text:
         gold = [doc_from_sentence(nlp.vocab, sentence, gold=True) for sentence in sentences]

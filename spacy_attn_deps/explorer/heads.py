@@ -42,7 +42,7 @@ class ShownHeads:
         layers = [layers] if isinstance(layers, int) else list(layers)
         if not layers or not set(layers) <= set(whole.numbers):
             raise AttnDepsError(
-                f"--layers is {layers}. Choose among the model's: {list(whole.numbers)}."
+                f"--layers is {layers}, but the model's layers are {list(whole.numbers)}."
             )
         numbers = tuple(number for number in whole.numbers if number in layers)
         return Grid(len(numbers), whole.heads, numbers)

@@ -53,9 +53,14 @@ class Content(TypedDict):
     """
 
     subject: PageData
+    lang: str
     answered: str
     sentences: list[_SentenceData]
     notes: list[str]
+
+
+class TooLargeError(AttnDepsError):
+    """The attention of these sentences would not fit on a page."""
 
 
 class Page(str):
@@ -84,10 +89,10 @@ def check_size(sentences: Sequence[Sentence], grid: Grid) -> None:
         return
     fix = "Leave out the first sentence, or split it"
     if fitting := (needed <= MAX_MEGABYTES).sum():
-        fix = f"Leave out the sentences after the first {fitting} (`explore` takes --limit)"
+        fix = f"Show fewer sentences with --limit {fitting}"
     if layers := sum(megabytes(count)[-1] <= MAX_MEGABYTES for count in range(1, grid.layers)):
-        fix += f", or name at most {layers} of the layers with --layers"
-    raise AttnDepsError(
+        fix += f", or choose at most {layers} of the layers with --layers"
+    raise TooLargeError(
         f"The page would hold {needed[-1]:,.1f} MB of attention, and the limit is "
         f"{MAX_MEGABYTES} MB. {fix}."
     )
@@ -105,12 +110,13 @@ def explorer_page(content: Content, server: Mapping[str, object] | None = None) 
 def content_data(
     subject: Subject,
     readings: Sequence[Reading],
-    lang: str | None,
+    lang: str,
     answered: str,
     notes: Sequence[str],
 ) -> Content:
     return {
         "subject": _subject_data(subject),
+        "lang": lang,
         "answered": printable(answered),
         "sentences": [_reading_data(reading, lang) for reading in readings],
         "notes": list(map(printable, notes)),
@@ -169,5 +175,6 @@ def _parse_data(parse: Parsed) -> PageData:
         "confidence": np.round(parse.confidence, 4).tolist(),
         "labelConfidence": np.round(parse.label_confidence, 4).tolist(),
         "tags": parse.tags,
+        "warning": parse.warning,
         "conllu": marked("\n".join([*tree.comments, *tree.rows])),
     }

@@ -44,11 +44,16 @@ class Reference:
 
 @dataclass(frozen=True)
 class Parsed(Reference):
-    """A parser's tree. tags: its own parts of speech, since the tree's may be the input's."""
+    """A parser's tree.
+
+    tags: its own parts of speech, since the tree's may be the input's.
+    warning: why not to trust it, if there is a reason.
+    """
 
     tags: Sequence[str]
     confidence: Sequence[float]
     label_confidence: Sequence[float]
+    warning: str
 
 
 @dataclass(frozen=True)

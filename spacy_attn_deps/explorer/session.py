@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from spacy.language import Language
 
-from ..about import MULTILINGUAL_MODEL
+from ..about import DEFAULT_LANGUAGE, MULTILINGUAL_MODEL
 from ..corpus.conllu import parse_conllu
+from ..corpus.document import sample_of
 from ..corpus.languages import language_name
 from ..corpus.reader import Input
 from ..corpus.sentence import Sentence
@@ -23,7 +24,10 @@ from ..parser.component.attn_parser import AttnParser
 from ..parser.pipelines.building import build_pipeline, last_component
 from ..parser.pipelines.by_language import Pipelines
 from ..parser.pipelines.prediction import parsed_docs, read_prediction
+from ..parser.shipped import learned_languages
+from ..pipeline.display import unlearned_warning
 from ..pipeline.extensions import get_confidence, get_label_confidence
+from .automatic import likely_languages
 from .heads import ShownHeads
 from .page import Content, Page, check_size, content_data, explorer_page
 from .readings import Parsed, Reference, decode_reading
@@ -58,6 +62,8 @@ class Explorer:
         notes = [*treebank.notes, *(f"Skipped {message}" for message in treebank.skipped)]
         notes = [message.replace(treebank.name, public_name(treebank.name)) for message in notes]
         notes += [describe_unknown(unknown, subject.name)] * bool(unknown)
+        if self._parser and (warning := unlearned_warning(self._parser, self.lang)):
+            notes.append(warning)
         ordered = [readings[index] for index in range(len(sentences))]
         return content_data(subject, ordered, self.lang, self._answered(), notes)
 
@@ -106,6 +112,7 @@ class Explorer:
                 [token.pos_ for token in doc],
                 [get_confidence(parser.prefix, token) or 0.0 for token in doc],
                 [get_label_confidence(parser.prefix, token) or 0.0 for token in doc],
+                unlearned_warning(parser, self.lang),
             )
 
 
@@ -117,7 +124,7 @@ class Explorers:
         self._heads: dict[str, ShownHeads] = {}
         given = self.pipelines.given
         if given is not None and not isinstance(last_component(given), AttnParser):
-            note("The pipeline has no attn_parser, so there is no labelled tree to show.")
+            note("The pipeline has no attn_parser, so the page shows no parser's tree.")
 
     def for_language(self, lang: str) -> Explorer:
         setup, nlp = self.setup, self.pipelines.for_language(lang)
@@ -128,6 +135,16 @@ class Explorers:
             reading = build_pipeline("attn_deps", setup.ref) if has_other_model else nlp
             self._heads[name] = ShownHeads(reading, setup)
         return Explorer(setup, nlp, self._heads[name], lang)
+
+
+def _doubts_about_english(found: Input) -> Iterator[str]:
+    """A text that is too short to tell is read as English, even if it looks like something else."""
+    likeliest = likely_languages(sample_of(found.documents).text, learned_languages())[0]
+    if likeliest != DEFAULT_LANGUAGE:
+        yield (
+            f"The text is read as English, but it may be {language_name(likeliest)}. If it is, "
+            f"give --lang {likeliest}."
+        )
 
 
 def explore_input(
@@ -150,6 +167,8 @@ def explore_input(
     shown = replace(read, sentences=kept.sentences, skipped=[*read.skipped, *kept.skipped])
     if len(shown.gold.arcs):
         shown = validate_gold(shown, drafts=options.drafts)
+    if found.is_text and explorers.pipelines.language_of(found.documents).basis == "default":
+        shown = replace(shown, notes=(*shown.notes, *_doubts_about_english(found)))
     content = explorers.for_language(lang).read(shown)
     note(*content["notes"])
     page = explorer_page(content)

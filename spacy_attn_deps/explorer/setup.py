@@ -44,7 +44,9 @@ class Setup:
             raise AttnDepsError("Give --pipeline or --parser, not both.")
         has_files = self.ref.revision or self.ref.tokenizer
         if self.pipeline is not None and not self.has_model and has_files:
-            raise AttnDepsError("A pipeline has its own model. Drop --revision and --tokenizer.")
+            raise AttnDepsError(
+                "A pipeline has its own model, so leave out --revision and --tokenizer."
+            )
         if not isinstance(self.ensemble, bool | list):
             raise AttnDepsError(
                 f"ensemble is {self.ensemble!r}. Give True, False or a list of members."
@@ -75,7 +77,9 @@ def in_gold_words(text: Input, reader: Reader, gold: Data) -> Input:
 
     trees = reader.open(reader.treebank(gold).require_arcs())
     if letters(trees.documents) != letters(text.documents):
-        raise DataError("gold has other words than the text. Give it alone, in place of the text.")
+        raise DataError(
+            "--gold has other words than the text. Give the gold trees alone, as the text."
+        )
     return trees
 
 

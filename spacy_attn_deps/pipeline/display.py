@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 from spacy.tokens import Doc, Span, Token
 from spacy.util import is_in_jupyter
 
+from ..about import ANY_LANGUAGE
 from ..core.trees import ROOT, UNANNOTATED
 from ..corpus.boundaries import sentences_of
 from ..corpus.docs import gold_governors, words_of
+from ..corpus.languages import language_name
 from ..corpus.multiword import group_words
 from ..errors import AttnDepsError, check_choice
 from ..models.naming import public_name
@@ -22,8 +24,8 @@ if TYPE_CHECKING:
 
 METHODS = ("mst", "max", "parse")
 _METHODS = {
-    "mst": "MST, the tree with the most attention",
-    "max": "MAX, which links each word to the one that it attends to most",
+    "mst": "MST (maximum spanning tree), the tree with the most attention",
+    "max": "MAX (maximum attention), which links each word to the one that it attends to most",
 }
 _ATTENTION = "the attention between its two words"
 _CHANCE = "the probability that the ensemble gives to that governor"
@@ -97,7 +99,10 @@ def render(
         trees[number] = Drawing.of(texts, arcs, below, tags, lang=lang or sentence.vocab.lang)
     legend = legend_of(labels=method == "parse", gaps=False in known, directed=directed)
     caption = _caption(method, prefix, nlp, directed=directed)
-    drawings = Drawings(trees, caption, legend if True in known else {})
+    lang = lang or (sentences[0].vocab.lang if sentences else "")
+    if method == "parse" and (parser := _component(nlp, "attn_parser", prefix)):
+        caption = f"{caption} {unlearned_warning(parser, lang)}".strip()
+    drawings = Drawings(trees, caption, legend if True in known else {}, lang)
     if not (page or _in_notebook(jupyter)):
         return drawings.to_svg()
     return _present(drawings, page, jupyter)
@@ -132,6 +137,17 @@ def show_attention(
         trees[number] = Drawing.of(texts, arcs, beside=beside, lang=sentence.vocab.lang)
     caption = _caption(method, prefix, nlp, directed=directed)
     return _present(Drawings(trees, caption), page, jupyter)
+
+
+def unlearned_warning(parser: Any, lang: str) -> str:
+    """What to tell a reader if this attn_parser was not trained on the language, or else ""."""
+    learned = parser.languages
+    if lang in (*learned, ANY_LANGUAGE, "") or not parser.parser.lang:
+        return ""
+    return (
+        f"The parser never learned {language_name(lang)}. Its tree may be wrong even where its "
+        "confidence is high."
+    )
 
 
 def _parts(docs: Doc | Span | Iterable[Doc | Span]) -> list[Doc | Span]:
@@ -227,15 +243,12 @@ def _caption(method: str, prefix: str, nlp: "Language | None", *, directed: bool
         )
         weight = _ATTENTION
         attending = f", with the {component.attender if method == 'mst' else 'dependent'} attending"
-    if not directed:
-        return (
-            f"Arcs from {source}, by {_METHODS[method]}. An arc's number is {_ATTENTION}. "
-            f"{NO_ARROWS}"
-        )
-    return (
-        f"Arcs from {source}{attending}, by {_METHODS[method]}. Each arrow points from a governor "
-        f"to its dependent, and its number is {weight}."
-    )
+    if directed:
+        arcs = f"Each arrow points from a governor to its dependent. Its number is {weight}."
+    else:
+        arcs, attending = f"An arc's number is {_ATTENTION}. {NO_ARROWS}", ""
+    counting = " Layers and heads count from zero." if component and not component.ensemble else ""
+    return f"Arcs from {source}{attending}, by {_METHODS[method]}. {arcs}{counting}"
 
 
 def _component(nlp: "Language | None", factory: str, prefix: str) -> Any:

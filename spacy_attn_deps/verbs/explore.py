@@ -32,23 +32,24 @@ def explore(
     overwrite: bool = False,
     **options: Unpack[ExploreOptions],
 ) -> str:
-    """Make one offline HTML page with every head's tree for each sentence.
+    """Make one HTML page that shows every attention head's tree for each sentence.
 
-    A notebook shows the page when it is a cell's last value, or is given to `display`. A page holds
-    at most 20 MB of attention.
+    The page needs no server and no network. A notebook shows it when the call is last in its cell.
 
     Args:
-        text: Text, a file, a folder, named data or, in Python, Docs. Any trees are the gold.
+        text: Text, a file, a folder, a name such as `en_pud` or, in Python, Docs. If it holds
+            trees, the heads are compared with them.
         model: The model whose heads are shown. By default it is the pipeline's, or else
             BERT-base for English and XLM-R base for any other language.
         output: The file to write the page to.
-        gold: The text's gold trees. Their words are the ones that are read.
-        lines: Each line of text is one sentence.
-        limit: Show only the first so many sentences.
+        gold: A treebank with the correct trees of the text. The page shows the treebank's words.
+        lines: Read each line of the text as one sentence.
+        limit: Show at most this many sentences, from the start.
         skip_invalid: Leave out invalid sentences, and list them.
-        max_words: Refuse to show a sentence with more words.
-        drafts: `accept` a parser's untouched sentences as gold, or `skip` them.
-        overwrite: Replace the output even if it is not our own untouched page.
+        max_words: The most words that a sentence may have.
+        drafts: What to do with a parser's trees that nobody has corrected: `accept` them as
+            gold, or `skip` them.
+        overwrite: Replace the output file even if it was edited, or written by another program.
     """
     ref = take(ModelRef, options, source=DEFAULT_MODEL if model is None else model)
     setup = take(Setup, options, ref=ref, has_model=model is not None)

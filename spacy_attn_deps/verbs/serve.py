@@ -28,16 +28,16 @@ def serve(
     log: LogLines = print,
     **options: Unpack[ExplorerOptions],
 ) -> None:
-    """Serve the explorer with a text box on 127.0.0.1, until it is interrupted.
+    """Open the explorer in a browser, to type a sentence and see every attention head's tree.
 
-    The page has a menu of languages, which `lang` sets at the start.
+    The server listens on 127.0.0.1, and runs until you press Ctrl-C.
 
     Args:
         model: The model whose heads are shown. By default it is the pipeline's, or else
             BERT-base for English and XLM-R base for any other language.
         port: The port to listen on, or 0 for any free one.
         open: Open the page in a browser.
-        log: Is called with the line that gives the address.
+        log: A function that receives the message with the page's address.
     """
     ref = take(ModelRef, options, source=DEFAULT_MODEL if model is None else model)
     setup = take(Setup, options, ref=ref, has_model=model is not None)

@@ -32,20 +32,24 @@ def visualize(
     overwrite: bool = False,
     **options: Unpack[VisualizeOptions],
 ) -> str:
-    """Draw trees: as an SVG if the output ends in `.svg`, and else as a page.
+    """Draw one tree for each sentence, from an attention head or from the parser.
+
+    The result is an HTML page, or one picture if the output's name ends in `.svg`.
 
     Args:
-        text: Text, a file, a folder, named data or, in Python, Docs. Any trees are the gold.
-        file: Draw this file or folder instead. It is never taken for the text itself.
+        text: Text, a file, a folder, a name such as `en_pud` or, in Python, Docs. If it holds
+            trees, each arc is marked as right or wrong.
+        file: A file or folder to draw, in place of `text`. It is an error if it does not exist.
         model: The model whose head is drawn. By default it is BERT-base for English, and XLM-R
             base for any other language.
-        pipeline: A saved pipeline, as from `fit` or, in Python, a loaded one.
+        pipeline: A saved pipeline, such as `fit` writes. In Python it may be a loaded one.
         output: The file to write.
-        method: `mst`, `max`, or `parse` for the parser. By default it is `mst`, unless the
-            pipeline has a parser.
-        lang: The text's language. By default it is the pipeline's, or the one that the text is in.
-        limit: Draw only the first so many sentences.
-        overwrite: Replace the output even if it is not our own untouched picture.
+        method: `mst` draws the head's maximum spanning tree, `max` links each word to the one
+            that it attends to most, and `parse` draws the parser's tree. The default is `parse`
+            if the pipeline has a parser, and else `mst`.
+        lang: The text's language. By default it is the pipeline's, or is found from the text.
+        limit: Draw at most this many sentences, from the start.
+        overwrite: Replace the output file even if it was edited, or written by another program.
     """
     check_choice("--method", method or "mst", ("mst", "max", "parse"))
     if pipeline is not None and model == DEFAULT_MODEL:  # a project command always names it

@@ -36,7 +36,7 @@ _AGAINST_GOLD = {
 _AGAINST_A_PARSER = {
     "right": "the same arc",
     "reversed": "the same words, reversed",
-    "wrong": "another arc or root",
+    "wrong": "a different arc or root",
     "gold": "the parser's tree, below the words",
 }
 NO_ARROWS = (
@@ -111,7 +111,7 @@ def legend_of(
     """What each style means. labels: they are judged. gaps: some words have no gold."""
     meanings = dict(_AGAINST_GOLD if is_gold else _AGAINST_A_PARSER)
     if not directed:
-        meanings["wrong"] = "wrong arc" if is_gold else "another arc"
+        meanings["wrong"] = "wrong arc" if is_gold else "a different arc"
     is_used = {"mislabelled": labels, "plain": gaps, "reversed": directed}
     return {style: meaning for style, meaning in meanings.items() if is_used.get(style, True)}
 

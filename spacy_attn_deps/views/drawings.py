@@ -48,11 +48,13 @@ class Drawings:
     """Some sentences' trees under one caption.
 
     trees: by the number of their sentence. legend: what each style of arc means.
+    subject: goes into the name of a saved tree, as its language or its run does.
     """
 
     trees: dict[int, Drawing]
     caption: str
     legend: dict[str, str] = field(default_factory=dict)
+    subject: str = ""
 
     def to_html(self, *, page: bool) -> str:
         return render_template("trees_page.html" if page else "trees_cell.html", drawings=self)

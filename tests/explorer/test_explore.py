@@ -13,6 +13,7 @@ import spacy_attn_deps as ad
 from spacy_attn_deps.core.mst import decode_mst
 from spacy_attn_deps.corpus.drafts import marked
 from spacy_attn_deps.explorer import page as view
+from spacy_attn_deps.pipeline.display import unlearned_warning
 
 from ..helpers import cli, conllu, error_of, heads_of, own_pipeline, rows_of
 from ..tiny_models import BERT_BASE
@@ -31,6 +32,7 @@ from ..views.browsing import (
     is_on_screen,
     saved,
     scrolls_sideways,
+    smallest_text,
     text_of,
     view_of,
     words_in,
@@ -148,7 +150,7 @@ def test_heads_are_coloured_by_gold_or_by_the_parser_and_it_says_which(
     page.click("#best")
     found = [arc for arc in arcs_in(page) if arc["style"] != "wrong" and arc["governor"] >= 0]
     assert f"{100 * len(found) / 12:.1f}" == max(scores(sample), key=float)
-    assert f"finds {len(found)} of the 12 arcs" in page.inner_text("#head-title")
+    assert f"finds {len(found)} of the 12 gold arcs" in page.inner_text("#head-title")
     (tmp_path / "parsed.conllu").write_text(saved(page, "#save-parse"))
     page.select_option("#against", "parser")
     assert cells_in(page) == scores(tmp_path / "parsed.conllu") != scores(sample)
@@ -194,7 +196,7 @@ def test_the_keyboard_reaches_everything_and_the_address_keeps_it(explored, visi
     for key in keys.split():
         page.keyboard.press(key)
     assert "head 1-1 of" in page.inner_text("#tree-caption")
-    assert "MAX with the governor attending" in page.inner_text("#tree-caption")
+    assert "MAX, with the governor attending" in page.inner_text("#tree-caption")
     while page.evaluate("document.activeElement.id") != "one":
         assert page.evaluate("document.activeElement !== document.body")
         page.keyboard.press("Tab")
@@ -223,6 +225,31 @@ def test_any_script_and_markup_at_any_width(explored, width):
         assert words_in(page) == words and is_on_screen(page, "#tree .displacy-word")
         assert not scrolls_sideways(page) and "NaN" not in page.inner_html("#view")
         assert page.get_attribute("#one", "dir") == ("rtl" if number == 2 else "ltr")
+
+
+@pytest.mark.parametrize("width", [NARROW, WIDE])
+def test_text_can_be_read_as_the_page_opens(explored, parser, width):
+    fourteen = "the old keys to the kitchen cabinet have fallen off the table again today"
+    texts = [["a", "dog"], fourteen.split(), ARABIC.split(), list(CHINESE)]
+    page = explored(
+        [Doc(parser.vocab, text) for text in texts], width=width, pipeline=parser, lang="xx"
+    )
+    for number in range(len(texts)):
+        page.select_option("#sentence", str(number + 1))
+        assert smallest_text(page) >= 11
+        if page.is_checked("#confidence"):
+            assert page.is_hidden("#parse-figure .scroll-hint")
+        assert page.is_checked("#confidence") or number
+
+
+@pytest.mark.parametrize("width", [NARROW, WIDE])
+def test_the_first_lines_define_the_terms_and_links_say_what_they_do(explored, parser, width):
+    page = explored(width=width, pipeline=parser)
+    assert is_on_screen(page, "#intro")
+    for words in ("attention head is", "from zero", "maximum attention", "maximum spanning tree"):
+        assert words in page.inner_text("#intro")
+    links = page.locator(".downloads .link").all_inner_texts()
+    assert set(links) == {"Save as SVG", "Save as CoNLL-U"}
 
 
 def test_several_in_a_notebook_do_not_clash(visit, encoder, tmp_path):
@@ -289,12 +316,18 @@ def test_bad_input_is_refused_before_any_model_loads(text, options, message):
 def test_past_the_size_it_says_what_to_leave_out(encoder, tiny, monkeypatch, tmp_path):
     monkeypatch.setattr(view, "MAX_MEGABYTES", 0.11)
     lines, options = ["a dog " * 15] * 6, {"model": encoder, "ensemble": False, "lines": True}
-    with pytest.raises(ad.AttnDepsError, match="after the first 3 .* at most 1 of the layers"):
+    with pytest.raises(ad.AttnDepsError, match="--limit 3, .* at most 1 of the layers"):
         ad.explore(lines, **options)
     for less in ({"limit": 3}, {"layers": [2]}):
         assert 40_000 < len(json.dumps(data_of(ad.explore(lines, **options, **less)))) < 110_000
     arguments = ["explore", "a", "--model", tiny(), "-o", tmp_path / "page.html"]
     assert "[0, 1, 2]" in error_of(*arguments, "--layers", 3)
+
+
+@pytest.mark.real_model
+@pytest.mark.parametrize("lang, is_learned", [("ar", False), ("fr", True), ("nb", True)])
+def test_the_shipped_parser_tells_which_languages_it_never_learned(lang, is_learned):
+    assert bool(unlearned_warning(ad.load(lang).get_pipe("attn_parser"), lang)) != is_learned
 
 
 @pytest.mark.real_model

@@ -83,9 +83,9 @@ def test_a_link_and_back_restore_the_sentence_and_the_view(visit, address):
 def test_an_edit_keeps_its_sentence_and_a_link_names_its_model(visit, address, tiny, width):
     page, model = visit(address, width=width), Path(tiny()).name
     page.set_viewport_size({"width": width, "height": 660})  # a phone, less its browser's bars
-    assert is_on_screen(page, "#tree svg")
     assert page.inner_text("#answered") == f"Read as English by {model}, and parsed by the parser."
     enter(page, "A dog ran. We saw a cat. It sat.")
+    assert is_on_screen(page, "#tree .displacy-word")
     page.select_option("#sentence", "2")
     page.select_option("#one", "2")
     for text, number, word in [

@@ -1,11 +1,14 @@
 """What a page shows, read back from the browser."""
 
+import io
 import json
 import re
 import socket
 from contextlib import contextmanager
 from xml.etree import ElementTree
 
+import numpy as np
+from PIL import Image
 from playwright.sync_api import expect
 
 from spacy_attn_deps.explorer.server import build_app, running
@@ -55,9 +58,9 @@ _CROSSED = """(svg) => {
 
 
 @contextmanager
-def served(pipeline=None):
+def served(pipeline=None, **setup):
     """Gives the address of `serve` for this pipeline, on a free port."""
-    app = build_app(Setup(ModelRef(), pipeline=pipeline, ensemble=MEMBERS))
+    app = build_app(Setup(ModelRef(), pipeline=pipeline, ensemble=MEMBERS, **setup))
     with socket.create_server(("127.0.0.1", 0)) as listener, running(app, listener):
         yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
 
@@ -118,10 +121,32 @@ def scrolls_sideways(page):
     return page.evaluate("document.documentElement.scrollWidth > innerWidth")
 
 
-def saved(page, button):
+def smallest_text(page):
+    """The size on the screen, in pixels, of the smallest text that the page shows."""
+    return page.evaluate(
+        """() => Math.min(...[...document.querySelectorAll("main *")]
+          .filter((node) => node.checkVisibility() && !node.children.length && node.textContent)
+          .map((node) => {
+            const { a, b } = node.getScreenCTM?.() ?? { a: 1, b: 0 };
+            return parseFloat(getComputedStyle(node).fontSize) * Math.hypot(a, b);
+          }))"""
+    )
+
+
+def has_shadow_at_end(page, box):
+    """Whether a strip along a box's right edge is shaded nearly all the way down."""
+    shot = Image.open(io.BytesIO(page.locator(box).first.screenshot())).convert("L")
+    return np.quantile(np.asarray(shot)[:, -3], 0.8) < 230
+
+
+def download_of(page, button):
     with page.expect_download() as download:
         page.locator(button).first.press("Enter")
-    return download.value.path().read_text(encoding="utf-8")
+    return download.value
+
+
+def saved(page, button):
+    return download_of(page, button).path().read_text(encoding="utf-8")
 
 
 def text_of(svg):

@@ -25,9 +25,12 @@ from .browsing import (
     WORD,
     arcs_in,
     crossed_labels,
+    download_of,
+    has_shadow_at_end,
     is_on_screen,
     saved,
     scrolls_sideways,
+    smallest_text,
     text_of,
 )
 
@@ -115,6 +118,7 @@ def test_each_long_tree_is_numbered_and_legible_and_scrolls_alone(visit, tiny, t
     (tmp_path / "page.html").write_text(ad.render(docs, page=True, nlp=nlp), encoding="utf-8")
     page = visit(tmp_path / "page.html", width=width)
     assert not scrolls_sideways(page) and not page.locator("img").count()
+    assert smallest_text(page) >= 11 and has_shadow_at_end(page, ".scroll")
     for number in (1, 2, 3):
         figure = f"figure:nth-of-type({number})"
         assert page.inner_text(f"{figure} figcaption").startswith(f"Sentence {number}")
@@ -143,3 +147,23 @@ def test_a_report_draws_its_treebanks_direction_and_no_arrows_if_causal(visit, t
         assert [arc["arrow"] for arc in arcs_in(page, box)] == [False, False]
     legends = [page.inner_text(f"{box} .legend") for box in ("#tree-figure", "#examples")]
     assert legends[0] == legends[1] and "reversed" not in legends[0]
+
+
+@pytest.mark.parametrize("width", [NARROW, WIDE])
+def test_a_report_saves_two_languages_trees_under_different_names(visit, tmp_path, width):
+    runs, matrices = [], np.random.default_rng(0).random((5, 1, 2, 3, 3))
+    for lang, tree in (
+        ("fr", "le/2/det chat/3/nsubj dort"),
+        ("de", "die/2/det Katze/3/nsubj schläft"),
+    ):
+        treebank = tmp_path / f"{lang}_mine-ud-test.conllu"
+        treebank.write_text(conllu(*[f"{tree}/0/root"] * 5), "utf-8")
+        runs.append(ad.score_matrices(treebank, matrices, name=lang))
+    ad.report(runs, output=tmp_path / "report.html")
+    page, names = visit(tmp_path / "report.html", width=width), []
+    for index in (0, 1):
+        page.select_option("#run", index=index)
+        examples = f"#examples .captioned >> nth={index} >> [data-save]"
+        for button in ('[data-save="tree"]', '[data-save="heads"]', examples):
+            names.append(download_of(page, button).suggested_filename)
+    assert len(set(names)) == 6 and "die-Katze-schläft.svg" in "".join(names)

@@ -1,11 +1,11 @@
 // A sentence's word-level matrix, with the cells of the tree's arcs outlined.
-const CELL = 16, LONGEST_NAME = 14;
+const CELL = 16, LONGEST_NAME = 14, AXIS_NAME = 56;  // the last is half the length of an axis's name
 
 // axes: the names of the rows and of the columns. hasOutside: add the column of the special tokens.
 function drawMatrix(words, weight, arcs, axes, hasOutside) {
   const shortened = (word) => ([...word].length > LONGEST_NAME ? `${[...word].slice(0, LONGEST_NAME - 1).join("")}…` : word);
   const rows = words.map(shortened), columns = hasOutside ? [...rows, "special"] : rows;
-  const room = (names) => 24 + Math.max(...names.map((name) => textWidth(name, 12)));
+  const room = (names) => Math.max(AXIS_NAME - CELL * words.length / 2, 24 + Math.max(...names.map((name) => textWidth(name, 12))));
   const left = room(rows), top = room(columns), side = CELL * words.length;
   const xOf = (column) => left + CELL * column + 6 * (column === words.length);
   const box = (row, column) => ({ x: xOf(column), y: top + CELL * row, width: CELL, height: CELL });
@@ -19,7 +19,8 @@ function drawMatrix(words, weight, arcs, axes, hasOutside) {
   const title = { "text-anchor": "middle", "font-weight": "bold" };
   const svg = svgNode("svg", {
     class: "attention-matrix", role: "img", "aria-label": `${axes[0]} by ${axes[1]}`, "font-size": 12,
-    width: xOf(columns.length - 1) + CELL + 4, height: top + side + 4, "font-family": "Arial, sans-serif",
+    width: Math.max(xOf(columns.length - 1) + CELL + 4, left + side / 2 + AXIS_NAME),
+    height: top + Math.max(side + 4, side / 2 + AXIS_NAME), "font-family": "Arial, sans-serif",
   },
   svgNode("text", { ...title, x: left + side / 2, y: 12 }, axes[1]),
   svgNode("text", { ...title, transform: `translate(12 ${top + side / 2}) rotate(-90)` }, axes[0]),
@@ -33,11 +34,12 @@ function drawMatrix(words, weight, arcs, axes, hasOutside) {
 }
 
 function showMatrix(sentence, state, arcs, source) {
-  const isHead = state.head !== ENSEMBLE, axes = isHead ? ["attending", "attended"] : ["dependent", "governor"];
+  const isHead = state.head !== ENSEMBLE, axes = isHead ? ["attending word", "attended word"] : ["dependent", "governor"];
   const { svg, largest } = drawMatrix(sentence.words, weightsOf(sentence, positionOf(state.head)), arcs, axes, isHead);
   byId("matrix").replaceChildren(svg);
   byId("matrix-caption").textContent = (isHead
-    ? `The attention of ${source}, from each row's word to each column's. Grey is the share on special tokens, which trees ignore.`
-    : `The probability of each governor by ${source}. The diagonal is that of being the root.`)
+    ? `The attention of ${source}, from the word of each row to the word of each column. `
+      + "The grey column is the attention on the model's special tokens, which trees ignore."
+    : `The probability that each column's word governs each row's word, by ${source}. The diagonal is the probability of being the root.`)
     + ` White is 0 and the darkest blue ${fixed(largest, 2)}. The outlined cells are the ${state.method.toUpperCase()} arcs.`;
 }

@@ -21,17 +21,17 @@ function showPair(sentence, state, how) {
   const pair = pairOf(state), table = byId("ranking"), hadFocus = table.contains(document.activeElement);
   table.hidden = !pair;
   if (!pair) {
-    byId("pair-caption").textContent = "Choose two different words: here, in the tree, or by a cell of the matrix.";
+    byId("pair-caption").textContent = "Choose two words in these menus, or click them in the tree.";
     return [];
   }
   const ranked = rankHeads(sentence, state, pair), linking = ranked.filter((head) => head.links);
   const [one, other] = pair.map((word) => `“${isolated(sentence.words[word])}”`);
   byId("pair-caption").textContent = `${linking.length} of ${counted(ranked.length, "head")} ${linking.length === 1 ? "links" : "link"} ${one} and ${other} by ${how}. `
-    + `${linking.length ? "They come first," : "These are the first of the others,"} in order of the larger attention between the words.`;
+    + "The numbers are the attention from each word to the other.";
   const button = (name) =>
     element("button", { type: "button", class: "link", "data-head": name, "aria-pressed": name === state.head }, name);
   table.replaceChildren(
-    element("thead", {}, tableRow("th", "Head", "Links", `${one} to ${other}`, `${other} to ${one}`)),
+    element("thead", {}, tableRow("th", "Head", "Arc", `${one} to ${other}`, `${other} to ${one}`)),
     element("tbody", {}, ...ranked.slice(0, Math.max(linking.length, LEAST_RANKED)).map(({ name, links, weights }) =>
       tableRow("td", button(name), links ? "yes" : "no", ...weights.map((weight) => fixed(weight, 3))))));
   if (hadFocus) table.querySelector('[aria-pressed="true"]')?.focus();

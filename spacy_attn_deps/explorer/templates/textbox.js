@@ -21,7 +21,7 @@ function showWorking(isWorking) {
   status.textContent = isWorking ? "The model is reading…" : "";
   byId("view").setAttribute("aria-busy", isWorking);
   if (isWorking) setTimeout(() => {
-    if (turn === latest && status.textContent) status.append(" A new language may need its model loaded, or downloaded once.");
+    if (turn === latest && status.textContent) status.append(" The first text in a new language takes longer, since its model must be loaded or downloaded.");
   }, 4000);
 }
 
@@ -71,6 +71,8 @@ async function submit() {
   for (const key of ["one", "other"].filter(isSameWord)) wanted[key] = before[key];
   view.open(resolve(wanted));
   writeAddress(view.state, before);
+  // On a phone the answer is below the screen. A note comes first, though.
+  if (byId("notes").hidden && byId("tree").getBoundingClientRect().top > innerHeight) revealTree("tree");
 }
 
 byId("box").addEventListener("submit", (event) => {

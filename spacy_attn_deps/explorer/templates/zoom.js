@@ -1,28 +1,30 @@
-// A tree fits the width of its box until it is zoomed. A box's `scale` is null while it fits.
-const ZOOM_STEP = 1.4, MOST_SCALE = 2, LEGIBLE_SCALE = 0.85;
+// A tree opens at the size at which it can be read, and scrolls if it is wider than its box.
+// A box's `scale` is the one that was asked for. The style sheet keeps it from going below the fit.
+const ZOOM_STEP = 1.4, MOST_SCALE = 2, FIT = 0, LEAST_DRAG = 4;
 
 const naturalWidth = (box) => Number(box.firstChild.getAttribute("width"));
 const shownScale = (box) => box.firstChild.getBoundingClientRect().width / naturalWidth(box);
-const fittingScale = (box) => Math.min(1, box.offsetWidth / naturalWidth(box));
+const fittingScale = (box) => Math.min(1, box.clientWidth / naturalWidth(box));
+const zoomButtons = (box) => box.closest("figure").querySelectorAll("[data-zoom]");
 
 function centreOf(node) {
-  const { left, right, top, bottom } = node.getBoundingClientRect();
-  return { x: (left + right) / 2, y: (top + bottom) / 2 };
+  const { left, right } = node.getBoundingClientRect();
+  return (left + right) / 2;
 }
 
 function setScale(box, scale) {
-  box.scale = scale > 1.01 * fittingScale(box) ? Math.min(scale, MOST_SCALE) : null;
-  box.classList.toggle("zoomed", box.scale !== null);
-  box.style.setProperty("--scale", box.scale ?? 1);
+  box.scale = Math.min(scale, MOST_SCALE);
+  box.style.setProperty("--scale", box.scale);
+  const fits = box.scale <= 1.001 * fittingScale(box);
+  box.classList.toggle("overflowing", !fits || box.scrollHeight > box.clientHeight);
+  box.closest("figure").querySelector(".scroll-hint").hidden = fits;
   // Unlike `disabled`, this leaves the focus on the button.
-  const isSpent = { in: box.scale === MOST_SCALE, out: box.scale === null, fit: box.scale === null };
+  const isSpent = { in: box.scale === MOST_SCALE, out: fits, fit: fits };
   for (const button of zoomButtons(box)) button.setAttribute("aria-disabled", isSpent[button.dataset.zoom]);
 }
 
-const zoomButtons = (box) => box.closest("figure").querySelectorAll("[data-zoom]");
-
 // What lies under the point `x` stays there, and the row of words stays in sight.
-function zoomTo(box, scale, x = centreOf(box).x) {
+function zoomTo(box, scale, x = centreOf(box)) {
   const before = box.firstChild.getBoundingClientRect(), share = (x - before.left) / before.width;
   setScale(box, scale);
   const after = box.firstChild.getBoundingClientRect();
@@ -30,28 +32,20 @@ function zoomTo(box, scale, x = centreOf(box).x) {
   scrollToWords(box);
 }
 
-// A new sentence fits again, and another tree of the same one keeps the zoom.
-function showZoomableTree(id, sentence, ...parts) {
-  const box = byId(id), scale = box.sentence === sentence ? box.scale : null;
-  showTree(id, sentence, ...parts);
-  setScale(box, scale);
-  scrollToWords(box);
-}
-
-// Makes the parts legible and shows them all, or where they do not fit, the word and what is near it.
-function zoomOnto(box, parts, word) {
-  setScale(box, Math.max(shownScale(box), LEGIBLE_SCALE));
-  const edges = parts.map((part) => part.getBoundingClientRect()), { x, y } = centreOf(word);
-  const middle = (low, high) =>
-    (Math.min(...edges.map((edge) => edge[low])) + Math.max(...edges.map((edge) => edge[high]))) / 2;
-  const near = (wanted, own, reach) => Math.max(own - reach, Math.min(wanted, own + reach));
-  box.scrollBy(
-    near(middle("left", "right"), x, box.clientWidth / 2 - 50) - centreOf(box).x,
-    near(middle("top", "bottom"), y, box.clientHeight / 2 - 40) - centreOf(box).y);
+// A drag moves the tree. It ends in a click on whatever it began on, which must not choose a word.
+function moveByDragging(box) {
+  let dragged = 0;
+  box.addEventListener("mousedown", () => { dragged = 0; });
+  box.addEventListener("mousemove", (event) => {
+    if (event.buttons !== 1 || event.target === box) return;
+    dragged += Math.hypot(event.movementX, event.movementY);
+    box.scrollBy(-event.movementX, -event.movementY);
+  });
+  box.addEventListener("click", (event) => dragged > LEAST_DRAG && event.stopImmediatePropagation(), true);
 }
 
 for (const box of document.querySelectorAll(".tree")) {
-  const zoom = (way) => zoomTo(box, shownScale(box) * { in: ZOOM_STEP, out: 1 / ZOOM_STEP, fit: 0 }[way]);
+  const zoom = (way) => zoomTo(box, shownScale(box) * { in: ZOOM_STEP, out: 1 / ZOOM_STEP, fit: FIT }[way]);
   for (const button of zoomButtons(box)) button.addEventListener("click", () => zoom(button.dataset.zoom));
   box.addEventListener("keydown", (event) => {
     const way = { "+": "in", "=": "in", "-": "out", 0: "fit" }[event.key];
@@ -62,7 +56,6 @@ for (const box of document.querySelectorAll(".tree")) {
     event.preventDefault();
     zoomTo(box, shownScale(box) * Math.exp(-event.deltaY / 300), event.clientX);
   }, { passive: false });
-  box.addEventListener("mousemove", (event) => {
-    if (event.buttons === 1 && event.target !== box) box.scrollBy(-event.movementX, -event.movementY);
-  });
+  moveByDragging(box);
+  addEventListener("resize", () => box.firstChild && setScale(box, box.scale));
 }

@@ -33,6 +33,7 @@ function createView(resolve, draw, resets = {}) {
     state: {},
     open(wanted) {
       draw(view.state = resolve(wanted));
+      byId("view").dataset.subject = [view.state.run, view.state.head].join(" ");  // names what is saved
       const unmet = Object.keys(view.state).filter((key) => wanted[key] && wanted[key] !== view.state[key]);
       showMessage("unmet", unmet.length ? `The address asks for what this page does not have (${
         unmet.map((key) => `${key} ${wanted[key]}`).join(", ")}), so this is another view.` : "");

@@ -5,10 +5,19 @@ function saveFile(name, type, content) {
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
+// Names a file after the nearest `data-subject`, such as a language or a run, and after its tree's first words.
+function fileName(button, stem, extension) {
+  const first = (text, most) => [...text].slice(0, most).join("");
+  const subject = button.closest("[data-subject]")?.dataset.subject ?? "";
+  const words = button.closest("figure").querySelector("svg.displacy")?.getAttribute("aria-label").split(" ") ?? [];
+  const parts = `${first(subject, 80)} ${first(words.slice(0, 4).join(" "), 30)}`.match(/[\p{L}\p{M}\p{N}_]+/gu) ?? [];
+  return `${[stem, ...parts].join("-")}.${extension}`;
+}
+
 function withCaption(svg, scope) {
   const size = (name) => Number(svg.getAttribute(name));
   const width = Math.max(size("width"), 420), letters = Math.floor(Math.min(width, 900) / 7);
-  const caption = scope.querySelector(".caption").textContent;
+  const caption = [...scope.querySelectorAll(".caption:not([hidden] *)")].map((part) => part.textContent).join(" ");
   const parts = [];
   let y = 0;
   const write = (text, x) => parts.push(svgNode("text", { x, y: (y += 17), "font-size": 12 }, text));
@@ -27,7 +36,7 @@ function withCaption(svg, scope) {
 function saveSvg(button, svg) {
   const scope = button.closest(".captioned");
   const text = new XMLSerializer().serializeToString(scope ? withCaption(svg, scope) : svg);
-  saveFile(`${button.dataset.save}.svg`, "image/svg+xml", text);
+  saveFile(fileName(button, button.dataset.save, "svg"), "image/svg+xml", text);
 }
 
 // A figure that is not itself an SVG sets `toSvg`.

@@ -67,10 +67,12 @@ function drawScale(x, y, most) {
     ...steps, ...ticks);
 }
 
-// Any button with a `data-head` chooses that head, and the arrow keys move through the map.
+// Any button with a `data-head` chooses that head and brings its tree into sight. The arrow keys move through the map.
 function onHeadChosen(chooseHead) {
   document.addEventListener("click", (event) => {
-    if (event.target.dataset.head) chooseHead(event.target.dataset.head);
+    if (!event.target.dataset.head) return;
+    chooseHead(event.target.dataset.head);
+    revealTree("tree");
   });
   byId("heatmap").addEventListener("keydown", (event) => {
     const { grid } = byId("heatmap"), names = headNames(grid), position = names.indexOf(event.target.dataset.head);

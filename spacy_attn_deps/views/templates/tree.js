@@ -89,13 +89,26 @@ function drawTree({ words, direction }, arcs, gold = [], tags = []) {
   }, ...tokens, ...drawArcs(above, x, flip, top, -1), ...drawArcs(below, x, flip, bottom, 1));
 }
 
-// A new sentence opens at its first word, and a tall tree at its row of words.
 function showTree(id, sentence, ...parts) {
+  putTree(id, sentence, drawTree(sentence, ...parts));
+}
+
+// A new sentence opens at its first word, and a tall tree at its row of words.
+function putTree(id, sentence, svg) {
   const box = byId(id), isNew = box.sentence !== sentence, scrolled = box.scrollLeft;
   Object.assign(box, { sentence, dir: sentence.direction });
-  box.replaceChildren(drawTree(sentence, ...parts));
+  box.replaceChildren(svg);
   box.scrollLeft = isNew ? 0 : scrolled;
   scrollToWords(box);
+}
+
+// Scrolls the page, if need be, until a tree's heading, arcs and words are on the screen.
+function revealTree(id) {
+  const box = byId(id), words = box.querySelector(".displacy-token");
+  if (!box.offsetParent || !words) return;
+  const { top } = box.closest(".tree-pane").getBoundingClientRect(), { bottom } = box.getBoundingClientRect();
+  if (top < 0) scrollBy(0, top);
+  else if (words.getBoundingClientRect().bottom > innerHeight) scrollBy(0, Math.min(top, bottom - innerHeight));
 }
 
 function scrollToWords(box) {
