@@ -247,8 +247,9 @@ def _caption(method: str, prefix: str, nlp: "Language | None", *, directed: bool
         arcs = f"Each arrow points from a governor to its dependent. Its number is {weight}."
     else:
         arcs, attending = f"An arc's number is {_ATTENTION}. {NO_ARROWS}", ""
-    counting = " Layers and heads count from zero." if component and not component.ensemble else ""
-    return f"Arcs from {source}{attending}, by {_METHODS[method]}. {arcs}{counting}"
+    if component and not component.ensemble:
+        arcs += " Layers and attention heads count from zero."
+    return f"Arcs from {source}{attending}, by {_METHODS[method]}. {arcs}"
 
 
 def _component(nlp: "Language | None", factory: str, prefix: str) -> Any:

@@ -144,7 +144,7 @@ def test_found_and_wrong_arcs_add_up_and_reversed_ones_are_counted_apart(visit, 
     for head in page.locator("#heatmap button").all():
         head.click()
         styles = [arc["style"] for arc in arcs_in(page) if arc["governor"] >= 0]
-        listed = re.findall(r"(\d+) (\w+) arc", page.inner_text("#tree-mistakes h2"))
+        listed = re.findall(r"(\d+)\s(\w+)\sarc", page.inner_text("#tree-mistakes h2"))
         counts = {style: int(count) for count, style in listed}
         assert counts == {s: styles.count(s) for s in set(styles) - {"right"}}
         assert f"finds {39 - counts['wrong']} of the 39 gold arcs" in page.inner_text("#head-title")

@@ -134,6 +134,13 @@ def test_each_long_tree_is_numbered_and_legible_and_scrolls_alone(visit, tiny, t
     assert "head 1-1 of" in text_of(saved(page, "[data-save]"))
 
 
+def test_a_wide_matrix_shows_that_it_scrolls_and_the_tree_is_what_is_saved(visit, tiny, tmp_path):
+    doc = own_pipeline(tiny(), keep_attention=True)("the dog saw a cat and " * 4 + "ran")
+    (tmp_path / "page.html").write_text(ad.show_attention(doc, page=True), encoding="utf-8")
+    page = visit(tmp_path / "page.html", width=NARROW)
+    assert has_shadow_at_end(page, ".beside") and "displacy-arc" in saved(page, "[data-save]")
+
+
 @pytest.mark.parametrize("width", [NARROW, WIDE])
 def test_a_report_draws_its_treebanks_direction_and_no_arrows_if_causal(visit, tmp_path, width):
     treebank = tmp_path / "he_mine-ud-test.conllu"

@@ -73,7 +73,7 @@ function showHead(sentence, state, reference, how) {
   showZoomableTree("tree", sentence, arcs, goldArcs(reference).map(mark), { chosen: [state.one - 1, state.other - 1] });
   showLegend("tree-figure", reference, { directed, kind: state.against === "parser" ? "parser" : "gold" });
   showMistakes("tree", reference, state.against);
-  byId("head-title").textContent = (isHead ? `Head ${state.head}` : "The ensemble") + (reference ? ` ${finding(reference, state)}` : "");
+  byId("head-title").textContent = (isHead ? `Head ${state.head}` : `The ensemble of ${counted(data.members.length, "head")}`) + (reference ? ` ${finding(reference, state)}` : "");
   byId("tree-caption").textContent = `Arcs from ${origin}. `
     + (directed ? "An arrow points from a governor to its dependent. Its" : `${data.noArrows} An arc's`)
     + ` number is the ${isHead ? "attention between the two words" : "probability of that governor"}.`

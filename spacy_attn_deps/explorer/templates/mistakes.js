@@ -8,7 +8,7 @@ function countDifferences(arcs, isGold) {
   const nouns = { arc: `${word} arc`, direction: "reversed arc", label: `${word} label`, root: `${word} root` };
   const counts = Object.entries(nouns).flatMap(([kind, noun]) => {
     const count = arcs.filter((arc) => differenceOf(arc) === kind).length;
-    return count ? [counted(count, noun)] : [];
+    return count ? [counted(count, noun).replaceAll(" ", "\u00a0")] : [];
   });
   return `${isGold ? "Against gold" : "Against the parser"}: ${counts.join(", ") || "no differences"}`;
 }

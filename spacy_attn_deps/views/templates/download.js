@@ -42,5 +42,5 @@ function saveSvg(button, svg) {
 // A figure that is not itself an SVG sets `toSvg`.
 for (const button of document.querySelectorAll("[data-save]")) {
   const figure = button.closest("figure");
-  button.addEventListener("click", () => saveSvg(button, figure.toSvg?.() ?? figure.querySelector(".scroll svg")));
+  button.addEventListener("click", () => saveSvg(button, figure.toSvg?.() ?? figure.querySelector(".scroll:not(.beside) svg")));
 }
