@@ -1,11 +1,10 @@
 """The work of `ablate`: score minimal pairs with heads replaced, test the changes, and save."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from ..about import CONTROLS
-from ..core.heads import Head
 from ..errors import note
 from ..models.encoder import Encoder
 from ..models.language_model import LanguageModel
@@ -15,20 +14,18 @@ from ..output.folders import write_folder
 from ..output.ledger import ABLATION
 from ..output.records import Manifest, make_manifest, shareable
 from ..progress import Progress
-from ..scoring.ablation import Ablation
-from ..scoring.runs.run import Run, as_run
+from ..scoring.ablation import SCHEMA, Ablation
 from ..wording import counted
 from .effects import FEWEST_PAIRS
 from .experiment import Experiment
 from .likelihood import PairScorer
 from .pairs import MinimalPairs
 from .settings import AblationSettings, scoring_name
-from .syntax import check_relations, check_same_model, describe_run, heads_of, syntax_of
+from .syntax import HeadSource
 
-_SCHEMA = 1
 _LEFT_OUT = {
-    "unequal_length": "whose sentences differ in their number of pieces",
-    "nothing_follows": "in which no piece follows a difference",
+    "unequal_length": "whose sentences differ in their number of word pieces",
+    "nothing_follows": "in which no word follows the difference",
 }
 
 
@@ -40,30 +37,24 @@ def run_ablation(
     progress: Progress,
 ) -> Ablation:
     """Score the pairs with the whole model, and again with each set of heads replaced."""
-    names, run = settings.heads, None if settings.run is None else as_run(settings.run)
-    if run:
-        check_relations(run, settings.relations)
-        names = names or heads_of(run, settings.relations)
-    model = LanguageModel(ref, names, whole_words=settings.masking != "original")
+    source = HeadSource.of(settings)
+    model = LanguageModel(ref, source.names, whole_words=settings.masking != "original")
     encoder = model.encoder
-    if run:
-        check_same_model(run, encoder)
-
     experiment = Experiment(
         encoder.grid,
-        chosen=encoder.grid.expand(names) if names else (),
+        chosen=source.heads_in(encoder),
         controls=settings.controls,
         each=settings.each,
-        syntax=syntax_of(run, settings.relations) if run and settings.each else None,
+        syntax=source.syntax() if settings.each else None,
         seed=settings.seed,
     )
-    scorer = PairScorer(model, data.pairs, settings.mode)
+    scorer = PairScorer(model, data.pairs, settings.mode, settings.at)
     notes = [*data.notes, *_notes(experiment, scorer)]
     note(*notes)
     with progress.bar(ref.name, scorer.steps(len(experiment.sets))) as advance:
         scores = scorer.replacing(experiment.sets, advance)
 
-    manifest = _manifest(encoder, data, settings, experiment.chosen, run)
+    manifest = _manifest(encoder, data, settings, source.record(experiment.chosen))
     kept = [data.pairs[number] for number in scorer.kept]
     result = experiment.result(scores, kept, manifest, notes, scorer.left_out)
     if output:
@@ -72,22 +63,10 @@ def run_ablation(
 
 
 def _manifest(
-    encoder: Encoder,
-    data: MinimalPairs,
-    settings: AblationSettings,
-    chosen: Sequence[Head],
-    run: Run | None,
+    encoder: Encoder, data: MinimalPairs, settings: AblationSettings, heads: dict[str, object]
 ) -> Manifest:
-    recorded: dict[str, object] = {
-        "heads": list(map(str, chosen)),
-        "each": settings.each,
-        "mode": settings.mode,
-        "controls": settings.controls,
-        "masking": settings.masking,
-        "limit": settings.limit,
-    }
-    if run:
-        recorded |= {"run": describe_run(run, settings.run), "relation": settings.relations}
+    named = ("each", "mode", "at", "controls", "masking", "limit")
+    recorded = heads | {name: getattr(settings, name) for name in named}
     return make_manifest(describe_model(encoder), {"pairs": data}, recorded, settings.seed) | {
         "data_hash": data.digest,
         "scoring": scoring_name(encoder.causal, settings.masking),
@@ -98,7 +77,6 @@ def _manifest(
 
 def _notes(experiment: Experiment, scorer: PairScorer) -> Iterator[str]:
     """What limits the tests. It is told before the long work, so that the user can stop it."""
-
     controls, layers = (
         experiment.control_sets.controls,
         sorted(head.layer for head in experiment.chosen),
@@ -115,15 +93,21 @@ def _notes(experiment: Experiment, scorer: PairScorer) -> Iterator[str]:
     elif not experiment.all_heads_are_controls and any(
         [head.layer for head in control] != layers for control in controls
     ):
-        yield "The chosen heads' own layers give too few controls, so some are from other layers."
+        yield "The chosen heads' layers have too few heads, so some controls are from other layers."
+    if count := scorer.differ_at_the_start:
+        yield (
+            "Without a start token, a sentence's first word piece is not scored. Pairs that differ "
+            f"in it: {count}."
+        )
     if scorer.unknown:
         yield f"Sentences that have a piece unknown to the model: {scorer.unknown}."
 
 
 def _save(result: Ablation, folder: Path) -> None:
-    from .page import ablation_page, pairs_csv  # matplotlib is slow to import
+    from .page import ablation_page  # matplotlib is slow to import
+    from .tables import exact_csv
 
     shared = shareable(replace(result, by_pair={}), folder)
     record = {key: value for key, value in asdict(shared).items() if key != "by_pair"}
-    files = {**ablation_page(shared).files(), "tables/pairs.csv": pairs_csv(result)}
-    write_folder(folder, ABLATION, files, {"schema": _SCHEMA, **record})
+    files = {**ablation_page(shared).files(), "tables/pairs.csv": exact_csv(result.by_pair)}
+    write_folder(folder, ABLATION, files, {"schema": SCHEMA, **record})

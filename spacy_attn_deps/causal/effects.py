@@ -81,7 +81,7 @@ def _corrected_p(
         for measure, unit in zip(differences, units, strict=True):
             losses.append(-measure[:, group].sum(1) / np.sqrt(group.sum()) / unit)
             own.append(measure[0] * group)
-    p = np.maximum(_step_down_p(np.array(losses), controls), _loss_p(np.array(own), seed))
+    p = np.maximum(_step_down_p(np.array(losses), controls), loss_p(np.array(own), seed))
     return p.reshape(len(groups), -1).tolist()
 
 
@@ -108,7 +108,7 @@ def _rank_p(is_beyond: np.ndarray, controls: int) -> np.ndarray:
     return np.minimum((1 + is_beyond.sum(-1)) / (1 + controls), 1)
 
 
-def _loss_p(differences: np.ndarray, seed: int) -> np.ndarray:
+def loss_p(differences: np.ndarray, seed: int) -> np.ndarray:
     """Corrected p-values for a mean below zero, from (tests, pairs) differences.
 
     Sign flips are too sure where differences are skewed, and a bootstrap where few are not zero.
@@ -146,7 +146,7 @@ def _effect(differences: np.ndarray, controls: int, corrected: float | None, see
 
 
 def _share_lost(difference: float, whole: np.ndarray) -> float | None:
-    return float(-difference / whole.mean()) if whole.mean() else None
+    return float(-difference / whole.mean()) if whole.mean() > 0 else None
 
 
 def _resampled_means(values: np.ndarray, seed: int) -> np.ndarray:
@@ -156,24 +156,21 @@ def _resampled_means(values: np.ndarray, seed: int) -> np.ndarray:
 
 
 def _lost_interval(whole: np.ndarray, changed: np.ndarray, seed: int) -> list[float] | None:
-    """A 95% interval for the share of the margin lost, unless the margin may be zero."""
+    """A 95% interval for the share of the margin lost, if the margin is clearly positive."""
     before, after = _resampled_means(np.stack([whole, changed]), seed)
-    low, high = interval(before)
-    if len(whole) < FEWEST_PAIRS or low <= 0 <= high:
+    if len(whole) < FEWEST_PAIRS or interval(before)[0] <= 0:
         return None
     return interval(1 - after[before != 0] / before[before != 0])
 
 
-def judge_heads(
-    whole: np.ndarray, changed: np.ndarray, grid: Grid, syntax: np.ndarray | None, seed: int
-) -> list[HeadEffect]:
+def judge_heads(whole: np.ndarray, changed: np.ndarray, grid: Grid, seed: int) -> list[HeadEffect]:
     """Test whether the margin falls when each head alone is replaced.
 
-    whole: (pairs,) margins. changed: (heads, pairs), with each replaced. syntax: (heads,).
+    whole: (pairs,) margins. changed: (heads, pairs), with each replaced.
     """
     differences, wins = changed - whole, (changed > 0).mean(1) - (whole > 0).mean()
     resampled = _resampled_means(differences, seed)
-    p = _loss_p(differences, seed).tolist() if len(whole) >= FEWEST_PAIRS else [None] * grid.size
+    p = loss_p(differences, seed).tolist() if len(whole) >= FEWEST_PAIRS else [None] * grid.size
     return [
         HeadEffect(
             layer=head.layer,
@@ -184,7 +181,7 @@ def judge_heads(
             lost=_share_lost(differences[n].mean(), whole),
             p_corrected=p[n],
             outcome=_outcome(p[n]),
-            syntax=None if syntax is None else float(syntax[n]),
+            syntax=None,
         )
         for n, head in enumerate(grid.all())
     ]
@@ -197,7 +194,7 @@ def associate(
 
     syntax, losses: (layers, heads). Only heads of one layer are compared or exchanged.
     """
-    first, second = _centred_ranks(syntax), _centred_ranks(losses)
+    first, second = centred_ranks(syntax), centred_ranks(losses)
     spread, found = np.sqrt((first**2).sum() * (second**2).sum()), (first * second).sum()
     generator = np.random.default_rng(seed)
     shuffled = np.zeros(_SHUFFLES)
@@ -215,7 +212,7 @@ def associate(
     return Association(score, correlation, p, _outcome(p), listing(lacking) or None)
 
 
-def _centred_ranks(values: np.ndarray) -> np.ndarray:
+def centred_ranks(values: np.ndarray) -> np.ndarray:
     """Rank the values within each row, centred on zero.
 
     Within each row: how many are lower, minus how many are higher. Ties share a rank.

@@ -8,17 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.heads import Grid, Head
-from ..scoring.ablation import Ablation, PairScores
+from ..scoring.ablation import Ablation, HeadRole, PairScores
 from .controls import ControlSets, Heads, draw_controls
 from .effects import associate, judge_changes, judge_heads
 from .pairs import Pair
 
 
 class SyntacticScores(NamedTuple):
-    """A syntactic score for each of the (heads,), and what it is called."""
+    """What a run says of the heads.
+
+    name, scores, baseline: a syntactic score, its (heads,) values, and what position alone gets.
+    roles: each head's best relation, where the run has enough arcs to name one.
+    """
 
     name: str
     scores: np.ndarray
+    baseline: float
+    roles: list[HeadRole | None]
 
 
 @dataclass(frozen=True)
@@ -121,13 +127,19 @@ class Experiment:
         self, result: Ablation, whole: np.ndarray, margins: dict[Heads, np.ndarray]
     ) -> Ablation:
         changed, syntax = np.array([margins[one] for one in self._singles]), self.syntax
-        each = judge_heads(whole, changed, self.grid, syntax.scores if syntax else None, self.seed)
+        each = judge_heads(whole, changed, self.grid, self.seed)
         if syntax is None:
             return replace(result, each=each)
+        each = [
+            replace(effect, syntax=float(score), role=role)
+            for effect, score, role in zip(each, syntax.scores, syntax.roles, strict=True)
+        ]
         losses = np.reshape([-effect.margin for effect in each], self.grid.shape)
         scores = syntax.scores.reshape(self.grid.shape)
         association = associate(syntax.name, scores, losses, len(whole), self.seed)
-        return replace(result, each=each, association=association)
+        return replace(
+            result, each=each, association=replace(association, baseline=syntax.baseline)
+        )
 
     def _columns(
         self, scores: np.ndarray, pairs: Sequence[Pair]

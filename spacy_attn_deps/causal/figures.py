@@ -5,13 +5,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..scoring.ablation import Ablation, Association
-from ..views.chart import COLOURS, Chart, add_legend
+from ..views.chart import COLOURS, Chart, Handle, add_legend
 from ..views.escape import for_matplotlib
-from .effects import FEWEST_PAIRS
-from .tables import ACCURACY, MARGIN, changes_of, is_patch, ranked
+from ..wording import p_remark
+from .effects import FEWEST_PAIRS, centred_ranks
+from .tables import ACCURACY, MARGIN, action, changes_of, is_patch, named_heads, ranked
 
 _MOST_DRAWN, _MOST_LABELLED = 30, 5
 _LONGEST_LABEL = 40
+_GREY = "#9a9a9a"
 
 
 def change_chart(result: Ablation) -> Chart:
@@ -22,11 +24,11 @@ def change_chart(result: Ablation) -> Chart:
 
     def draw(figure: Figure) -> None:
         panels, y = figure.subplots(1, 2, sharey=True), np.arange(len(changes))
-        for axes, measure in zip(panels, (ACCURACY, MARGIN), strict=True):
+        for axes, measure in zip(panels, (MARGIN, ACCURACY), strict=True):
             effects = list(map(measure.of, changes))
             others = measure.scale * np.array([effect.controls for effect in effects])
             rows = np.repeat(y + 0.22, others.shape[1])
-            controls = axes.scatter(others, rows, s=9, color="#9a9a9a")
+            controls = axes.scatter(others, rows, s=9, color=_GREY)
             bounds = measure.scale * np.array([effect.ci for effect in effects])
             axes.hlines(y[enough], *bounds[enough].T, color=COLOURS[0])
             own = [measure.scale * effect.difference for effect in effects]
@@ -38,9 +40,10 @@ def change_chart(result: Ablation) -> Chart:
 
     cut = f" The first {_MOST_DRAWN} rows are drawn." * (len(every) > _MOST_DRAWN)
     few = "" if enough.all() else f" Fewer than {FEWEST_PAIRS} pairs are too few for an interval."
-    title = "What patching changes" if is_patch(result) else "What switching heads off changes"
-    caption = f"Left of zero, the model does worse.{few}{cut}"
-    return Chart("changes", title, caption, (9.5, 1.4 + 0.28 * len(changes)), draw)
+    assert result.ablated
+    title = f"What {action(result)} {named_heads(result.ablated.heads)} changes"
+    caption = f"Left of zero, the model does worse. Each control changes other heads.{few}{cut}"
+    return Chart("change-by-phenomenon", title, caption, (9.5, 1.4 + 0.28 * len(changes)), draw)
 
 
 def _margin_label(result: Ablation) -> str:
@@ -64,35 +67,52 @@ def head_map(result: Ablation) -> Chart:
         axes.set(xlabel="Head", ylabel="Layer", ylim=(rows[-1], rows[0]))
         figure.colorbar(mesh, ax=axes, label=_margin_label(result))
         if is_shown.any():
-            add_legend(figure, [dots], ["the margin is shown to fall"])
+            add_legend(figure, [dots], ["the margin falls significantly"])
 
     caption = (
-        "One head is replaced at a time. The margin falls at red ones, and rises at blue ones."
+        "One head is changed at a time. Red means that the margin falls, and blue that it rises."
     )
     height = min(max(1.2 + 0.28 * len(layers), 3.6), 9)
-    return Chart("head-effects", "Each head's effect, by layer", caption, (9.5, height), draw)
+    return Chart("head-effects", "Each head's effect, by layer", caption, (7, height), draw, "nats")
 
 
 def syntax_chart(result: Ablation, found: Association) -> Chart:
-    heads = ranked(result.each)
-    scores = 100 * np.array([head.syntax for head in heads], float)
-    changes, layers = [head.margin for head in heads], [head.layer for head in heads]
+    """Each head's effect against its syntactic score: as they are, and as the test ranks them."""
+    heads, layers = result.each, len({head.layer for head in result.each})
+    scores, changes = np.array([(head.syntax, head.margin) for head in heads], float).T
+    is_needed = np.array([head.outcome == "shown" for head in heads])
+    ranks = [centred_ranks(x.reshape(layers, -1)).ravel() / 2 for x in (scores, -changes)]
+    named = [head for head in ranked(heads) if head.outcome == "shown"][:_MOST_LABELLED]
+    score = for_matplotlib(found.score)
 
     def draw(figure: Figure) -> None:
-        axes = figure.subplots()
-        axes.axhline(0, color="black", linewidth=0.8, zorder=0)
-        dots = axes.scatter(scores, changes, c=layers, s=24, edgecolors="#444444", linewidths=0.4)
-        for number in {*range(len(heads))[:_MOST_LABELLED], int(scores.argmax())}:
-            place = scores[number], changes[number]
-            axes.annotate(heads[number].name, place, (5, -3), textcoords="offset points")
-        axes.margins(x=0.07)
-        axes.set(xlabel=f"{for_matplotlib(found.score)} (%)", ylabel=_margin_label(result))
-        figure.colorbar(dots, ax=axes, label="Layer", ticks=MaxNLocator(integer=True))
+        plain, tested = figure.subplots(1, 2)
+        plain.axhline(0, color="black", linewidth=0.8, zorder=0)
+        handles: list[Handle] = [
+            plain.scatter(100 * scores[some], changes[some], s=22, color=colour, marker=marker)
+            for some, colour, marker in ((~is_needed, _GREY, "o"), (is_needed, COLOURS[5], "D"))
+        ]
+        handles.append(plain.axvline(100 * (found.baseline or 0), color="black", linestyle="--"))
+        for head in {h.name: h for h in [*named, heads[int(scores.argmax())]]}.values():
+            place = 100 * (head.syntax or 0), head.margin
+            plain.annotate(head.name, place, (5, -3), textcoords="offset points")
+        plain.margins(x=0.1)
+        plain.set(title="Each head", xlabel=f"{score} (%)", ylabel=_margin_label(result))
+        tested.scatter(*ranks, s=22, color=COLOURS[0], alpha=0.4, linewidths=0)
+        if spread := ranks[0] @ ranks[0]:
+            tested.axline((0, 0), slope=ranks[0] @ ranks[1] / spread, color=COLOURS[0])
+        tested.set(title="What the test compares", xlabel=f"Rank in its layer by {score}")
+        tested.set(ylabel="Rank in its layer by loss of margin")
+        add_legend(figure, handles, ["other heads", "needed heads", "position alone"])
 
     caption = (
-        "Each dot is a head. One at the lower right tracks syntax, and the model needs it. The "
-        "heads with the greatest loss, and the one with the best score, are named."
+        "On the left, a head that tracks syntax is right of the dashed line, and a needed one is "
+        "low. On the right, each head is ranked within its layer, with 0 for the middle. "
+        "The test asks whether the line through these ranks rises."
     )
-    return Chart(
-        "effect-and-syntax", "Each head's effect against its syntax", caption, (9.5, 4.4), draw
-    )
+    if found.baseline is not None:
+        caption += f" Position alone gets {ACCURACY.level(found.baseline)}%."
+    if found.correlation is not None and found.p is not None:
+        caption += f" The correlation is {MARGIN.change(found.correlation)} ({p_remark(found.p)})."
+    title = "Each head's effect against its syntactic score"
+    return Chart("effect-and-syntax", title, caption, (9.5, 4.4), draw, f"nats {found.score}")

@@ -5,38 +5,18 @@ module in which each head's slice has grown by just that factor. The trial then 
 input back, so the model's result must be unchanged: the heads act through nothing else.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn import Dropout
-from torch.overrides import TorchFunctionMode
 
 from ..errors import ModelError
 from ..models.encoder import Encoder
 from ..models.running.forward import forward_whole
 from ..models.running.hooks import LayerHooks, Pass, Site
-
-_TOLERANCE = 0.05  # of a tensor's norm; a quantised model may compute in bfloat16
-
-
-class _Softmaxes(TorchFunctionMode):
-    """A context in which `see` may replace the result of each softmax."""
-
-    def __init__(self, see: Callable[[Tensor], Tensor]) -> None:
-        super().__init__()
-        self._see = see
-
-    def __torch_function__(
-        self,
-        function: Callable[..., Tensor],
-        types: object,
-        args: tuple[object, ...] = (),
-        kwargs: Mapping[str, object] | None = None,
-    ) -> Tensor:
-        result = function(*args, **(kwargs or {}))
-        return self._see(result) if getattr(function, "__name__", "") == "softmax" else result
+from .softmaxes import Softmax, Softmaxes, is_attention, is_close
 
 
 class _Trial:
@@ -56,28 +36,24 @@ class _Trial:
         with watcher.during(Pass(self._record)):
             plain = self._run()
         self._attentions = plain.attentions
-        with watcher.during(Pass(self._restore)), _Softmaxes(self._scale):
+        with watcher.during(Pass(self._restore)), Softmaxes(self._scale):
             restored = self._run()
-        is_same = _close(restored.last_hidden_state, plain.last_hidden_state)
+        is_same = is_close(restored.last_hidden_state, plain.last_hidden_state)
         return is_same and len(self.sites) == len(self._attentions)
 
     def _record(self, site: Site, given: Tensor) -> None:
         if given.shape[:2] == (1, self._pieces) and given[0, 0].numel() % self._heads == 0:
             self._inputs.setdefault(site, given.clone())
 
-    def _scale(self, found: Tensor) -> Tensor:
-        """Scale each head's weights, if this softmax gives the next layer's attention.
-
-        An attention sink adds a column to it.
-        """
+    def _scale(self, softmax: Softmax, scores: Tensor) -> Tensor:
+        """Scale each head's weights, if this softmax gives the next layer's attention."""
+        found = softmax(scores)
         if self._is_looking or len(self.sites) == len(self._attentions):
             return found
-        if found.shape[:-1].numel() != self._heads * self._pieces or found.shape[-1] < self._pieces:
-            return found
-        by_head = found.reshape(self._heads, self._pieces, -1)
-        if not _close(by_head[..., : self._pieces], self._attentions[len(self.sites)][0]):
+        if not is_attention(found, self._attentions[len(self.sites)][0]):
             return found
         self._is_looking = True
+        by_head = found.reshape(self._heads, self._pieces, -1)
         return (by_head * self._factors.to(found)[:, None, None]).reshape(found.shape)
 
     def _restore(self, site: Site, given: Tensor) -> Tensor | None:
@@ -85,7 +61,7 @@ class _Trial:
         if not self._is_looking or before is None or before.shape != given.shape:
             return None
         by_head = before.reshape(self._pieces, self._heads, -1)
-        if not _close(given.reshape(by_head.shape), by_head * self._factors.to(before)[:, None]):
+        if not is_close(given.reshape(by_head.shape), by_head * self._factors.to(before)[:, None]):
             return None
         self.sites.append(site)
         self._is_looking = False
@@ -109,8 +85,3 @@ def inseparable(name: str, layer: int) -> ModelError:
         "head cannot be changed alone. The model mixes its heads first, or multiplies by the "
         "weights itself, as BLOOM does with slow_but_exact. Turn that off, or use another model."
     )
-
-
-def _close(found: Tensor, expected: Tensor) -> bool:
-    found, expected = found.float().cpu(), expected.float().cpu()
-    return bool((found - expected).norm() <= _TOLERANCE * expected.norm())

@@ -45,14 +45,23 @@ class HeadOutputs:
         return self._watcher.during(Pass(outputs=memory))
 
     def replacing(
-        self, heads: Sequence[Head], values: Mapping[int, Tensor] | None, memory: Memory
+        self,
+        heads: Sequence[Head],
+        values: Mapping[int, Tensor] | None,
+        memory: Memory,
+        where: Tensor | None = None,
     ) -> AbstractContextManager[None]:
-        """A pass in which the heads give their (..., heads, size) values, or else zeros."""
+        """A pass in which the heads give their (..., heads, size) values, or else zeros.
+
+        where: the (rows, pieces) positions at which they do so, if not all.
+        """
 
         def replace(layer: int, outputs: Tensor) -> Tensor:
-            own, outputs = [head for number, head in heads if number == layer], outputs.clone()
-            outputs[:, :, own] = 0 if values is None else values[layer][..., own, :].to(outputs)
-            return outputs
+            own, changed = [head for number, head in heads if number == layer], outputs.clone()
+            changed[:, :, own] = 0 if values is None else values[layer][..., own, :].to(outputs)
+            if where is None:
+                return changed
+            return changed.where(where[..., None, None].to(outputs.device), outputs)
 
         layers = {head.layer for head in heads}
         resumed = Pass(outputs=memory, skipped=self._skips[min(layers)])

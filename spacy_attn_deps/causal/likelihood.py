@@ -1,24 +1,23 @@
 """The log-probabilities of pairs of sentences, with the whole model or with some heads replaced."""
 
-from collections.abc import Callable, Collection, Sequence
-from contextlib import nullcontext
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import torch
 
 from ..core.heads import Head
 from ..errors import DataError
-from ..models.language_model import Encoded, Inputs, LanguageModel, Row, batches
-from ..models.running.streaming import STATES_BETWEEN_LAYERS
+from ..models.language_model import Encoded, Inputs, LanguageModel, Row
 from ..progress import Advance
+from .differences import differing_pieces, word_follows
 from .interventions import HeadOutputs, Memory
 from .pairs import Pair
 
 
 class PairScorer:
-    """Scores both sentences of each pair. `mode` says what a replaced head gives.
+    """Scores both sentences of each pair. `mode` says what a replaced head gives, and `at` where.
 
     Attributes:
         kept: The positions of the pairs that are scored. Only patching leaves any out.
@@ -26,18 +25,25 @@ class PairScorer:
         unknown: How many sentences have a piece that the model does not know.
     """
 
-    def __init__(self, model: LanguageModel, pairs: Sequence[Pair], mode: str = "zero") -> None:
-        self.model, self._mode = model, mode
+    def __init__(
+        self, model: LanguageModel, pairs: Sequence[Pair], mode: str = "zero", at: str = "all"
+    ) -> None:
+        self.model, self._mode, self._at = model, mode, at
         texts = [(text, pair.origin) for pair in pairs for text in (pair.good, pair.bad)]
         self._sentences, places, self.unknown = model.encode(texts)
         self._pairs = places.reshape(-1, 2)
         self.kept, self.left_out = list(range(len(pairs))), dict[str, int]()
         if mode == "patch":
-            self._rows = self._patching_rows()
+            self._rows = self._patching_rows(pairs)
         else:
+            if at == "difference":  # which depends on the pair, so no two pairs share a sentence
+                self._sentences = [self._sentences[number] for number in places]
+                self._pairs = np.arange(len(places)).reshape(-1, 2)
             longest = max((sentence.ids for sentence in self._sentences), key=len)
             self._groups = _groups(self._pairs, together=model.reads_trees(longest))
             self._rows = model.rows(self._sentences, self._groups)
+            if at == "difference":
+                self._mark_differences()
         self._steps = sum(len(row.reads) for row in self._rows)
         self._is_in_one_pair = np.bincount(self._pairs.ravel()) == 1
 
@@ -52,7 +58,7 @@ class PairScorer:
         def score(batch: list[Row], step: Advance) -> None:
             self._add(totals, self.model.reads(batch), self.model.inputs(batch))
 
-        self._each_batch(self._rows, score, None, 1, 0, lambda steps: None)
+        self.model.each_batch(self._rows, score, lambda steps: None)
         return totals[self._pairs]
 
     def replacing(self, sets: Sequence[Sequence[Head]], advance: Advance) -> np.ndarray:
@@ -78,17 +84,42 @@ class PairScorer:
                 self._add(totals[0], reads, inputs)
             step(len(reads))
             deciding = self._deciding(reads)
+            where = _marked(batch) if self._at == "difference" else None
             for number, heads in enumerate(sets, 1):
-                with outputs.replacing(heads, values, memory):
+                with outputs.replacing(heads, values, memory, where):
                     self._add(totals[number], reads if number == 1 else deciding, inputs)
                 step(len(reads))
 
         passes, states = 1 + len(sets) + is_patch, len(starts) + is_patch * len(layers)
-        self._each_batch(self._rows, score, outputs, passes, states, advance)
+        model.each_batch(
+            self._rows, score, advance, hooks=outputs.installed, passes=passes, states=states
+        )
         scores = totals[:, self._pairs]
         if is_patch:
             scores[1:, :, 1] = scores[0, :, 1]
         return scores
+
+    @property
+    def differ_at_the_start(self) -> int:
+        """How many pairs differ in a first piece that is not scored, for lack of a start token."""
+        firsts = np.array([sentence.ids[0] for sentence in self._sentences])[self._pairs]
+        return int((firsts[:, 0] != firsts[:, 1]).sum()) * self.model.encoder.causal
+
+    def _mark_differences(self) -> None:
+        """Mark each row's positions that predict a piece in which its sentence differs."""
+        differing = {
+            own: differing_pieces(self._sentences[own].ids, self._sentences[other].ids)
+            for pair in self._pairs.tolist()
+            for own, other in (pair, pair[::-1])
+        }
+        for row in self._rows:
+            read = Counter[
+                int
+            ]()  # a causal row reads each sentence in order, from its second piece
+            for position, _, number in row.reads:
+                read[number] += 1
+                if (read[number] if self.model.encoder.causal else position) in differing[number]:
+                    row.marked.append(position)
 
     def _add(self, totals: np.ndarray, reads: np.ndarray, inputs: Inputs) -> None:
         np.add.at(totals, reads[:, 3], self.model.log_probabilities(reads, inputs))
@@ -121,7 +152,7 @@ class PairScorer:
                 model.log_probabilities(reads[:1], model.inputs(batch))
             step(len(reads))
 
-        self._each_batch(rows, add_up, outputs, 1, 0, advance)
+        model.each_batch(rows, add_up, advance, hooks=outputs.installed)
         pieces = sum(sum(row.counts) for row in rows)
         return {layer: total / pieces for layer, total in sums.items()}
 
@@ -138,7 +169,7 @@ class PairScorer:
             self._add(totals, self.model.reads(donors), self.model.inputs(donors))
         return values
 
-    def _patching_rows(self) -> list[Row]:
+    def _patching_rows(self, pairs: Sequence[Pair]) -> list[Row]:
         """Each good sentence with its donor, read only after the last piece in which they differ.
 
         What is read depends on the pair, so from here on no two pairs share a sentence.
@@ -149,7 +180,7 @@ class PairScorer:
             good, bad = (self._sentences[side] for side in pair)
             if len(good.ids) != len(bad.ids):
                 self.left_out["unequal_length"] += 1
-            elif not (following := _following(good, bad)):
+            elif not (following := _following(good, bad) * word_follows(*pairs[number][:2])):
                 self.left_out["nothing_follows"] += 1
             else:
                 self.kept.append(number)
@@ -161,8 +192,8 @@ class PairScorer:
         if not rows:
             raise DataError(
                 f"No pair can be patched: {self.left_out['unequal_length']} have sentences of "
-                f"unequal length in pieces, and in {self.left_out['nothing_follows']} no piece "
-                "follows a difference. Give pairs such as 'The dogs run.' and 'The dog run.'"
+                f"unequal length in pieces, and in {self.left_out['nothing_follows']} no word "
+                "follows the difference. Give pairs such as 'The dogs run.' and 'The dog run.'"
             )
         self._sentences, self._pairs = sentences, np.arange(len(sentences)).reshape(-1, 2)
         return rows
@@ -171,36 +202,6 @@ class PairScorer:
         """The inputs that read only a sentence's last so many pieces."""
         rows = self.model.rows(sentences, [[number]])
         return [replace(row, reads=row.reads[-pieces:]) for row in rows[-pieces:]]
-
-    def _each_batch(
-        self,
-        rows: list[Row],
-        task: Callable[[list[Row], Advance], None],
-        outputs: HeadOutputs | None,
-        passes: int,
-        states: int,
-        advance: Advance,
-    ) -> None:
-        """Run a task on each batch of rows, within the model's memory.
-
-        passes: how many the task makes. states: how many layers' outputs it keeps meanwhile.
-        """
-        engine, encoder = self.model.engine, self.model.encoder
-
-        def waiting_bytes(batch: list[Row]) -> int:
-            pieces = len(batch) * len(batch[-1].ids)
-            return 4 * pieces * (STATES_BETWEEN_LAYERS + states) * encoder.width
-
-        with engine.reporting(advance) as step:
-            for group in engine.groups(batches(rows), waiting_bytes):
-                work = passes * sum(len(row.reads) for batch in group for row in batch)
-                with (
-                    engine.eval_mode() as structure,
-                    engine.upcasting(structure),
-                    outputs.installed() if outputs else nullcontext(),
-                ):
-                    tasks = [partial(task, batch, step) for batch in group]
-                    engine.run(tasks, layers=passes * encoder.grid.layers, work=work)
 
 
 def _groups(pairs: np.ndarray, *, together: bool) -> list[list[int]]:
@@ -216,7 +217,15 @@ def _groups(pairs: np.ndarray, *, together: bool) -> list[list[int]]:
     return [group for group in groups if group]
 
 
+def _marked(batch: Sequence[Row]) -> torch.Tensor:
+    """The rows' marked positions, as a (rows, pieces) mask."""
+    mask = torch.zeros(len(batch), max(len(row.ids) for row in batch), dtype=torch.bool)
+    for positions, row in zip(mask, batch, strict=True):
+        positions[row.marked] = True
+    return mask
+
+
 def _following(good: Encoded, bad: Encoded) -> int:
     """How many of two equally long sentences' own pieces follow their last difference."""
-    differing = np.flatnonzero(np.not_equal(good.ids, bad.ids))
-    return sum(word >= 0 for word in good.words[differing[-1] + 1 :]) if len(differing) else 0
+    last = max(differing_pieces(good.ids, bad.ids), default=len(good.ids))
+    return sum(word >= 0 for word in good.words[last + 1 :])

@@ -1,152 +1,167 @@
-"""The page of an ablation, and its findings.
-
-Each number in a finding is also a cell of one of the page's tables.
-"""
+"""The page of an ablation on minimal pairs, and its findings."""
 
 from collections.abc import Iterator
 
-from ..scoring.ablation import Ablation, Association, Change
+from ..scoring.ablation import Ablation, Association, Change, HeadEffect
 from ..views.chart import Chart
 from ..views.export import PlainReport
 from ..views.table import Table
-from ..wording import counted, listing, p_text
+from ..wording import counted, first_of, listing, p_remark
 from . import figures, tables
 from .effects import FEWEST_PAIRS, MORE_PAIRS
-from .tables import ACCURACY, MARGIN, SHARE, is_patch, ranked
+from .tables import ACCURACY, MARGIN, SHARE, PairMeasure, action, is_patch, named_heads, ranked
 
-_MOST_NAMED = 5
-_PAIRS = (
-    "A minimal pair is a good sentence and a bad one that differs little. Accuracy is the share of "
-    "pairs whose good sentence the model finds the likelier, and the margin is the mean difference "
-    "of their log-probabilities."
-)
+_MOST_NAMED = 6
 _MODES = {
-    "mean": "A head that is switched off gives its mean output.",
-    "zero": "A head that is switched off gives zero.",
-    "patch": "A patched head gives, in the good sentence, the output that it has in the bad one. "
-    "Only the pieces after the last difference are scored, and the bad sentence is left as it is.",
+    "mean": "A head that is switched off gives its mean output instead of its own.",
+    "zero": "A head that is switched off gives zero instead of its output.",
+    "patch": "Only the words after the difference are scored, so these figures are not the model's "
+    "scores on whole sentences.",
 }
-_CONTROLS = "A control does the same to as many other heads."
+_AT_DIFFERENCE = " It is changed only at the positions that predict the differing word."
 
 
 def ablation_page(result: Ablation) -> PlainReport:
-    subject = counted(len(result.ablated.heads), "head") if result.ablated else ""
-    subject = "each head" if result.each else subject
-    title = f"{result.manifest['model']} with {subject} {_done(result)}"
-    items: list[Table | Chart] = [tables.verdict_table(result)]
-    if result.change:
-        items += [tables.patching_table(result)] if is_patch(result) else []
-        items += [tables.change_table(result, ACCURACY), figures.change_chart(result)]
-        items += [tables.change_table(result, MARGIN)]
+    model, items = result.manifest["model"], list[Table | Chart]()
+    if result.each:
+        title = f"Which attention heads does {model} need?"
+        items += [figures.head_map(result)]
+    else:
+        assert result.ablated
+        title = f"Does {model} use {named_heads(result.ablated.heads)}?"
     if result.association:
         items += [figures.syntax_chart(result, result.association)]
-        items += [tables.syntax_table(result.association)]
+    if result.change:
+        items += [figures.change_chart(result), tables.change_table(result)]
     if result.each:
-        items += [figures.head_map(result), tables.head_table(result)]
-    method = [_PAIRS, _MODES[str(result.manifest["mode"])], *[_CONTROLS] * bool(result.change)]
-    findings = list(ablation_findings(result))
-    return PlainReport(title, result.notes, findings, items, " ".join(method), result.manifest)
+        items += [tables.head_table(result)]
+    return PlainReport(title, result.notes, ablation_findings(result), items, result.manifest)
 
 
 def ablation_table(result: Ablation) -> Table:
     """The one table that the command prints."""
     if result.each:
-        return tables.head_table(result, most=2 * _MOST_NAMED)
-    return tables.brief_table(result)
+        return tables.head_table(result, most=10)
+    return tables.change_table(result, brief=True)
 
 
-def pairs_csv(result: Ablation) -> str:
-    """Every pair's scores, with all their digits."""
-    columns = (map(tables.exact, column) for column in result.by_pair.values())
-    return Table("pairs", "", "", list(result.by_pair), list(zip(*columns, strict=True))).to_csv()
-
-
-def ablation_findings(result: Ablation) -> Iterator[str]:
-    if result.ablated and result.change:
-        yield _verdict(result.ablated.heads, result.change, is_patch(result))
-        yield from _phenomena(result)
-        yield from _figures(result, result.change)
-    if result.each:
-        yield _each(result)
+def ablation_findings(result: Ablation) -> list[str]:
+    """The answer, and then the other findings."""
+    findings = list(_each_head(result)) if result.each else []
+    if result.change:
+        findings += _chosen_heads(result, result.change)
     if result.association:
-        yield _association(result.association)
+        findings += [_trend(result.association)]
+    at_difference = _setting(result, "at") == "difference"
+    return [*findings, _MODES[str(result.manifest["mode"])] + _AT_DIFFERENCE * at_difference]
 
 
-def _done(result: Ablation) -> str:
-    return "patched" if is_patch(result) else "switched off"
+def _setting(result: Ablation, name: str) -> object:
+    settings = result.manifest["settings"]
+    return settings.get(name) if isinstance(settings, dict) else None
 
 
-def _verdict(heads: list[str], change: Change, is_patched: bool) -> str:
-    these, them = ("this head", "it") if len(heads) == 1 else ("these heads", "them")
-    these += f" ({listing(heads)})"
-    if change.outcome == "not tested":
-        return f"Not tested: a test of {these} against others needs {change.needs}."
-    if change.outcome == "not shown":
-        return (
-            f"Not shown: over all pairs, there is no evidence that the model needs {these} more "
-            "than others. That is no proof that it does not."
+def _chosen_heads(result: Ablation, change: Change) -> Iterator[str]:
+    assert result.ablated
+    model, heads = result.manifest["model"], named_heads(result.ablated.heads)
+    doing, (_, p), verdict = action(result), tables.verdict_of(change), ""
+    if _setting(result, "heads_from_run"):
+        relations = _setting(result, "relation")
+        purpose = listing(relations) if isinstance(relations, list) and relations else "whole trees"
+        verdict = f"For {purpose}, the run chose {heads}. "
+    these = "this head" if len(result.ablated.heads) == 1 else "these heads"
+    if p is None:
+        verdict += f"We cannot test whether {model} uses {heads} without {change.needs}."
+    elif change.outcome == "shown":
+        verdict += (
+            f"{model} uses {heads}: {doing} {these} costs significantly more than {doing} other "
+            f"heads ({p_remark(p)})."
         )
-    lost = [m.name for m in (ACCURACY, MARGIN) if m.of(change).exceeds_controls]
-    how = f"by patching {them} than by patching" if is_patched else f"without {them} than without"
-    return f"Shown: the model uses {these}. It loses more {listing(lost)} {how} others."
-
-
-def _phenomena(result: Ablation) -> Iterator[str]:
-    changes = result.change_by_phenomenon
-    shown = [name for name, change in changes.items() if change.outcome == "shown"]
-    if shown and len(changes) > 1:
-        yield f"After correcting for all phenomena, such a loss is shown for {listing(shown)}."
-
-
-def _figures(result: Ablation, change: Change) -> Iterator[str]:
-    scope = f"Over all pairs ({counted(change.pairs, 'pair')})"
-    if is_patch(result) and change.lost is not None:
-        remark = "with no interval, as the pairs are too few or the margin is too near zero"
-        if change.lost_ci:
-            remark = f"95% interval {SHARE.span(change.lost_ci)}"
-        yield f"{scope}, the share of the margin lost is {SHARE.level(change.lost)}% ({remark})."
-    after = "when patched" if is_patch(result) else "with the heads off"
-    for measure, whole in ((ACCURACY, result.whole.accuracy), (MARGIN, result.whole.margin)):
-        effect = measure.of(change)
-        remark = "too few pairs for an interval"
-        if change.pairs >= FEWEST_PAIRS:
-            remark = f"95% interval {measure.span(effect.ci)}"
-        text = (
-            f"{scope}, the {measure.name} goes from {measure.level(whole)}{measure.sign} in the "
-            f"whole model to {measure.level(whole + effect.difference)}{measure.sign} {after}, a "
-            f"change of {measure.change(effect.difference)} {measure.unit} ({remark})."
+    else:
+        verdict += (
+            f"There is no significant sign that {model} needs {heads} more than other heads "
+            f"({p_remark(p)})."
         )
-        if effect.controls:
-            p = "" if effect.p_corrected is None else f" (corrected p {p_text(effect.p_corrected)})"
-            text += f" The range of the controls is {measure.span(effect.controls)}{p}."
-        yield text
+    pairs = counted(change.pairs, "minimal pair")
+    answer = f"{verdict} On {pairs}, the {_movement(MARGIN, result.whole.margin, change)}."
+    if controls := change.margin.controls:
+        answer += (
+            f" In the controls, which change other heads, it moves by {MARGIN.span(controls)}."
+        )
+    yield answer
+    if is_patch(result) and change.lost is not None and change.lost > 0:
+        remark = f" (95% interval {SHARE.span(change.lost_ci)})" if change.lost_ci else ""
+        yield f"So patching removes {SHARE.level(change.lost)}% of the margin{remark}."
+    scope = "On the words after the difference, the" if is_patch(result) else "The"
+    yield f"{scope} {_movement(ACCURACY, result.whole.accuracy, change)}."
+    by_name = result.change_by_phenomenon
+    if len(by_name) > 1 and (names := [n for n, c in by_name.items() if c.outcome == "shown"]):
+        yield f"The loss is significant for these phenomena: {listing(names)}."
 
 
-def _each(result: Ablation) -> str:
-    heads = ranked(result.each)
-    if heads[0].outcome == "not tested":
-        return f"Not tested: a test of each head's loss needs {MORE_PAIRS}."
-    if not (shown := [head for head in heads if head.outcome == "shown"]):
-        return "Not shown: for no single head does the margin fall by more than chance."
-    named = [
-        f"{head.name} ({SHARE.level(head.lost)}%)"
-        if is_patch(result) and head.lost is not None
-        else f"{head.name} ({MARGIN.change(head.margin)})"
-        for head in shown[:_MOST_NAMED]
-    ]
-    figure = "share of the margin lost" if is_patch(result) else "change in margin"
+def _movement(measure: PairMeasure, level: float, change: Change) -> str:
+    effect = measure.of(change)
+    remark = f"95% interval {measure.span(effect.ci)}"
     return (
-        f"Shown: with each of the heads {_done(result)} alone, the margin falls for "
-        f"{counted(len(shown), 'head')}. Of those, the {figure} is greatest for {listing(named)}. "
-        "Test heads that you choose from these on other pairs."
+        f"{measure.name} goes from {measure.level(level)}{measure.sign} to "
+        f"{measure.level(level + effect.difference)}{measure.sign}, a change of "
+        f"{measure.change(effect.difference)} {measure.unit} "
+        f"({remark if change.pairs >= FEWEST_PAIRS else 'too few pairs for an interval'})"
     )
 
 
-def _association(found: Association) -> str:
-    claim = f"the heads of a layer with the higher {found.score} lose more margin"
+def _each_head(result: Ablation) -> Iterator[str]:
+    model, heads, doing = result.manifest["model"], ranked(result.each), action(result).capitalize()
+    needed = [head for head in heads if head.outcome == "shown"]
+    if heads[0].outcome == "not tested":
+        yield f"We cannot test which heads {model} needs without {MORE_PAIRS}."
+        return
+    verdict = f"{doing} one head at a time never lowers the margin of {model} significantly."
+    if needed:
+        names = first_of([head.name for head in needed], _MOST_NAMED, "others")
+        verdict = (
+            f"{model} needs head{'s' * (len(needed) > 1)} {names}. {doing} "
+            f"{'any one of them' if len(needed) > 1 else 'that head'} significantly lowers the "
+            "margin on these minimal pairs."
+        )
+    most = (needed or heads)[0]
+    yield (
+        f"{verdict} The margin is {MARGIN.level(result.whole.margin)} nats in the whole model, and "
+        f"changes by {MARGIN.change(most.margin)} with {most.name} "
+        f"{'patched' if is_patch(result) else 'switched off'} (95% interval "
+        f"{MARGIN.span(most.margin_ci)})."
+    )
+    yield from filter(None, map(_role, needed[:_MOST_NAMED]))
+    if needed and (found := result.association) and found.baseline is not None:
+        above = [head.name for head in needed if (head.syntax or 0) > found.baseline]
+        some = f"only {listing(above)}" if len(above) < len(needed) else "every one"
+        scores = "score" if 1 < len(above) < len(needed) else "scores"
+        yield (
+            f"Position alone gets {ACCURACY.level(found.baseline)}% in {found.score}. Of the "
+            f"needed heads, {some if above else 'none'} {scores} higher."
+        )
+    if needed:
+        yield "These pairs chose the needed heads, so use other pairs to test them together."
+
+
+def _role(head: HeadEffect) -> str | None:
+    if (role := head.role) is None:
+        return None
+    beats = "beats" if role.outcome == "shown" else "does not clearly beat"
+    return (
+        f"The best relation of head {head.name} is {role.relation}, where it {beats} the distance "
+        f"baseline ({ACCURACY.level(role.accuracy)}% against {ACCURACY.level(role.baseline)}%)."
+    )
+
+
+def _trend(found: Association) -> str:
+    claim = f"heads with a higher {found.score} matter more than others of their layer"
     if found.p is None or found.correlation is None:
-        return f"Not tested: a test of whether {claim} needs {found.needs}."
-    numbers = f"rank correlation {MARGIN.change(found.correlation)}, p {p_text(found.p)}"
+        return f"We cannot test whether {claim} without {found.needs}."
+    numbers = f"rank correlation {MARGIN.change(found.correlation)}, {p_remark(found.p)}"
     if found.outcome == "shown":
-        return f"Shown: effect and syntax go together, since {claim} ({numbers})."
-    return f"Not shown: there is no evidence that {claim} ({numbers})."
+        return (
+            f"Over all heads, there is a significant tendency that {claim} ({numbers}). That does "
+            "not mean that the most important heads track syntax."
+        )
+    return f"Over all heads, there is no significant tendency that {claim} ({numbers})."

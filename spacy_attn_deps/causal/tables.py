@@ -1,17 +1,16 @@
 """The tables of an ablation."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import get_args
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-from ..core.bootstrap import LEVEL
-from ..scoring.ablation import Ablation, Association, Change, Effect, HeadEffect
-from ..views.table import Cell, Number, Table, p_value
-from ..wording import Answer, listing
-from .effects import FEWEST_PAIRS, MORE_PAIRS
+from ..scoring.ablation import Ablation, Change, Effect, HeadEffect
+from ..views.table import Cell, Number, Table, count_cell, p_value
+from ..wording import VERDICTS, counted, listing
+from .effects import FEWEST_PAIRS
 from .pairs import NO_PHENOMENON
 
 _TOO_FEW = Number("Too few pairs")
+_LONG_COLUMNS = ("after", "interval", "controls", "Corrected p")
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,10 @@ def is_patch(result: Ablation) -> bool:
     return result.manifest["mode"] == "patch"
 
 
+def action(result: Ablation) -> str:
+    return "patching" if is_patch(result) else "switching off"
+
+
 def changes_of(result: Ablation) -> list[tuple[str, Change]]:
     overall = [("all pairs", result.change)] if result.change else []
     if list(result.change_by_phenomenon) == [NO_PHENOMENON]:  # which would only repeat that row
@@ -64,106 +67,57 @@ def ranked(heads: Sequence[HeadEffect]) -> list[HeadEffect]:
     return sorted(heads, key=lambda head: head.margin)
 
 
-def exact(value: str | float) -> Cell:
-    return value if isinstance(value, str) else Number(repr(value))
+def named_heads(heads: Sequence[str]) -> str:
+    return f"head{'s' * (len(heads) > 1)} {listing(heads)}"
 
 
-def _count(count: int) -> Number:
-    return Number(str(count))
+def verdict_of(change: Change) -> tuple[str, float | None]:
+    """The verdict on a change, and its one p. Both measures are corrected as one family."""
+    tested = [e.p_corrected for e in (change.accuracy, change.margin) if e.p_corrected is not None]
+    return VERDICTS[change.outcome], min(tested, default=None)
 
 
-def _p(value: float | None) -> Number:
-    return Number("") if value is None else p_value(value)
+def exact_csv(columns: Mapping[str, Sequence[str | float]]) -> str:
+    """A table of single pairs or arcs, with all the digits of its scores."""
+    cells = ([v if isinstance(v, str) else Number(repr(v)) for v in c] for c in columns.values())
+    return Table("", "", "", list(columns), list(zip(*cells, strict=True))).to_csv()
 
 
-def verdict_table(result: Ablation) -> Table:
-    pairs, blank, rows = _count(result.pairs), Number(""), list[list[Cell]]()
-    caption = [f"Each test is at the level {LEVEL}, corrected for all its parts."]
-    if result.ablated and (change := result.change):
-        heads, controls = _count(len(result.ablated.heads)), _count(len(result.controls))
-        rows += [["Chosen heads", change.outcome, heads, pairs, controls, change.needs or ""]]
-        caption += [
-            f"Chosen heads: more is lost with {listing(result.ablated.heads)} than with others."
-        ]
-    for outcome in get_args(Answer):
-        if count := sum(head.outcome == outcome for head in result.each):
-            needs = MORE_PAIRS * (outcome == "not tested")
-            rows += [["Each head alone", outcome, _count(count), pairs, blank, needs]]
-    caption += ["Each head alone: the margin falls."] * bool(result.each)
-    if found := result.association:
-        every = _count(len(result.each))
-        rows += [["Effect and syntax", found.outcome, every, pairs, blank, found.needs or ""]]
-        caption += ["Effect and syntax: within a layer, they go together."]
-    width = 6 if any(row[-1] for row in rows) else 5
-    header = ["Test of", "Outcome", "Heads", "Pairs", "Controls", "A test needs"][:width]
-    return Table("verdicts", "Verdicts", " ".join(caption), header, [row[:width] for row in rows])
-
-
-def change_table(result: Ablation, measure: PairMeasure) -> Table:
+def change_table(result: Ablation, *, brief: bool = False) -> Table:
+    """The table of what the chosen heads change. brief: few enough columns for a terminal."""
     whole, rows = result.whole, list[list[Cell]]()
-    levels = [whole.margin, *whole.margin_by_phenomenon.values()]
-    if measure is ACCURACY:
-        levels = [whole.accuracy, *whole.by_phenomenon.values()]
-    for (name, change), level in zip(changes_of(result), levels, strict=False):
-        effect = measure.of(change)
-        rows.append(
-            [
-                name,
-                _count(change.pairs),
-                measure.level(level),
-                measure.level(level + effect.difference),
-                measure.change(effect.difference, strong=effect.exceeds_controls),
-                measure.interval(effect.ci, change.pairs),
-                measure.span(effect.controls),
-                _p(effect.p_corrected),
-                effect.outcome,
-            ]
-        )
-    return Table(
-        measure.name,
-        "Accuracy on minimal pairs" if measure is ACCURACY else "Margin of log-probability",
-        f"In {'percent' if measure is ACCURACY else 'nats'}. The corrected p asks for a loss that "
-        "is beyond both the controls' and chance in the pairs, and allows for all phenomena and "
-        "both measures. The intervals are not corrected.",
-        [
-            *("Phenomenon", "Pairs", "Whole", "Patched" if is_patch(result) else "Heads off"),
-            *("Change", "95% interval", "Range of controls", "Corrected p", "Outcome"),
-        ],
+    margins = [whole.margin, *whole.margin_by_phenomenon.values()]
+    accuracies = [whole.accuracy, *whole.by_phenomenon.values()]
+    for (name, change), margin, accuracy in zip(
+        changes_of(result), margins, accuracies, strict=False
+    ):
+        verdict, p = verdict_of(change)
+        row: list[Cell] = [name, count_cell(change.pairs), verdict, p_value(p)]
+        for measure, level in ((MARGIN, margin), (ACCURACY, accuracy)):
+            effect = measure.of(change)
+            row += [measure.level(level), measure.level(level + effect.difference)]
+            row += [measure.change(effect.difference), measure.interval(effect.ci, change.pairs)]
+            row += [measure.span(effect.controls)]
+        rows.append([*row, SHARE.level(change.lost), SHARE.interval(change.lost_ci, change.pairs)])
+    header, share = ["Phenomenon", "Pairs", "Verdict", "Corrected p"], ["Margin lost (%)"]
+    for name in ("Margin", "Accuracy"):
+        parts = ("before", "after", "change", "change, 95% interval", "change in controls")
+        header += [f"{name} {part}" for part in parts]
+    share += ["Margin lost, 95% interval"]
+    assert result.ablated and result.change
+    table = Table(
+        "changes",
+        f"The effect of {action(result)} {named_heads(result.ablated.heads)}",
+        "The test asks whether the model loses more margin or accuracy than in the controls, which "
+        "change as many other heads. The margin is in nats, and the accuracy in percent."
+        + f" A test needs {result.change.needs}."
+        * bool(result.change.needs),
+        [*header, *share],
         rows,
     )
-
-
-def brief_table(result: Ablation) -> Table:
-    """The changes in both measures, in a table that fits a terminal."""
-    rows: list[list[Cell]] = [
-        [
-            name,
-            _count(change.pairs),
-            *(
-                measure.change(effect.difference, strong=effect.exceeds_controls)
-                for measure, effect in ((ACCURACY, change.accuracy), (MARGIN, change.margin))
-            ),
-            change.outcome,
-        ]
-        for name, change in changes_of(result)
-    ]
-    caption = "Accuracy is in points, and the margin in nats. Bold: the loss exceeds the controls'."
-    header = ["Phenomenon", "Pairs", "Accuracy", "Margin", "Outcome"]
-    return Table("changes", "What the chosen heads change", caption, header, rows)
-
-
-def patching_table(result: Ablation) -> Table:
-    return Table(
-        "patching",
-        "The share of the margin that patching loses",
-        "In percent. At 100, the words after the difference are as likely as in the bad sentence. "
-        "There is no interval where the whole model's margin may be zero.",
-        ["Phenomenon", "Pairs", "Share of the margin lost", "95% interval"],
-        [
-            [name, _count(c.pairs), SHARE.level(c.lost), SHARE.interval(c.lost_ci, c.pairs)]
-            for name, c in changes_of(result)
-        ],
-    )
+    if brief:
+        return table.without(*share, *(n for n in header if n.endswith(_LONG_COLUMNS)))
+    return table if is_patch(result) else table.without(*share)
 
 
 def head_table(result: Ablation, most: int | None = None) -> Table:
@@ -174,35 +128,26 @@ def head_table(result: Ablation, most: int | None = None) -> Table:
     heads = ranked(result.each)[:most]
     columns: dict[str, Sequence[Cell]] = {
         "Head": [head.name for head in heads],
-        "Change in accuracy": [ACCURACY.change(head.accuracy) for head in heads],
-        "Change in margin": [MARGIN.change(h.margin, strong=h.outcome == "shown") for h in heads],
+        "Margin change": [MARGIN.change(h.margin, strong=h.outcome == "shown") for h in heads],
+        "95% interval": [MARGIN.interval(head.margin_ci, result.pairs) for head in heads],
+        "Verdict": [VERDICTS[head.outcome] for head in heads],
+        "Accuracy change": [ACCURACY.change(head.accuracy) for head in heads],
     }
-    if most is None:
-        columns["95% interval"] = [MARGIN.interval(head.margin_ci, result.pairs) for head in heads]
     if is_patch(result):
-        columns["Share of the margin lost"] = [SHARE.level(head.lost) for head in heads]
+        columns["Margin lost (%)"] = [SHARE.level(head.lost) for head in heads]
     if result.association:
         columns[result.association.score] = [ACCURACY.level(head.syntax) for head in heads]
-    columns["Corrected p"] = [_p(head.p_corrected) for head in heads]
-    columns["Outcome"] = [head.outcome for head in heads]
-    table = Table(
+    if most is None and (roles := [head.role for head in heads if head.role]):
+        columns["Best relation"] = [role.relation for role in roles]
+        columns["Its MAX accuracy"] = [ACCURACY.level(role.accuracy) for role in roles]
+        columns["Its distance baseline"] = [ACCURACY.level(role.baseline) for role in roles]
+        columns["Beats it"] = ["yes" if role.outcome == "shown" else "no" for role in roles]
+    return Table(
         "heads",
-        "Each head's effect",
-        "The greatest loss is first. The margin is in nats, and all else in percent. The outcome "
-        "is whether the margin falls, corrected for the number of heads. The intervals are not.",
+        f"The effect of {action(result)} each head alone",
+        "The test asks whether the margin falls. The greatest fall is first. The whole model has a "
+        f"margin of {MARGIN.level(result.whole.margin)} nats on {counted(result.pairs, 'pair')}, "
+        "and all other figures are in percent.",
         list(columns),
         list(zip(*columns.values(), strict=True)),
-    )
-    return table if most is None else replace(table, title="The heads with the greatest effect")
-
-
-def syntax_table(found: Association) -> Table:
-    correlation = Number("") if found.correlation is None else MARGIN.change(found.correlation)
-    return Table(
-        "syntax",
-        "Effect and syntax",
-        "The correlation is between the heads' syntactic score and their loss of margin, each "
-        "ranked within its layer. The p-value is from shuffling the heads within each layer.",
-        ["Syntactic score", "Rank correlation", "p", "Outcome"],
-        [[found.score, correlation, _p(found.p), found.outcome]],
     )

@@ -16,14 +16,15 @@ from ..corpus.inputs import STDIN
 from ..corpus.named import is_name
 from ..errors import AttnDepsError, AttnDepsWarning, user_errors
 from ..output.files import write_stdout
+from ..verbs.flags import Flag, flag_of, option_name
 from ..verbs.options import several
-from ..verbs.signature import Flag, described
+from ..verbs.signature import described
 from .terminal import Call, Printer, say, tell
 
 
 def command_for(verb: Callable[..., Any], printer: Printer) -> Callable[..., None]:
     parameters, texts = inspect.signature(verb).parameters, described(verb)
-    flags = {name: _flag_of(parameter) for name, parameter in parameters.items()}
+    flags = {name: flag_of(parameter) for name, parameter in parameters.items()}
 
     def command(ctx: typer.Context, **typed: object) -> None:
         given = {
@@ -55,11 +56,6 @@ def command_for(verb: Callable[..., Any], printer: Printer) -> Callable[..., Non
     return command
 
 
-def _flag_of(parameter: Parameter) -> Flag:
-    is_marked = get_origin(parameter.annotation) is Annotated
-    return get_args(parameter.annotation)[-1] if is_marked else Flag()
-
-
 def _kind_of(annotation: object) -> type:
     """A flag is a switch or a number where Python can take one. All else is typed as a string."""
     parts = get_args(annotation) or (annotation,)
@@ -70,13 +66,13 @@ def _kind_of(annotation: object) -> type:
 
 def _for_typer(parameter: Parameter, flag: Flag, text: str) -> Parameter:
     kind: Any = flag.kind or _kind_of(parameter.annotation)
-    default, name = parameter.default, f"--{parameter.name.replace('_', '-')}"
+    default, name = parameter.default, option_name(parameter)
     if flag.required:
         default = Parameter.empty
     elif flag.several and default not in (None, Parameter.empty):
         default = several(default)
     settings: dict[str, Any] = {"help": text.replace("`", ""), "min": flag.least, "max": flag.most}
-    if parameter.kind is not Parameter.KEYWORD_ONLY and not flag.option:
+    if name is None:
         info = typer.Argument(**settings)
     elif kind is bool and default is not False:
         info = typer.Option(**settings)  # --name or --no-name
@@ -92,7 +88,7 @@ def _is_left_out(name: str, value: object, parameter: Parameter) -> bool:
 
     A project command cannot leave a flag out, so it gives an empty one.
     """
-    is_stdout = name == "output" and value == "-" and not _flag_of(parameter).required
+    is_stdout = name == "output" and value == "-" and not flag_of(parameter).required
     if name == "model" and value in ("", [""]):
         return parameter.default is not Parameter.empty
     return is_stdout or (value in ("", []) and parameter.default is None and name != "output")

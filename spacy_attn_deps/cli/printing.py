@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from ..errors import AttnDepsError
-from ..wording import counted
+from ..scoring.ablation import Ablation, ArcAblation
+from ..wording import counted, percent_text
 from .parser_printing import print_curve, print_fit, print_parse, print_score
-from .terminal import Call, Printer, print_written, say, show_tables, tell
+from .terminal import Call, Printer, conclude, print_written, say, tell
 
 if TYPE_CHECKING:
-    from ..scoring.ablation import Ablation
     from ..scoring.runs.run import Run
     from ..scoring.significance.study import Study
     from ..scoring.sweeps.schedule import SweepResult
@@ -18,18 +18,15 @@ if TYPE_CHECKING:
 
 
 def _evaluate(run: "Run", call: Call) -> None:
-    from ..scoring.report.findings import headline
-    from ..scoring.report.tables import relation_table, summary_table
+    from ..scoring.protocols import PAPER
+    from ..scoring.report.findings import answers
+    from ..scoring.report.tables import protocol_table, summary_table
     from ..scoring.significance.study import group_runs
 
     (study,) = group_runs([run])
     counts = {"sentence": run.counts.sentences, "word": run.counts.words, "arc": run.counts.arcs}
     say(", ".join(counted(count, noun) for noun, count in counts.items()) + ".")
-    show_tables(
-        relation_table(study, "paper", study.main_relations, "relations"),
-        summary_table(study, brief=True),
-    )
-    say(f"\n{headline(study)}")
+    conclude([summary_table(study, brief=True), protocol_table(study, PAPER)], answers(study))
     call.repeat_notes(run.notes)
     call.point_to_report()
 
@@ -38,9 +35,10 @@ def _compare(study: "Study", call: Call) -> None:
     from ..scoring.report.comparison import comparison_findings
     from ..scoring.report.comparison_tables import comparison_table
 
-    for comparison in study.comparisons:
-        show_tables(comparison_table(comparison, "comparison", study.main_relations))
-        say("\n".join(comparison_findings(comparison, study)))
+    conclude(
+        [comparison_table(pair, "comparison", study.main_relations) for pair in study.comparisons],
+        [finding for pair in study.comparisons for finding in comparison_findings(pair, study)],
+    )
     call.repeat_notes(study.notes)
     call.point_to_report()
 
@@ -48,59 +46,70 @@ def _compare(study: "Study", call: Call) -> None:
 def _finetune(tuned: "Tuned", call: Call) -> None:
     counts = tuned.record["label_counts"].items()
     tell("Training labels: " + ", ".join(f"{label} ({count})" for label, count in counts))
-    scores = tuned.dev_scores
-    say(f"{scores[0].upper()}{scores[1:]}.\nWrote {call.output}, which --model accepts.")
+    say(f"The tuned model has {tuned.dev_scores}.")
+    if tuned.record["dev"]["examples"]:
+        say("That correlation is 0 for guessing, and 1 if every label is right.")
+    say(f"Wrote {call.output}, which --model accepts.")
 
 
 def _sweep(result: "SweepResult", call: Call) -> None:
+    from ..scoring.report.findings import across_treebanks
     from ..scoring.report.tables import treebank_table
-    from ..scoring.report.transfer import transfer_findings, transfer_table
-    from ..scoring.significance.study import group_runs, run_notes
+    from ..scoring.report.transfer import transfer_finding
+    from ..scoring.significance.study import data_names, group_runs, run_notes
     from ..scoring.significance.transfer import transfers
 
     if studies := group_runs(list(result.runs.values())):
-        show_tables(treebank_table(studies))
-        for transfer in transfers(studies):
-            show_tables(transfer_table(transfer, "transfer"))
-            say("\n".join(transfer_findings(transfer)))
+        table = treebank_table(studies, data_names([study.treebank for study in studies]))
+        conclude([table], [*across_treebanks(studies), *map(transfer_finding, transfers(studies))])
         call.repeat_notes(run_notes(studies))
         call.point_to_report()
     if result.failures:
         raise AttnDepsError(
-            f"Cells that failed, as noted above: {len(result.failures)}. Run again to retry them."
+            f"Runs that failed, as noted above: {len(result.failures)}. Run again to retry them."
         )
 
 
-def _ablate(result: "Ablation", call: Call) -> None:
+def _ablate(result: Ablation | ArcAblation, call: Call) -> None:
+    from ..causal.arcs.page import arc_findings, arc_table
     from ..causal.page import ablation_findings, ablation_table
 
-    show_tables(ablation_table(result))
-    say("\n".join(ablation_findings(result)))
+    if isinstance(result, ArcAblation):
+        conclude([arc_table(result, brief=True)], arc_findings(result))
+    else:
+        conclude([ablation_table(result)], ablation_findings(result))
     call.point_to_report()
 
 
 def _trace(found: "Trace", call: Call) -> None:
     from ..tuning.page import trace_findings, trace_table
 
-    show_tables(trace_table(found))
-    say("\n".join(trace_findings(found)))
+    conclude([trace_table(found)], list(trace_findings(found)))
     call.point_to_report()
 
 
 def _paper(study: "Study", call: Call) -> None:
-    from ..scoring.report.tables import relation_table, summary_table
+    from ..scoring.protocols import PAPER
+    from ..scoring.report.findings import claims_answer
+    from ..scoring.report.tables import protocol_table, summary_table
 
-    show_tables(relation_table(study, "paper", study.main_relations, "1"), summary_table(study))
-    for claim, outcome, evidence in study.verdicts:
-        say("\n  ".join([f"\n{claim}: {outcome}.", *evidence]))
-    say("")
+    claims = [
+        "\n  ".join([f"\n{claim}: {outcome}.", *lines]) for claim, outcome, lines in study.verdicts
+    ]
+    conclude([summary_table(study), protocol_table(study, PAPER)], [claims_answer(study), *claims])
     call.point_to_report()
 
 
 def _heads(models: Mapping[str, Any], call: Call) -> None:
     for name, entry in models.items():
-        for attender, best in entry["mean"].items():
-            say(f"{name}, the {attender} attending: {best['head']}, UUAS {100 * best['uuas']:.1f}")
+        attender, best = max(entry["mean"].items(), key=lambda item: item[1]["uuas"])
+        say(
+            f"The best head of {name} is {best['head']}, when the word that pays the attention is "
+            f"read as the {attender}. Its trees have {percent_text(best['uuas'])}% of the gold "
+            "arcs that it was chosen on."
+        )
+    say("Layers and heads count from zero.")
+    print_written(models, call)
 
 
 # Each verb that is a command, in the order of `--help`.

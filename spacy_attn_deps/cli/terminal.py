@@ -1,6 +1,6 @@
 """What all the commands' printers share."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -57,6 +57,16 @@ def show_tables(*tables: "Table") -> None:
         console.width = max(console.width, 220)
     for table in tables:
         console.print("", table.to_rich())
+
+
+def conclude(tables: Sequence["Table"], findings: Sequence[str]) -> None:
+    """Print the tables, the terms that a reader needs, and last the findings."""
+    from ..views.terms import Terms
+
+    show_tables(*tables)
+    parts = (part for table in tables for part in (table.title, table.caption, table.labels))
+    say(f"\nTerms: {Terms().new_in(*parts, *findings)}\n")
+    say("\n".join(findings))
 
 
 def print_written(result: object, call: Call) -> None:

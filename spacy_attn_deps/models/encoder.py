@@ -231,7 +231,8 @@ class Encoder:
     @property
     def special_tokens(self) -> list[str]:
         """The text of the special tokens before and after each sentence."""
-        return self.tokenizer.convert_ids_to_tokens([*self.special_ids[0], *self.special_ids[1]])
+        prefix, suffix = self.special_ids
+        return list(self.tokenizer.convert_ids_to_tokens([*prefix, *suffix]))
 
     def hidden_layers(self) -> tuple[int, ...]:
         """The numbers of all the model's hidden states, with 0 for the embeddings."""

@@ -1,8 +1,8 @@
 """A model with its language-model head, and the log-probabilities that it gives to pieces."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -15,8 +15,11 @@ from transformers.models.auto.modeling_auto import (
     MODEL_FOR_MASKED_LM_MAPPING_NAMES,
 )
 
+from ..core.alignment import Window
 from ..core.heads import Grid
+from ..corpus.sentence import Sentence
 from ..errors import DataError, ModelError
+from ..progress import Advance
 from .devices import choose_device
 from .encoder import Encoder
 from .loading import checkpoint
@@ -29,10 +32,11 @@ from .parts import padding_id, without_head
 from .patches import quiet
 from .pieces import Pieces, cut_pieces
 from .reference import ModelRef, adapter_settings, bytes_in
-from .request import Passage
+from .request import Passage, passages_of
 from .resolve import open_encoder, options_of
 from .running.engine import InferenceEngine
 from .running.hooks import local_hook
+from .running.streaming import STATES_BETWEEN_LAYERS
 
 _OTHER_TASKS = ("Classification", "QuestionAnswering", "MultipleChoice", "NextSentencePrediction")
 _TEXTS_AT_ONCE = 2000
@@ -57,6 +61,7 @@ class Row:
     parents: the position of the piece before each, or -1. counts: the sentences through each.
     reads: each a position, the piece whose log-probability is read there, and its sentence.
     donor: in patching, the same input of the bad sentence.
+    marked: the positions at which heads are replaced, where that is not everywhere.
     """
 
     ids: list[int] = field(default_factory=list)
@@ -64,6 +69,7 @@ class Row:
     counts: list[int] = field(default_factory=list)
     reads: list[tuple[int, int, int]] = field(default_factory=list)
     donor: "Row | None" = None
+    marked: list[int] = field(default_factory=list)
 
 
 def causal_row(sentences: Sequence[tuple[int, Ids]], *, to_the_end: bool) -> Row:
@@ -93,7 +99,7 @@ def masked_rows(number: int, sentence: Encoded, mask: int) -> Iterator[Row]:
             yield Row(masked, [], [1] * len(ids), [(position, ids[position], number)])
 
 
-def batches(rows: Sequence[Row]) -> Iterator[list[Row]]:
+def _batches(rows: Sequence[Row]) -> Iterator[list[Row]]:
     batch: list[Row] = []
     for row in sorted(rows, key=lambda row: len(row.ids)):
         if batch and (len(batch) + 1) * len(row.ids) > _BATCH_PIECES:
@@ -137,6 +143,17 @@ class LanguageModel:
                 found.append(numbers.setdefault(self._encoded(pieces, origin), len(numbers)))
                 unknown += bool(pieces.unknown)
         return list(numbers), np.array(found), unknown
+
+    def encode_words(self, sentences: Sequence[Sentence]) -> Iterator[tuple[Ids, Window]]:
+        """Each sentence's input, and the links from its own pieces to its words."""
+        for pieces in cut_pieces(self.encoder.tokenizer, passages_of(sentences)):
+            check_ids(self.encoder.name, self.encoder.module, max(pieces.ids, default=0))
+            yield (*self._prefix, *pieces.ids, *self._suffix), pieces.links
+
+    @property
+    def start_pieces(self) -> int:
+        """How many special tokens come before a sentence."""
+        return len(self._prefix)
 
     @property
     def _masks_words(self) -> bool:
@@ -233,6 +250,34 @@ class LanguageModel:
         if not found.isfinite().all():
             raise ModelError(f"{self.encoder.name} gives NaN for a sentence. Check its weights.")
         return found.cpu().numpy()
+
+    def each_batch(
+        self,
+        rows: Sequence[Row],
+        task: Callable[[list[Row], Advance], None],
+        advance: Advance,
+        *,
+        hooks: Callable[[], AbstractContextManager[object]] = nullcontext,
+        passes: int = 1,
+        states: int = 0,
+    ) -> None:
+        """Run a task on each batch of rows, within the model's memory.
+
+        hooks: gives the context that the task needs. passes: how many it makes.
+        states: how many layers' outputs it keeps meanwhile.
+        """
+        engine, encoder = self.engine, self.encoder
+
+        def waiting_bytes(batch: list[Row]) -> int:
+            pieces = len(batch) * len(batch[-1].ids)
+            return 4 * pieces * (STATES_BETWEEN_LAYERS + states) * encoder.width
+
+        with engine.reporting(advance) as step:
+            for group in engine.groups(_batches(rows), waiting_bytes):
+                work = passes * sum(len(row.reads) for batch in group for row in batch)
+                with engine.eval_mode() as structure, engine.upcasting(structure), hooks():
+                    tasks = [partial(task, batch, step) for batch in group]
+                    engine.run(tasks, layers=passes * encoder.grid.layers, work=work)
 
     def reads_trees(self, longest: Ids) -> bool:
         """Whether sentences of up to this length can share one input, as a tree.

@@ -52,9 +52,9 @@ ABLATION = Kind(
     "ablation.json",
     (
         "report.html",
-        *(f"tables/{name}.*" for name in ("verdicts", "accuracy", "margin", "patching")),
-        *(f"tables/{name}.*" for name in ("heads", "syntax", "pairs")),
-        *(f"figures/{name}.*" for name in ("changes", "head-effects", "effect-and-syntax")),
+        *(f"tables/{name}.*" for name in ("changes", "heads", "pairs", "arcs", "each-arc")),
+        *(f"figures/{name}.*" for name in ("change-by-phenomenon", "head-effects")),
+        *(f"figures/{name}.*" for name in ("effect-and-syntax", "cut-arcs")),
     ),
 )
 

@@ -4,11 +4,13 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Protocol, TypeVar, cast
 
 from ..about import __version__
+from .command import CommandLine, running_command
 
 T = TypeVar("T")
 _LIBRARIES = ("spacy", "spacy-transformers", "transformers", "torch", "numpy", "numba")
@@ -23,7 +25,7 @@ def seen_from(folder: Path, path: str | os.PathLike[str]) -> str:
     if target.anchor != start.anchor:  # another drive, to which no way leads
         return target.name
     way = Path(os.path.relpath(target, start)).as_posix()
-    return way if way.startswith("..") else f"./{way}"
+    return way if way.startswith("..") or way == "." else f"./{way}"
 
 
 def found_from(folder: Path, way: str) -> str:
@@ -42,6 +44,8 @@ def shareable(result: T, folder: Path) -> T:
         return text
 
     def rewrite(text: str) -> str:
+        if isinstance(text, CommandLine):
+            return text.map_absolute_paths(partial(seen_from, folder))
         for path in sorted(ways, key=len, reverse=True):
             text = text.replace(path, ways[path])
         return text.replace(f"{home}{os.sep}", f"~{os.sep}") if home.name else text
@@ -87,6 +91,7 @@ def make_manifest(
     subject: the model or the parser. data: each input, by the name of its argument.
     """
     return {
+        "command": running_command.get(),
         **subject,
         **{role: source and source.name for role, source in data.items()},
         "data": {role: _describe(source) for role, source in data.items() if source},

@@ -1,4 +1,4 @@
-"""What replacing heads does to a model's minimal pairs: the result of `ablate`."""
+"""The results of `ablate`: what replacing heads, or cutting arcs, does to a model."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
@@ -10,6 +10,8 @@ from .results import NamedHead
 
 if TYPE_CHECKING:
     import pandas
+
+SCHEMA = 1
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,8 @@ class Change:
     Attributes:
         outcome: `shown` if that of either measure is.
         needs: What a test would need, if there was none.
-        lost: The share of the whole model's margin that is lost, if it has any.
-        lost_ci: Its 95% interval, if that margin is clearly other than zero.
+        lost: The share of the whole model's margin that is lost, if that margin is positive.
+        lost_ci: Its 95% interval, if that margin is clearly positive.
     """
 
     pairs: int
@@ -74,15 +76,30 @@ class Change:
     lost_ci: list[float] | None
 
 
+@dataclass(frozen=True)
+class HeadRole:
+    """The `relation` on which a head's MAX `accuracy` is furthest above the distance `baseline`.
+
+    Attributes:
+        outcome: Whether it beats that baseline, corrected for the number of relations.
+    """
+
+    relation: str
+    accuracy: float
+    baseline: float
+    outcome: Answer
+
+
 @dataclass(frozen=True, kw_only=True)
 class HeadEffect(NamedHead):
     """The change in `accuracy` and in the `margin` when this head alone is replaced.
 
     Attributes:
-        lost: The share of the whole model's margin that is lost, if it has any.
+        lost: The share of the whole model's margin that is lost, if that margin is positive.
         p_corrected: Of the loss of margin over the pairs, corrected for the number of heads.
         outcome: Whether the margin falls. That it falls more than for others is another question.
         syntax: The head's syntactic score in the run, if one was given.
+        role: Its best relation in that run.
     """
 
     accuracy: float
@@ -92,6 +109,7 @@ class HeadEffect(NamedHead):
     p_corrected: float | None
     outcome: Answer
     syntax: float | None
+    role: HeadRole | None = None
 
 
 @dataclass(frozen=True)
@@ -103,6 +121,7 @@ class Association:
         correlation: Of the ranks within each layer of that score and of the loss of margin.
         p: From shuffling the heads within each layer.
         needs: What a test would need, if there was none.
+        baseline: The syntactic score that position alone gets.
     """
 
     score: str
@@ -110,11 +129,12 @@ class Association:
     p: float | None
     outcome: Answer
     needs: str | None
+    baseline: float | None = None
 
 
 @dataclass(frozen=True, repr=False)
 class Ablation:
-    """What `ablate` returns. `ablation.json` holds all but the scores of single pairs.
+    """What `ablate` returns for minimal pairs. `ablation.json` holds all but `by_pair`.
 
     Attributes:
         pairs: How many pairs were scored.
@@ -162,3 +182,57 @@ class Ablation:
         else:
             after = f"{self.ablated.accuracy:.1%} without {', '.join(self.ablated.heads)}"
         return f"Ablation({self.whole.accuracy:.1%} whole, {after})"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArcEffect:
+    """What cutting the attention along one relation's arcs does. The means are None without arcs.
+
+    Attributes:
+        count: How many arcs were cut.
+        left_out: How many could not be, by the cause.
+        change: The mean change in the log-probability of the predicted word.
+        ci: Its 95% interval, from a bootstrap over sentences.
+        control: The same change when the attention to an unrelated word is cut instead.
+        difference: `change` minus `control`.
+        difference_ci: Its 95% interval.
+        p_corrected: Of a difference below zero, corrected for the number of relations.
+        outcome: `shown` if the arcs cost significantly more than their controls.
+    """
+
+    count: int
+    left_out: dict[str, int]
+    change: float | None
+    ci: list[float] | None
+    control: float | None
+    difference: float | None
+    difference_ci: list[float] | None
+    p_corrected: float | None
+    outcome: Answer
+
+
+@dataclass(frozen=True, repr=False)
+class ArcAblation:
+    """What `ablate` returns with `arcs`. `ablation.json` holds all but `by_arc`.
+
+    Attributes:
+        heads: The heads in which the attention was cut. It is empty if that was all of them.
+        arcs: Each relation's effect.
+        by_arc: The columns of `table()`.
+    """
+
+    manifest: dict[str, object]
+    notes: list[str]
+    heads: list[str]
+    arcs: dict[str, ArcEffect]
+    by_arc: dict[str, Sequence[str | float]]
+
+    def table(self) -> "pandas.DataFrame":
+        """Give a pandas table with a row for each arc: its words, and its change and control."""
+        import pandas  # which is slow to import
+
+        return pandas.DataFrame(self.by_arc)
+
+    def __repr__(self) -> str:
+        changes = (f"{name}: {arc.change:+.2f}" for name, arc in self.arcs.items() if arc.count)
+        return f"ArcAblation({', '.join(changes)})"

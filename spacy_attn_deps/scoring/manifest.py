@@ -53,6 +53,7 @@ class RunManifest(TypedDict):
     A key that is not required is missing from older runs, or from those that it does not fit.
     """
 
+    command: NotRequired[str | None]
     model: str
     revision: str | None
     source: NotRequired[str]

@@ -18,7 +18,7 @@ from .accuracy.baselines import score_distances
 from .accuracy.folds import HeadChoices, choose_heads, fold_of
 from .accuracy.hits import Hits
 from .accuracy.metrics import score_best, score_heldout
-from .accuracy.profiles import BestRelation, best_relations
+from .accuracy.profiles import best_relations
 from .accuracy.tally import Tally
 from .manifest import RunManifest
 from .protocols import HELDOUT, PAPER, Protocol
@@ -36,6 +36,7 @@ from .results import (
 T = TypeVar("T")
 Metrics = dict[str, Any]  # as in metrics.json, where each protocol adds a key of its own
 Reading = Literal["head", "ensemble", "probe"]  # what a model's trees are read from
+ReadTrees = HeldoutTrees | EnsembleScores | ProbeScores
 _SHOWN_SENTENCES = 10
 LACKS = (
     "This run is of format version 1, which kept the scores but the words and predictions of "
@@ -172,18 +173,11 @@ class Record:
         return _typed(HeldoutScores, self.metrics[HELDOUT.name])
 
     @property
-    def readings(self) -> dict[Reading, HeldoutTrees | EnsembleScores | ProbeScores]:
-        """The held-out trees of the best head, and of the ensemble and the probe if it has them."""
-        held = self.heldout
-        found: dict[Reading, HeldoutTrees | EnsembleScores | ProbeScores] = {"head": held.mst}
-        if held.ensemble:
-            found["ensemble"] = held.ensemble
-        if held.probe:
-            found["probe"] = held.probe
-        return found
+    def readings(self) -> dict[Reading, ReadTrees]:
+        return readings_of(self.heldout)
 
     @cached_property
-    def best_relations(self) -> list[BestRelation | None]:
+    def best_relations(self) -> list[str | None]:
         """For each head, the frequent relation on which it leads the distance baseline most."""
         return best_relations(self.outcomes[HELDOUT.name].hits)
 
@@ -266,6 +260,16 @@ class Record:
     def __repr__(self) -> str:
         model, treebank, trees = self.manifest["model"], self.manifest["treebank"], self.heldout.mst
         return f"Run({model!r} on {treebank!r}: held-out UUAS {trees.uuas:.1%}, head {trees.name})"
+
+
+def readings_of(scores: HeldoutScores) -> dict[Reading, ReadTrees]:
+    """The held-out trees of the best head, and of the ensemble and the probe if there are any."""
+    found: dict[Reading, ReadTrees | None] = {
+        "head": scores.mst,
+        "ensemble": scores.ensemble,
+        "probe": scores.probe,
+    }
+    return {reading: trees for reading, trees in found.items() if trees}
 
 
 def sentences_to_show(treebank: Treebank) -> list[int]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..core.trees import Attender
+from ..wording import Answer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -186,6 +187,21 @@ class Baselines:
     distance: dict[str, DistanceBaseline]
     right_branching: Chain
     left_branching: Chain
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A `difference` in UUAS on the same sentences, its 95% interval, and whether it is real.
+
+    Attributes:
+        p: From a two-sided sign-flip test over sentences.
+        outcome: `shown` if the difference is significant, in either direction.
+    """
+
+    difference: float
+    ci: list[float]
+    p: float
+    outcome: Answer
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from .results import Gap
+
 SETTLED = 0.9
 
 
@@ -58,7 +60,8 @@ class Trace:
     """What `trace` returns, and `trace.json` holds. `points` are in order of step.
 
     Where the checkpoints' names give no steps on one scale, the manifest has `numbered`, and a
-    step is only a checkpoint's place in the series, from 0.
+    step is only a checkpoint's place in the series, from 0. `change` is that of the held-out UUAS,
+    from the first checkpoint to the last.
     """
 
     manifest: dict[str, object]
@@ -67,6 +70,7 @@ class Trace:
     roles: list[Role]
     chain_baseline: float
     distance_baselines: dict[str, float | None]
+    change: Gap | None = None
 
     def __repr__(self) -> str:
         return f"Trace({', '.join(f'{point.step}: {point.uuas:.1%}' for point in self.points)})"

@@ -93,7 +93,10 @@ class Tuned(NamedTuple):
         dev = self.record["dev"]
         if not dev["examples"]:
             return "no dev score, since every dev example was trained on"
-        return f"dev accuracy {dev['accuracy']:.3f}, Matthews correlation {dev['matthews']:.3f}"
+        return (
+            f"an accuracy of {dev['accuracy']:.1%} on {counted(dev['examples'], 'dev example')}, "
+            f"and a Matthews correlation of {dev['matthews']:.3f}"
+        )
 
 
 def tune(

@@ -8,94 +8,93 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from ..scoring.significance.study import data_names
 from ..scoring.tracing import SETTLED, Estimate, Role, Trace
 from ..views.chart import COLOURS, Chart, add_legend
 from ..views.escape import for_matplotlib
 from ..views.export import PlainReport
-from ..views.table import Cell, Number, Table, percent
-from ..wording import counted, interval_text
-
-_METHOD = (
-    "Each checkpoint chooses its own heads, on other sentences than those that it is scored on. "
-    "UUAS is the share of gold arcs that a head's tree finds in either direction, and a relation "
-    "is scored by MAX, which links each word to the one that it attends to most. The intervals "
-    "cover the choice of sentences, and not the luck of one training run."
-)
+from ..views.table import Cell, Number, Table, count_cell, percent
+from ..wording import VERDICTS, counted, interval_text
 
 
 def trace_page(trace: Trace) -> PlainReport:
-    title = f"{counted(len(trace.points), 'checkpoint')} on {trace.manifest['treebank']}"
+    (data,) = data_names([str(trace.manifest["treebank"])])
+    title = f"Syntax in attention over {counted(len(trace.points), 'checkpoint')}, on {data}"
     items: list[Table | Chart] = [_chart(trace), trace_table(trace), _roles_table(trace)]
-    return PlainReport(
-        title, trace.notes, list(trace_findings(trace)), items, _METHOD, trace.manifest
-    )
+    return PlainReport(title, trace.notes, list(trace_findings(trace)), items, trace.manifest)
 
 
 def trace_findings(trace: Trace) -> Iterator[str]:
     first, last, role = trace.points[0], trace.points[-1], trace.roles[0]
-    yield (
-        f"Held-out UUAS goes from {percent(first.uuas)}% at step {first.step} (95% interval "
-        f"{interval_text(first.uuas_ci)}) to {percent(last.uuas)}% at step {last.step} "
-        f"({interval_text(last.uuas_ci)}). The baseline, a chain of neighbours, "
-        f"scores {percent(trace.chain_baseline)}%."
-    )
-    best = "" if role.best_from is None else f". It is the best from step {role.best_from} on"
-    yield (
-        f"The last checkpoint's head for whole trees, {role.head}, has settled at step "
-        f"{role.settled_at}, from where it keeps {SETTLED:.0%} of its last score{best}."
-    )
-    if first.pairs and last.pairs:
-        before, after = percent(first.pairs.accuracy), percent(last.pairs.accuracy)
-        yield (
-            f"Accuracy on minimal pairs goes from {before}% at step {first.step} to {after}% at "
-            f"step {last.step}."
+
+    def movement(before: float, after: float) -> str:
+        return (
+            f"from {percent(before)}% at step {first.step} to {percent(after)}% at step {last.step}"
         )
+
+    yield (
+        f"The best head's held-out UUAS goes {movement(first.uuas, last.uuas)}, and the chain "
+        f"finds {percent(trace.chain_baseline)}%. {_change(trace)}"
+    ).strip()
+    best = "" if role.best_from is None else f" It is the best head from step {role.best_from} on."
+    yield (
+        f"The last checkpoint's best head is {role.head}. From step {role.settled_at} on, it has "
+        f"at least {SETTLED:.0%} of its final score.{best}"
+    )
+    if first.probe and last.probe:
+        yield f"A probe's UUAS goes {movement(first.probe.accuracy, last.probe.accuracy)}."
+    if first.pairs and last.pairs:
+        change = movement(first.pairs.accuracy, last.pairs.accuracy)
+        yield f"Accuracy on minimal pairs goes {change}."
+    yield "The intervals cover the choice of sentences. Another training run may differ more."
+
+
+def _change(trace: Trace) -> str:
+    if (change := trace.change) is None or len(trace.points) < 2:
+        return ""
+    if change.outcome == "not tested":
+        return "There is too little data to test the change."
+    return (
+        f"The change of {percent(change.difference, signed=True)} points is "
+        f"{VERDICTS[change.outcome]} (95% interval {interval_text(change.ci, signed=True)})."
+    )
 
 
 def trace_table(trace: Trace) -> Table:
-    has_pairs = trace.points[0].pairs is not None
-    rows: list[list[Cell]] = [
-        [
-            Number(str(point.step)),
-            percent(point.uuas, strong=True),
-            Number(interval_text(point.uuas_ci)),
-            point.head,
-            *(
-                percent(found.accuracy)
-                for found in [*point.relations.values(), point.pairs]
-                if found
-            ),
-        ]
-        for point in trace.points
-    ]
-    baselines = list(map(percent, trace.distance_baselines.values()))
-    rows.append(
-        ["baseline", percent(trace.chain_baseline), "", "", *baselines, *[percent(0.5)] * has_pairs]
-    )
+    points, first = trace.points, trace.points[0]
+    columns: dict[str, list[Cell]] = {
+        "Step": [*(count_cell(point.step) for point in points), "baseline"],
+        "UUAS": [*(percent(p.uuas, strong=True) for p in points), percent(trace.chain_baseline)],
+        "95% interval": [*(Number(interval_text(point.uuas_ci)) for point in points), ""],
+        "Head": [*(point.head for point in points), ""],
+    }
+    if first.probe:
+        probes = [point.probe for point in points if point.probe]
+        columns["Probe"] = [*(percent(p.accuracy) for p in probes), percent(trace.chain_baseline)]
+        columns["Probe's layer"] = [*(count_cell(probe.layer) for probe in probes), ""]
+    for relation, baseline in trace.distance_baselines.items():
+        scores = [*(point.relations[relation].accuracy for point in points), baseline]
+        columns[relation] = list(map(percent, scores))
+    if first.pairs:
+        scores = [*(point.pairs.accuracy for point in points if point.pairs), 0.5]
+        columns["Minimal pairs"] = list(map(percent, scores))
     return Table(
         "steps",
         "Held-out scores by step",
-        "In percent. The baselines are the chain, each relation's held-out distance and, for "
-        "pairs, chance. The head is the one that the folds chose most often.",
-        [
-            "Step",
-            "UUAS",
-            "95% interval",
-            "Head",
-            *trace.distance_baselines,
-            *["Minimal pairs"] * has_pairs,
-        ],
-        rows,
+        "Scores are in percent, and each checkpoint chooses its own heads. A relation is scored by "
+        "MAX, against the distance baseline. UUAS is set against the chain. " + _change(trace),
+        list(columns),
+        list(zip(*columns.values(), strict=True)),
     )
 
 
 def _roles_table(trace: Trace) -> Table:
     return Table(
         "roles",
-        "When the last checkpoint's heads took on their roles",
-        f"A head has settled once it keeps {SETTLED:.0%} of its last score. These are its own "
-        "scores on all the sentences, in percent, and are not held out.",
-        ["Role", "Head", "First score", "Last score", "Settled at step", "Best from step"],
+        "When the last checkpoint's best heads became good",
+        f"A head has settled once it keeps at least {SETTLED:.0%} of its final score. These scores "
+        "are in percent, and are not held out.",
+        ["Best head for", "Head", "First score", "Last score", "Settled at step", "Best from step"],
         [
             [
                 role.relation or "whole trees",
@@ -126,6 +125,8 @@ def _chart(trace: Trace) -> Chart:
         trace.roles[1:], trace.distance_baselines.items(), strict=True
     ):
         panels.append((relation, [point.relations[relation] for point in points], baseline, role))
+    if probes := [point.probe for point in points if point.probe]:
+        panels.append(("Probe's UUAS", probes, trace.chain_baseline, None))
     if pairs := [point.pairs for point in points if point.pairs]:
         panels.append(("Minimal pairs", pairs, 0.5, None))
     rows, is_numbered = math.ceil(len(panels) / 4), bool(trace.manifest.get("numbered"))
@@ -144,8 +145,15 @@ def _chart(trace: Trace) -> Chart:
         labels = ["held out, with 95% interval", "baseline", "the last checkpoint's head"]
         add_legend(figure, handles[0], labels)
 
-    caption = "The dotted line follows one head, and is not held out."
-    return Chart("over-steps", "Scores over training", caption, (9.5, 0.8 + 2.2 * rows), draw)
+    caption = "The solid line is each checkpoint's best head. The dotted line follows one head."
+    return Chart(
+        "over-steps",
+        "Scores over training",
+        caption,
+        (9.5, 0.8 + 2.2 * rows),
+        draw,
+        "held out UUAS",
+    )
 
 
 def _draw_panel(

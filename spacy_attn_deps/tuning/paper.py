@@ -98,12 +98,13 @@ def _describe_setting(
 ) -> str:
     """How this comparison differs from the paper's."""
     parts = [
-        f"{lineup.pair(task)[0]} is tuned on {tasks[task].train.name} ({result.dev_scores})"
+        f"Here {lineup.pair(task)[0]} is tuned on {tasks[task].train.name}, and then has "
+        f"{result.dev_scores}."
         for task, result in results.items()
     ]
     if "mnli" not in results:
-        parts.append(f"the MNLI model is {lineup.pair('mnli')[1]}")
+        parts.append(f"The MNLI model is {lineup.pair('mnli')[1]}.")
     return (
-        f"The paper tunes BERT-large on CoLA and on MNLI. Here {', and '.join(parts)}. "
+        f"The paper tunes BERT-large on CoLA and on MNLI. {' '.join(parts)} "
         "Each comparison covers one tuning run."
     )

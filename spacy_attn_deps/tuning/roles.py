@@ -10,6 +10,7 @@ from ..output.records import Manifest
 from ..scoring.protocols import HELDOUT
 from ..scoring.results import Candidate
 from ..scoring.runs.run import Run
+from ..scoring.significance.readings import gap_between, trees_found
 from ..scoring.significance.study import Study
 from ..scoring.tracing import SETTLED, Estimate, Point, ProbeEstimate, Role, Trace
 
@@ -55,6 +56,7 @@ def follow(
         roles=[find_role(series, steps, relation) for relation in [None, *relations]],
         chain_baseline=last.baselines.right_branching.uuas,
         distance_baselines={r: last.baselines.distance[r].heldout_accuracy for r in relations},
+        change=gap_between(last, trees_found(last), trees_found(series[0])),
     )
 
 
@@ -64,7 +66,7 @@ def followed_relations(run: Run) -> list[str]:
 
 def probe_estimate(run: Run) -> ProbeEstimate | None:
     probe = run.heldout.probe
-    return probe and ProbeEstimate(probe.uuas, probe.uuas_ci, probe.layer)
+    return ProbeEstimate(probe.uuas, probe.uuas_ci, probe.layer) if probe else None
 
 
 def relation_estimate(run: Run, relation: str) -> Estimate:

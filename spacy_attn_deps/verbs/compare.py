@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 from ..errors import AttnDepsError
 from ..output.folders import check_folder
 from ..output.ledger import COMPARISON
+from .flags import Flag
 from .options import Output, Place, Seed, given_runs, path_or_none
-from .signature import Flag, verb
+from .signature import verb
 
 if TYPE_CHECKING:
     from ..scoring.runs.run import Run

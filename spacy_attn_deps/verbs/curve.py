@@ -12,6 +12,7 @@ from ..models.reference import Model, ModelRef
 from ..parser.curve.record import SYSTEMS, CurvePoint, CurveSettings
 from ..parser.training.inputs import languages_to_learn, model_to_learn_on, raw_sentences
 from ..progress import Progress
+from .flags import Flag
 from .options import (
     Count,
     LearningOptions,
@@ -23,7 +24,7 @@ from .options import (
     path_or_none,
     several,
 )
-from .signature import Flag, take, verb
+from .signature import take, verb
 
 
 @verb

@@ -17,6 +17,7 @@ from ..output.journal import recover
 from ..output.ledger import RUN
 from ..progress import Progress
 from ..scoring.plan import Plan
+from .flags import Flag
 from .options import (
     Limit,
     ModelAndGold,
@@ -26,7 +27,7 @@ from .options import (
     StartOption,
     path_or_none,
 )
-from .signature import Flag, take, verb
+from .signature import take, verb
 
 if TYPE_CHECKING:
     from ..scoring.protocols import Protocol

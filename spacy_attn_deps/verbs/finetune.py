@@ -7,8 +7,9 @@ from ..errors import AttnDepsError
 from ..models.reference import Model, ModelRef
 from ..progress import Progress
 from ..tuning.tasks import Task, load_task
+from .flags import Flag
 from .options import Count, ModelAndEncoding, Output, Place, Seed, ShowProgress, path_or_none
-from .signature import Flag, take, verb
+from .signature import take, verb
 
 if TYPE_CHECKING:
     from ..tuning.finetuning import Tuned

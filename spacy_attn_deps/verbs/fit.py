@@ -14,6 +14,7 @@ from ..parser.training.inputs import languages_to_learn, model_to_learn_on, raw_
 from ..parser.training.record import FitSettings
 from ..parser.training.selection import select_sentences
 from ..progress import Progress
+from .flags import Flag
 from .options import (
     LearningOptions,
     Limit,
@@ -24,7 +25,7 @@ from .options import (
     path_or_none,
     several,
 )
-from .signature import Flag, take, verb
+from .signature import take, verb
 
 if TYPE_CHECKING:
     from spacy.language import Language

@@ -6,8 +6,9 @@ from ..corpus.inputs import Data
 from ..corpus.reader import Reader
 from ..models.reference import Model, ModelRef
 from ..output.files import OutputFile
+from .flags import Flag
 from .options import ModelAndGold, Output, several
-from .signature import Flag, take, verb
+from .signature import take, verb
 
 
 @verb

@@ -18,7 +18,8 @@ from ..parser.pipelines.choice import PipelineChoice
 from ..progress import Log
 from ..scoring.plan import Plan
 from ..workers import Cluster
-from .signature import Flag, fills, take
+from .flags import Flag
+from .signature import fills, take
 
 if TYPE_CHECKING:
     from spacy.language import Language

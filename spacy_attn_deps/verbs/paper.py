@@ -10,6 +10,7 @@ from ..errors import AttnDepsError
 from ..models.reference import Model, ModelRef
 from ..progress import Progress
 from ..tuning.tasks import TaskSplits, mnli_files
+from .flags import Flag
 from .options import (
     Limit,
     LogLines,
@@ -20,7 +21,7 @@ from .options import (
     path_or_none,
     several,
 )
-from .signature import Flag, take, verb
+from .signature import take, verb
 
 if TYPE_CHECKING:
     from ..scoring.significance.study import Study

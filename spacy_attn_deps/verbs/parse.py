@@ -16,6 +16,7 @@ from ..parser.parsing.job import ParseJob
 from ..parser.parsing.one_output import parse_into_one
 from ..progress import Progress
 from ..workers import Cluster
+from .flags import Flag
 from .options import (
     ClusterOptions,
     LanguageOption,
@@ -26,7 +27,7 @@ from .options import (
     ShowProgress,
     pipeline_choice,
 )
-from .signature import Flag, take, verb
+from .signature import take, verb
 
 Write = Callable[[str], None]
 

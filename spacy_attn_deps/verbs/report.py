@@ -8,8 +8,9 @@ from ..errors import AttnDepsError
 from ..output.files import OutputFile
 from ..output.folders import check_apart, check_folder
 from ..output.ledger import EXPORT, LEDGER, REPORT, RUN, matching
+from .flags import Flag
 from .options import Output, Place, given_runs, path_or_none
-from .signature import Flag, verb
+from .signature import verb
 
 if TYPE_CHECKING:
     from ..scoring.runs.run import Run

@@ -13,8 +13,9 @@ from ..errors import AttnDepsError
 from ..explorer.setup import Setup
 from ..models.reference import Model, ModelRef
 from ..progress import Progress
+from .flags import Flag
 from .options import ExplorerOptions, LogLines
-from .signature import Flag, take, verb
+from .signature import take, verb
 
 _HOST = "127.0.0.1"
 

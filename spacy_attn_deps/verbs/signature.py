@@ -3,13 +3,15 @@
 import inspect
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, get_args
 
 import docstring_parser
 
 from ..errors import noting_once, user_errors
+from ..output.command import running_command
+from .flags import command_of
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -20,26 +22,6 @@ Value = TypeVar("Value", bound="DataclassInstance")
 
 # For each group of options, the default and the description of each of its own.
 _GROUPS: dict[object, dict[str, tuple[object, str]]] = {}
-
-
-@dataclass(frozen=True)
-class Flag:
-    """How the command line takes a parameter, where the parameter's type does not say.
-
-    kind: the type of its value there. option: it is `--name`, though Python takes it first.
-    several: it takes one value or more. repeated: each of those has its own `--name`.
-    file: a string that is no named data is a file's name.
-    """
-
-    kind: type | None = None
-    least: int | None = None
-    most: int | None = None
-    option: bool = False
-    several: bool = False
-    repeated: bool = False
-    required: bool = False
-    file: bool = False
-    python_only: bool = False
 
 
 def fills(value: "type[DataclassInstance]") -> Callable[[R], R]:
@@ -76,9 +58,13 @@ def verb(function: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(function)
     def call(*arguments: P.args, **keywords: P.kwargs) -> R:
-        signature.bind(*arguments, **keywords)  # a misspelt option is a TypeError
-        with user_errors(), noting_once():
-            return function(*arguments, **keywords)
+        given = signature.bind(*arguments, **keywords)  # a misspelt option is a TypeError
+        token = running_command.set(command_of(function.__name__, given))
+        try:
+            with user_errors(), noting_once():
+                return function(*arguments, **keywords)
+        finally:
+            running_command.reset(token)
 
     entries = (f"{p.name}: {text}" for p, text in shared.items())
     lines = (

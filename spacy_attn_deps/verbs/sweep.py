@@ -10,6 +10,7 @@ from ..models.reference import Model, ModelRef, by_name, is_named
 from ..progress import Progress
 from ..scoring.plan import Plan
 from ..workers import Cluster
+from .flags import Flag
 from .options import (
     ClusterOptions,
     Count,
@@ -23,7 +24,7 @@ from .options import (
     path_or_none,
     several,
 )
-from .signature import Flag, take, verb
+from .signature import take, verb
 
 if TYPE_CHECKING:
     from ..corpus.treebank import Treebank

@@ -13,6 +13,7 @@ from ..progress import Progress
 from ..scoring.plan import Plan
 from ..tuning.checkpoints import series_in_folder, series_of_revisions
 from ..workers import Cluster
+from .flags import Flag
 from .options import (
     ClusterOptions,
     GoldOptions,
@@ -26,7 +27,7 @@ from .options import (
     path_or_none,
     several,
 )
-from .signature import Flag, take, verb
+from .signature import take, verb
 
 if TYPE_CHECKING:
     from ..scoring.tracing import Trace

@@ -22,7 +22,7 @@ Handle = Artist | Container  # what a legend has an entry for
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
 MARKERS = "osD^vP*"
 DASHES = ("-", "--", "-.")  # for when the colours run out
-_LETTERS_ACROSS = 135
+_LETTERS_AN_INCH = 14
 _FONT = "DejaVu Sans"
 _STYLE: Any = {
     "font.size": 9,
@@ -41,7 +41,7 @@ _STYLE: Any = {
 class Chart:
     """A figure with its title and caption, which is drawn when a form of it is asked for.
 
-    name: for its files.
+    name: for its files. labels: the words in it that a reader may need defined.
     """
 
     name: str
@@ -49,6 +49,7 @@ class Chart:
     caption: str
     size: tuple[float, float]
     draw: Callable[[Figure], None]
+    labels: str = ""
 
     @cached_property
     def svg(self) -> str:
@@ -98,5 +99,6 @@ def _font_with(letter: str) -> str | None:
 def add_legend(figure: Figure, handles: Sequence[Handle], labels: list[str]) -> None:
     names = [" " + for_matplotlib(label) for label in labels]  # a leading _ would hide the entry
     artists = cast(Sequence[Artist], handles)  # matplotlib takes containers too
-    columns = max(_LETTERS_ACROSS // (max(map(len, names)) + 8), 1)  # the sample takes 8
+    letters = int(_LETTERS_AN_INCH * figure.get_figwidth())
+    columns = max(letters // (max(map(len, names)) + 8), 1)  # the sample takes 8
     figure.legend(artists, names, loc="outside upper center", ncols=min(len(names), columns, 5))

@@ -13,13 +13,15 @@ EXPORT_FOLDERS = ("tables", "figures")
 
 @dataclass(frozen=True)
 class PlainReport:
-    """A page of findings, tables and figures, for results that have no heat map."""
+    """A page of findings, tables and figures, for results that have no heat map.
+
+    findings: the first is the answer to the title's question.
+    """
 
     title: str
     notes: Sequence[str]
     findings: Sequence[str]
     items: Sequence[Table | Chart]
-    method: str
     manifest: Mapping[str, object]
 
     def files(self) -> dict[str, str | bytes]:

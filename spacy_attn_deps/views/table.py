@@ -2,16 +2,15 @@
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import get_args
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from rich import box
 from rich.table import Table as RichTable
 from rich.text import Text
 
 from ..core.bootstrap import FREQUENT
-from ..wording import Answer, interval_text, listing, p_text, percent_text, printable
+from ..wording import interval_text, p_text, percent_text, printable
 from .escape import for_csv, for_latex
 
 
@@ -46,8 +45,12 @@ def interval_remark(bounds: Sequence[float], arcs: int, *, signed: bool = False)
     return f"95% interval {interval_text(bounds, signed=signed)}"
 
 
-def p_value(value: float) -> Number:
-    return Number(p_text(value))
+def p_value(value: float | None) -> Number:
+    return Number("" if value is None else p_text(value))
+
+
+def count_cell(count: int) -> Number:
+    return Number(str(count))
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,18 @@ class Table:
     def numeric(self) -> list[bool]:
         columns = range(len(self.header))
         return [any(isinstance(row[column], Number) for row in self.rows) for column in columns]
+
+    @property
+    def labels(self) -> str:
+        """The words in it that a reader may need defined."""
+        texts = (cell for row in [self.header, *self.rows] for cell in row if isinstance(cell, str))
+        return " ".join(dict.fromkeys(texts))
+
+    def without(self, *names: str) -> "Table":
+        """The same table without these columns."""
+        kept = [column for column, name in enumerate(self.header) if name not in names]
+        header, rows = [self.header[n] for n in kept], [[row[n] for n in kept] for row in self.rows]
+        return replace(self, header=header, rows=rows)
 
     def to_csv(self) -> str:
         out = io.StringIO()
@@ -113,26 +128,6 @@ class Table:
         for row in self.rows:
             table.add_row(*(Text(printable(str(c)), "bold" if is_strong(c) else "") for c in row))
         return table
-
-
-def tally_table(name: str, title: str, caption: str, rows: Mapping[str, Sequence[Answer]]) -> Table:
-    """How many of each row's tests gave each answer."""
-    return Table(
-        name,
-        title,
-        f"{caption} Not shown is no proof of the opposite. Not tested: there are fewer than "
-        f"{FREQUENT} arcs, or so few sentences that no result could pass.",
-        ["Tests of", *(answer.capitalize() for answer in get_args(Answer))],
-        [
-            [row, *(Number(str(answers.count(answer))) for answer in get_args(Answer))]
-            for row, answers in rows.items()
-        ],
-    )
-
-
-def tally_text(answers: Sequence[Answer]) -> str:
-    """A row of `tally_table`, for a sentence."""
-    return listing([f"{answers.count(answer)} {answer}" for answer in get_args(Answer)])
 
 
 def is_strong(cell: Cell) -> bool:

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from ..wording import printable
 from .arcs import STYLES
 from .table import Table, is_strong
+from .terms import Terms
 
 _SHARED = Path(__file__).parent / "templates"
 
@@ -28,7 +29,7 @@ def _environment(folder: Path) -> Environment:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.globals["styles"] = STYLES
+    environment.globals.update(styles=STYLES, Terms=Terms)
     environment.tests.update(table=lambda item: isinstance(item, Table), strong=is_strong)
     environment.filters.update(quote=quote, inline_svg=lambda svg: Markup(svg[svg.index("<svg") :]))
     return environment

@@ -61,9 +61,9 @@ def test_one_planted_head_is_shown_and_its_neighbour_is_not(ablate, mode):
     found, other = (ablate(heads=head, mode=mode) for head in (planted.HEAD, "1-4"))
     assert found.change.outcome == "shown" and found.change.margin.p_corrected == 0.05
     assert other.change.outcome == "not shown" and abs(other.change.margin.difference) > 1e-3
-    assert findings_of(found).startswith("Shown: the model uses this head")
-    assert findings_of(other).startswith("Not shown")
-    assert "some are from other layers" in found.notes[0]
+    assert f"uses head {planted.HEAD}: " in ablation_findings(found)[0]
+    assert findings_of(other).startswith("There is no significant sign")
+    assert "some controls are from other layers" in found.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -81,8 +81,8 @@ def test_without_a_test_there_is_no_verdict(ablate, pairs, options, needs):
     assert not result.change.margin.exceeds_controls and result.change.margin.p_corrected is None
     assert {head.outcome for head in result.each} <= {"not tested"}
     text = findings_of(result)
-    assert text.startswith("Not tested") and needs in text and "1 pairs" not in text
-    assert "no evidence" not in text and "uses" not in text
+    assert text.startswith("We cannot test") and needs in text and "1 pairs" not in text
+    assert "significant" not in text
 
 
 def test_each_head_has_the_effect_that_it_has_alone(ablate, every_head):
@@ -116,7 +116,7 @@ def test_the_command_stores_each_head_and_each_pair_and_runs_again(home, tmp_pat
     assert "'yes', 'no', 'phenomenon'" in error_of(*command, "--each")
     for _ in range(2):  # the second time, the folder of pairs holds a table of results too
         printed = cli(*command, "--each", "--good", "yes", "--bad", "no").stdout
-    assert f"greatest for {planted.HEAD}" in printed
+    assert f"with {planted.HEAD} switched off" in printed
     record = json.loads((pairs / "out" / "ablation.json").read_text())
     table = pd.read_csv(pairs / "out" / "tables" / "pairs.csv")
     assert list(zip(table.good, table.bad, table.phenomenon, strict=True)) == planted.PAIRS
@@ -165,7 +165,7 @@ def test_what_cannot_be_ablated_is_refused(tiny, ablate, tmp_path):
     ]:
         with pytest.raises(ad.ModelError, match=cause):
             ad.ablate(PAIRS, model=model, heads="1-1")
-    with pytest.raises(ad.DataError, match="No pair can be patched: 1 .*unequal.* in 1 no piece"):
+    with pytest.raises(ad.DataError, match="No pair can be patched: 1 .*unequal.* in 1 no word"):
         ablate(PAIRS[2:], heads="1-1", mode="patch")
     with pytest.raises(ad.AttnDepsError, match="--heads or --run, or give --each"):
         ablate(PAIRS)

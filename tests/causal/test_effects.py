@@ -60,13 +60,13 @@ def rate_for_each_head(runs=RUNS):
         generator = np.random.default_rng(seed)
         noise = generator.gamma(2, 1, (GRID.size, PAIRS)) - 2
         noise *= generator.choice([-1, 1], (GRID.size, 1)) * generator.lognormal(0, 1, PAIRS)
-        heads = judge_heads(np.ones(PAIRS), 1 + noise, GRID, None, seed)
+        heads = judge_heads(np.ones(PAIRS), 1 + noise, GRID, seed)
         errors += any(head.outcome == "shown" for head in heads)
     return errors / runs
 
 
 def rate_of_association(slope, runs=RUNS):
-    """SyntacticScores and loss both depend on the layer, and within it on each other by `slope`."""
+    """Syntax and loss both depend on the layer, and within it on each other by `slope`."""
     shown = 0
     for seed in range(runs):
         generator = np.random.default_rng(seed)

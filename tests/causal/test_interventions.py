@@ -224,7 +224,9 @@ def test_patching_agrees_with_separate_hooks(language_model, family):
     assert list(zip(table.good, table.bad, strict=True)) == kept
     assert table[columns].to_numpy() == pytest.approx(np.array(expected), abs=2e-3)
     whole, patched, _ = np.mean(expected, axis=0)
-    assert result.change.lost == pytest.approx(1 - patched / whole, rel=0.01)
+    assert result.change.lost == (
+        pytest.approx(1 - patched / whole, rel=0.01) if whole > 0 else None
+    )
 
 
 def test_patching_from_disk_gives_the_same(language_model, monkeypatch):

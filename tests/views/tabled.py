@@ -3,10 +3,12 @@
 import html
 import re
 
+from spacy_attn_deps.views.terms import DEFINITIONS
+
 _NUMBER = re.compile(r"(?<![\w.*+-])[+-]?\d+(?:\.\d+)?(?![\w+-]|\.\d)")
 _HEAD = re.compile(r"(?<![\w.-])\d+-\d+\b")
-_OPTION = re.compile(r"--\w+ \d+")
-_FILLER = {"of", "over", "its", "low", "high", "the"}
+_OPTION = re.compile(r"--\w+ \d+|95% interval|p < 0\.001|without \d+ (pairs|controls)")
+_FILLER = {"of", "over", "its", "low", "high", "the", "corrected"}
 
 
 def _text(markup):
@@ -18,12 +20,15 @@ def _all(tag, markup):
 
 
 def findings_of(page):
-    return list(map(_text, _all("li", _all("ul", page.partition('id="findings"')[2])[0])))
+    """The answer, and then the others."""
+    section = page.partition('id="findings"')[2]
+    others = [_all("span", item)[0] for item in _all("li", _all("ul", section)[0])]
+    return list(map(_text, [_all("p", section)[0], *others]))
 
 
 def tables_of(page):
     """By name: the caption, and the rows with the header first."""
-    figures = re.findall(r'<figure id="([^"]+)">(.*?)</figure>', page, re.S)
+    figures = re.findall(r'<figure id="([^"]+)"[^>]*>(.*?)</figure>', page, re.S)
     return {
         name: (
             _text(_all("figcaption", figure)[0]),
@@ -42,9 +47,9 @@ def _names(name, finding):
 
 
 def untabled(page):
-    """Each number of a finding for which no cell has that number, in a row and a column it names.
+    """Each number of a finding for which no cell has that number, in a row or a column it names.
 
-    A setting such as "20 arcs" may stand in a caption or a label instead, with the same next word.
+    A number may stand in the caption of a table or a figure instead.
     """
     tables = tables_of(page).values()
     cells = [
@@ -53,7 +58,8 @@ def untabled(page):
         for row in rows
         for column, cell in zip(header, row, strict=True)
     ]
-    labels = " | ".join([*(caption for caption, _ in tables), *(" | ".join(c) for c in cells)])
+    captions = " | ".join(map(_text, _all("figcaption", page)))
+    labels = " | ".join([captions, *(" | ".join(c) for c in cells)])
     namesakes = {row for row, _, _ in cells if re.search(r" \(\d+\)$", row)}  # as in "bert (2)"
     missing = []
     for finding in findings_of(page):
@@ -64,11 +70,12 @@ def untabled(page):
                 continue
             number, phrase = found[0], re.match(r"\S+ ?\w*", text[found.start() :])[0]
             is_cell = any(
-                number in _NUMBER.findall(cell) and _names(row, text) and _names(column, text)
+                number in _NUMBER.findall(cell) and (_names(row, text) or _names(column, text))
                 for row, column, cell in cells
             )
             is_setting = number.isdigit() and re.search(rf"(?<![\d.]){re.escape(phrase)}", labels)
-            if not (is_cell or (is_setting and re.search("[a-z]", phrase))):
+            is_captioned = not number.isdigit() and number in _NUMBER.findall(captions)
+            if not (is_cell or is_captioned or (is_setting and re.search("[a-z]", phrase))):
                 missing.append((number, finding))
         known = _HEAD.findall(labels)
         missing += [(head, finding) for head in _HEAD.findall(text) if head not in known]
@@ -78,3 +85,15 @@ def untabled(page):
 def assert_findings_are_tabled(page):
     assert any(map(_NUMBER.search, findings_of(page)))
     assert not (missing := untabled(page)), missing
+
+
+def assert_terms_are_defined(page, *terms):
+    """In a browser, the finding, caption or paragraph in which each term first occurs defines it."""
+    blocks = page.locator("main :is(p, li, figure):not(nav *)").all_inner_texts()
+    assert not re.search(r"\b(not|is|are) shown\b", " ".join(blocks), re.I)
+    for term in terms:
+        (definition,) = (
+            text for pattern, text in DEFINITIONS.items() if re.fullmatch(pattern, term)
+        )
+        first = next(n for n, block in enumerate(blocks) if re.search(rf"\b{term}", block))
+        assert definition in " ".join(blocks[first : first + 2]), (term, blocks[first])

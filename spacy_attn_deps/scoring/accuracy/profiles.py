@@ -1,7 +1,5 @@
 """A profile of each head: how widely and how far it attends, and which relation it finds best."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ...core.bootstrap import FREQUENT
@@ -14,15 +12,7 @@ _TINY = np.float32(1e-30)
 _WORDS, _ENTROPY, _ON_OTHER_WORDS, _DISTANCE, _SPECIAL = range(5)
 
 
-class BestRelation(NamedTuple):
-    """A head's MAX accuracy on a relation, and the distance baseline's. Neither is held out."""
-
-    relation: str
-    accuracy: float
-    baseline: float
-
-
-def best_relations(hits: Hits) -> list[BestRelation | None]:
+def best_relations(hits: Hits) -> list[str | None]:
     """For each head, the relation on which it is furthest ahead of the distance baseline.
 
     It is None if no relation has enough arcs to be named.
@@ -32,11 +22,8 @@ def best_relations(hits: Hits) -> list[BestRelation | None]:
         return [None] * hits.grid.size
     accuracy = np.array([hits.found(arcs, MAX).mean(0) for arcs in frequent.values()])
     baseline = np.array([distance_hits(hits.gold, arcs).mean() for arcs in frequent.values()])
-    names, best = list(frequent), (accuracy - baseline[:, None]).argmax(0)
-    return [
-        BestRelation(names[row], float(accuracy[row, head]), float(baseline[row]))
-        for head, row in enumerate(best)
-    ]
+    names = list(frequent)
+    return [names[row] for row in (accuracy - baseline[:, None]).argmax(0)]
 
 
 def profile_sums(attention: WordAttention) -> np.ndarray:

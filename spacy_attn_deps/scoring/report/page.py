@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
@@ -18,16 +17,16 @@ from ...views.export import exported
 from ...views.table import Table
 from ...views.templating import render_template
 from ...wording import counted
-from ..protocols import HELDOUT
+from ..protocols import HELDOUT, PAPER
 from ..record import Record
-from ..significance.study import Study, group_runs, numbered, run_notes
+from ..significance.study import Study, data_names, group_runs, numbered, run_notes
 from ..significance.transfer import Transfer, transfers
 from . import tables
 from .comparison_tables import comparison_details, comparison_items
-from .figures import size_chart, study_charts
-from .findings import findings, headline
+from .figures import layer_chart, relation_charts, size_chart
+from .findings import across_treebanks, answers, findings
 from .heatmap import heatmap_data
-from .transfer import transfer_chart, transfer_details, transfer_findings, transfer_table
+from .transfer import transfer_chart, transfer_finding, transfer_table
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
@@ -41,16 +40,20 @@ class Section:
 
     title: str
     items: list[Table | Chart]
-    details: list[Table]
+    details: Sequence[Table] = ()
 
 
 @dataclass(frozen=True)
 class Contents:
-    """The tables, figures and findings that a report has for some studies."""
+    """The tables, figures and findings that a report has for some studies.
+
+    leading, sections: those that come before the heat map, since they hold the answer, and after.
+    """
 
     studies: Sequence[Study]
     transfers: list[Transfer]
     summary: Table
+    leading: list[Section]
     sections: list[Section]
 
     @classmethod
@@ -59,19 +62,28 @@ class Contents:
         names = _file_names([transfer.model for transfer in by_model])
         across = list(map(_transfer_section, by_model, names))
         if len(studies) == 1:
-            summary, sections = tables.summary_table(studies[0]), list(_sections(studies[0]))
-            return cls(studies, by_model, summary, [*sections, *across])
-        names = _file_names([study.treebank for study in studies])
-        sections = list(map(_brief_section, studies, names))
-        return cls(studies, by_model, tables.treebank_table(studies), [*across, *sections])
+            (study,) = studies
+            leading = [*_comparisons(study), *across]
+            layers = [_layer_section(study)]
+            if any(run.heldout.probe for run in study.runs.values()):
+                leading, layers = [*leading, *layers], []
+            sections = [*layers, *_sections(study)]
+            return cls(studies, by_model, tables.summary_table(study), leading, sections)
+        treebanks = [study.treebank for study in studies]
+        sections = list(map(_brief_section, studies, _file_names(treebanks)))
+        summary = tables.treebank_table(studies, data_names(treebanks))
+        return cls(studies, by_model, summary, across, sections)
 
     @property
     def findings(self) -> list[str]:
-        own = findings(self.studies[0]) if len(self.studies) == 1 else map(headline, self.studies)
-        return [*chain.from_iterable(map(transfer_findings, self.transfers)), *own]
+        across = list(map(transfer_finding, self.transfers))
+        if len(self.studies) == 1:
+            return [*findings(self.studies[0]), *across]
+        return [*across_treebanks(self.studies), *across, *(answers(s)[0] for s in self.studies)]
 
     def files(self) -> dict[str, bytes]:
-        parts = [item for section in self.sections for item in [*section.items, *section.details]]
+        sections = [*self.leading, *self.sections]
+        parts = [item for section in sections for item in [*section.items, *section.details]]
         return exported([self.summary, *parts])
 
 
@@ -87,19 +99,19 @@ def render_page(
     single = len(studies) == 1
     listed = [(label, run) for study in studies for label, run in study.runs.items()]
     runs = studies[0].runs if single else _by_treebank(studies)
-    subject = next(iter(runs)) if len(runs) == 1 else counted(len(runs), "run")
+    subject = listed[0][0] if len(dict(listed)) == 1 else counted(len(dict(listed)), "model")
+    data = studies[0].data_name if single else f"{len(studies)} treebanks"
     return render_template(
         "report.html",
         _TEMPLATES,
-        title=f"{subject} on {studies[0].treebank if single else f'{len(studies)} treebanks'}",
-        counts=studies[0].first.counts if single else None,
+        title=f"Syntax in the attention of {subject}, on {data}",
         notes=list(dict.fromkeys([*notes, *run_notes(studies)])),
         findings=contents.findings,
         verdicts=[verdict for study in studies for verdict in study.verdicts],
         contents=contents,
         runs=runs,
         counted=counted,
-        listed=listed,
+        listed=[(study.data_name, *item) for study in studies for item in study.runs.items()],
         links=links or {},
         examples=[_fixed_trees(*study.best, 3 if single else 1) for study in studies],
         data=heatmap_data(runs, [label for label, _ in listed]),
@@ -111,10 +123,10 @@ def _by_treebank(studies: Sequence[Study]) -> dict[str, Record]:
 
     The treebank comes first, since a menu cuts off the end of a long name.
     """
-    names = [study.treebank for study in studies]
+    names = data_names([study.treebank for study in studies])
     return {
-        f"{name}{f' ({number})' * (names.count(name) > 1)}: {label}": run
-        for number, (name, study) in enumerate(zip(names, studies, strict=True), 1)
+        f"{name}: {label}": run
+        for name, study in zip(names, studies, strict=True)
         for label, run in study.runs.items()
     }
 
@@ -144,45 +156,52 @@ def summary_html(run: Record) -> str:
     return render_template(
         "summary.html",
         _TEMPLATES,
-        headline=headline(study),
+        answer=answers(study)[0],
         table=tables.summary_table(study),
         notes=run.notes,
     )
 
 
-def _sections(study: Study) -> Iterator[Section]:
-    *by_relation, by_layer = study_charts(study)
-    main, every = study.main_relations, list(study.first.gold.by_relation)
-    yield Section("Against the chain", [tables.chain_table(study, "chain-leads")], [])
-    if members := _members(study):
-        yield Section("Heads together", [size_chart(study, "ensemble-by-size"), *members], [])
-    names = [protocol.name for protocol in study.protocols]
-    first = tables.relation_table(study, names[0], main, "table-1-max-by-relation")
-    details = [
-        tables.relation_table(study, name, every, f"all-relations-{name}") for name in names[::-1]
-    ]
-    details += [
-        tables.distance_table(study, label, f"distance-leads-{number}")
-        for number, label in enumerate(study.runs, 1)
-        if study.leads[label]
-    ]
-    yield Section("Relations", [first, *by_relation, tables.distance_tally(study)], details)
-    yield Section("Layers and arc lengths", [by_layer, tables.length_table(study)], [])
+def _comparisons(study: Study) -> Iterator[Section]:
     for number, comparison in enumerate(study.comparisons, 1):
         yield Section(
             f"From {comparison.first} to {comparison.second}",
             comparison_items(comparison, study, f"comparison-{number}"),
-            comparison_details(comparison, f"comparison-{number}"),
+            comparison_details(comparison, study, f"comparison-{number}"),
         )
+
+
+def _layer_section(study: Study) -> Section:
+    return Section("Layer by layer", [layer_chart(study)], _probes(study))
+
+
+def _sections(study: Study) -> Iterator[Section]:
+    yield Section(
+        "Relations and arc lengths", [tables.relation_table(study), tables.length_table(study)]
+    )
+    if members := _members(study):
+        yield Section("Heads together", [size_chart(study, "ensemble-by-size"), *members])
+    others = [protocol for protocol in study.protocols if protocol != HELDOUT]
+    if not others:
+        yield Section("Relations as figures", [*relation_charts(study, HELDOUT)])
+    for protocol in others:
+        title = "The paper's protocol" if protocol == PAPER else f"The protocol {protocol.name}"
+        charts = relation_charts(study, protocol) if protocol == others[0] else []
+        yield Section(title, [tables.protocol_table(study, protocol), *charts])
 
 
 def _transfer_section(transfer: Transfer, model: str) -> Section:
     name = f"transfer-{model}"
     return Section(
         f"The heads of {transfer.label} across treebanks",
-        [transfer_chart(transfer, f"{name}-map"), transfer_table(transfer, name)],
-        [transfer_details(transfer, f"{name}-pairs")],
+        [transfer_chart(transfer, f"{name}-map")],
+        [transfer_table(transfer, name)],
     )
+
+
+def _probes(study: Study, prefix: str = "") -> list[Table]:
+    has_probe = any(run.heldout.probe for run in study.runs.values())
+    return [tables.probe_table(study, f"{prefix}probe-by-layer")] if has_probe else []
 
 
 def _members(study: Study, prefix: str = "") -> list[Table]:
@@ -196,13 +215,9 @@ def _members(study: Study, prefix: str = "") -> list[Table]:
 def _brief_section(study: Study, treebank: str) -> Section:
     prefix = f"{treebank}-"
     summary = replace(tables.summary_table(study), name=f"{prefix}summary")
-    every = list(study.first.gold.by_relation)
-    relations = tables.relation_table(study, "heldout", every, f"{prefix}all-relations-heldout")
-    return Section(
-        study.treebank,
-        [summary, study_charts(study, prefix)[-1], *_members(study, prefix)],
-        [tables.chain_table(study, f"{prefix}chain-leads"), relations],
-    )
+    relations = replace(tables.relation_table(study), name=f"{prefix}relations")
+    details = [relations, *_probes(study, prefix), *_members(study, prefix)]
+    return Section(study.data_name, [summary, layer_chart(study, prefix)], details)
 
 
 def _fixed_trees(label: str, run: Record, most: int) -> Drawings:

@@ -3,92 +3,76 @@
 from collections.abc import Sequence
 
 from ...core.bootstrap import FREQUENT
-from ...views.table import TOO_FEW, Cell, Number, Table, interval, p_value, percent, tally_table
-from ...wording import Answer, counted
+from ...views.table import TOO_FEW, Cell, Number, Table, count_cell, interval, percent
+from ...wording import counted, standing
 from ..protocols import HELDOUT, PAPER, Protocol
-from ..record import Record
-from ..results import ChosenHead, EnsembleScores, HeldoutTrees
+from ..record import ReadTrees, Record, readings_of
+from ..results import EnsembleScores, HeldoutTrees, ProbeScores
 from ..significance.position import MARGIN
-from ..significance.study import Study, System, short_names
+from ..significance.readings import probe_against_attention
+from ..significance.study import Study, System
 
-_PAPER = "the paper, Htut et al. (2019)"
+_FOLDS_DIFFER = "A star means that the folds chose different heads, and this one most often."
+_LONG_COLUMNS = ("95% interval", "Lead's 95% interval", "Without punctuation", "Attending word")
+
+
+def reading_name(trees: ReadTrees) -> str:
+    if isinstance(trees, ProbeScores):
+        return "probe"
+    return counted(len(trees.heads), "head") if isinstance(trees, EnsembleScores) else "best head"
 
 
 def summary_table(study: Study, *, brief: bool = False) -> Table:
-    """The table of each system's scores for whole trees, beside the chains.
+    """The table of whole trees, with a row for each reading of each system.
 
     brief: few enough columns for a terminal.
     """
-    others = [protocol for protocol in study.protocols if protocol.name != HELDOUT.name]
-    header = [
-        "System",
-        "Held-out UUAS",
-        "95% interval",
-        "Without punct.",
-        "UAS",
-        "Head",
-        "Attender",
-    ]
-    ensembles = any(run.heldout.ensemble for run in study.runs.values())
-    header += ["Ensemble UUAS", "Ensemble UAS"] * ensembles
-    header += [f"{p.name.capitalize()} {column}" for p in others for column in ("UUAS", "head")]
-    rows: list[list[Cell]] = []
-    for system in study.systems:
-        held, trees = system.heldout.mst, [system.under(p.name).mst for p in others]
-        rows.append(
-            [
-                system.label,
-                percent(held.uuas, strong=not system.random),
-                interval(held.uuas_ci, system.run.counts.arcs),
-                percent(held.uuas_no_punct),
-                percent(held.uas),
-                held.name + "*" * folds_differ(held),
-                held.attender,
-                *(_ensemble_cells(system) if ensembles else []),
-                *(cell for best in trees for cell in (percent(best.uuas), best.name)),
-            ]
-        )
-    baselines = study.first.baselines
-    for side, chain in (("right", baselines.right_branching), ("left", baselines.left_branching)):
-        uuas, bare, uas = map(percent, (chain.uuas, chain.uuas_no_punct, chain.uas))
-        again: list[Cell] = [uuas, ""]
-        rows.append(
-            [
-                f"{side}-branching",
-                uuas,
-                "",
-                bare,
-                uas,
-                "",
-                "",
-                *[uuas, uas] * ensembles,
-                *again * len(others),
-            ]
-        )
-    kept = [column for column in range(len(header)) if not brief or column not in (2, 6)]
-    caption = [
-        "UUAS is the percent of gold arcs found in either direction, and UAS the percent of words "
-        "with the right governor.",
-        *["Attender: whether the attending word is read as the dependent or the governor."]
-        * (not brief),
-        *map(_describe, [HELDOUT, *others]),
-    ]
+    chain = study.first.baselines.right_branching
+    rows = [row for system in study.systems for row in _tree_rows(study, system)]
+    rows.append({"Trees from": "chain of neighbours", "Held-out UUAS": percent(chain.uuas)})
+    rows[-1]["Without punctuation"] = percent(chain.uuas_no_punct)
+    if any("UAS" in row for row in rows):  # either neighbour may be the governor
+        rows[-1]["UAS"] = percent(max(chain.uas, study.first.baselines.left_branching.uas))
+    header = ["Trees from", "Held-out UUAS", "95% interval", "Lead over chain"]
+    header += ["Lead's 95% interval", "Verdict", "Without punctuation", "UAS", "Head or layer"]
+    header += ["Attending word", *(name for row in rows for name in row)]
+    header = [name for name in dict.fromkeys(header) if any(name in row for row in rows)]
+    caption = ["Scores are in percent."]
     if any(folds_differ(system.heldout.mst) for system in study.systems):
-        caption.append("* A cross-validated score: this head was only the folds' commonest choice.")
-    return Table(
-        "summary",
-        f"MST trees on {study.treebank}",
-        " ".join(caption),
-        [header[column] for column in kept],
-        [[row[column] for column in kept] for row in rows],
-    )
+        caption.append(_FOLDS_DIFFER)
+    caption += [_describe(p) for p in study.protocols if p.name != HELDOUT.name]
+    cells = [[row.get(name, "") for name in header] for row in rows]
+    table = Table("summary", f"Whole trees on {study.data_name}", " ".join(caption), header, cells)
+    return table.without(*_LONG_COLUMNS) if brief else table
 
 
-def _ensemble_cells(system: System) -> list[Cell]:
-    found = system.heldout.ensemble
-    return (
-        [percent(found.uuas, strong=not system.random), percent(found.uas)] if found else ["", ""]
-    )
+def _tree_rows(study: Study, system: System) -> list[dict[str, Cell]]:
+    run, rows = system.run, []
+    for reading, trees in readings_of(system.heldout).items():
+        row: dict[str, Cell] = {
+            "Trees from": f"{system.label}, {reading_name(trees)}",
+            "Held-out UUAS": percent(trees.uuas, strong=not system.random),
+            "95% interval": interval(trees.uuas_ci, run.counts.arcs),
+            "Without punctuation": percent(trees.uuas_no_punct),
+        }
+        if not system.random:
+            gap = study.gaps[system.label][reading]
+            row["Lead over chain"] = percent(gap.difference, signed=True)
+            row["Lead's 95% interval"] = interval(gap.ci, run.counts.arcs, signed=True)
+            row["Verdict"] = f"{standing(gap.difference, gap.outcome)} the chain"
+        if isinstance(trees, ProbeScores):
+            row["Head or layer"] = f"layer {trees.layer}"
+        elif isinstance(trees, EnsembleScores):
+            row["UAS"] = percent(trees.uas)
+        else:
+            row["Head or layer"] = trees.name + "*" * folds_differ(trees)
+            if not run.is_causal:  # whose one head gives no direction
+                row |= {"UAS": percent(trees.uas), "Attending word": trees.attender}
+            for name in (p.name for p in study.protocols if p.name != HELDOUT.name):
+                best, whose = system.under(name).mst, "Paper's" if name == PAPER.name else name
+                row |= {f"{whose} UUAS": percent(best.uuas), f"{whose} head": best.name}
+        rows.append(row)
+    return rows
 
 
 def folds_differ(trees: HeldoutTrees) -> bool:
@@ -96,57 +80,70 @@ def folds_differ(trees: HeldoutTrees) -> bool:
 
 
 def _describe(protocol: Protocol) -> str:
-    name = "Held-out" if protocol == HELDOUT else protocol.name.capitalize()
-    chosen = "other sentences" if protocol.held_out else "these sentences"
-    root = "given" if protocol.gold_root else "free"
-    like = f"as in {_PAPER}, " * (protocol == PAPER)
-    return f"{name}: {like}the head is chosen on {chosen}, and the root is {root}."
+    name = "the paper's protocol" if protocol == PAPER else f"the protocol {protocol.name}"
+    chosen = "other sentences" if protocol.held_out else "the scored sentences"
+    root = "the gold root" if protocol.gold_root else "a free root"
+    return f"Under {name}, the head is chosen on {chosen}, and its trees have {root}."
 
 
-def relation_table(study: Study, protocol: str, relations: Sequence[str], name: str) -> Table:
+def relation_table(study: Study) -> Table:
+    """The table of each frequent relation's held-out head, beside the distance baseline."""
+    run, single, rows = study.first, len(study.runs) == 1, list[list[Cell]]()
+    for relation in study.frequent_relations or run.gold.by_relation:
+        own, leads = run.heldout.max[relation], [study.leads[n].get(relation) for n in study.runs]
+        row: list[Cell] = [relation, count_cell(own.count)]
+        row += [percent(run.baselines.distance[relation].accuracy)]
+        wins = [bool(lead and lead.wins) for lead in leads] + [False] * len(study.systems)
+        for system, is_win in zip(study.systems, wins, strict=False):
+            row += [percent(system.heldout.max[relation].accuracy, strong=is_win)]
+        if single:
+            row += [_head_for(run, HELDOUT.name, relation), percent(own.directed)]
+            is_tested = leads[0] and leads[0].outcome != "not tested"
+            row += [("yes" if wins[0] else "no") if is_tested else TOO_FEW]
+        rows.append(row)
+    caption = (
+        "Each score is the percentage of a relation's arcs that MAX finds, in either direction. "
+        "A score in bold beats the distance baseline significantly, and also by "
+        f"{100 * MARGIN:.0f} points on the arcs that touch neither end of their sentence."
+    )
+    if single:
+        tested = [
+            lead for lead in study.leads[study.best[0]].values() if lead.outcome != "not tested"
+        ]
+        wins_in_all = sum(lead.wins for lead in tested)
+        caption += f" That holds for {wins_in_all} of {counted(len(tested), 'relation')}."
+        caption += f" {_FOLDS_DIFFER}"
+    header = ["Relation", "Arcs", "Distance baseline", *(s.label for s in study.systems)]
+    header += ["Head", "In the right direction", "Beats the baseline"] * single
+    table = Table("relations", "The held-out head for each relation", caption, header, rows)
+    return table.without("In the right direction") if run.is_causal else table
+
+
+def protocol_table(study: Study, protocol: Protocol) -> Table:
+    """The main relations under a protocol other than `heldout`, as in the paper's Table 1."""
     rows: list[list[Cell]] = []
     single, baselines = len(study.runs) == 1, study.first.baselines
-    held_out = study.first.outcomes[protocol].hits.protocol.held_out
-    for relation in relations:
-        entries = [system.under(protocol).max[relation] for system in study.systems]
-        offset, distance, own = baselines.offset[relation], baselines.distance[relation], entries[0]
-        scores = [offset.accuracy, distance.accuracy, *(entry.accuracy for entry in entries)]
-        best = max(scores) if own.count >= FREQUENT else None
-        cells: list[Cell] = [percent(score, strong=score == best) for score in scores]
-        if single:
-            head = _head_for(study.first, protocol, relation)
-            cells[3:3] = [percent(own.directed), head] if isinstance(own, ChosenHead) else [head]
-        cells.insert(1, Number(str(distance.distance)))
-        rows.append([relation, Number(str(own.count)), Number(f"{offset.offset:+d}"), *cells])
-    systems = ["Random" if s.random and single else s.label for s in study.systems]
-    if single:
-        systems[1:1] = ["Directed", "Head"] if held_out else ["Head"]
-    how = f"As in Table 1 of {_PAPER}, heads are chosen here, so the scores lean high."
-    if held_out:
-        how = (
-            "Heads are chosen on other sentences, so their scores are cross-validated or from dev "
-            "data. Offsets and distances are the best on these sentences, which favours them."
-        )
-    if held_out and single:
-        how += (
-            " Directed counts only the arcs that point the right way. * The folds chose different "
-            "heads, so the score is not this head's alone."
-        )
+    for relation in study.main_relations:
+        entries = [system.under(protocol.name).max[relation] for system in study.systems]
+        offset, count = baselines.offset[relation], entries[0].count
+        scores = [offset.accuracy, baselines.distance[relation].accuracy]
+        scores += [entry.accuracy for entry in entries]
+        best = max(scores) if count >= FREQUENT else None
+        cells = [percent(score, strong=score == best) for score in scores]
+        head = [_head_for(study.first, protocol.name, relation)] * single
+        rows.append([relation, count_cell(count), Number(f"{offset.offset:+d}"), *cells, *head])
+    header = ["Relation", "Arcs", "Offset", "Offset baseline", "Distance baseline"]
+    header += ["Random" if system.random and single else system.label for system in study.systems]
+    is_paper = protocol == PAPER
     return Table(
-        name,
-        f"MAX accuracy by relation, {protocol} protocol",
-        f"Percent of arcs found in either direction. {how} The paper's offset baseline guesses one "
-        "side, and the distance baseline either side, as a head may. Bold is the row's best. "
-        f"Fewer than {FREQUENT} arcs are too few to name a head or a best.",
-        [
-            "Relation",
-            "Arcs",
-            "Offset",
-            "Offset baseline",
-            "Distance",
-            "Distance baseline",
-            *systems,
-        ],
+        "table-1-max-by-relation" if is_paper else f"relations-{protocol.name}",
+        "The best head for each relation, "
+        + ("as in Table 1 of the paper" if is_paper else f"under the protocol {protocol.name}"),
+        "Each score is the percentage of a relation's arcs that MAX finds, in either direction. "
+        + "The heads are chosen on these same sentences, so their scores lean high. "
+        * (not protocol.held_out)
+        + "The best of each row is in bold.",
+        header + ["Head"] * single,
         rows,
     )
 
@@ -158,14 +155,37 @@ def _head_for(run: Record, protocol: str, relation: str) -> str:
     return entry.name + "*" * bool(choices and len(set(choices.max[relation] % run.grid.size)) > 1)
 
 
+def probe_table(study: Study, name: str) -> Table:
+    """The table of each probe's UUAS by layer."""
+    probes = {s.label: s.heldout.probe for s in study.systems if s.heldout.probe}
+    caption = ["Scores are in percent. No probe learned the sentences that it is scored on."]
+    for label, run in study.runs.items():
+        if probe := run.heldout.probe:
+            reading, gap = probe_against_attention(run)
+            caption.append(
+                f"The probes of {label} learned from {counted(probe.learned_from, 'sentence')}. "
+                f"That of layer {probe.layer} leads the {reading} by "
+                f"{percent(gap.difference, signed=True)} points (95% interval "
+                f"{interval(gap.ci, run.counts.arcs, signed=True)})."
+            )
+    layers = range(max(len(probe.by_layer) for probe in probes.values()))
+    columns = [dict(enumerate(probe.by_layer)) for probe in probes.values()]
+    rows: list[list[Cell]] = [
+        [f"{layer}" + " (embeddings)" * (layer == 0), *(percent(c.get(layer)) for c in columns)]
+        for layer in layers
+    ]
+    return Table(
+        name, "The probe's UUAS at each layer", " ".join(caption), ["Layer", *probes], rows
+    )
+
+
 def members_table(label: str, ensemble: EnsembleScores, name: str) -> Table:
     return Table(
         name,
         f"The ensemble of {label}",
-        f"In the order of choice, on {counted(ensemble.chosen_on, 'sentence')}. Under "
-        "cross-validation each fold had an ensemble of its own. A negative weight counts against "
-        "an arc. A member is good at the relations whose arcs it finds most often alone, by MAX "
-        "and in its direction; those percentages are not held out.",
+        f"The heads are in the order in which they were chosen, on "
+        f"{counted(ensemble.chosen_on, 'sentence')}. A negative weight counts against an arc. The "
+        "last column has the relations that a head finds most often by itself, in percent.",
         ["Head", "Attending word", "Weight", "Good at"],
         [
             [
@@ -180,57 +200,20 @@ def members_table(label: str, ensemble: EnsembleScores, name: str) -> Table:
 
 
 def length_table(study: Study) -> Table:
+    columns = {
+        f"{label}, {reading_name(trees)}": trees.by_length
+        for label, run in study.runs.items()
+        for trees in run.readings.values()
+    }
     return Table(
         "by-length",
-        "Held-out UUAS by arc length",
-        "Percent of gold arcs. Length 1 joins neighbours: a chain finds those, and no others.",
-        ["Length", "Arcs", *(system.label for system in study.systems)],
+        "Held-out UUAS by the length of the arc",
+        "An arc of length 1 joins neighbours. The chain finds all of those, and no others.",
+        ["Length", "Arcs", *columns],
         [
-            [
-                name,
-                Number(str(len(arcs))),
-                *(percent(system.heldout.mst.by_length[name].accuracy) for system in study.systems),
-            ]
+            [name, count_cell(len(arcs)), *(percent(c[name].accuracy) for c in columns.values())]
             for name, arcs in study.first.gold.by_length.items()
         ],
-    )
-
-
-def chain_table(study: Study, name: str) -> Table:
-    """The table of every score of whole trees that the findings set against the chain."""
-    chain, arcs = study.first.baselines.right_branching.uuas, study.first.counts.arcs
-    rows: list[list[Cell]] = []
-    for system in study.systems:
-        held, together = system.heldout.mst, system.heldout.ensemble
-        chosen = [f"{head.name} ({head.attender})" for head in dict.fromkeys(held.folds)]
-        scores = [("one head, held out", held.uuas, held.uuas_ci, ", ".join(chosen))]
-        if together:
-            size = counted(len(together.heads), "head")
-            scores.append((f"an ensemble of {size}, held out", together.uuas, together.uuas_ci, ""))
-        if system.random and (peak := smaller_is_better(together)):
-            size = counted(peak[0], "head")
-            scores.append((f"an ensemble of {size}, its best size", peak[1], [], ""))
-        if system.run.paper and not system.random:
-            best = system.run.paper.mst
-            scores.append(("the paper's protocol", best.uuas, [], best.name))
-        rows += [
-            [
-                system.label,
-                trees,
-                percent(uuas),
-                interval(bounds, arcs) if bounds else "",
-                percent(uuas - chain, signed=True),
-                heads,
-            ]
-            for trees, uuas, bounds, heads in scores
-        ]
-    return Table(
-        name,
-        f"Leads over the chain on {study.treebank}",
-        f"The chain joins each word to its neighbour, and its UUAS is {percent(chain)}. A lead is "
-        "in points. The heads are all those that the folds chose, each with its attender.",
-        ["System", "Trees from", "UUAS", "95% interval", "Lead over chain", "Heads"],
-        rows,
     )
 
 
@@ -241,59 +224,16 @@ def smaller_is_better(ensemble: EnsembleScores | None) -> tuple[int, float] | No
     return ensemble.by_size.index(best) + 1, best
 
 
-def distance_answers(study: Study, label: str) -> list[Answer]:
-    """For each relation, whether a held-out head of this run beats the distance baseline."""
-    leads = study.leads[label]
-    return [leads[r].outcome if r in leads else "not tested" for r in study.first.gold.by_relation]
-
-
-def distance_tally(study: Study) -> Table:
-    return tally_table(
-        "distance-outcomes",
-        "Relations on which a held-out head beats the distance baseline",
-        f"A lead is shown if it passes a paired test with Holm's correction, and is "
-        f"{100 * MARGIN:.0f} points or more on the inner arcs, which touch neither end of their "
-        "sentence.",
-        {label: distance_answers(study, label) for label in study.runs},
-    )
-
-
-def distance_table(study: Study, label: str, name: str) -> Table:
-    return Table(
-        name,
-        f"Leads of {label} over the distance baseline",
-        f"Held-out MAX accuracy in percent, and leads in points, for the relations with {FREQUENT} "
-        "arcs or more. Inner arcs touch neither end of their sentence.",
-        [
-            "Relation",
-            "MAX accuracy",
-            "Distance baseline",
-            "Lead",
-            "On inner arcs",
-            "p (Holm)",
-            "Outcome",
-        ],
-        [
-            [
-                relation,
-                percent(lead.score),
-                percent(lead.baseline),
-                percent(lead.score - lead.baseline, signed=True, strong=lead.wins),
-                percent(lead.inner, signed=True),
-                p_value(lead.p_holm),
-                lead.outcome,
-            ]
-            for relation, lead in study.leads[label].items()
-        ],
-    )
-
-
-def treebank_table(studies: Sequence[Study]) -> Table:
+def treebank_table(studies: Sequence[Study], names: Sequence[str]) -> Table:
     """The table of held-out UUAS, with a row for each model and a column for each treebank."""
-    scores = [{s.label: s.heldout.mst.uuas for s in x.systems} for x in studies]
-    for study, column in zip(studies, scores, strict=True):
-        ensembles = {system.label: system.heldout.ensemble for system in study.systems}
-        column |= {f"{label}, ensemble": found.uuas for label, found in ensembles.items() if found}
+    scores = [
+        {
+            system.label + f", {reading}" * (reading != "head"): trees.uuas
+            for system in study.systems
+            for reading, trees in readings_of(system.heldout).items()
+        }
+        for study in studies
+    ]
     labels = dict.fromkeys(label for column in scores for label in column)
     rows: list[list[Cell]] = [
         [label, *(percent(column.get(label)) for column in scores)] for label in labels
@@ -302,8 +242,7 @@ def treebank_table(studies: Sequence[Study]) -> Table:
     return Table(
         "models-by-treebank",
         "Held-out UUAS by model and treebank",
-        "UUAS is the percent of gold arcs found in either direction. Each cell's head is chosen on "
-        "other sentences than those it scores.",
-        ["Model", *short_names([study.treebank for study in studies])],
+        "A row is for the model's best head, unless it says otherwise.",
+        ["Model", *names],
         [*rows, ["branching chain", *chains]],
     )

@@ -55,7 +55,7 @@ def _directed(run: Record, protocol: str, decoding: str, arcs: np.ndarray) -> di
 
 def _profile(run: Record) -> dict[str, np.ndarray]:
     """The columns that describe a head, and are the same in all its rows."""
-    best = [found and found.relation for found in run.best_relations]
+    best = run.best_relations
     columns = {"best_relation": np.array(best, object)}
     if (sums := run.outcomes[HELDOUT.name].profile) is None:  # as for matrices and older runs
         return columns | dict.fromkeys(["entropy", "mean_distance"], np.full(len(best), np.nan))

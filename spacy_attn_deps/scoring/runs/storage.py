@@ -7,6 +7,7 @@ import os
 import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,6 +22,7 @@ from ...corpus.drafts import marked
 from ...corpus.sentence import Sentence
 from ...corpus.treebank import Treebank
 from ...errors import AttnDepsError, DataError, cause_of, check_version
+from ...output.command import CommandLine
 from ...output.journal import recover
 from ...output.ledger import ARRAYS, METRICS, PREDICTIONS
 from ...output.records import found_from, shareable, to_json
@@ -113,6 +115,9 @@ def read_record(folder: Path, kind: type[R]) -> R:
         check_version(f"The run in {folder}", metrics["schema"], SCHEMA)
         for key in metrics["manifest"].pop("relative", ()):
             metrics["manifest"][key] = found_from(folder, metrics["manifest"][key])
+        if command := metrics["manifest"].get("command"):
+            whole = CommandLine(command).map_relative_paths(partial(found_from, folder))
+            metrics["manifest"]["command"] = whole
         stored = (folder / ARRAYS).read_bytes()
         if hashlib.sha256(stored).hexdigest() != metrics["manifest"]["arrays_sha256"]:
             raise DataError(f"{folder}: {ARRAYS} does not belong to {METRICS}. Evaluate again.")

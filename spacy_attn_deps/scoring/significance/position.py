@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.bootstrap import LEVEL
+from ...core.bootstrap import FREQUENT, LEVEL
+from ...core.decoding import MAX
+from ...core.gold import Gold
 from ...wording import Answer
+from ..ablation import HeadRole
 from ..accuracy.baselines import distance_hits
 from ..protocols import HELDOUT
 from ..record import Record
@@ -36,24 +39,48 @@ def leads_over_distance(
     runs: Mapping[str, Record], relations: Sequence[str]
 ) -> dict[tuple[str, str], Lead]:
     """Test each run's lead on each relation, with all the tests as one family."""
-    tests = {(label, r): _measure(run, r) for label, run in runs.items() for r in relations}
-    leads, adjusted = {}, holm([p for *_, p in tests.values()])
-    for (label, relation), p in zip(tests, adjusted, strict=True):
-        score, baseline, inner, _ = tests[label, relation]
-        # A head that looks at the last word finds every full stop's arc, and one that looks a
-        # fixed way ahead must look elsewhere near the end. So it has to lead inside, too.
-        wins, gold = score > baseline and p < LEVEL and inner >= MARGIN, runs[label].gold
-        outcome = answer(wins, gold.per_sentence(gold.by_relation[relation]), len(tests))
-        leads[label, relation] = Lead(score, baseline, inner, p, outcome)
-    return leads
+    tests = {
+        (label, r): _measure(run.gold, r, run.outcomes[HELDOUT.name].max_found(r))
+        for label, run in runs.items()
+        for r in relations
+    }
+    adjusted = holm([lead.p_holm for lead in tests.values()])
+    return {
+        (label, relation): _judged(lead, p, runs[label].gold, relation, len(tests))
+        for ((label, relation), lead), p in zip(tests.items(), adjusted, strict=True)
+    }
 
 
-def _measure(run: Record, relation: str) -> tuple[float, float, float, float]:
-    """A lead's score, baseline and inner lead, and its p before any correction."""
-    gold, arcs = run.gold, run.gold.by_relation[relation]
-    found, guessed = run.outcomes[HELDOUT.name].max_found(relation), distance_hits(gold, arcs)
+def head_roles(run: Record) -> list[HeadRole | None]:
+    """Test each head's lead on its best relation, corrected for the relations to choose from."""
+    hits, gold, roles = run.outcomes[HELDOUT.name].hits, run.gold, list[HeadRole | None]()
+    tests = sum(len(arcs) >= FREQUENT for arcs in gold.by_relation.values())
+    for head, relation in enumerate(run.best_relations):
+        if relation is None:
+            roles.append(None)
+            continue
+        found = hits.found_by(gold.by_relation[relation], np.array(head), MAX)
+        lead = _measure(gold, relation, found)
+        lead = _judged(lead, lead.p_holm * tests, gold, relation, tests)
+        roles.append(HeadRole(relation, lead.score, lead.baseline, lead.outcome))
+    return roles
+
+
+def _judged(lead: Lead, p: float, gold: Gold, relation: str, tests: int) -> Lead:
+    # A head that looks at the last word finds every full stop's arc, and one that looks a fixed
+    # way ahead must look elsewhere near the end. So it has to lead inside, too.
+    wins = lead.score > lead.baseline and p < LEVEL and lead.inner >= MARGIN
+    outcome = answer(wins, gold.per_sentence(gold.by_relation[relation]), tests)
+    return lead._replace(p_holm=p, outcome=outcome)
+
+
+def _measure(gold: Gold, relation: str, found: np.ndarray) -> Lead:
+    """The lead of a head that has `found` these arcs, with its p before any correction."""
+    arcs = gold.by_relation[relation]
+    guessed = distance_hits(gold, arcs)
     ends = np.stack([gold.position[arcs], gold.governors[arcs]])
     inside = (ends.min(0) > 0) & (ends.max(0) < gold.lengths[gold.sentence[arcs]] - 1)
     inner = found[inside].mean() - distance_hits(gold, arcs[inside]).mean() if inside.any() else 0
     differences = np.bincount(gold.sentence[arcs], found.astype(int) - guessed)
-    return float(found.mean()), float(guessed.mean()), float(inner), sign_flip_p(differences)
+    p = sign_flip_p(differences)
+    return Lead(float(found.mean()), float(guessed.mean()), float(inner), p, "not tested")

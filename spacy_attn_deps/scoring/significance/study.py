@@ -8,13 +8,15 @@ from pathlib import Path, PurePath
 from typing import Literal, NamedTuple, TypedDict
 
 from ...core.bootstrap import FREQUENT
+from ...corpus.languages import language_name, language_of_file
 from ...wording import Answer, listing
 from ..accuracy.metrics import CandidateKeys
 from ..protocols import Protocol
-from ..record import Record
-from ..results import HeldoutScores, Scores
+from ..record import Reading, Record
+from ..results import Gap, HeldoutScores, Scores
 from .paired import Difference
 from .position import Lead, leads_over_distance
+from .readings import gaps_to_chain
 
 # The relations of Table 1 in Htut et al. (2019).
 PAPER_RELATIONS = (
@@ -25,7 +27,7 @@ _USUAL = ("float32", "both ways", "usual start token")
 
 
 class System(NamedTuple):
-    """A model or its random twin."""
+    """A model, or the same architecture with random weights."""
 
     label: str
     run: Record
@@ -124,16 +126,29 @@ class Study:
 
         A run is one family of tests, here as in its own report.
         """
-        frequent = [r for r, arcs in self.first.gold.by_relation.items() if len(arcs) >= FREQUENT]
+        frequent = self.frequent_relations
         leads: dict[str, dict[str, Lead]] = {label: {} for label in self.runs}
         for label, run in self.runs.items():
             for (_, relation), lead in leads_over_distance({label: run}, frequent).items():
                 leads[label][relation] = lead
         return leads
 
+    @cached_property
+    def gaps(self) -> dict[str, dict[Reading, Gap]]:
+        """Each run's readings against the chain."""
+        return {label: gaps_to_chain(run) for label, run in self.runs.items()}
+
     @property
     def treebank(self) -> str:
         return self.first.manifest["treebank"]
+
+    @property
+    def data_name(self) -> str:
+        return data_names([self.treebank])[0]
+
+    @property
+    def frequent_relations(self) -> list[str]:
+        return [r for r, arcs in self.first.gold.by_relation.items() if len(arcs) >= FREQUENT]
 
     @property
     def systems(self) -> list[System]:
@@ -206,6 +221,15 @@ def short_names(names: Sequence[str]) -> list[str]:
         return next(endings, name)
 
     return numbered(list(map(shortest, names)))
+
+
+def data_names(treebanks: Sequence[str]) -> list[str]:
+    """What a reader calls each treebank, as in "French (fr_pud)"."""
+    languages = (language_of_file(name) for name in treebanks)
+    return [
+        f"{language_name(code)} ({name})" if code else name
+        for name, code in zip(short_names(treebanks), languages, strict=True)
+    ]
 
 
 def numbered(names: list[str], form: str = "{} ({})") -> list[str]:

@@ -10,12 +10,13 @@ import numpy as np
 
 from ...core.bootstrap import LEVEL, ratio_interval
 from ...corpus.validation import text_hash
-from ...wording import Answer
+from ...wording import Answer, standing
 from ..accuracy.folds import fold_of, most_chosen
 from ..protocols import HELDOUT
 from ..record import Record
 from ..results import HeldoutTrees
 from .paired import answer, holm, sign_flip_p
+from .readings import chain_found, trees_found
 from .study import Study
 
 
@@ -37,6 +38,12 @@ class TransferScore:
     gap_ci: list[float]
     p: float
     outcome: Answer
+
+    @property
+    def standing(self) -> str:
+        """How it stands against the chain, in words."""
+        is_worse = self.outcome == "not shown" and self.p < LEVEL
+        return standing(self.uuas - self.chain, "shown" if is_worse else self.outcome)
 
 
 class Transfer(NamedTuple):
@@ -134,9 +141,8 @@ def _score(run: Record, heads: np.ndarray) -> TransferScore:
     heads: (sentences,), the candidate that scores each. The p is not yet corrected.
     """
     gold, outcome, sentences = run.gold, run.outcomes[HELDOUT.name], np.arange(len(heads))
-    every, totals = outcome.hits.trees_per_sentence, gold.per_sentence(gold.arcs)
-    found, own = every[sentences, heads], every[sentences, outcome.chosen.mst[fold_of(sentences)]]
-    chain = gold.per_sentence(gold.arcs, np.abs(gold.offsets[gold.arcs]) == 1)
+    found, own = outcome.hits.trees_per_sentence[sentences, heads], trees_found(run)
+    totals = gold.per_sentence(gold.arcs)
     count, seed = len(gold.arcs), run.manifest["seed"]
     return TransferScore(
         count=count,
@@ -146,7 +152,7 @@ def _score(run: Record, heads: np.ndarray) -> TransferScore:
         chain=run.baselines.right_branching.uuas,
         gap=float((found - own).sum() / count),
         gap_ci=ratio_interval(found - own, totals, seed=seed),
-        p=sign_flip_p(found - chain),
+        p=sign_flip_p(found - chain_found(gold)),
         outcome="not tested",
     )
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.bootstrap import FREQUENT, LEVEL
-from ...wording import counted, interval_text, listing, p_text, percent_text, points
+from ...wording import counted, interval_text, listing, p_remark, percent_text, points
 from ..protocols import PAPER
 from .comparison import compare_pair
 from .paired import holm
@@ -38,14 +38,15 @@ def beats_random(study: Study) -> Verdict:
     main = {key: margin for key, margin in margins.items() if key[1] in relations}
     (label, relation), least = min(main.items(), key=lambda item: item[1])
     evidence = [
-        f"Of {counted(len(main), 'pair')} of a model and a relation of Table 1, the model is "
-        f"above {random.label} in {sum(margin > 0 for margin in main.values())}, with no test. "
-        f"The closest is {label} on {relation}, {points(least)} it."
+        f"We compare each model with {random.label} on each relation of the paper's Table 1, "
+        f"without a test. The trained model is ahead in {sum(m > 0 for m in main.values())} of "
+        f"{counted(len(main), 'case')}. The closest is {label} on {relation}, which is "
+        f"{points(least)} the random model."
     ]
     behind = sorted({r for (_, r), margin in margins.items() if margin <= 0} - set(relations))
     if behind:
-        names = listing([f"{r} ({baseline[r].count})" for r in behind])
-        evidence.append(f"Outside that table, some model is not ahead on these (arcs): {names}.")
+        names = listing([f"{r} ({counted(baseline[r].count, 'arc')})" for r in behind])
+        evidence.append(f"Outside that table, a trained model is not ahead on {names}.")
     holds = "Holds for the paper's relations" if behind else "Holds"
     outcome = holds if least > 0 else "Does not hold"
     if all(baseline[relation].count < FREQUENT for relation in relations):
@@ -58,22 +59,22 @@ def beats_position(study: Study) -> Verdict:
     relations = study.main_relations
     leads = leads_over_distance(study.runs, relations)
     evidence = [
-        "A held-out head wins if it is significantly above the relation's best distance, after "
-        f"Holm's correction over {counted(len(leads), 'test')}, and {100 * MARGIN:.0f} points or "
-        "more above it on the arcs that touch neither end of the sentence."
+        "A held-out head wins on a relation if it is significantly above the distance baseline. "
+        f"It must also lead by {100 * MARGIN:.0f} points on the arcs that touch neither end of the "
+        "sentence."
     ]
     for label in study.runs:
         own = {relation: leads[label, relation] for relation in relations}
         wins = [relation for relation in relations if own[relation].wins]
-        line = f"{label}: ahead on {len(wins)} of {counted(len(relations), 'relation')}"
+        line = f"{label} is ahead on {len(wins)} of {counted(len(relations), 'relation')}."
         if wins:
             best = max(wins, key=lambda relation: own[relation].score - own[relation].baseline)
             score, baseline = percent_text(own[best].score), percent_text(own[best].baseline)
-            line += f"; on {best}, {score}% against {baseline}%"
-        for other in ("not shown", "not tested"):
+            line += f" Its largest lead is on {best}, with {score}% against {baseline}%."
+        for other, words in (("not shown", "no clear lead"), ("not tested", "too few arcs")):
             if wins and (rest := [r for r in relations if own[r].outcome == other]):
-                line += f"; {other} on {listing(rest)}"
-        evidence.append(f"{line}.")
+                line += f" It has {words} on {listing(rest)}."
+        evidence.append(line)
     outcome = "Holds" if any(lead.wins for lead in leads.values()) else "Not supported"
     if all(lead.outcome == "not tested" for lead in leads.values()):
         outcome = _NOT_TESTED
@@ -95,11 +96,11 @@ def mnli_helps(mnli: Comparison, relations: Sequence[str] = ("advcl", "csubj")) 
         if r not in rows
     ]
     evidence += [
-        f"{relation} ({row['count']} arcs): {percent_text(row['first'])}% for {mnli.first} and "
-        f"{percent_text(row['score'])}% for {mnli.second}, with held-out heads; the difference is "
-        f"{percent_text(row['difference'], signed=True)} (95% interval "
-        f"{interval_text(row['ci'], signed=True)}; p = {p_text(row['p'])}, and "
-        f"{p_text(adjusted[relation])} after correction for {counted(len(rows), 'test')})."
+        f"On the {row['count']} arcs of {relation}, the held-out head of {mnli.first} finds "
+        f"{percent_text(row['first'])}%, and that of {mnli.second} {percent_text(row['score'])}%. "
+        f"The difference is {percent_text(row['difference'], signed=True)} points (95% interval "
+        f"{interval_text(row['ci'], signed=True)}; {p_remark(adjusted[relation])} after a "
+        f"correction for {counted(len(rows), 'test')})."
         for relation, row in rows.items()
     ]
     changes = {r: row["difference"] for r, row in rows.items() if adjusted[r] < LEVEL}
@@ -134,12 +135,8 @@ def near_chain(study: Study) -> Verdict:
         "Under the paper's protocol": {
             n: run.scores(PAPER.name).mst.uuas for n, run in runs.items()
         },
-        "With mean pooling and a free root, and the governor still attending": best_heads(
-            "governor"
-        ),
-        "With only the direction changed from that, so that the dependent attends": best_heads(
-            "dependent"
-        ),
+        "With mean pooling and a free root instead": best_heads("governor"),
+        "If the attending word is then read as the dependent": best_heads("dependent"),
     }
     evidence = [
         f'The chain scores {percent_text(chain)}%, and "far" is 10 points or more. Each figure is '

@@ -13,7 +13,7 @@ from ...output.records import Manifest, make_manifest, shareable
 from ..report.page import Contents, link_to, render_page
 from ..report.tables import treebank_table
 from ..runs.run import Run
-from ..significance.study import group_runs
+from ..significance.study import group_runs, short_names
 
 _SCHEMA = 1
 
@@ -72,7 +72,8 @@ def save_sweep(
     }
     notes = ["{model} on {treebank} failed: {error}".format(**f) for f in shareable(failed, output)]
     page = render_page(contents, notes, {run: link_to(at, output) for run, at in shown.items()})
-    files: Files = {REPORT: page, "table.csv": treebank_table(studies).to_csv(), **contents.files()}
+    table = treebank_table(studies, short_names([study.treebank for study in studies]))
+    files: Files = {REPORT: page, "table.csv": table.to_csv(), **contents.files()}
     write_folder(output, SWEEP, files, record)
     note(*(message for study in studies for message in study.notes))
 

@@ -32,11 +32,12 @@ function resolve(wanted) {
 function draw(state) {
   const parts = partsOf(state), { run, measure, protocol, sharesOf } = parts;
   fillSelect("run", data.runs.map(({ name, label }) => [name, label]), state.run);
-  fillSelect("relation", run.measures.map(({ name, arcs }) => [name, `${name}: ${arcs}`]), state.relation);
+  fillSelect("relation", run.measures.map(({ name, arcs }) => [name, `${name} (${counted(arcs, "arc")})`]), state.relation);
   fillSelect("protocol", run.protocols.map(({ name, label }) => [name, label]), state.protocol);
   fillSelect("attender", protocol.attenders.map((name) => [name, name]), state.attender);
   byId("method").value = state.method;
-  const how = `${state.method.toUpperCase()} with the ${state.attender} attending (${protocol.label})`;
+  const how = `${state.method.toUpperCase()}${run.directed ? ` with the ${state.attender} attending` : ""} (${protocol.label})`;
+  byId("attender").parentNode.hidden = !run.directed;
   const isRare = measure.arcs < data.fewestArcs, [baseline, score] = measure.baseline;
   showHeatmap(run, sharesOf(measure), state.head);
   offerBestHead(run, sharesOf(measure));
@@ -54,7 +55,7 @@ function showScores(state, { run, measure, sharesOf }) {
   const listed = run.measures.filter((any, position) => position <= 10 || any === measure);
   byId("head-title").textContent = `Head ${state.head}: ${score(measure)}% on ${measure.name}`;
   byId("head-scores").replaceChildren(
-    element("thead", {}, tableRow("th", "Not held out", "Arcs", `Head ${state.head}`, "Baseline")),
+    element("thead", {}, tableRow("th", "Relation", "Arcs", `Head ${state.head}`, "Baseline")),
     element("tbody", {}, ...listed.map((any) => tableRow("td", any.name, any.arcs, score(any), percent(any.baseline[1])))));
 }
 

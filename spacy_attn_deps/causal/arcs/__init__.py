@@ -1,0 +1,1 @@
+"""Whether a model uses the attention along gold arcs: cuts, their controls, tests and page."""

@@ -1,0 +1,95 @@
+"""The work of `ablate --arcs`: cut the attention along gold arcs, test the changes, and save."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+
+from ...corpus.treebank import Treebank
+from ...errors import DataError, note
+from ...models.language_model import LanguageModel
+from ...models.reference import ModelRef
+from ...models.resolve import describe_model
+from ...output.folders import write_folder
+from ...output.ledger import ABLATION
+from ...output.records import make_manifest, shareable
+from ...progress import Progress
+from ...scoring.ablation import SCHEMA, ArcAblation
+from ..settings import AblationSettings
+from ..syntax import HeadSource
+from .cuts import CAUSES
+from .effects import ArcChanges, judge_arcs
+from .scores import ArcScorer
+
+
+def run_arc_ablation(
+    ref: ModelRef,
+    data: Treebank,
+    relations: Sequence[str],
+    settings: AblationSettings,
+    output: Path | None,
+    progress: Progress,
+) -> ArcAblation:
+    """Cut the arcs of these relations in the chosen heads, or else in all."""
+    source = HeadSource.of(settings)
+    model = LanguageModel(ref, source.names)
+    encoder, chosen = model.encoder, source.heads_in(model.encoder)
+    scorer = ArcScorer(model, data.sentences, relations, chosen or encoder.grid.all())
+    left_out = {r: {cause: scorer.left_out[r, cause] for cause in CAUSES} for r in relations}
+    notes = [*data.notes, *_notes(left_out)]
+    if not len(scorer.arcs):
+        raise DataError(" ".join(["No arc can be cut.", *_notes(left_out), "Give other --arcs."]))
+    note(*notes)
+    with progress.bar(ref.name, scorer.steps) as advance:
+        whole, cut, control = scorer.scores(advance).T
+
+    sentence, dependent, target, other, unrelated = scorer.arcs.T
+    relation = data.gold.relations[data.gold.starts[sentence] + dependent]
+    is_near = abs(unrelated - target) <= abs(other - target)
+    changes = ArcChanges(sentence, relation, cut - whole, control - whole, is_near)
+    recorded = {"arcs": list(relations), "limit": data.limit, **source.record(chosen)}
+    result = ArcAblation(
+        manifest=make_manifest(
+            describe_model(encoder), {"treebank": data}, recorded, settings.seed
+        ),
+        notes=notes,
+        heads=list(map(str, chosen)),
+        arcs=judge_arcs(changes, left_out, settings.seed),
+        by_arc=_columns(data, scorer.arcs, changes, whole),
+    )
+    if output:
+        _save(result, output)
+    return result
+
+
+def _notes(left_out: dict[str, dict[str, int]]) -> Iterator[str]:
+    for cause, reason in CAUSES.items():
+        if count := sum(causes[cause] for causes in left_out.values()):
+            yield f"Arcs that are left out because they {reason}: {count}."
+
+
+def _columns(
+    data: Treebank, arcs: np.ndarray, changes: ArcChanges, whole: np.ndarray
+) -> dict[str, Sequence[str | float]]:
+    """The table of single arcs. Words are numbered from 1, as in CoNLL-U."""
+    columns: dict[str, Sequence[str | float]] = {
+        "sentence": changes.sentence.tolist(),
+        "relation": changes.relation.tolist(),
+    }
+    for name, words in zip(("target", "source", "control"), arcs[:, 2:].T, strict=True):
+        places = zip(changes.sentence, words, strict=True)
+        columns[f"{name}_word"] = (words + 1).tolist()
+        columns[f"{name}_form"] = [data.sentences[number].words[word] for number, word in places]
+    scores = {"whole": whole, "change": changes.change, "control": changes.control}
+    return columns | {name: values.tolist() for name, values in scores.items()}
+
+
+def _save(result: ArcAblation, folder: Path) -> None:
+    from ..tables import exact_csv  # matplotlib is slow to import
+    from .page import arc_page
+
+    shared = shareable(replace(result, by_arc={}), folder)
+    record = {key: value for key, value in asdict(shared).items() if key != "by_arc"}
+    files = {**arc_page(shared).files(), "tables/each-arc.csv": exact_csv(result.by_arc)}
+    write_folder(folder, ABLATION, files, {"schema": SCHEMA, **record})

@@ -1,0 +1,1 @@
+from ..views.conftest import context, tab, visit  # noqa: F401

@@ -1,1 +1,0 @@
-from ...views.conftest import context, tab, visit  # noqa: F401
