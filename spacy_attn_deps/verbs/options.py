@@ -169,7 +169,7 @@ class ExplorerOptions(ModelOptions, total=False):
 
     Attributes:
         pipeline: A saved pipeline, whose parser's tree is shown and compared with.
-        parser: Do so with the shipped parser.
+        parser: Show the shipped parser's tree, and compare the heads with it.
         ensemble: Also show the shipped ensemble, or for another model one that is chosen on the
             bundled sample. In Python, a list gives the members, as `run.config()` does.
         layers: Show only the heads of these layers.

@@ -88,7 +88,7 @@ def assert_findings_are_tabled(page):
 
 
 def assert_terms_are_defined(page, *terms):
-    """In a browser, the finding, caption or paragraph in which each term first occurs defines it."""
+    """In a browser, the finding, caption or paragraph where each term first occurs defines it."""
     blocks = page.locator("main :is(p, li, figure):not(nav *)").all_inner_texts()
     assert not re.search(r"\b(not|is|are) shown\b", " ".join(blocks), re.I)
     for term in terms:

@@ -237,6 +237,5 @@ def _fixed_trees(label: str, run: Record, most: int) -> Drawings:
         )
     caption = f"MST trees of head {held.name} of {label} on {run.manifest['treebank']}"
     caption += f", with the {held.attender} attending." if directed else f". {NO_ARROWS}"
-    return Drawings(
-        trees, caption, legend_of(gaps=UNANNOTATED in gold.governors, directed=directed)
-    )
+    legend = legend_of(gaps=UNANNOTATED in gold.governors, directed=directed)
+    return Drawings(trees, caption, legend, f"{label} {run.manifest['treebank']}")
