@@ -10,7 +10,7 @@ import spacy_attn_deps as ad
 from spacy_attn_deps.core.heads import Grid
 from spacy_attn_deps.pipeline.training_data import ConlluCorpus
 from spacy_attn_deps.scoring.accuracy import ensembles, weighting
-from spacy_attn_deps.scoring.report.findings import findings, headline
+from spacy_attn_deps.scoring.report.findings import findings, answers
 from spacy_attn_deps.scoring.significance.study import Study
 
 from ...helpers import SAMPLE, cli, gold_matrices, heads_of, own_pipeline, rows_of, udeval
@@ -128,11 +128,8 @@ def test_a_causal_models_report_leads_with_its_ensemble(tiny):
     plain, together = (
         ad.evaluate("sample", model=tiny("gpt2"), limit=20, ensemble=n) for n in (None, 2)
     )
-    assert "understates" in headline(Study({"m": plain})) and "--ensemble" in headline(
-        Study({"m": plain})
-    )
-    assert headline(Study({"m": together})).startswith("An ensemble of 2")
-    assert "mask alone" in headline(Study({"m": together}))
+    assert "try --ensemble 16" in answers(Study({"m": plain}))[-1]
+    assert "an ensemble of 2 heads of m finds" in answers(Study({"m": together}))[0]
 
 
 @pytest.mark.usefixtures("no_figures")

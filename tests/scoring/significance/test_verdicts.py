@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import spacy_attn_deps as ad
-from spacy_attn_deps.scoring.report.findings import findings, headline
+from spacy_attn_deps.scoring.report.findings import answers, findings
 from spacy_attn_deps.scoring.significance.comparison import compare_family
 from spacy_attn_deps.scoring.significance.paired import HeldoutCounts
 from spacy_attn_deps.scoring.significance.position import leads_over_distance
@@ -48,7 +48,7 @@ def test_a_head_that_knows_the_trees_wins(sample):
     study = Study({"gold": ad.score_matrices(sample, gold_matrices(sample))})
     verdict = beats_position(study)
     assert verdict.outcome == "Holds" and "100.0% against" in verdict.evidence[1]
-    assert "paired test" in " ".join(findings(study))
+    assert "beats the distance baseline" in " ".join(findings(study))
 
 
 def test_the_distance_baseline_on_pud(pud):
@@ -101,11 +101,11 @@ def test_a_claim_on_too_few_arcs_is_not_tested():
     assert [verdict.outcome for verdict in verdicts] == ["Not tested"] * 2
 
 
-def test_a_score_from_several_heads_is_called_cross_validated(sample):
+def test_a_score_from_several_heads_says_so(sample):
     right = list(gold_matrices(sample))
     stacks = [np.stack([m * (i % 5 < 2), m * (i % 5 in (2, 3))]) for i, m in enumerate(right)]
-    assert "cross-validated" in headline(Study({"a": ad.score_matrices(sample, stacks)}))
-    assert "head 0-0 of a finds 100.0%" in headline(Study({"a": ad.score_matrices(sample, right)}))
+    assert "folds chose different heads" in answers(Study({"a": ad.score_matrices(sample, stacks)}))[0]
+    assert "of a, 0-0, finds 100.0%" in answers(Study({"a": ad.score_matrices(sample, right)}))[0]
 
 
 def test_a_large_family_takes_no_more_resamples_and_still_finds_a_difference(monkeypatch):
