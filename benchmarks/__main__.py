@@ -43,6 +43,7 @@ BENCHMARKS = {
     "libraries": forward.libraries,
     "runtimes": runtimes.products,
     "evaluate": forward.evaluation,
+    "probe": forward.probe,
     "gpu": gpu.components,
     "rounds": rounds.three_rounds,
     "ablate": ablation.ablation,

@@ -134,3 +134,15 @@ def evaluation(repeats: int) -> Iterator[str]:
         yield f"{name}: {times[name]:.2f} s, {times[name] / times['peer']:.2f} times its time"
     for name, head in best.items():
         yield f"{name}: the best head is {head.name}, with UUAS {100 * head.uuas:.2f}"
+
+
+def probe(repeats: int) -> Iterator[str]:
+    """`evaluate en_pud --probe` against a plain run. Both score the random weights too."""
+    from spacy_attn_deps import evaluate
+
+    with tempfile.TemporaryDirectory() as output:
+        evaluate("sample", output=output, limit=10, probe=True)
+        run = partial(evaluate, "en_pud", output=output)
+        times = race({"plain": run, "probe": partial(run, probe=True)}, repeats)
+    yield f"a plain run: {times['plain']:.1f} s"
+    yield f"with --probe: {times['probe']:.1f} s, {times['probe'] / times['plain']:.2f} times as long"

@@ -111,7 +111,9 @@ def test_version_1_compares_with_today_and_says_what_it_lacks(tmp_path):
         for decoding in ours.protocol.decodings:
             words = ours.gold.arcs
             assert np.array_equal(ours.found(words, decoding), theirs.found(words, decoding))
-    assert old.table("heads").equals(new.table("heads"))
+    scores = list(old.table("heads").loc[:, :"accuracy"])  # it kept no attention to profile
+    assert old.table("heads")[scores].equals(new.table("heads")[scores])
+    assert list(old.table("heads").best_relation) == list(new.table("heads").best_relation)
     assert ad.compare([old, new]).comparisons[0].results["uuas"]["difference"] == 0
     assert "format version 1" in ad.report([old, new])
     with pytest.raises(ad.DataError, match="format version 1.*Evaluate again"):

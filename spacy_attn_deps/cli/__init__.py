@@ -39,7 +39,10 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, help="Show the version, and exit.")
     ] = False,
 ) -> None:
-    """Read dependency syntax out of transformer attention."""
+    """Read dependency syntax out of transformer attention.
+
+    Head 7-10 is head 10 of layer 7. Layers and heads count from zero.
+    """
 
 
 def _spare_full_collections() -> None:

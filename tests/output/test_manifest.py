@@ -1,6 +1,7 @@
 """A result holds all that is needed to repeat it, and nothing private."""
 
 import json
+import shlex
 import shutil
 from pathlib import Path
 
@@ -58,6 +59,43 @@ def test_every_result_has_a_manifest(home, result):
     assert manifest["versions"]["spacy-attn-deps"] == ad.__version__
     assert {"torch", "transformers"} <= manifest["versions"].keys()
     assert {"data", "settings", "seed"} <= manifest.keys()
+
+
+@pytest.mark.parametrize("result", RESULTS)
+def test_the_manifests_command_repeats_the_result_from_its_folder(
+    home, result, tmp_path, monkeypatch
+):
+    def figures(path):
+        record = json.loads(path.read_text())
+        kept = {"heldout", "comparisons", "whole", "dev", "figures", "reliance"}
+        rows = [*record.get("cells", ()), *record.get("points", ()), *record.get("fits", ())]
+        return [record[key] for key in sorted(kept & record.keys())] + [
+            row.get("uuas", row.get("las")) for row in rows
+        ]
+
+    program, *words = shlex.split(json.loads((home / result).read_text())["manifest"]["command"])
+    assert program == "attn-deps" and words[words.index("--output") + 1] == "."
+    words[words.index("--output") + 1] = tmp_path / "again"
+    monkeypatch.chdir((home / result).parent)
+    cli(*words)
+    assert figures(tmp_path / "again" / Path(result).name) == figures(home / result) != []
+
+
+def test_a_python_call_records_its_command_unless_only_python_can_repeat_it(
+    tiny, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(tiny(), "my model")
+    Path("float32").mkdir()
+    ad.evaluate(
+        "sample", model="my model", limit=2, random=False, precision="float32", progress=True
+    ).save("run")
+    ad.read_run("run").save("deeper/copy")
+    command = json.loads(Path("deeper/copy/metrics.json").read_text())["manifest"]["command"]
+    assert command.startswith("attn-deps evaluate sample --model '../../my model' --output ")
+    assert command.endswith(" --limit 2 --no-random")
+    live = hf.AutoModel.from_pretrained(tiny())
+    assert ad.evaluate("sample", model=live, limit=2, random=False).manifest["command"] is None
 
 
 def test_an_ablation_records_its_limit(home):

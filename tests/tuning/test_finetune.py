@@ -32,7 +32,7 @@ def tune(model, folder, content, dev=None, epochs=25):
 @pytest.mark.parametrize("family, content", [("bert", COLA), ("bert", MNLI), ("gpt2", COLA)])
 def test_a_tuned_model_learns_and_can_be_evaluated(tiny, tmp_path, family, content):
     result, record = tune(tiny(family), tmp_path, content)
-    assert record["dev"]["accuracy"] == 1 and "correlation 1.000" in result.stdout
+    assert record["dev"]["accuracy"] == 1 and "correlation of 1.000" in result.stdout
     assert Encoder.load(tmp_path / "tuned").fingerprint != Encoder.load(tiny(family)).fingerprint
 
 

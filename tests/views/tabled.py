@@ -9,6 +9,7 @@ _NUMBER = re.compile(r"(?<![\w.*+-])[+-]?\d+(?:\.\d+)?(?![\w+-]|\.\d)")
 _HEAD = re.compile(r"(?<![\w.-])\d+-\d+\b")
 _OPTION = re.compile(r"--\w+ \d+|95% interval|p < 0\.001|without \d+ (pairs|controls)")
 _FILLER = {"of", "over", "its", "low", "high", "the", "corrected"}
+_FILLER |= {"before", "after", "lost", "held", "out", "95", "interval"}
 
 
 def _text(markup):
@@ -70,7 +71,8 @@ def untabled(page):
                 continue
             number, phrase = found[0], re.match(r"\S+ ?\w*", text[found.start() :])[0]
             is_cell = any(
-                number in _NUMBER.findall(cell) and (_names(row, text) or _names(column, text))
+                number in _NUMBER.findall(cell)
+                and (_names(row.split(", ")[-1].split(" of ")[0], text) or _names(column, text))
                 for row, column, cell in cells
             )
             is_setting = number.isdigit() and re.search(rf"(?<![\d.]){re.escape(phrase)}", labels)

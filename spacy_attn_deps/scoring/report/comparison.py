@@ -23,6 +23,7 @@ def comparison_findings(comparison: Comparison, study: Study) -> Iterator[str]:
             )
     yield from _opposite_lengths(comparison)
     yield from _relations(comparison)
+    yield from _same_heads(comparison)
     yield from _choices(comparison)
     if results["heads"]:
         yield from _every_head(comparison, study)
@@ -92,6 +93,22 @@ def _relations(comparison: Comparison) -> Iterator[str]:
             f"From {first} to {second}, the best head's accuracy changes significantly for "
             f"{len(changes)} of {counted(len(tested), 'relation')}."
         ) + (f" It changes most for {_largest(changes)}." if changes else "")
+
+
+def _same_heads(comparison: Comparison) -> Iterator[str]:
+    """The chosen heads that have themselves changed most, each on its relation."""
+    first, second, results = comparison
+    by_relation = results["same_head"]["relations"] if results["same_head"] else {}
+    if changes := [
+        (f"{head['layer']}-{head['head']} on {relation}", head)
+        for relation, heads in by_relation.items()
+        for head in heads
+        if head["outcome"] == "shown"
+    ]:
+        yield (
+            f"When we score the same head in {first} and {second}, the largest significant changes "
+            f"are those of {_largest(changes)}."
+        )
 
 
 def _choices(comparison: Comparison) -> Iterator[str]:

@@ -81,7 +81,7 @@ def gap_remark(gap: Gap, run: Record) -> str:
 def _against_the_chain(study: Study, reading: Reading) -> str:
     label, run = study.best
     trees, gap, held = run.readings[reading], study.gaps[label][reading], run.heldout.mst
-    subject = f"an ensemble of {reading_name(trees)} of {label}"
+    subject = f"an {reading_name(trees)} of {label}"
     if reading == "head":
         subject = f"the best head of {label}" + ("" if folds_differ(held) else f", {held.name},")
     chain = f"the chain of neighbours, which finds {percent(run.baselines.right_branching.uuas)}%"

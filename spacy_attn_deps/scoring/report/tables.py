@@ -19,7 +19,9 @@ _LONG_COLUMNS = ("95% interval", "Lead's 95% interval", "Without punctuation", "
 def reading_name(trees: ReadTrees) -> str:
     if isinstance(trees, ProbeScores):
         return "probe"
-    return counted(len(trees.heads), "head") if isinstance(trees, EnsembleScores) else "best head"
+    if isinstance(trees, EnsembleScores):
+        return f"ensemble of {counted(len(trees.heads), 'head')}"
+    return "best head"
 
 
 def summary_table(study: Study, *, brief: bool = False) -> Table:
@@ -69,7 +71,10 @@ def _tree_rows(study: Study, system: System) -> list[dict[str, Cell]]:
             if not run.is_causal:  # whose one head gives no direction
                 row |= {"UAS": percent(trees.uas), "Attending word": trees.attender}
             for name in (p.name for p in study.protocols if p.name != HELDOUT.name):
-                best, whose = system.under(name).mst, "Paper's" if name == PAPER.name else name
+                best, whose = (
+                    system.under(name).mst,
+                    "Paper's" if name == PAPER.name else name.title(),
+                )
                 row |= {f"{whose} UUAS": percent(best.uuas), f"{whose} head": best.name}
         rows.append(row)
     return rows
@@ -106,13 +111,10 @@ def relation_table(study: Study) -> Table:
         "A score in bold beats the distance baseline significantly, and also by "
         f"{100 * MARGIN:.0f} points on the arcs that touch neither end of their sentence."
     )
-    if single:
-        tested = [
-            lead for lead in study.leads[study.best[0]].values() if lead.outcome != "not tested"
-        ]
-        wins_in_all = sum(lead.wins for lead in tested)
-        caption += f" That holds for {wins_in_all} of {counted(len(tested), 'relation')}."
-        caption += f" {_FOLDS_DIFFER}"
+    for label, by_relation in study.leads.items():
+        if tested := [lead.wins for lead in by_relation.values() if lead.outcome != "not tested"]:
+            caption += f" {label} does so for {sum(tested)} of {counted(len(tested), 'relation')}."
+    caption += f" {_FOLDS_DIFFER}" * single
     header = ["Relation", "Arcs", "Distance baseline", *(s.label for s in study.systems)]
     header += ["Head", "In the right direction", "Beats the baseline"] * single
     table = Table("relations", "The held-out head for each relation", caption, header, rows)

@@ -10,7 +10,7 @@ import spacy_attn_deps as ad
 from spacy_attn_deps.core.heads import Grid
 from spacy_attn_deps.pipeline.training_data import ConlluCorpus
 from spacy_attn_deps.scoring.accuracy import ensembles, weighting
-from spacy_attn_deps.scoring.report.findings import findings, answers
+from spacy_attn_deps.scoring.report.findings import answers, findings
 from spacy_attn_deps.scoring.significance.study import Study
 
 from ...helpers import SAMPLE, cli, gold_matrices, heads_of, own_pipeline, rows_of, udeval
@@ -140,7 +140,7 @@ def test_a_sweep_gives_evaluates_ensemble(tiny, tmp_path):
     expected = ad.evaluate("sample", model=tiny(), limit=30, ensemble=3, random=False).heldout
     assert ad.read_run(tmp_path / cell["folder"]).heldout == expected
     assert (
-        "Ensemble UUAS" in ad.report(tmp_path)
+        "ensemble of 3 heads" in ad.report(tmp_path)
         and ", ensemble" in (tmp_path / "table.csv").read_text()
     )
 
@@ -153,4 +153,4 @@ def test_compare_finds_the_head_that_changed_and_tests_ensembles(sample):
     assert len(heads) == 8 and {row["head"] for row in heads if row["p"] < 0.05} == {2}
     assert comparison.results["ensemble"]["difference"] < -0.2
     text = " ".join(findings(study))
-    assert "the trees of 1 of 4 heads are shown to have changed" in text and "1 in layer 0" in text
+    assert "the UUAS of 1 of 4 heads changes significantly. It changes most for 0-2" in text

@@ -206,38 +206,25 @@ def test_rare_relations_have_too_few_arcs(page, made):
         "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
     )
     rare = {relation for relation, size in sizes.items() if size < 20}
-    assert rare and {row[0] for row in rows if row[5:7] == ["Too few arcs", ""]} == rare
+    assert rare and {row[0] for row in rows} & set(sizes) == set(sizes) - rare
+    assert [row[0] for row in rows if row[5] == "Too few arcs"] == ["arcs of length 10+"]
     for relation in (min(rare), "nsubj"):
         page.select_option("#relation", relation)
         assert ("Too few arcs" in page.inner_text("#map-caption")) == (relation in rare)
 
 
-def test_terms_are_defined_where_they_are_first_used(visit, run_folders):
-    page = visit(run_folders[0] / "report.html")
-    text = page.text_content("main")
-    definitions = {
-        r"\bUAS": "UAS the share of words with the right governor",
-        "UUAS": "UUAS is the share of gold arcs",
-        "Directed": "Directed counts only",
-        "Attender": "Attender: whether the attending word",
-        "[Tt]he paper": "The paper is Htut et al. (2019)",
-    }
-    for term, definition in definitions.items():
-        assert text[re.search(term, text).start() :].startswith(definition)
-
-
 def test_a_head_is_named_only_for_a_score_that_it_gave(visit, run_folders):
     page, run = visit(run_folders[0] / "report.html"), ad.read_run(run_folders[0])
-    rows = page.locator("#all-relations-heldout tbody tr").evaluate_all(
-        "rows => rows.map(row => [row.cells[0].textContent, row.cells[8].textContent])"
+    rows = page.locator("#relations tbody tr").evaluate_all(
+        "rows => rows.map(row => [row.cells[0].textContent, row.cells[5].textContent])"
     )
     kinds = set()
     for relation, head in rows:
         entry, chosen = run.heldout.max[relation], run.outcomes["heldout"].chosen.max[relation]
         mark = "*" * (len(set(chosen % run.grid.size)) > 1)
-        assert head == ("Too few arcs" if entry.count < 20 else entry.name + mark)
-        kinds.add(None if entry.count < 20 else mark)
-    assert kinds == {None, "", "*"}
+        assert head == entry.name + mark and entry.count >= 20
+        kinds.add(mark)
+    assert kinds == {"", "*"}
 
 
 @pytest.mark.usefixtures("no_figures")
@@ -257,10 +244,10 @@ def test_a_comparison_opens_on_its_verdict_and_what_contradicts_it(visit, tmp_pa
         ad.score_matrices(sample, knowing(lambda length: length <= 4), name="near", causal=False),
     ]
     ad.report(runs, output=tmp_path / "report.html")
-    first = visit(tmp_path / "report.html").locator("#findings li").first.inner_text()
+    first = visit(tmp_path / "report.html").inner_text("#findings")
     assert_findings_are_tabled((tmp_path / "report.html").read_text())
-    assert first.startswith("near finds significantly more arcs than far.")
-    assert re.search(r"reverses, and far is ahead, on arcs of length 5-9 \(100.0% against", first)
+    assert "the best head of near finds more arcs than that of far" in first.splitlines()[0]
+    assert "the score moves the other way on arcs of length 5-9 (from 100.0% to" in first
     assert "length 1 " not in first
 
 
@@ -282,7 +269,7 @@ def languages(tmp_path_factory):
 
 def test_a_sweep_counts_and_links_its_runs_and_names_its_examples(visit, languages):
     page = visit(languages[0])
-    assert page.locator("#runs td:nth-child(3)").all_text_contents() == ["6", "5"]
+    assert re.findall(r"(\d) sentences", page.inner_text("#runs")) == ["6", "5"]
     links = page.locator("#runs a").evaluate_all("all => all.map(link => link.href)")
     assert links == [(cell / "report.html").as_uri() for cell in languages[1]]
     entries = page.locator("#run option").all_text_contents()

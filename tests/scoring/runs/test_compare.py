@@ -34,7 +34,7 @@ def test_differences_are_those_of_the_runs(run_folders, tmp_path):
     for row in [same["uuas"], *same["relations"].values()]:
         assert (row["difference"], row["ci"], row["p_holm"]) == (0, [0, 0], 1)
     with (tmp_path / "tables" / "comparison-1.csv").open() as file:
-        assert float(next(csv.DictReader(file))["Diff."]) == round(100 * expected, 1)
+        assert float(next(csv.DictReader(file))["Difference"]) == round(100 * expected, 1)
     assert_findings_are_tabled((tmp_path / "report.html").read_text())
     assert (tmp_path / "figures" / "comparison-1-heads.pdf").read_bytes().startswith(b"%PDF")
 

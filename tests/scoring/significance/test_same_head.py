@@ -45,9 +45,10 @@ def test_another_choice_between_two_unchanged_heads_is_no_finding(sample):
         (0, "first", "not shown"),
         (1, "second", "not shown"),
     ]
-    assert "base and chat chose different heads" in said and "come from that choice" in said
-    assert "significant" not in said and "ahead, on arcs" not in said
-    assert tables_of(page)["comparison-1-by-length"][1][1][-1] == "not shown (choice of head)"
+    assert "base and chat score differently because they chose different heads" in said
+    assert "do not differ clearly" in said and "the other way" not in said
+    verdicts = {row[0]: row[-1] for row in tables_of(page)["comparison-1"][1]}
+    assert verdicts["arcs of length 1"] == "another head"
     assert_findings_are_tabled(page)
 
 
@@ -85,7 +86,7 @@ def test_the_head_that_changed_on_one_relation_is_named(sample):
     rare = [r for r, arcs in gold.by_relation.items() if len(arcs) < 20]
     assert rare and all(results["same_head"]["relations"][r] == [] for r in rare)
     assert [r for r, row in results["relations"].items() if row["outcome"] == "not tested"] == rare
-    assert "The largest changes: nsubj (head 0-2, -" in " ".join(findings_of(page))
+    assert "changes are those of 0-2 on nsubj (from " in " ".join(findings_of(page))
     assert_findings_are_tabled(page)
 
 
@@ -97,8 +98,8 @@ def test_a_few_sentences_are_not_tested(sample):
     assert results["uuas"]["count"] >= 20 and results["uuas"]["difference"] > 0.8
     assert {row["outcome"] for row in rows} == {"not tested"}
     found = findings_of(page)
-    assert found[0].startswith("A difference between m0 and m1 is not tested")
-    assert "Which heads' trees changed from m0 to m1 is not tested." in found
+    assert found[0].startswith("On few, there is too little data to tell whether m1 and m0 differ")
+    assert "significant" not in " ".join(found)
 
 
 @pytest.mark.parametrize(

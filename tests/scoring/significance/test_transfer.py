@@ -33,7 +33,7 @@ def test_a_sweep_scores_each_head_on_each_treebank_from_its_stored_runs(tiny, tm
     said = cli("sweep", "--treebank", *files, "--model", tiny(), "--no-random", "-o", out).stdout
     record = json.loads((out / "sweep.json").read_text())
     runs = {(c["model"], c["treebank"]): ad.read_run(out / c["folder"]) for c in record["cells"]}
-    assert len(record["transfer"]) == 4 and "Chosen on" in said
+    assert len(record["transfer"]) == 4 and "beats the chain" in said
     for row in record["transfer"]:
         source, target = (runs[row["model"], row[side]] for side in ("from", "to"))
         head, own = source.heldout.mst, target.heldout.mst
@@ -85,15 +85,15 @@ def test_the_finding_has_three_outcomes(sample, halves):
         pairs = zip(treebanks, skills, strict=True)
         page = ad.report([marked_run(data, level(data.gold, *s), 0) for data, s in pairs])
         assert_findings_are_tabled(page)
-        return findings_of(page)[0]
+        return findings_of(page)[1]
 
     shared = finding(halves, (0.9, 0.7), (0.6, 0.9))
-    assert shared.startswith("One head of model is shown") and "chain: 0-1" in shared
-    assert "chosen on two. Its widest gap to a treebank's own head is on one" in shared
+    assert shared.startswith("One head of model, 0-1, beats the chain on every treebank")
+    assert "It is the best head for two. It loses most on one" in shared
     apart = finding(halves, (0.9, 0.1), (0.2, 0.9))
-    assert apart.startswith("No one head") and "shown on one; not shown on two" in apart
+    assert apart.startswith("No head") and "It is worse than the chain on two" in apart
     few = [part(sample, "one", slice(3)), part(sample, "two", slice(3, 6))]
-    assert "is not tested" in finding(few, (1, 1), (1, 1))
+    assert "too little data" in finding(few, (1, 1), (1, 1))
 
 
 def test_the_error_rate_the_coverage_and_the_power(halves):

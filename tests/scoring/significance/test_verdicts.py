@@ -104,7 +104,9 @@ def test_a_claim_on_too_few_arcs_is_not_tested():
 def test_a_score_from_several_heads_says_so(sample):
     right = list(gold_matrices(sample))
     stacks = [np.stack([m * (i % 5 < 2), m * (i % 5 in (2, 3))]) for i, m in enumerate(right)]
-    assert "folds chose different heads" in answers(Study({"a": ad.score_matrices(sample, stacks)}))[0]
+    assert (
+        "folds chose different heads" in answers(Study({"a": ad.score_matrices(sample, stacks)}))[0]
+    )
     assert "of a, 0-0, finds 100.0%" in answers(Study({"a": ad.score_matrices(sample, right)}))[0]
 
 

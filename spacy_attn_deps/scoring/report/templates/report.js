@@ -55,7 +55,7 @@ function showScores(state, { run, measure, sharesOf }) {
   const listed = run.measures.filter((any, position) => position <= 10 || any === measure);
   byId("head-title").textContent = `Head ${state.head}: ${score(measure)}% on ${measure.name}`;
   byId("head-scores").replaceChildren(
-    element("thead", {}, tableRow("th", "Relation", "Arcs", `Head ${state.head}`, "Baseline")),
+    element("thead", {}, tableRow("th", "Not held out", "Arcs", `Head ${state.head}`, "Baseline")),
     element("tbody", {}, ...listed.map((any) => tableRow("td", any.name, any.arcs, score(any), percent(any.baseline[1])))));
 }
 
