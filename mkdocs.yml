@@ -7,12 +7,14 @@ nav:
       - guides/own-model.md
       - guides/large-models.md
       - guides/ensembles.md
+      - Probes and cut arcs: guides/probes-and-arcs.md
       - guides/comparing.md
       - guides/use-and-learning.md
       - guides/treebank.md
       - Parsing a corpus: guides/corpora.md
       - guides/sweeps.md
   - Reference:
+      - glossary.md
       - python.md
       - reference.md
       - commands.md

@@ -124,6 +124,15 @@ commands:
     outputs: ["${vars.runs}/ensembles/tables/summary.csv"]
     no_skip: true
 
+  - name: "probes"
+    help: "Compare vars.model's attention with its hidden states, and cut its attention along arcs"
+    script:
+      - 'python -m spacy_attn_deps "evaluate" en_pud --dev en_ewt_train --ensemble 16 --probe --model "${vars.model}" --output "${vars.runs}/probe" --gpu-id=${vars.gpu_id}'
+      - 'python -m spacy_attn_deps "ablate" en_pud --limit 200 --arcs all --model "${vars.model}" --output "${vars.runs}/arcs" --gpu-id=${vars.gpu_id}'
+    deps: ["project.yml"]
+    outputs: ["${vars.runs}/probe/metrics.json", "${vars.runs}/arcs/ablation.json"]
+    no_skip: true
+
   - name: "ablate"
     help: "Ask which heads GPT-2 needs for subject-verb agreement, and whether they are its syntactic heads"
     script:

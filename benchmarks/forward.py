@@ -145,4 +145,4 @@ def probe(repeats: int) -> Iterator[str]:
         run = partial(evaluate, "en_pud", output=output)
         times = race({"plain": run, "probe": partial(run, probe=True)}, repeats)
     yield f"a plain run: {times['plain']:.1f} s"
-    yield f"with --probe: {times['probe']:.1f} s, {times['probe'] / times['plain']:.2f} times as long"
+    yield f"with --probe: {times['probe']:.1f} s, {times['probe'] / times['plain']:.2f} times that"

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 DATA_DIR = Path(__file__).parent / "data"
 DEFAULT_MODEL = "google-bert/bert-base-uncased"

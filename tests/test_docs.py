@@ -60,7 +60,8 @@ def shrink(tiny, tmp_path, monkeypatch):
         r"--only subject_verb_agreement( --skip \d+)?": "",
         r"--heads [\d,-]{7,}": "--heads 1-1,2-0",
         "--lang cy": "--lang cy --no-language-check",  # the texts here are English
-        "8-10": "1-1",
+        "7-9|8-10": "1-1",
+        r"--dev en_ewt_train": "--dev gold.conllu",
         "ensemble 16": "ensemble 4",
     }
 

@@ -194,10 +194,11 @@ class ArcEffect:
         change: The mean change in the log-probability of the predicted word.
         ci: Its 95% interval, from a bootstrap over sentences.
         control: The same change when the attention to an unrelated word is cut instead.
+        same_offset: The change for another word, when its attention is cut at the arc's offset.
         difference: `change` minus `control`.
         difference_ci: Its 95% interval.
         p_corrected: Of a difference below zero, corrected for the number of relations.
-        outcome: `shown` if the arcs cost significantly more than their controls.
+        outcome: `shown` if the arcs cost significantly more than both of those.
     """
 
     count: int
@@ -205,6 +206,7 @@ class ArcEffect:
     change: float | None
     ci: list[float] | None
     control: float | None
+    same_offset: float | None
     difference: float | None
     difference_ci: list[float] | None
     p_corrected: float | None

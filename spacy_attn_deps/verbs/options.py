@@ -43,8 +43,8 @@ class LoadOptions(TypedDict, total=False):
     Attributes:
         trust_remote_code: Run code that comes with the model.
         gpu_id: The GPU to load a named model on, or -1 for the CPU.
-        max_memory: The most that a named model's weights may take at once, as in `4GB`. A larger
-            model is read from disk layer by layer. By default it follows from the free memory.
+        max_memory: The most memory for the model's weights, as in `4GB`. A larger model is read
+            from disk layer by layer. By default it is 70% of the free memory.
     """
 
     trust_remote_code: bool
@@ -106,8 +106,8 @@ class GoldOptions(TextOptions, total=False):
     """How gold trees are read.
 
     Attributes:
-        drafts: `accept` a parser's untouched sentences as gold, or `skip` them. By default they
-            are not learned, and a score is refused.
+        drafts: What to do with a parser's sentences that nobody has corrected: `accept` them as
+            gold, or `skip` them. By default, training skips them and scoring refuses them.
     """
 
     drafts: str | None
@@ -118,8 +118,8 @@ class LanguageOption(TypedDict, total=False):
     """Whether the text may overrule its language.
 
     Attributes:
-        language_check: Refuse text that is plainly in another language than the one that was
-            named, or in several.
+        language_check: Refuse text that is clearly not in the named language, or that mixes
+            languages.
     """
 
     language_check: bool
@@ -131,12 +131,10 @@ class PlanOptions(TypedDict, total=False):
 
     Attributes:
         random: Also score the same architecture with random weights.
-        ensemble: Also choose so many heads, each with a direction and a weight, and score the one
-            tree that they give together.
+        ensemble: Also choose this many heads, and score the one tree that they give together.
         probe: Also learn a structural probe on each layer's hidden states, and score its trees.
-        leftward: Use only each word's weights on the words before it, as a causal model must.
-        precision: `float32`, or the faster `int8` or `bfloat16`, which change a few arcs. Where
-            int8 cannot gain, float32 is used. The run records which it was.
+        leftward: Read only each word's attention to earlier words, as in a causal model.
+        precision: `float32`, or the faster `int8` or `bfloat16`, which change a few arcs.
         seed: Seeds the random weights, the probes and the intervals.
     """
 

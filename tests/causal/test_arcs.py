@@ -139,6 +139,18 @@ def test_the_control_is_unrelated_and_at_the_most_similar_distance(language_mode
     ]
 
 
+@pytest.mark.parametrize("family, target, source", [("bert", 1, 5), ("gpt2", 5, 1)])
+def test_the_same_offset_is_cut_for_the_nearest_other_word(
+    language_model, trees, family, target, source
+):
+    """The first subject is four words before its verb, as "the" is before "bay"."""
+    folder, model, tokenizer = language_model(family)
+    row = next(ad.ablate(trees, model=folder, arcs="nsubj").table().itertuples())
+    other = row._replace(target_word=target)
+    whole, cut = (masked_score(model, tokenizer, other, word) for word in (-1, source))
+    assert row.same_offset == pytest.approx(cut - whole, abs=1e-3) and abs(cut - whole) > 0.01
+
+
 @pytest.mark.parametrize("family", ["bert", "llama"])
 def test_live_offloaded_and_streamed_models_give_the_same(
     language_model, trees, family, tmp_path, monkeypatch
@@ -170,10 +182,10 @@ def simulated(seed, effect=0.0, recency=0.0):
     """Five relations, whose changes are skewed and alike within a sentence. One may be planted."""
     generator, size = np.random.default_rng(seed), 300
     sentence, relation = generator.integers(60, size=size), generator.choice(list("abcde"), size)
-    scale, is_near = generator.lognormal(0, 1, 60)[sentence], generator.random(size) < 0.6
-    change, control = -scale * generator.exponential(1, (2, size))
+    scale, is_further = generator.lognormal(0, 1, 60)[sentence], generator.random(size) < 0.6
+    change, control, same_offset = -scale * generator.exponential(1, (3, size))
     change += generator.normal(0, 0.5, 60)[sentence] - effect * (relation == "a")
-    arcs = ArcChanges(sentence, relation, change - recency * ~is_near, control, is_near)
+    arcs = ArcChanges(sentence, relation, change, control + recency * is_further, same_offset)
     found = judge_arcs(arcs, {name: {} for name in "abcde"}, seed)
     return {name for name, arc in found.items() if arc.outcome == "shown"}
 

@@ -42,12 +42,11 @@ def run_arc_ablation(
         raise DataError(" ".join(["No arc can be cut.", *_notes(left_out), "Give other --arcs."]))
     note(*notes)
     with progress.bar(ref.name, scorer.steps) as advance:
-        whole, cut, control = scorer.scores(advance).T
+        whole, *changed = scorer.scores(advance).T
 
-    sentence, dependent, target, other, unrelated = scorer.arcs.T
+    sentence, dependent = scorer.arcs.T[:2]
     relation = data.gold.relations[data.gold.starts[sentence] + dependent]
-    is_near = abs(unrelated - target) <= abs(other - target)
-    changes = ArcChanges(sentence, relation, cut - whole, control - whole, is_near)
+    changes = ArcChanges(sentence, relation, *changed)
     recorded = {"arcs": list(relations), "limit": data.limit, **source.record(chosen)}
     result = ArcAblation(
         manifest=make_manifest(
@@ -82,6 +81,7 @@ def _columns(
         columns[f"{name}_word"] = (words + 1).tolist()
         columns[f"{name}_form"] = [data.sentences[number].words[word] for number, word in places]
     scores = {"whole": whole, "change": changes.change, "control": changes.control}
+    scores["same_offset"] = changes.same_offset
     return columns | {name: values.tolist() for name, values in scores.items()}
 
 

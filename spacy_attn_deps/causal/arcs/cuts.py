@@ -23,17 +23,22 @@ class Cut(NamedTuple):
     """One arc's experiment. Words count from zero in their sentence.
 
     target: the word that the model predicts. source: the arc's other word.
-    control: a word that has no arc to the target.
+    control: a word that has no arc to the target, at the most similar distance.
+    other_target: the nearest word that has an unrelated word at the same offset, if any has.
     pieces: each word's positions in the model's input.
-    predicting: the positions at which the target's pieces are predicted.
     """
 
     dependent: int
     target: int
     source: int
     control: int
+    other_target: int | None
     pieces: list[list[int]]
-    predicting: list[int]
+
+
+def predicting(positions: list[int], causal: bool) -> list[int]:
+    """The positions at which the pieces at these positions are predicted."""
+    return [position - causal for position in positions]
 
 
 def own_pieces(links: Window, words: int, start: int) -> list[list[int]]:
@@ -73,23 +78,28 @@ def _cut(governors: np.ndarray, dependent: int, pieces: list[list[int]], causal:
         target, source = source, target
     if not pieces[target] or not pieces[source]:
         return "shared_piece"
-    predicting = [position - causal for position in pieces[target]]
-    if set(predicting) & set(pieces[source]):
-        return "self_attention"
-    unrelated = [
-        word
-        for word in range(target if causal else len(pieces))
-        if word not in (target, governors[target])
-        and governors[word] not in (target, UNANNOTATED)
-        and pieces[word]
-        and not set(predicting) & set(pieces[word])
-    ]
+
+    def can_cut(predicted: int, word: int) -> bool:
+        return not set(predicting(pieces[predicted], causal)) & set(pieces[word])
+
+    def is_unrelated(predicted: int, word: int) -> bool:
+        """Whether the attention from one word to another can be cut, and follows no arc."""
+        is_seen = 0 <= word < (predicted if causal else len(pieces)) and word != predicted
+        if not (is_seen and pieces[predicted] and pieces[word] and can_cut(predicted, word)):
+            return False
+        return not {governors[word], governors[predicted]} & {word, predicted, UNANNOTATED}
 
     def unlikeness(word: int) -> tuple[int, int, bool]:
         """Near words tend to matter more, so on a tie the nearer one is the harder control."""
         further = abs(word - target) - abs(source - target)
         return abs(further), further, (word > target) != (source > target)
 
-    if not unrelated:
+    if not can_cut(target, source):
+        return "self_attention"
+    words = range(len(pieces))
+    control = min((w for w in words if is_unrelated(target, w)), key=unlikeness, default=None)
+    if control is None:
         return "no_control"
-    return Cut(dependent, target, source, min(unrelated, key=unlikeness), pieces, predicting)
+    others = (word for word in words if is_unrelated(word, word + source - target))
+    other_target = min(others, key=lambda word: abs(word - target), default=None)
+    return Cut(dependent, target, source, control, other_target, pieces)

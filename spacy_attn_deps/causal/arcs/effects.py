@@ -14,14 +14,14 @@ from ..effects import loss_p
 class ArcChanges(NamedTuple):
     """What cutting did to each of the (arcs,).
 
-    change, control: in log-probability. is_near: the control is no further away than the source.
+    change, control, same_offset: in log-probability, as `ArcEffect` describes them.
     """
 
     sentence: np.ndarray
     relation: np.ndarray
     change: np.ndarray
     control: np.ndarray
-    is_near: np.ndarray
+    same_offset: np.ndarray
 
 
 def judge_arcs(
@@ -29,8 +29,8 @@ def judge_arcs(
 ) -> dict[str, ArcEffect]:
     """Test each relation of `left_out`, with all of them as one family.
 
-    A model that only prefers near words would beat a control that is further away. So a relation
-    must pass on all its arcs, and also on those whose control is no further away than the source.
+    A model that only prefers near words would beat a control that is further away. So an arc must
+    also cost more than a cut at exactly its offset, from another word.
     """
     _, sentence = np.unique(arcs.sentence, return_inverse=True)
     difference, masks = arcs.change - arcs.control, {r: arcs.relation == r for r in left_out}
@@ -39,8 +39,9 @@ def judge_arcs(
         """Add up the arcs of each sentence, since they are not independent."""
         return np.bincount(sentence, values)
 
-    tested = [r for r, mask in masks.items() if (mask & arcs.is_near).sum() >= FREQUENT]
-    families = [[sums(difference * masks[r] * part) for r in tested] for part in (1, arcs.is_near)]
+    tested = [r for r, mask in masks.items() if mask.sum() >= FREQUENT]
+    differences = difference, arcs.change - arcs.same_offset
+    families = [[sums(values * masks[r]) for r in tested] for values in differences]
     corrected = np.max([loss_p(np.array(f), seed) for f in families], axis=0) if tested else []
     p_of = dict(zip(tested, map(float, corrected), strict=True))
 
@@ -54,13 +55,14 @@ def judge_arcs(
             return ratio_interval(sums(values * mask), sums(mask), seed=seed) if count else None
 
         is_used = p is not None and p <= LEVEL and arcs.change[mask].mean() < 0
-        outcome = answer(bool(is_used), sums(mask & arcs.is_near), len(tested))
+        outcome = answer(bool(is_used), sums(mask), len(tested))
         return ArcEffect(
             count=count,
             left_out=left_out[relation],
             change=mean(arcs.change),
             ci=bounds(arcs.change),
             control=mean(arcs.control),
+            same_offset=mean(arcs.same_offset),
             difference=mean(difference),
             difference_ci=bounds(difference),
             p_corrected=None if outcome == "not tested" else p,

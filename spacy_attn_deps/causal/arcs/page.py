@@ -42,7 +42,9 @@ def arc_findings(result: ArcAblation) -> list[str]:
     relation, effect = next(item for item in ranked if item[0] == [*used, *unclear, *untested][0])
     findings = [f"{verdict} {_figures(relation, effect)}", _method(result)]
     if used and unclear:
-        findings += [f"The cut does not cost significantly more for {listing(unclear)}."]
+        findings += [
+            f"The cut is not significantly worse than its controls for {listing(unclear)}."
+        ]
     if untested and (used or unclear):
         findings += [f"There are too few arcs for a test of {listing(untested)}."]
     return findings
@@ -93,7 +95,7 @@ def _interval(bounds: list[float] | None, effect: ArcEffect) -> Number:
 
 def arc_table(result: ArcAblation, *, brief: bool = False) -> Table:
     """The table of each relation's change. brief: few enough columns for a terminal."""
-    header = ["Relation", "Arcs", "Left out", "Change", "95% interval", "Control"]
+    header = ["Relation", "Arcs", "Left out", "Change", "95% interval", "Control", "Same offset"]
     header += ["Change minus control", "Its 95% interval", "Corrected p", "Verdict"]
     rows: list[list[Cell]] = [
         [
@@ -103,6 +105,7 @@ def arc_table(result: ArcAblation, *, brief: bool = False) -> Table:
             _change(effect.change),
             _interval(effect.ci, effect),
             _change(effect.control),
+            _change(effect.same_offset),
             _change(effect.difference, strong=effect.outcome == "shown"),
             _interval(effect.difference_ci, effect),
             p_value(effect.p_corrected),
@@ -114,8 +117,8 @@ def arc_table(result: ArcAblation, *, brief: bool = False) -> Table:
         "arcs",
         "The change in log-probability when arcs are cut",
         "Changes are in nats. The control cuts the attention to an unrelated word at a similar "
-        "distance. The test asks whether the arc costs more than the control, also where the "
-        "control is at least as near.",
+        "distance. “Same offset” cuts another word's attention, at exactly the arc's distance and "
+        "side. The test asks whether the arc costs more than both.",
         header,
         rows,
     )
@@ -131,18 +134,22 @@ def _chart(result: ArcAblation) -> Chart:
         for row, (_, effect) in enumerate(cut):
             if effect.ci and effect.count >= FREQUENT:
                 axes.hlines(row, effect.ci[0], effect.ci[1], color=COLOURS[0], zorder=1)
-        changes, controls = np.array([(e.change, e.control) for _, e in cut], float).T
+        means = [(effect.change, effect.control, effect.same_offset) for _, effect in cut]
+        changes, *controls = np.array(means, float).T
         is_used = np.array([effect.outcome == "shown" for _, effect in cut])
         handles = [
             axes.scatter(changes[rows], y[rows], marker="D", c=fill, edgecolors=COLOURS[0], s=24)
             for rows, fill in ((is_used, COLOURS[0]), (~is_used, "white"))
         ]
-        handles.append(axes.scatter(controls, y, marker="x", color="#666666", s=20))
+        for values, marker in zip(controls, "x|", strict=True):
+            handles.append(axes.scatter(values, y, marker=marker, color="#555555", s=24))
         axes.axvline(0, color="black", linewidth=0.8)
         axes.set_yticks(y, labels)
         axes.set(xlabel="Change in log-probability (nats)", ylim=(len(y) - 0.4, -0.6))
         add_legend(
-            figure, handles, ["arc cut, significant", "arc cut, not significant", "control cut"]
+            figure,
+            handles,
+            ["arc cut, significant", "arc cut, not significant", "control", "same offset"],
         )
 
     caption = (

@@ -147,7 +147,7 @@ def _links(
             raise AttnDepsError("This run has no probe. Evaluate with probe=True.")
         return outcome.probe, False
     if head is None and (method == MAX or attender or outcome.choices is None):
-        raise AttnDepsError('Name a head for this table, as in head="8-10".')
+        raise AttnDepsError('Name a head for this table, as in head="7-10".')
     if head is None:
         return outcome.heldout_trees(), False
     named = grid.expand([head])
