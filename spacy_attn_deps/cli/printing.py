@@ -53,15 +53,12 @@ def _finetune(tuned: "Tuned", call: Call) -> None:
 
 
 def _sweep(result: "SweepResult", call: Call) -> None:
-    from ..scoring.report.findings import across_treebanks
-    from ..scoring.report.tables import treebank_table
-    from ..scoring.report.transfer import transfer_finding
-    from ..scoring.significance.study import data_names, group_runs, run_notes
-    from ..scoring.significance.transfer import transfers
+    from ..scoring.report.page import Contents
+    from ..scoring.significance.study import group_runs, run_notes
 
     if studies := group_runs(list(result.runs.values())):
-        table = treebank_table(studies, data_names([study.treebank for study in studies]))
-        conclude([table], [*across_treebanks(studies), *map(transfer_finding, transfers(studies))])
+        contents = Contents.of(studies)
+        conclude([contents.summary], contents.findings_across)
         call.repeat_notes(run_notes(studies))
         call.point_to_report()
     if result.failures:
@@ -103,10 +100,11 @@ def _paper(study: "Study", call: Call) -> None:
 def _heads(models: Mapping[str, Any], call: Call) -> None:
     for name, entry in models.items():
         attender, best = max(entry["mean"].items(), key=lambda item: item[1]["uuas"])
+        is_directed = len({way["uuas"] for way in entry["mean"].values()}) > 1
+        role = f", if the word that pays the attention is read as the {attender}" * is_directed
         say(
-            f"The best head of {name} is {best['head']}, when the word that pays the attention is "
-            f"read as the {attender}. Its trees have {percent_text(best['uuas'])}% of the gold "
-            "arcs that it was chosen on."
+            f"The best head of {name} is {best['head']}{role}. Its trees have "
+            f"{percent_text(best['uuas'])}% of the gold arcs that it was chosen on."
         )
     say("Layers and heads count from zero.")
     print_written(models, call)

@@ -65,8 +65,8 @@ def conclude(tables: Sequence["Table"], findings: Sequence[str]) -> None:
 
     show_tables(*tables)
     parts = (part for table in tables for part in (table.title, table.caption, table.labels))
-    say(f"\nTerms: {Terms().new_in(*parts, *findings)}\n")
-    say("\n".join(findings))
+    say("\n  ".join(["\nTerms", *Terms().new_in(*parts, *findings)]))
+    say("\n" + "\n".join(findings))
 
 
 def print_written(result: object, call: Call) -> None:

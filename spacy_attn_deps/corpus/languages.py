@@ -52,10 +52,11 @@ def language_name(code: str) -> str:
 
 
 def language_of_file(name: str | Path) -> str | None:
-    """The language of a file that is named as UD's are, such as fr_gsd-ud-dev.conllu."""
+    """The language of a named treebank, or of a file such as fr_gsd-ud-dev.conllu."""
     if name == SAMPLE_FILE:
         return DEFAULT_LANGUAGE
-    found = _UD_FILE.match(Path(name).name)
+    named = TREEBANKS.get(name) if isinstance(name, str) else None
+    found = _UD_FILE.match(named.file if named else Path(name).name)
     return found and known_code(found[1])
 
 

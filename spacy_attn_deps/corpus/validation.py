@@ -170,8 +170,9 @@ def _doubts(treebank: Treebank) -> Iterator[str]:
         "{}.": sum(map(is_clearly_unlabelled, trees)),
         "Sentences of {} that carry a parser's Confidence, and are predictions unless someone "
         "has corrected them: {}.": sum(map(is_unmarked_parse, trees)),
-        "Sentences of {} that repeat an earlier one, and so count twice and are not held out "
-        "from it: {}.": len(trees) - len(set(map(text_of, trees))),
+        "Every copy of a repeated sentence counts, and a head may be chosen on one copy and scored "
+        "on another. Sentences of {} that repeat an earlier one: {}.": len(trees)
+        - len(set(map(text_of, trees))),
         "Words of {} with an annotation mark, such as -LRB- or a clitic's _, which the model "
         "reads as text: {}. That can lower its scores; restore the plain forms.": marked,
     }

@@ -48,14 +48,14 @@ class Terms:
 
     defined: set[str] = field(default_factory=set)
 
-    def new_in(self, *texts: object) -> str:
+    def new_in(self, *texts: object) -> list[str]:
         """Define the terms that first occur in these texts, and those that the definitions use."""
         text, found = " ".join(map(str, texts)), []
         while new := [p for p in DEFINITIONS if p not in self.defined and re.search(p, text)]:
             self.defined.update(new)
             found += [DEFINITIONS[pattern] for pattern in new]
             text = " ".join(found)
-        return " ".join(found)
+        return found
 
     def aside(self) -> "Terms":
         """A copy for a part that is folded away, whose definitions a reader may never see."""

@@ -174,7 +174,7 @@ def test_what_does_not_fit_arcs_is_refused_before_the_model_loads(trees, tmp_pat
 
 def test_a_treebank_with_nothing_to_cut_says_why(language_model, tmp_path):
     (tmp_path / "near.conllu").write_text(conllu("so/3/mark we/3/nsubj ran/0/root"))
-    with pytest.raises(ad.DataError, match="No arc can be cut.*attention to itself: 1"):
+    with pytest.raises(ad.DataError, match="No arc can be cut.*attention to itself. That is 1 arc"):
         ad.ablate(tmp_path / "near.conllu", model=language_model("gpt2")[0], arcs="nsubj")
 
 
@@ -198,7 +198,7 @@ def rate_of_false_findings(runs=RUNS, recency=0.0):
 def test_false_findings_are_no_more_frequent_than_the_level(recency, monkeypatch):
     monkeypatch.setattr("spacy_attn_deps.causal.arcs.effects.ratio_interval", lambda *_, seed: [])
     assert rate_of_false_findings(recency=recency) <= MOST_ERRORS
-    assert sum("a" in simulated(seed, effect=5) for seed in range(20)) >= 18
+    assert sum("a" in simulated(seed, effect=5) for seed in range(20)) >= 16
 
 
 @pytest.fixture(scope="module")

@@ -16,6 +16,7 @@ from ...output.ledger import ABLATION
 from ...output.records import make_manifest, shareable
 from ...progress import Progress
 from ...scoring.ablation import SCHEMA, ArcAblation
+from ...wording import counted
 from ..settings import AblationSettings
 from ..syntax import HeadSource
 from .cuts import CAUSES
@@ -65,7 +66,7 @@ def run_arc_ablation(
 def _notes(left_out: dict[str, dict[str, int]]) -> Iterator[str]:
     for cause, reason in CAUSES.items():
         if count := sum(causes[cause] for causes in left_out.values()):
-            yield f"Arcs that are left out because they {reason}: {count}."
+            yield f"We leave out arcs that {reason}. That is {counted(count, 'arc', commas=True)}."
 
 
 def _columns(

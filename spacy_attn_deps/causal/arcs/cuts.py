@@ -12,8 +12,8 @@ from ...corpus.sentence import Sentence
 
 # Why an arc cannot be cut, by its key in `left_out`.
 CAUSES = {
-    "self_attention": "join neighbours, so the cut would be a word's attention to itself",
-    "shared_piece": "have a word with no word piece of its own",
+    "self_attention": "join neighbours, for which the cut would be a word's attention to itself",
+    "shared_piece": "have a word that shares a word piece with another, or has none",
     "no_control": "have no unrelated word to compare with",
     "too_long": "are in a sentence that is longer than the model reads",
 }

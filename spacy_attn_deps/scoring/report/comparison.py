@@ -90,7 +90,8 @@ def _relations(comparison: Comparison) -> Iterator[str]:
     changes = [(relation, row) for relation, row in tested.items() if row["outcome"] == "shown"]
     if tested:
         yield (
-            f"From {first} to {second}, the best head's accuracy changes significantly for "
+            f"Each relation has its own best head. From {first} to {second}, that head's accuracy "
+            "changes significantly for "
             f"{len(changes)} of {counted(len(tested), 'relation')}."
         ) + (f" It changes most for {_largest(changes)}." if changes else "")
 

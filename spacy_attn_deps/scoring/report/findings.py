@@ -106,8 +106,8 @@ def _probe_or_attention(study: Study) -> str:
     assert (probe := run.heldout.probe)
     reading, gap = probe_against_attention(run)
     verdict = {
-        "shown": f"a probe finds significantly {'more' if gap.difference > 0 else 'less'} of the "
-        f"tree in the hidden states of {label} than its attention gives",
+        "shown": f"a probe of the hidden states of {label} finds significantly "
+        f"{'more' if gap.difference > 0 else 'less'} of the tree than its attention does",
         "not shown": f"the hidden states and the attention of {label} do not differ significantly",
         "not tested": f"the data are too few to compare the states and the attention of {label}",
     }[gap.outcome]
@@ -124,9 +124,9 @@ def _probe_or_attention(study: Study) -> str:
 
 def _probe_layers(label: str, probe: ProbeScores) -> str:
     return (
-        f"The probe of {label} learned from {counted(probe.learned_from, 'sentence')}, and "
+        f"The probe of {label} learned from {counted(probe.learned_from, 'sentence', commas=True)}, and "
         f"{'mostly ' * (len(set(probe.folds)) > 1)}reads layer {probe.layer}. On the embeddings "
-        f"alone, which know each word and not its context, a probe finds "
+        f"alone, which know nothing of the other words, a probe finds "
         f"{percent(probe.by_layer[0])}%."
     )
 

@@ -20,7 +20,7 @@ from ...wording import counted
 from ..protocols import HELDOUT, PAPER
 from ..record import Record
 from ..significance.study import Study, data_names, group_runs, numbered, run_notes
-from ..significance.transfer import Transfer, transfers
+from ..significance.transfer import Transfer, transfers, with_shared_tests
 from . import tables
 from .comparison_tables import comparison_details, comparison_items
 from .figures import layer_chart, relation_charts, size_chart
@@ -59,6 +59,7 @@ class Contents:
     @classmethod
     def of(cls, studies: Sequence[Study]) -> "Contents":
         by_model = transfers(studies)
+        studies = with_shared_tests(studies, by_model)
         names = _file_names([transfer.model for transfer in by_model])
         across = list(map(_transfer_section, by_model, names))
         if len(studies) == 1:
@@ -76,10 +77,14 @@ class Contents:
 
     @property
     def findings(self) -> list[str]:
-        across = list(map(transfer_finding, self.transfers))
         if len(self.studies) == 1:
-            return [*findings(self.studies[0]), *across]
-        return [*across_treebanks(self.studies), *across, *(answers(s)[0] for s in self.studies)]
+            return [*findings(self.studies[0]), *map(transfer_finding, self.transfers)]
+        return [*self.findings_across, *(answers(study)[0] for study in self.studies)]
+
+    @property
+    def findings_across(self) -> list[str]:
+        """How each model does on all the treebanks, and whether one head serves them all."""
+        return [*across_treebanks(self.studies), *map(transfer_finding, self.transfers)]
 
     def files(self) -> dict[str, bytes]:
         sections = [*self.leading, *self.sections]

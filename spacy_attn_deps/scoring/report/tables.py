@@ -13,7 +13,7 @@ from ..significance.readings import probe_against_attention
 from ..significance.study import Study, System
 
 _FOLDS_DIFFER = "A star means that the folds chose different heads, and this one most often."
-_LONG_COLUMNS = ("95% interval", "Lead's 95% interval", "Without punctuation", "Attending word")
+_LONG_COLUMNS = ("95% interval", "Lead's 95% interval", "Verdict", "Without punctuation")
 
 
 def reading_name(trees: ReadTrees) -> str:
@@ -37,9 +37,11 @@ def summary_table(study: Study, *, brief: bool = False) -> Table:
         rows[-1]["UAS"] = percent(max(chain.uas, study.first.baselines.left_branching.uas))
     header = ["Trees from", "Held-out UUAS", "95% interval", "Lead over chain"]
     header += ["Lead's 95% interval", "Verdict", "Without punctuation", "UAS", "Head or layer"]
-    header += ["Attending word", *(name for row in rows for name in row)]
+    header += [name for row in rows for name in row]
     header = [name for name in dict.fromkeys(header) if any(name in row for row in rows)]
     caption = ["Scores are in percent."]
+    if not all(run.is_causal for run in study.runs.values()):
+        caption.append("After each head stands the role of its attending word.")
     if any(folds_differ(system.heldout.mst) for system in study.systems):
         caption.append(_FOLDS_DIFFER)
     caption += [_describe(p) for p in study.protocols if p.name != HELDOUT.name]
@@ -61,7 +63,7 @@ def _tree_rows(study: Study, system: System) -> list[dict[str, Cell]]:
             gap = study.gaps[system.label][reading]
             row["Lead over chain"] = percent(gap.difference, signed=True)
             row["Lead's 95% interval"] = interval(gap.ci, run.counts.arcs, signed=True)
-            row["Verdict"] = f"{standing(gap.difference, gap.outcome)} the chain"
+            row["Verdict"] = standing(gap.difference, gap.outcome).rpartition(" ")[0]
         if isinstance(trees, ProbeScores):
             row["Head or layer"] = f"layer {trees.layer}"
         elif isinstance(trees, EnsembleScores):
@@ -69,7 +71,8 @@ def _tree_rows(study: Study, system: System) -> list[dict[str, Cell]]:
         else:
             row["Head or layer"] = trees.name + "*" * folds_differ(trees)
             if not run.is_causal:  # whose one head gives no direction
-                row |= {"UAS": percent(trees.uas), "Attending word": trees.attender}
+                row["UAS"] = percent(trees.uas)
+                row["Head or layer"] = f"{row['Head or layer']}, {trees.attender}"
             for name in (p.name for p in study.protocols if p.name != HELDOUT.name):
                 best, whose = (
                     system.under(name).mst,
@@ -114,7 +117,7 @@ def relation_table(study: Study) -> Table:
     for label, by_relation in study.leads.items():
         if tested := [lead.wins for lead in by_relation.values() if lead.outcome != "not tested"]:
             caption += f" {label} does so for {sum(tested)} of {counted(len(tested), 'relation')}."
-    caption += f" {_FOLDS_DIFFER}" * single
+    caption += f" {_FOLDS_DIFFER}" * any(str(cell).endswith("*") for row in rows for cell in row)
     header = ["Relation", "Arcs", "Distance baseline", *(s.label for s in study.systems)]
     header += ["Head", "In the right direction", "Beats the baseline"] * single
     table = Table("relations", "The held-out head for each relation", caption, header, rows)
@@ -165,7 +168,7 @@ def probe_table(study: Study, name: str) -> Table:
         if probe := run.heldout.probe:
             reading, gap = probe_against_attention(run)
             caption.append(
-                f"The probes of {label} learned from {counted(probe.learned_from, 'sentence')}. "
+                f"The probes of {label} learned from {counted(probe.learned_from, 'sentence', commas=True)}. "
                 f"That of layer {probe.layer} leads the {reading} by "
                 f"{percent(gap.difference, signed=True)} points (95% interval "
                 f"{interval(gap.ci, run.counts.arcs, signed=True)})."
@@ -186,7 +189,7 @@ def members_table(label: str, ensemble: EnsembleScores, name: str) -> Table:
         name,
         f"The ensemble of {label}",
         f"The heads are in the order in which they were chosen, on "
-        f"{counted(ensemble.chosen_on, 'sentence')}. A negative weight counts against an arc. The "
+        f"{counted(ensemble.chosen_on, 'sentence', commas=True)}. A negative weight counts against an arc. The "
         "last column has the relations that a head finds most often by itself, in percent.",
         ["Head", "Attending word", "Weight", "Good at"],
         [
@@ -220,8 +223,8 @@ def length_table(study: Study) -> Table:
 
 
 def smaller_is_better(ensemble: EnsembleScores | None) -> tuple[int, float] | None:
-    """An ensemble's best size and its UUAS there, if the whole ensemble is worse."""
-    if ensemble is None or (best := max(ensemble.by_size)) <= ensemble.uuas:
+    """An ensemble's best size and its UUAS there, if the whole ensemble is a point worse."""
+    if ensemble is None or (best := max(ensemble.by_size)) < ensemble.uuas + 0.01:
         return None
     return ensemble.by_size.index(best) + 1, best
 

@@ -43,8 +43,8 @@ def transfer_finding(transfer: Transfer) -> str:
             by_standing.setdefault(cell.standing, []).append(name)
         parts = [f"It is {how} the chain on {listing(on)}." for how, on in by_standing.items()]
         text = (
-            f"No head of {transfer.label} beats the chain significantly on every treebank. The "
-            f"nearest is {head.name}. {' '.join(parts)}"
+            f"No head that a treebank chose for {transfer.label} beats the chain significantly on "
+            f"all of them. The nearest is {head.name}. {' '.join(parts)}"
         )
     alike = [n for n, h in zip(names, transfer.heads, strict=True) if _same(h, head)]
     text += f" It is the best head for {'all of them' if alike == names else listing(alike)}."
@@ -53,8 +53,8 @@ def transfer_finding(transfer: Transfer) -> str:
     if worst.gap < 0:
         remark = interval_remark(worst.gap_ci, worst.count, signed=True)
         text += (
-            f" It loses most on {name}, where it finds {percent(worst.uuas)}% of the arcs. That is "
-            f"{percent(worst.gap, signed=True)} points from that treebank's own head ({remark})."
+            f" It loses most on {name}, where it finds {percent(worst.uuas)}% of the arcs. Its gap to "
+            f"that treebank's own head is {percent(worst.gap, signed=True)} points ({remark})."
         )
     return text
 

@@ -28,13 +28,19 @@ def gap_between(run: Record, found: np.ndarray, other: np.ndarray) -> Gap:
     return Gap(float((found - other).sum() / totals.sum()), bounds, p, answer(p < LEVEL, totals))
 
 
-def gaps_to_chain(run: Record) -> dict[Reading, Gap]:
-    """Test each of a run's readings against the chain, as one family."""
+def gaps_to_chain(run: Record, head_p: float | None = None) -> dict[Reading, Gap]:
+    """Test each of a run's readings against the chain, as one family.
+
+    head_p: the best head's p, if it was already corrected in another family.
+    """
     chain, totals = chain_found(run.gold), run.gold.per_sentence(run.gold.arcs)
     gaps = {reading: gap_between(run, trees_found(run, reading), chain) for reading in run.readings}
+    corrected = dict(zip(gaps, holm([gap.p for gap in gaps.values()]), strict=True))
+    if head_p is not None:
+        corrected["head"] = head_p
     return {
-        reading: replace(gap, p=p, outcome=answer(p < LEVEL, totals, len(gaps)))
-        for (reading, gap), p in zip(gaps.items(), holm([g.p for g in gaps.values()]), strict=True)
+        reading: replace(gaps[reading], p=p, outcome=answer(p < LEVEL, totals, len(gaps)))
+        for reading, p in corrected.items()
     }
 
 

@@ -105,11 +105,15 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True)
 class Study:
-    """Runs on the same data."""
+    """Runs on the same data.
+
+    shared_p: by run, its best head's p against the chain, where that is corrected across treebanks.
+    """
 
     runs: dict[str, Record]
     comparisons: list[Comparison] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
+    shared_p: Mapping[Record, float] = field(default_factory=dict)
 
     @property
     def first(self) -> Record:
@@ -136,7 +140,9 @@ class Study:
     @cached_property
     def gaps(self) -> dict[str, dict[Reading, Gap]]:
         """Each run's readings against the chain."""
-        return {label: gaps_to_chain(run) for label, run in self.runs.items()}
+        return {
+            label: gaps_to_chain(run, self.shared_p.get(run)) for label, run in self.runs.items()
+        }
 
     @property
     def treebank(self) -> str:

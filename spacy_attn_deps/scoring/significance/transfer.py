@@ -98,6 +98,12 @@ def transfers(studies: Sequence[Study]) -> list[Transfer]:
     ]
 
 
+def with_shared_tests(studies: Sequence[Study], by_model: Sequence[Transfer]) -> list[Study]:
+    """The studies with the transfers' tests of each run's own head, so that it has one verdict."""
+    shared = {run: t.cells[own][own].p for t in by_model for own, run in enumerate(t.runs)}
+    return [replace(study, shared_p=shared) for study in studies]
+
+
 def _identity(run: Record) -> str:
     """A key on which two runs agree if they have the same heads, read in the same way."""
     keys = ("model", "model_hash", "weights_hash", "architecture", "start_token")

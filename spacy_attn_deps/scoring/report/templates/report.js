@@ -32,7 +32,7 @@ function resolve(wanted) {
 function draw(state) {
   const parts = partsOf(state), { run, measure, protocol, sharesOf } = parts;
   fillSelect("run", data.runs.map(({ name, label }) => [name, label]), state.run);
-  fillSelect("relation", run.measures.map(({ name, arcs }) => [name, `${name} (${counted(arcs, "arc")})`]), state.relation);
+  fillSelect("relation", run.measures.map(({ name, arcs }) => [name, `${name}: ${counted(arcs, "arc")}`]), state.relation);
   fillSelect("protocol", run.protocols.map(({ name, label }) => [name, label]), state.protocol);
   fillSelect("attender", protocol.attenders.map((name) => [name, name]), state.attender);
   byId("method").value = state.method;
