@@ -18,15 +18,10 @@ from ..scoring.ablation import SCHEMA, Ablation
 from ..wording import counted
 from .effects import FEWEST_PAIRS
 from .experiment import Experiment
-from .likelihood import PairScorer
+from .likelihood import PairScorer, describe_left_out
 from .pairs import MinimalPairs
 from .settings import AblationSettings, scoring_name
 from .syntax import HeadSource
-
-_LEFT_OUT = {
-    "unequal_length": "whose sentences differ in their number of word pieces",
-    "nothing_follows": "in which no word follows the difference",
-}
 
 
 def run_ablation(
@@ -81,9 +76,7 @@ def _notes(experiment: Experiment, scorer: PairScorer) -> Iterator[str]:
         experiment.control_sets.controls,
         sorted(head.layer for head in experiment.chosen),
     )
-    for cause, count in scorer.left_out.items():
-        if count:
-            yield f"Patching leaves out {counted(count, 'pair')} {_LEFT_OUT[cause]}."
+    yield from describe_left_out(scorer.left_out)
     if len(scorer.kept) < FEWEST_PAIRS:
         yield f"A test needs {FEWEST_PAIRS} pairs, and this run has {len(scorer.kept)}."
     if layers and len(controls) < experiment.controls and not experiment.all_heads_are_controls:

@@ -1,7 +1,7 @@
 """The log-probabilities of pairs of sentences, with the whole model or with some heads replaced."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,9 +11,23 @@ from ..core.heads import Head
 from ..errors import DataError
 from ..models.language_model import Encoded, Inputs, LanguageModel, Row
 from ..progress import Advance
+from ..wording import counted
 from .differences import differing_pieces, word_follows
 from .interventions import HeadOutputs, Memory
 from .pairs import Pair
+
+_LEFT_OUT = {
+    "unequal_length": "whose sentences differ in their number of word pieces",
+    "nothing_follows": "in which no word follows the difference",
+}
+
+
+def describe_left_out(left_out: Mapping[str, int]) -> list[str]:
+    return [
+        f"Patching leaves out {counted(count, 'pair')} {_LEFT_OUT[cause]}."
+        for cause, count in left_out.items()
+        if count
+    ]
 
 
 class PairScorer:
@@ -191,9 +205,8 @@ class PairScorer:
                 rows += [replace(row, donor=donor) for row, donor in zip(own, donors, strict=True)]
         if not rows:
             raise DataError(
-                f"No pair can be patched: {self.left_out['unequal_length']} have sentences of "
-                f"unequal length in pieces, and in {self.left_out['nothing_follows']} no word "
-                "follows the difference. Give pairs such as 'The dogs run.' and 'The dog run.'"
+                " ".join(["No pair can be patched.", *describe_left_out(self.left_out)])
+                + " Give pairs such as 'The dogs run.' and 'The dog run.'"
             )
         self._sentences, self._pairs = sentences, np.arange(len(sentences)).reshape(-1, 2)
         return rows

@@ -165,7 +165,9 @@ def test_what_cannot_be_ablated_is_refused(tiny, ablate, tmp_path):
     ]:
         with pytest.raises(ad.ModelError, match=cause):
             ad.ablate(PAIRS, model=model, heads="1-1")
-    with pytest.raises(ad.DataError, match="No pair can be patched: 1 .*unequal.* in 1 no word"):
+    with pytest.raises(
+        ad.DataError, match="No pair can be .*1 pair whose.*1 pair in which no word"
+    ):
         ablate(PAIRS[2:], heads="1-1", mode="patch")
     with pytest.raises(ad.AttnDepsError, match="--heads or --run, or give --each"):
         ablate(PAIRS)

@@ -123,8 +123,9 @@ def _probe_or_attention(study: Study) -> str:
 
 
 def _probe_layers(label: str, probe: ProbeScores) -> str:
+    learned = counted(probe.learned_from, "sentence", commas=True)
     return (
-        f"The probe of {label} learned from {counted(probe.learned_from, 'sentence', commas=True)}, and "
+        f"The probe of {label} learned from {learned}, and "
         f"{'mostly ' * (len(set(probe.folds)) > 1)}reads layer {probe.layer}. On the embeddings "
         f"alone, which know nothing of the other words, a probe finds "
         f"{percent(probe.by_layer[0])}%."

@@ -167,8 +167,9 @@ def probe_table(study: Study, name: str) -> Table:
     for label, run in study.runs.items():
         if probe := run.heldout.probe:
             reading, gap = probe_against_attention(run)
+            learned = counted(probe.learned_from, "sentence", commas=True)
             caption.append(
-                f"The probes of {label} learned from {counted(probe.learned_from, 'sentence', commas=True)}. "
+                f"The probes of {label} learned from {learned}. "
                 f"That of layer {probe.layer} leads the {reading} by "
                 f"{percent(gap.difference, signed=True)} points (95% interval "
                 f"{interval(gap.ci, run.counts.arcs, signed=True)})."
@@ -189,8 +190,9 @@ def members_table(label: str, ensemble: EnsembleScores, name: str) -> Table:
         name,
         f"The ensemble of {label}",
         f"The heads are in the order in which they were chosen, on "
-        f"{counted(ensemble.chosen_on, 'sentence', commas=True)}. A negative weight counts against an arc. The "
-        "last column has the relations that a head finds most often by itself, in percent.",
+        f"{counted(ensemble.chosen_on, 'sentence', commas=True)}. A negative weight counts "
+        "against an arc. The last column has the relations that a head finds most often by itself, "
+        "in percent.",
         ["Head", "Attending word", "Weight", "Good at"],
         [
             [

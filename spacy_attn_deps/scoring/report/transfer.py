@@ -53,8 +53,8 @@ def transfer_finding(transfer: Transfer) -> str:
     if worst.gap < 0:
         remark = interval_remark(worst.gap_ci, worst.count, signed=True)
         text += (
-            f" It loses most on {name}, where it finds {percent(worst.uuas)}% of the arcs. Its gap to "
-            f"that treebank's own head is {percent(worst.gap, signed=True)} points ({remark})."
+            f" It loses most on {name}, where it finds {percent(worst.uuas)}% of the arcs. Its gap "
+            f"to that treebank's own head is {percent(worst.gap, signed=True)} points ({remark})."
         )
     return text
 
