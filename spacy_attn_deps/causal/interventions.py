@@ -8,8 +8,9 @@ import numpy as np
 from torch import Tensor
 
 from ..core.heads import Head
-from ..models.language_model import LanguageModel, causal_row
+from ..models.language_model import LanguageModel
 from ..models.patches import quiet
+from ..models.rows import causal_row
 from ..models.running.hooks import LayerHooks, Pass, Site
 from .head_sites import find_sites, inseparable
 

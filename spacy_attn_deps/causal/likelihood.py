@@ -9,7 +9,8 @@ import torch
 
 from ..core.heads import Head
 from ..errors import DataError
-from ..models.language_model import Encoded, Inputs, LanguageModel, Row
+from ..models.language_model import Inputs, LanguageModel
+from ..models.rows import Encoded, Row
 from ..progress import Advance
 from ..wording import counted
 from .differences import differing_pieces, word_follows

@@ -3,9 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -34,80 +32,16 @@ from .pieces import Pieces, cut_pieces
 from .reference import ModelRef, adapter_settings, bytes_in
 from .request import Passage, passages_of
 from .resolve import open_encoder, options_of
+from .rows import Encoded, Ids, Row, batches, causal_row, masked_rows
 from .running.engine import InferenceEngine
 from .running.hooks import local_hook
 from .running.streaming import STATES_BETWEEN_LAYERS
 
 _OTHER_TASKS = ("Classification", "QuestionAnswering", "MultipleChoice", "NextSentencePrediction")
 _TEXTS_AT_ONCE = 2000
-_BATCH_PIECES = 640
 _UNSPACED = re.compile(r"\S+")
 
-Ids = tuple[int, ...]
 Inputs = dict[str, torch.Tensor | bool]
-
-
-class Encoded(NamedTuple):
-    """A sentence with its special tokens. words: which word each piece is of, or -1."""
-
-    ids: Ids
-    words: Ids
-
-
-@dataclass
-class Row:
-    """One input to the model, which is a tree where sentences share their first pieces.
-
-    parents: the position of the piece before each, or -1. counts: the sentences through each.
-    reads: each a position, the piece whose log-probability is read there, and its sentence.
-    donor: in patching, the same input of the bad sentence.
-    marked: the positions at which heads are replaced, where that is not everywhere.
-    """
-
-    ids: list[int] = field(default_factory=list)
-    parents: list[int] = field(default_factory=list)
-    counts: list[int] = field(default_factory=list)
-    reads: list[tuple[int, int, int]] = field(default_factory=list)
-    donor: "Row | None" = None
-    marked: list[int] = field(default_factory=list)
-
-
-def causal_row(sentences: Sequence[tuple[int, Ids]], *, to_the_end: bool) -> Row:
-    """One input for numbered sentences with their start tokens. The last piece is not read."""
-    row, nodes = Row(), dict[tuple[int, int], int]()
-    for number, ids in sentences:
-        node = -1
-        for position, piece in enumerate(ids if to_the_end else ids[:-1]):
-            if (node, piece) not in nodes:
-                nodes[node, piece] = len(row.ids)
-                row.ids.append(piece)
-                row.parents.append(node)
-                row.counts.append(0)
-            node = nodes[node, piece]
-            row.counts[node] += 1
-            if position + 1 < len(ids):
-                row.reads.append((node, ids[position + 1], number))
-    return row
-
-
-def masked_rows(number: int, sentence: Encoded, mask: int) -> Iterator[Row]:
-    """A copy of the sentence for each of its own pieces, which hides it and its word's rest."""
-    ids, words = sentence
-    for position, word in enumerate(words):
-        if word >= 0:
-            masked = [mask if n >= position and words[n] == word else i for n, i in enumerate(ids)]
-            yield Row(masked, [], [1] * len(ids), [(position, ids[position], number)])
-
-
-def _batches(rows: Sequence[Row]) -> Iterator[list[Row]]:
-    batch: list[Row] = []
-    for row in sorted(rows, key=lambda row: len(row.ids)):
-        if batch and (len(batch) + 1) * len(row.ids) > _BATCH_PIECES:
-            yield batch
-            batch = []
-        batch.append(row)
-    if batch:
-        yield batch
 
 
 class LanguageModel:
@@ -273,7 +207,7 @@ class LanguageModel:
             return 4 * pieces * (STATES_BETWEEN_LAYERS + states) * encoder.width
 
         with engine.reporting(advance) as step:
-            for group in engine.groups(_batches(rows), waiting_bytes):
+            for group in engine.groups(batches(rows), waiting_bytes):
                 work = passes * sum(len(row.reads) for batch in group for row in batch)
                 with engine.eval_mode() as structure, engine.upcasting(structure), hooks():
                     tasks = [partial(task, batch, step) for batch in group]

@@ -155,7 +155,7 @@ def test_the_same_offset_is_cut_for_the_nearest_other_word(
 def test_live_offloaded_and_streamed_models_give_the_same(
     language_model, trees, family, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("spacy_attn_deps.models.language_model._BATCH_PIECES", 30)
+    monkeypatch.setattr("spacy_attn_deps.models.rows._BATCH_PIECES", 30)
     folder, model, _ = language_model(family)
     offloaded, before = accelerate.disk_offload(copy.deepcopy(model), tmp_path), state_of(model)
     ways = [{"model": m} for m in (folder, model, offloaded)]

@@ -230,7 +230,7 @@ def test_patching_agrees_with_separate_hooks(language_model, family):
 
 
 def test_patching_from_disk_gives_the_same(language_model, monkeypatch):
-    monkeypatch.setattr("spacy_attn_deps.models.language_model._BATCH_PIECES", 8)
+    monkeypatch.setattr("spacy_attn_deps.models.rows._BATCH_PIECES", 8)
     folder, sets = language_model("llama")[0], [[(2, 1)], [(1, 0)]]
     pairs = [("so it is here", "so we is here"), ("a b in it", "it b on it")]
     streamed = replaced(folder, sets, "patch", pairs, max_memory="30kB")

@@ -9,7 +9,8 @@ import torch
 
 from ...core.heads import Head
 from ...corpus.sentence import Sentence
-from ...models.language_model import Ids, LanguageModel, Row
+from ...models.language_model import LanguageModel
+from ...models.rows import Ids, Row
 from ...progress import Advance
 from .cuts import Cut, cuts_of, own_pieces, predicting
 from .masks import AttentionMasks

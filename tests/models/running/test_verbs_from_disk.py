@@ -17,7 +17,7 @@ from .helpers import CAP, PAIRS, each_family
 
 @each_family
 def test_ablation_from_disk_gives_the_same_margins(saved, in_float32, monkeypatch, family):
-    monkeypatch.setattr("spacy_attn_deps.models.language_model._BATCH_PIECES", 8)
+    monkeypatch.setattr("spacy_attn_deps.models.rows._BATCH_PIECES", 8)
     options = {"heads": ["2-1"], "controls": 1}
     wide = ad.ablate(PAIRS, model=in_float32(family), **options)
     for cap in (None, CAP):
