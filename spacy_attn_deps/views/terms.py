@@ -38,7 +38,8 @@ DEFINITIONS = {
     r"\b[Pp]atch(ed|ing)\b": "Patching gives a head, in the good sentence, the output that it has "
     "in the bad one.",
     r"\b[Ss]ignificant(ly)?\b": "Significant means that p is 0.05 or less, after a correction for "
-    "the number of tests. A result that is not significant may still be real.",
+    "the number of tests. Intervals have no such correction. A result that is not significant may "
+    "still be real.",
 }
 
 

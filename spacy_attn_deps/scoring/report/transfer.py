@@ -132,4 +132,4 @@ def _draw_map(figure: Figure, transfer: Transfer) -> None:
     heads = zip(names, _head_names(transfer), strict=True)
     axes.set_yticks(range(size), [f"{source}, {head}" for source, head in heads])
     axes.set(xlabel="Scored on", ylabel="Chosen on", ylim=(size - 0.5, -0.5))
-    figure.colorbar(mesh, ax=axes, label="Lead over the chain (points)")
+    figure.colorbar(mesh, ax=axes, label="Lead over the chain\n(points)")
