@@ -195,10 +195,8 @@ class ArcEffect:
         ci: Its 95% interval, from a bootstrap over sentences.
         control: The same change when the attention to an unrelated word is cut instead.
         same_offset: The change for another word, when its attention is cut at the arc's offset.
-        difference: `change` minus `control`.
-        difference_ci: Its 95% interval.
-        p_corrected: Of a difference below zero, corrected for the number of relations.
-        outcome: `shown` if the arcs cost significantly more than both of those.
+        p_corrected: The larger p of the tests against those two, corrected for all relations.
+        outcome: `shown` if the arcs cost significantly more than both.
     """
 
     count: int
@@ -207,8 +205,6 @@ class ArcEffect:
     ci: list[float] | None
     control: float | None
     same_offset: float | None
-    difference: float | None
-    difference_ci: list[float] | None
     p_corrected: float | None
     outcome: Answer
 

@@ -220,8 +220,8 @@ def planted_arcs(tiny, tmp_path_factory):
 def test_a_planted_arc_is_found_in_its_head_and_not_in_another(planted_arcs):
     folder, printed = planted_arcs
     arcs = json.loads((folder / "out" / "ablation.json").read_text())["arcs"]
-    planted_change, *others = sorted(arc["difference"] for arc in arcs.values())
-    assert arcs["nsubj"]["outcome"] == "shown" and planted_change == arcs["nsubj"]["difference"]
+    planted_change, *others = sorted(arc["change"] for arc in arcs.values())
+    assert arcs["nsubj"]["outcome"] == "shown" and planted_change == arcs["nsubj"]["change"]
     assert planted_change < 3 * min(others)  # the random heads use other words a little
     low, high = arcs["nsubj"]["ci"]
     assert low < arcs["nsubj"]["change"] < high < arcs["nsubj"]["control"]

@@ -33,14 +33,14 @@ def judge_arcs(
     also cost more than a cut at exactly its offset, from another word.
     """
     _, sentence = np.unique(arcs.sentence, return_inverse=True)
-    difference, masks = arcs.change - arcs.control, {r: arcs.relation == r for r in left_out}
+    masks = {relation: arcs.relation == relation for relation in left_out}
 
     def sums(values: np.ndarray) -> np.ndarray:
         """Add up the arcs of each sentence, since they are not independent."""
         return np.bincount(sentence, values)
 
     tested = [r for r, mask in masks.items() if mask.sum() >= FREQUENT]
-    differences = difference, arcs.change - arcs.same_offset
+    differences = arcs.change - arcs.control, arcs.change - arcs.same_offset
     families = [[sums(values * masks[r]) for r in tested] for values in differences]
     corrected = np.max([loss_p(np.array(f), seed) for f in families], axis=0) if tested else []
     p_of = dict(zip(tested, map(float, corrected), strict=True))
@@ -51,20 +51,15 @@ def judge_arcs(
         def mean(values: np.ndarray) -> float | None:
             return float(values[mask].mean()) if count else None
 
-        def bounds(values: np.ndarray) -> list[float] | None:
-            return ratio_interval(sums(values * mask), sums(mask), seed=seed) if count else None
-
         is_used = p is not None and p <= LEVEL and arcs.change[mask].mean() < 0
         outcome = answer(bool(is_used), sums(mask), len(tested))
         return ArcEffect(
             count=count,
             left_out=left_out[relation],
             change=mean(arcs.change),
-            ci=bounds(arcs.change),
+            ci=ratio_interval(sums(arcs.change * mask), sums(mask), seed=seed) if count else None,
             control=mean(arcs.control),
             same_offset=mean(arcs.same_offset),
-            difference=mean(difference),
-            difference_ci=bounds(difference),
             p_corrected=None if outcome == "not tested" else p,
             outcome=outcome,
         )

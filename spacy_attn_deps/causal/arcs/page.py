@@ -59,19 +59,21 @@ def _heads(result: ArcAblation) -> str:
 
 
 def _ranked(result: ArcAblation) -> list[tuple[str, ArcEffect]]:
-    """The relations, from the one whose cut costs most beyond its control."""
+    """The relations, from the one whose cut costs most. Those with too few arcs come last."""
     return sorted(
-        result.arcs.items(), key=lambda item: (not item[1].count, item[1].difference or 0)
+        result.arcs.items(),
+        key=lambda item: (not item[1].count, item[1].count < FREQUENT, item[1].change or 0),
     )
 
 
 def _figures(relation: str, effect: ArcEffect) -> str:
-    remark = f"95% interval {_interval(effect.ci, effect)}"
+    remark = f"95% interval {_interval(effect)}"
     remark = remark if effect.count >= FREQUENT else "too few arcs for an interval"
     return (
         f"Cutting an arc of {relation} changes the log-probability of the predicted word by "
-        f"{_change(effect.change)} nats on average ({remark}). As a control, cutting the attention "
-        f"to an unrelated word changes it by {_change(effect.control)}."
+        f"{_change(effect.change)} nats on average ({remark}). Two controls, which cut the "
+        f"attention to unrelated words, change it by {_change(effect.control)} and "
+        f"{_change(effect.same_offset)}."
     )
 
 
@@ -89,25 +91,23 @@ def _change(value: float | None, *, strong: bool = False) -> Number:
     return Number("") if value is None else MARGIN.change(value, strong=strong)
 
 
-def _interval(bounds: list[float] | None, effect: ArcEffect) -> Number:
-    return MARGIN.span(bounds or ()) if effect.count >= FREQUENT else Number(TOO_FEW)
+def _interval(effect: ArcEffect) -> Number:
+    return MARGIN.span(effect.ci or ()) if effect.count >= FREQUENT else Number(TOO_FEW)
 
 
 def arc_table(result: ArcAblation, *, brief: bool = False) -> Table:
     """The table of each relation's change. brief: few enough columns for a terminal."""
     header = ["Relation", "Arcs", "Left out", "Change", "95% interval", "Control", "Same offset"]
-    header += ["Change minus control", "Its 95% interval", "Corrected p", "Verdict"]
+    header += ["Corrected p", "Verdict"]
     rows: list[list[Cell]] = [
         [
             relation,
             count_cell(effect.count),
             count_cell(sum(effect.left_out.values())),
-            _change(effect.change),
-            _interval(effect.ci, effect),
+            _change(effect.change, strong=effect.outcome == "shown"),
+            _interval(effect),
             _change(effect.control),
             _change(effect.same_offset),
-            _change(effect.difference, strong=effect.outcome == "shown"),
-            _interval(effect.difference_ci, effect),
             p_value(effect.p_corrected),
             VERDICTS[effect.outcome],
         ]
@@ -122,7 +122,7 @@ def arc_table(result: ArcAblation, *, brief: bool = False) -> Table:
         header,
         rows,
     )
-    return table.without("Left out", "Its 95% interval", "Corrected p") if brief else table
+    return table.without("Left out", "Corrected p") if brief else table
 
 
 def _chart(result: ArcAblation) -> Chart:
@@ -157,5 +157,5 @@ def _chart(result: ArcAblation) -> Chart:
         "A line is a 95% interval, and the number of arcs is in brackets."
     )
     return Chart(
-        "cut-arcs", "What cutting each relation costs", caption, (7, 1.3 + 0.24 * len(cut)), draw
+        "cut-arcs", "What cutting each relation costs", caption, (4.5, 1.3 + 0.24 * len(cut)), draw
     )
