@@ -61,7 +61,7 @@ def untabled(page):
     ]
     captions = " | ".join(map(_text, _all("figcaption", page)))
     labels = " | ".join([captions, *(" | ".join(c) for c in cells)])
-    namesakes = {row for row, _, _ in cells if re.search(r" \(\d+\)$", row)}  # as in "bert (2)"
+    namesakes = set(re.findall(r"\S+ \(\d+\)", labels))  # as in "bert (2)"
     missing = []
     for finding in findings_of(page):
         text = _OPTION.sub("", finding)

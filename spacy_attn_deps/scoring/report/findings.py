@@ -96,8 +96,7 @@ def _against_the_chain(study: Study, reading: Reading) -> str:
     if reading == "head" and len(study.runs) > 1:
         text += " No other model here has a higher score."
     if reading == "head" and folds_differ(held):
-        names = list(dict.fromkeys(head.name for head in held.folds))
-        text += f" The folds chose different heads: {listing(names)}." * (len(names) > 1)
+        text += f" The folds chose different heads, and {held.name} most often."
     return text
 
 
