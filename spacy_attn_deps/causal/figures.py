@@ -103,7 +103,7 @@ def syntax_chart(result: Ablation, found: Association) -> Chart:
             tested.axline((0, 0), slope=ranks[0] @ ranks[1] / spread, color=COLOURS[0])
         tested.set(title="What the test compares", xlabel=f"Rank in its layer by {score}")
         tested.set(ylabel="Rank in its layer by loss of margin")
-        add_legend(figure, handles, ["other heads", "needed heads", "position alone"])
+        add_legend(figure, handles, ["other heads", "needed heads", "baseline"])
 
     caption = (
         "On the left, a head that tracks syntax is right of the dashed line, and a needed one is "
@@ -111,7 +111,7 @@ def syntax_chart(result: Ablation, found: Association) -> Chart:
         "The test asks whether the line through these ranks rises."
     )
     if found.baseline is not None:
-        caption += f" Position alone gets {ACCURACY.level(found.baseline)}%."
+        caption += f" The dashed line is the baseline, at {ACCURACY.level(found.baseline)}%."
     if found.correlation is not None and found.p is not None:
         caption += f" The correlation is {MARGIN.change(found.correlation)} ({p_remark(found.p)})."
     title = "Each head's effect against its syntactic score"

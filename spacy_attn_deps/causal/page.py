@@ -92,8 +92,10 @@ def _chosen_heads(result: Ablation, change: Change) -> Iterator[str]:
     if is_patch(result) and change.lost is not None and change.lost > 0:
         remark = f" (95% interval {SHARE.span(change.lost_ci)})" if change.lost_ci else ""
         yield f"So patching removes {SHARE.level(change.lost)}% of the margin{remark}."
-    scope = "On the words after the difference, the" if is_patch(result) else "The"
-    yield f"{scope} {_movement(ACCURACY, result.whole.accuracy, change)}."
+    scope = "On the words after the difference"
+    if not is_patch(result):
+        scope = f"With {heads} switched off"
+    yield f"{scope}, the {_movement(ACCURACY, result.whole.accuracy, change)}."
     by_name = result.change_by_phenomenon
     if len(by_name) > 1 and (names := [n for n, c in by_name.items() if c.outcome == "shown"]):
         yield f"The loss is significant for these phenomena: {listing(names)}."
@@ -137,8 +139,8 @@ def _each_head(result: Ablation) -> Iterator[str]:
         some = f"only {listing(above)}" if len(above) < len(needed) else "every one"
         scores = "score" if 1 < len(above) < len(needed) else "scores"
         yield (
-            f"Position alone gets {ACCURACY.level(found.baseline)}% in {found.score}. Of the "
-            f"needed heads, {some if above else 'none'} {scores} higher."
+            f"A baseline that knows only positions gets {ACCURACY.level(found.baseline)}% "
+            f"in {found.score}. Of the needed heads, {some if above else 'none'} {scores} higher."
         )
     if needed:
         yield "These pairs chose the needed heads, so use other pairs to test them together."
@@ -155,13 +157,13 @@ def _role(head: HeadEffect) -> str | None:
 
 
 def _trend(found: Association) -> str:
-    claim = f"heads with a higher {found.score} matter more than others of their layer"
+    heads = f"heads with a higher {found.score}"
     if found.p is None or found.correlation is None:
-        return f"We cannot test whether {claim} without {found.needs}."
+        return f"We cannot test whether {heads} matter more without {found.needs}."
     numbers = f"rank correlation {MARGIN.change(found.correlation)}, {p_remark(found.p)}"
     if found.outcome == "shown":
         return (
-            f"Over all heads, there is a significant tendency that {claim} ({numbers}). That does "
+            f"Within a layer, {heads} tend to matter significantly more ({numbers}). That does "
             "not mean that the most important heads track syntax."
         )
-    return f"Over all heads, there is no significant tendency that {claim} ({numbers})."
+    return f"Within a layer, {heads} do not matter significantly more ({numbers})."

@@ -146,8 +146,8 @@ def head_table(result: Ablation, most: int | None = None) -> Table:
         "heads",
         f"The effect of {action(result)} each head alone",
         "The test asks whether the margin falls. The greatest fall is first. The whole model has a "
-        f"margin of {MARGIN.level(result.whole.margin)} nats on {counted(result.pairs, 'pair')}, "
-        "and all other figures are in percent.",
+        f"margin of {MARGIN.level(result.whole.margin)} nats on {counted(result.pairs, 'pair')}. "
+        "Changes of the margin are in nats too, and the other scores are in percent.",
         list(columns),
         list(zip(*columns.values(), strict=True)),
     )

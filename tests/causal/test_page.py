@@ -91,7 +91,7 @@ def test_the_page_fits_and_its_figures_are_saved_with_their_scales(visit, patche
     assert_terms_are_defined(page, "nats", "margin", "significant")
     assert "Change in margin when patched" in text_of(saved(page, "#head-effects [data-save]"))
     scatter = text_of(saved(page, "#effect-and-syntax [data-save]"))
-    parts = ("UUAS (%)", "position alone", "Rank in its layer", planted.HEAD)
+    parts = ("UUAS (%)", "baseline", "Rank in its layer", planted.HEAD)
     assert all(text in scatter for text in parts)
 
 
