@@ -93,7 +93,10 @@ def _paper(study: "Study", call: Call) -> None:
     claims = [
         "\n  ".join([f"\n{claim}: {outcome}.", *lines]) for claim, outcome, lines in study.verdicts
     ]
-    conclude([summary_table(study), protocol_table(study, PAPER)], [claims_answer(study), *claims])
+    conclude(
+        [summary_table(study, brief=True), protocol_table(study, PAPER)],
+        [claims_answer(study), *claims],
+    )
     call.point_to_report()
 
 

@@ -124,12 +124,14 @@ def paired_difference(
         p = min(p, max(erfc(abs(difference) / (errors.std() * sqrt(2) + 1e-12)), least_p))
     # With few sentences the bootstrap is too sure of itself, and the sign-flip test is not.
     p = max(float(p), sign_flip_p(after - before))
+    # If nearly all resamples tie, the few others shift them all away from the difference itself.
+    low, high = interval(np.clip(difference + errors, -1, 1))
     return Difference(
         count=count,
         first=float(before.sum() / count),
         score=float(after.sum() / count),
         difference=difference,
-        ci=interval(np.clip(difference + errors, -1, 1)),
+        ci=[min(low, difference), max(high, difference)],
         p=p,
         p_holm=p,
         outcome=answer(p < LEVEL, totals),

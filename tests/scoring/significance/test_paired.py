@@ -71,3 +71,14 @@ def test_the_error_over_all_heads_is_held_and_a_changed_head_is_found():
     assert 8 <= sum(correlated_heads(seed, 0).any() for seed in range(400)) <= 30
     found = np.array([correlated_heads(seed, 0.7) for seed in range(100)])
     assert found[:, :3].mean() > 0.8 and found[:, 3:].any(1).mean() <= 0.1
+
+
+def test_an_interval_holds_its_difference_when_nearly_all_resamples_tie():
+    """Only a resample that lacks most sentences with an arc chooses the head that differs."""
+    found = np.zeros((30, 2), int)
+    found[:12, 0] = 1
+    other = found.copy()
+    other[29, 1] = other[28, 1] = 1
+    pair = [HeldoutCounts(f, np.zeros(5, int), cross_validated=True) for f in (found, other)]
+    result = paired_difference(*pair, np.ones(30, int), resamples=1000)
+    assert result["ci"][0] <= result["difference"] <= result["ci"][1] < 0.01
