@@ -5,6 +5,7 @@ The live pipeline keeps its real config. Only the copy that is saved is changed.
 
 import json
 import os
+import shlex
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,7 @@ from spacy_transformers import Transformer
 from thinc.api import Config
 
 from ..models.naming import public_name
+from ..output.command import CommandLine
 from ..output.credit import Credit, give_credit
 from ..output.folders import check_folder
 from ..output.ledger import COMPONENT
@@ -56,7 +58,7 @@ def pipeline_to_disk(
     if "config" not in exclude:
         _shared_config(nlp, partial(seen_from, start)).to_disk(folder / _CONFIG)
     if "meta" not in exclude:
-        srsly.write_json(folder / _META, shareable(srsly.read_json(folder / _META), start))
+        srsly.write_json(folder / _META, shareable(_meta((folder / _META).read_bytes()), start))
 
 
 def _pipeline_to_bytes(nlp: Language, *, exclude: Iterable[str] = ()) -> bytes:
@@ -71,8 +73,17 @@ def _pipeline_to_bytes(nlp: Language, *, exclude: Iterable[str] = ()) -> bytes:
     if _CONFIG in parts:
         parts[_CONFIG] = _shared_config(nlp, public_name).to_bytes()
     if _META in parts:
-        parts[_META] = json.dumps(_respelled(json.loads(parts[_META]), public_name))
+        parts[_META] = json.dumps(_respelled(_meta(parts[_META]), public_name))
     return bytes(srsly.msgpack_dumps(parts))
+
+
+def _meta(saved: str | bytes) -> Any:
+    """The meta that spaCy has saved, with the command of its fit known as a command again."""
+    meta = json.loads(saved)
+    match meta:
+        case {"fit": {"manifest": {"command": str(command)} as manifest}}:
+            manifest["command"] = CommandLine(command)
+    return meta
 
 
 def _shared_config(nlp: Language, spell: Callable[[str], str]) -> Config:
@@ -107,7 +118,9 @@ def _respelled(data: Any, spell: Callable[[str], str]) -> Any:
 
 
 def _strings(data: object) -> Iterator[str]:
-    if isinstance(data, str):
+    if isinstance(data, CommandLine):
+        yield from shlex.split(data)
+    elif isinstance(data, str):
         yield data
     elif isinstance(data, dict | list):
         for part in data.values() if isinstance(data, dict) else data:

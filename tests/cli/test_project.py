@@ -41,7 +41,7 @@ def test_without_pud_the_sample_is_scored_under_its_name(tiny, tmp_path):
     command = ["spacy", "project", "run", "evaluate", ".", f"--vars.model={tiny()}"]
     result = python("-m", *command, cwd=tmp_path)
     output = result.stdout + result.stderr
-    assert "WARNING" in output and "ATTN_DEPS_DATA" in output and "MST trees on sample" in output
+    assert "WARNING" in output and "ATTN_DEPS_DATA" in output and "Whole trees on sample" in output
     assert read_run(tmp_path / "runs" / "evaluate").manifest["treebank"] == "sample"
 
 

@@ -152,7 +152,7 @@ def test_sentences_of_the_dev_data_are_not_scored(tiny, trees):
 def test_a_comparison_names_the_setting_in_which_its_runs_differ(tiny, trees, run_folders):
     ad.evaluate("sample", dev=trees, model=tiny(), random=False, output="on-dev")
     output = " ".join(cli("compare", run_folders[0], "on-dev", "-o", "out").stdout.split())
-    assert "These runs differ in --dev, so no difference between them can be credited" in output
+    assert "These runs differ in --dev" in output and "with the same settings" in output
     first, second = json.loads(Path("out/comparison.json").read_text())["runs"]
     assert first.endswith("(cross-validated)") and "(dev trees.conllu" in second
 
