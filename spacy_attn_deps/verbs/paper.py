@@ -1,5 +1,6 @@
 """`paper`: the whole comparison of Htut et al. (2019)."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Unpack
@@ -40,8 +41,8 @@ def paper(
     mnli_base: Model | None = None,
     mnli_model: Model | None = None,
     output: Output = None,
-    cola_train: str = "cola_train",
-    cola_dev: str = "cola_dev",
+    cola_train: Place = "cola_train",
+    cola_dev: Place = "cola_dev",
     limit: Limit = None,
     log: LogLines = None,
     progress: ShowProgress = False,
@@ -72,7 +73,8 @@ def paper(
     if mnli is not None and mnli_model is not None:
         raise AttnDepsError("Give --mnli to tune a model, or --mnli-model, not both.")
     reader = take(Reader, options)
-    data, files = reader.gold(treebank, limit), {"cola": (cola_train, cola_dev)}
+    data = reader.gold(treebank, limit)
+    files = {"cola": (os.fspath(cola_train), os.fspath(cola_dev))}
     if mnli is not None:
         files["mnli"] = mnli_files(Path(mnli))
         mnli_base = cola_base if mnli_base is None else mnli_base

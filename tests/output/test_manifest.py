@@ -1,5 +1,6 @@
 """A result holds all that is needed to repeat it, and nothing private."""
 
+import inspect
 import json
 import shlex
 import shutil
@@ -9,6 +10,8 @@ import pytest
 import transformers as hf
 
 import spacy_attn_deps as ad
+from spacy_attn_deps.output.records import shareable
+from spacy_attn_deps.verbs.flags import command_of
 
 from ..examples import COLA, TREES
 from ..helpers import REPOSITORY, cli, conllu, files_of
@@ -96,6 +99,13 @@ def test_a_python_call_records_its_command_unless_only_python_can_repeat_it(
     assert command.endswith(" --limit 2 --no-random")
     live = hf.AutoModel.from_pretrained(tiny())
     assert ad.evaluate("sample", model=live, limit=2, random=False).manifest["command"] is None
+
+
+def test_the_papers_command_finds_its_task_files_from_another_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("train.tsv").touch()
+    command = command_of("paper", inspect.signature(ad.paper).bind(cola_train="train.tsv"))
+    assert shareable(command, tmp_path / "out").endswith("--cola-train ../train.tsv")
 
 
 def test_an_ablation_records_its_limit(home):
