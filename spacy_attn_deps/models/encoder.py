@@ -7,16 +7,15 @@ import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from ..core.alignment import Window, cut_windows
 from ..errors import ModelError, note
 from . import identity
+from .batches import batches_by_length
 from .concurrency import lock_of, use_one_thread_after_fork
 from .fast.layers import can_pack
 from .fast.linear import multiply_bfloat16
@@ -25,7 +24,6 @@ from .fast.precision import (
     WeightCopies,
     WeightCopiesCache,
     describe_fallback,
-    forward_fast,
     why_not_int8,
 )
 from .loading import checkpoint
@@ -35,27 +33,17 @@ from .loading.temp_files import check_temp_room
 from .loading.tokenizers import open_tokenizer_first
 from .loading.validation import check_ids
 from .memory import Budget, float32_bytes
-from .parts import first_position, text_encoder
+from .parts import first_position
 from .patches import restore_capture
-from .pieces import Pieces, chosen_start_ids, cut_pieces, start_ids
+from .pieces import chosen_start_ids, cut_pieces, start_ids
 from .reference import Tokenizer, bytes_in, tokenizer_name
 from .request import Passage, Pooled, Request
 from .running.engine import InferenceEngine
-from .running.forward import forward_hooked, keeps_every_layer, pads_safely
-from .running.pooling import PieceOutput, SentencePooler, to_cpu
-from .running.streaming import STATES_BETWEEN_LAYERS
+from .running.pooling import SentencePooler
 from .running.structure import ModelStructure
+from .windows import WINDOW_PIECES, WindowRunner, cut_passages, window_cost
 
 BATCH_PIECES = 1024
-WINDOW_PIECES = 512
-
-
-class _WindowInput(NamedTuple):
-    """One window of one passage, as the model's input."""
-
-    passage: int
-    window: int
-    ids: list[int]
 
 
 class Encoder:
@@ -271,23 +259,24 @@ class Encoder:
         """Yield each passage's position and attention as it is ready, the shortest first."""
         with lock_of(self.module):  # a tokenizer's settings change with each call
             pieces = cut_pieces(self.tokenizer, passages, own_pieces=request.own_pieces)
-        windows, inputs = self._cut(pieces)
-        request, copies = self._prepare(request)
+        check_ids(self.name, self.module, max((max(p.ids, default=0) for p in pieces), default=0))
+        windows, inputs = cut_passages(pieces, self.special_ids, self.window_pieces)
+        runner = self._runner_for(request)
         poolers: dict[int, SentencePooler] = {}
         special = [*range(len(self.special_ids[0])), *range(-len(self.special_ids[1]), 0)]
 
         def pooler_for(index: int) -> SentencePooler:
-            return SentencePooler(windows[index], len(passages[index].word_spans), request, special)
+            words = len(passages[index].word_spans)
+            return SentencePooler(windows[index], words, runner.request, special)
 
         for index in range(len(passages)):
             if not windows[index]:
                 yield index, pooler_for(index).finish(causal=False, width=self.width)
-        for group in self.engine.groups(
-            self._batches(inputs), partial(self._waiting_bytes, request)
-        ):
+        batches = batches_by_length(inputs, self.batch_pieces, window_cost)
+        for group in self.engine.groups(batches, runner.waiting_bytes):
             items, finished = [item for batch in group for item in batch], []
             ending = sum(item.window == len(windows[item.passage]) - 1 for item in items)
-            outputs = self._forward(group, request, copies, ending)
+            outputs = runner.forward(group, ending)
             for item, output in zip(items, outputs, strict=True):
                 if item.passage not in poolers:
                     poolers[item.passage] = pooler_for(item.passage)
@@ -301,28 +290,18 @@ class Encoder:
                     poolers.pop(index).finish(causal=self.causal, unknown=pieces[index].unknown),
                 )
 
-    def _cut(self, passages: Sequence[Pieces]) -> tuple[list[list[Window]], list[_WindowInput]]:
-        check_ids(self.name, self.module, max((max(p.ids, default=0) for p in passages), default=0))
-        prefix, suffix = self.special_ids
-        room = self.window_pieces - len(prefix) - len(suffix)
-        windows, inputs = [], []
-        for index, pieces in enumerate(passages):
-            ids = pieces.ids
-            cuts = cut_windows(pieces.links, len(ids), room, len(prefix))
-            windows.append([window for _, window in cuts])
-            for number, (part, _) in enumerate(cuts):
-                inputs.append(_WindowInput(index, number, [*prefix, *ids[part], *suffix]))
-        return windows, inputs
-
-    def _batches(self, inputs: list[_WindowInput]) -> Iterator[list[_WindowInput]]:
-        batch: list[_WindowInput] = []
-        for item in sorted(inputs, key=lambda item: len(item.ids)):
-            if batch and (len(batch) + 1) * _cost(len(item.ids)) > self.batch_pieces:
-                yield batch
-                batch = []
-            batch.append(item)
-        if batch:
-            yield batch
+    def _runner_for(self, asked: Request) -> WindowRunner:
+        request, copies = self._prepare(asked)
+        return WindowRunner(
+            name=self.name,
+            engine=self.engine,
+            grid=self.grid,
+            width=self.width,
+            depends_on_batch=self._depends_on_batch,
+            request=request,
+            copies=copies,
+            typical_inputs=self._typical_inputs,
+        )
 
     def _prepare(self, request: Request) -> tuple[Request, WeightCopies]:
         """The request in the precision that can be used, and the weights in that precision."""
@@ -340,50 +319,6 @@ class Encoder:
             self._told.add(message)
             note(message)
         return replace(request, precision=precision), copies
-
-    def _waiting_bytes(self, request: Request, batch: list[_WindowInput]) -> int:
-        """About how many bytes a batch holds while the others pass through a layer."""
-        keeps_all = keeps_every_layer(text_encoder(self.module), request)
-        heads = len(request.heads) + keeps_all * self.grid.size
-        states = STATES_BETWEEN_LAYERS + bool(request.hidden_layers) * self.grid.numbers[-1]
-        longest = len(batch[-1].ids)
-        return 4 * len(batch) * longest * (heads * longest + states * self.width)
-
-    def _forward(
-        self,
-        group: list[list[_WindowInput]],
-        request: Request,
-        copies: WeightCopies,
-        sentences: int,
-    ) -> list[PieceOutput]:
-        """Run a group of batches, and return each window's output.
-
-        sentences: how many sentences end in this group, for the progress bar.
-        """
-        batches = [[item.ids for item in batch] for batch in group]
-        with self.engine.eval_mode() as structure:
-            module, packs = text_encoder(self.module), can_pack(structure)
-            if packs:
-                how = request, copies, self._typical_inputs, self.engine.before_layer
-                tasks = [partial(forward_fast, structure, batch, *how) for batch in batches]
-            elif request.precision == "int8":
-                raise ModelError(
-                    f"{self.name} was hooked or altered while it was read in int8. Change it "
-                    "between calls."
-                )
-            else:
-                parts = [part for batch in batches for part in self._passable(module, batch)]
-                tasks = [partial(forward_hooked, module, p, request, self.grid) for p in parts]
-            bfloat16 = request.precision == "bfloat16" and not packs
-            with self.engine.upcasting(structure, bfloat16=bfloat16):
-                outputs = self.engine.run(tasks, layers=request.depth, work=sentences)
-        return [output for batch in outputs for output in to_cpu(batch)]
-
-    def _passable(self, module: PreTrainedModel, batch: list[list[int]]) -> list[list[list[int]]]:
-        """Split a batch into parts that the model's own pass can take with the same result."""
-        if self._depends_on_batch:
-            return [[ids] for ids in batch]
-        return [batch] if pads_safely(module) else [list(same) for _, same in groupby(batch, len)]
 
     def _typical_inputs(self) -> list[list[int]]:
         """The inputs that int8 is calibrated on, without pieces that the model does not know."""
@@ -408,8 +343,3 @@ def _place_random(
     name: str, build: Callable[[], PreTrainedModel], budget: Budget
 ) -> InferenceEngine:
     return InferenceEngine.place(name, build(), budget, files_may_change=False)
-
-
-def _cost(pieces: int) -> int:
-    """How much of a batch a window takes up. A long one counts double, for its attention."""
-    return pieces if 2 * pieces <= WINDOW_PIECES else 2 * pieces

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .batches import batches_by_length
+
 _BATCH_PIECES = 640
 
 Ids = tuple[int, ...]
@@ -62,11 +64,4 @@ def masked_rows(number: int, sentence: Encoded, mask: int) -> Iterator[Row]:
 
 
 def batches(rows: Sequence[Row]) -> Iterator[list[Row]]:
-    batch: list[Row] = []
-    for row in sorted(rows, key=lambda row: len(row.ids)):
-        if batch and (len(batch) + 1) * len(row.ids) > _BATCH_PIECES:
-            yield batch
-            batch = []
-        batch.append(row)
-    if batch:
-        yield batch
+    return batches_by_length(rows, _BATCH_PIECES)
