@@ -1,7 +1,6 @@
 """The work of `ablate`: score minimal pairs with heads replaced, test the changes, and save."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
 from pathlib import Path
 
 from ..about import CONTROLS
@@ -10,11 +9,9 @@ from ..models.encoder import Encoder
 from ..models.language_model import LanguageModel
 from ..models.reference import ModelRef
 from ..models.resolve import describe_model
-from ..output.folders import write_folder
-from ..output.ledger import ABLATION
-from ..output.records import Manifest, make_manifest, shareable
+from ..output.records import Manifest, make_manifest
 from ..progress import Progress
-from ..scoring.ablation import SCHEMA, Ablation
+from ..scoring.ablation import Ablation
 from ..wording import counted
 from .effects import FEWEST_PAIRS
 from .experiment import Experiment
@@ -53,7 +50,10 @@ def run_ablation(
     kept = [data.pairs[number] for number in scorer.kept]
     result = experiment.result(scores, kept, manifest, notes, scorer.left_out)
     if output:
-        _save(result, output)
+        from .page import ablation_page  # matplotlib is slow to import
+        from .saving import save_ablation
+
+        save_ablation(result, output, ablation_page, field="by_pair", table="pairs")
     return result
 
 
@@ -94,13 +94,3 @@ def _notes(experiment: Experiment, scorer: PairScorer) -> Iterator[str]:
         )
     if scorer.unknown:
         yield f"Sentences that have a piece unknown to the model: {scorer.unknown}."
-
-
-def _save(result: Ablation, folder: Path) -> None:
-    from .page import ablation_page  # matplotlib is slow to import
-    from .tables import exact_csv
-
-    shared = shareable(replace(result, by_pair={}), folder)
-    record = {key: value for key, value in asdict(shared).items() if key != "by_pair"}
-    files = {**ablation_page(shared).files(), "tables/pairs.csv": exact_csv(result.by_pair)}
-    write_folder(folder, ABLATION, files, {"schema": SCHEMA, **record})

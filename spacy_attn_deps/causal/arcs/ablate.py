@@ -1,7 +1,6 @@
 """The work of `ablate --arcs`: cut the attention along gold arcs, test the changes, and save."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +10,9 @@ from ...errors import DataError, note
 from ...models.language_model import LanguageModel
 from ...models.reference import ModelRef
 from ...models.resolve import describe_model
-from ...output.folders import write_folder
-from ...output.ledger import ABLATION
-from ...output.records import make_manifest, shareable
+from ...output.records import make_manifest
 from ...progress import Progress
-from ...scoring.ablation import SCHEMA, ArcAblation
+from ...scoring.ablation import ArcAblation
 from ...wording import counted
 from ..settings import AblationSettings
 from ..syntax import HeadSource
@@ -59,7 +56,10 @@ def run_arc_ablation(
         by_arc=_columns(data, scorer.arcs, changes, whole),
     )
     if output:
-        _save(result, output)
+        from ..saving import save_ablation  # matplotlib is slow to import
+        from .page import arc_page
+
+        save_ablation(result, output, arc_page, field="by_arc", table="each-arc")
     return result
 
 
@@ -84,13 +84,3 @@ def _columns(
     scores = {"whole": whole, "change": changes.change, "control": changes.control}
     scores["same_offset"] = changes.same_offset
     return columns | {name: values.tolist() for name, values in scores.items()}
-
-
-def _save(result: ArcAblation, folder: Path) -> None:
-    from ..tables import exact_csv  # matplotlib is slow to import
-    from .page import arc_page
-
-    shared = shareable(replace(result, by_arc={}), folder)
-    record = {key: value for key, value in asdict(shared).items() if key != "by_arc"}
-    files = {**arc_page(shared).files(), "tables/each-arc.csv": exact_csv(result.by_arc)}
-    write_folder(folder, ABLATION, files, {"schema": SCHEMA, **record})
