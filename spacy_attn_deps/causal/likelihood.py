@@ -128,9 +128,8 @@ class PairScorer:
             for own, other in (pair, pair[::-1])
         }
         for row in self._rows:
-            read = Counter[
-                int
-            ]()  # a causal row reads each sentence in order, from its second piece
+            # A causal row reads each sentence in order, from its second piece.
+            read = Counter[int]()
             for position, _, number in row.reads:
                 read[number] += 1
                 if (read[number] if self.model.encoder.causal else position) in differing[number]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..about import CONTROLS
-from ..core.bootstrap import FREQUENT
 from ..core.gold import Gold
 from ..core.heads import parse_heads
 from ..errors import AttnDepsError, check_choice
@@ -33,7 +32,7 @@ def relations_to_cut(named: list[str], gold: Gold) -> list[str]:
         check_choice("--arcs", relation, [*gold.by_relation, "all"])
     if "all" not in named:
         return named
-    frequent = [r for r, arcs in gold.by_relation.items() if len(arcs) >= FREQUENT or r in named]
+    frequent = [r for r in gold.by_relation if r in gold.by_frequent_relation or r in named]
     return frequent or list(gold.by_relation)
 
 

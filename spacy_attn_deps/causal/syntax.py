@@ -85,10 +85,8 @@ class HeadSource:
         recorded: dict[str, object] = {"heads": list(map(str, chosen))}
         if self.run is None:
             return recorded
-        given, keys = (
-            self.settings.run,
-            ("treebank", "data_hash", "dev", "data", "settings", "seed"),
-        )
+        given = self.settings.run
+        keys = ("treebank", "data_hash", "dev", "data", "settings", "seed")
         folder = os.path.abspath(given) if isinstance(given, str | os.PathLike) else None
         run = {"folder": folder, **{key: self.run.manifest.get(key) for key in keys}}
         return recorded | {

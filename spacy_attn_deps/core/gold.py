@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from .bootstrap import FREQUENT
 from .trees import UNANNOTATED
 
 LENGTH_BINS = {"1": (1, 1), "2": (2, 2), "3-4": (3, 4), "5-9": (5, 9), "10+": (10, np.inf)}
@@ -80,6 +81,11 @@ class Gold:
         labels = self.relations[self.arcs]
         groups = {str(label): self.arcs[labels == label] for label in np.unique(labels)}
         return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
+
+    @cached_property
+    def by_frequent_relation(self) -> dict[str, np.ndarray]:
+        """As `by_relation`, for the relations with enough arcs to be singled out."""
+        return {r: arcs for r, arcs in self.by_relation.items() if len(arcs) >= FREQUENT}
 
     @cached_property
     def by_length(self) -> dict[str, np.ndarray]:

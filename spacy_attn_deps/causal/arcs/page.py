@@ -39,8 +39,8 @@ def arc_findings(result: ArcAblation) -> list[str]:
         )
     else:
         verdict = f"There are too few arcs to test whether {model} uses them. Use more sentences."
-    relation, effect = next(item for item in ranked if item[0] == [*used, *unclear, *untested][0])
-    findings = [f"{verdict} {_figures(relation, effect)}", _method(result)]
+    relation = (used or unclear or untested)[0]
+    findings = [f"{verdict} {_figures(relation, result.arcs[relation])}", _method(result)]
     if used and unclear:
         findings += [
             f"The cut is not significantly worse than its controls for {listing(unclear)}."

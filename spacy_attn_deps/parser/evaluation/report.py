@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...views.table import Cell, Number, Table
+from ...views.table import Cell, Number, Table, count_cell
 from ...wording import counted, listing
 from .parse_score import ParseScore
 
@@ -68,7 +68,7 @@ def _relation_table(score: ParseScore) -> Table:
     for name, row in list(score.relations.items())[:_ROWS_SHOWN]:
         counts = (row.count, row.not_found, row.wrong_head, row.wrong_label)
         if row.errors:
-            rows.append([name, *(Number(str(count)) for count in counts)])
+            rows.append([name, *map(count_cell, counts)])
     return Table(
         "errors",
         "The relations with the most errors",
@@ -81,7 +81,7 @@ def _relation_table(score: ParseScore) -> Table:
 
 def _confusion_table(score: ParseScore) -> Table:
     rows: list[list[Cell]] = [
-        [_COLUMNS[item.column], f"{item.gold} taken for {item.predicted}", Number(str(item.count))]
+        [_COLUMNS[item.column], f"{item.gold} taken for {item.predicted}", count_cell(item.count)]
         for item in score.confusions[:_ROWS_SHOWN]
     ]
     caption = "The treebank's value comes first, and the parser's second."

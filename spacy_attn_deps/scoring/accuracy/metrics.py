@@ -4,7 +4,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from ...core.bootstrap import FREQUENT, ratio_interval
+from ...core.bootstrap import ratio_interval
 from ...core.decoding import MAX
 from ...core.ensemble import Member
 from ...core.gold import Gold
@@ -98,7 +98,7 @@ def score_heldout(hits: Hits, choices: HeadChoices, *, seed: int = 0) -> Heldout
 def score_ensemble(hits: Hits, ensembled: HeldoutEnsemble, *, seed: int = 0) -> EnsembleScores:
     gold = hits.gold
     same, opposite = gold.match(ensembled.trees)
-    frequent = {r: arcs for r, arcs in gold.by_relation.items() if len(arcs) >= FREQUENT}
+    frequent = gold.by_frequent_relation
 
     def describe(member: Member, relations: dict[str, np.ndarray]) -> EnsembleMember:
         head, way = (

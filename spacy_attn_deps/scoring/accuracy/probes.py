@@ -77,6 +77,8 @@ def hold_out_probe(
     """
     source = dev or scored
     learns, chooses = _split(source.sentences, on_dev=dev is not None)
+    numbers = np.arange(len(scored.sentences))
+    probe_of = np.zeros_like(numbers) if dev else fold_of(numbers)
     trees, found = [], []
     with progress.bar("Probes, layer by layer", source.layers) as advance:
         for layer in range(source.layers):
@@ -84,8 +86,7 @@ def hold_out_probe(
             probes = learn_probes(read, learns, _spread(source, layer, learns), seed)
             found.append(_arcs_found(source, layer, probes, chooses))
             by_sentence = (
-                scored.tree(layer, index, probes[index % len(probes)])
-                for index in range(len(scored.sentences))
+                scored.tree(layer, index, probes[own]) for index, own in enumerate(probe_of)
             )
             trees.append(np.concatenate(list(by_sentence), dtype=np.int16))
             advance(1)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ...core.bootstrap import FREQUENT
 from ...core.decoding import MAX, WordAttention
 from .baselines import distance_hits
 from .hits import Hits
@@ -17,7 +16,7 @@ def best_relations(hits: Hits) -> list[str | None]:
 
     It is None if no relation has enough arcs to be named.
     """
-    frequent = {r: arcs for r, arcs in hits.gold.by_relation.items() if len(arcs) >= FREQUENT}
+    frequent = hits.gold.by_frequent_relation
     if not frequent:
         return [None] * hits.grid.size
     accuracy = np.array([hits.found(arcs, MAX).mean(0) for arcs in frequent.values()])

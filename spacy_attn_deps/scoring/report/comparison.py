@@ -132,7 +132,7 @@ def _every_head(comparison: Comparison, study: Study) -> Iterator[str]:
         f"{counted(study.runs[first].grid.size, 'head')} changes significantly."
     )
     if changed:
-        most, above = changed[0], sum(max(head.before, head.after) > chain for head in changed)
+        most, above = changed[0], sum(head.beats(chain) for head in changed)
         text += (
             f" It changes most for {most.name}, from {percent(most.before)}% to "
             f"{percent(most.after)}%. "

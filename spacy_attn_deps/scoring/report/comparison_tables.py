@@ -36,6 +36,10 @@ class ChangedHead(NamedTuple):
     before: float
     after: float
 
+    def beats(self, chain: float) -> bool:
+        """Whether it is above the chain in either model."""
+        return max(self.before, self.after) > chain
+
 
 def measures_of(
     comparison: Comparison, relations: Sequence[str] | None = None
@@ -145,7 +149,7 @@ def _changed_table(comparison: Comparison, study: Study, name: str) -> Table:
     first, second, _ = comparison
     changed, run = changed_heads(comparison, study), study.runs[first]
     chain = run.baselines.right_branching.uuas
-    above = sum(max(head.before, head.after) > chain for head in changed)
+    above = sum(head.beats(chain) for head in changed)
     table = Table(
         name,
         f"The heads whose UUAS changed from {first} to {second}",
@@ -165,10 +169,8 @@ def _heads_chart(comparison: Comparison, study: Study, name: str) -> Chart:
     titles = {"dependent": "The dependent attends", "governor": "The governor attends"}
     titles = {"dependent": ""} if run.is_causal else titles  # whose trees have no direction
     maps = {view: 100 * np.array((results["difference_map"] or {})[view]) for view in titles}
-    changed, grid = (
-        [head for head in results["heads"] or [] if head["outcome"] == "shown"],
-        run.grid,
-    )
+    changed = [head for head in results["heads"] or [] if head["outcome"] == "shown"]
+    grid = run.grid
 
     def draw(figure: Figure) -> None:
         reach = float(np.abs(list(maps.values())).max()) or 1

@@ -97,7 +97,7 @@ def _describe(protocol: Protocol) -> str:
 def relation_table(study: Study) -> Table:
     """The table of each frequent relation's held-out head, beside the distance baseline."""
     run, single, rows = study.first, len(study.runs) == 1, list[list[Cell]]()
-    for relation in study.frequent_relations or run.gold.by_relation:
+    for relation in run.gold.by_frequent_relation or run.gold.by_relation:
         own, leads = run.heldout.max[relation], [study.leads[n].get(relation) for n in study.runs]
         row: list[Cell] = [relation, count_cell(own.count)]
         row += [percent(run.baselines.distance[relation].accuracy)]

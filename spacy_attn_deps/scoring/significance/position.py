@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.bootstrap import FREQUENT, LEVEL
+from ...core.bootstrap import LEVEL
 from ...core.decoding import MAX
 from ...core.gold import Gold
 from ...wording import Answer
@@ -54,7 +54,7 @@ def leads_over_distance(
 def head_roles(run: Record) -> list[HeadRole | None]:
     """Test each head's lead on its best relation, corrected for the relations to choose from."""
     hits, gold, roles = run.outcomes[HELDOUT.name].hits, run.gold, list[HeadRole | None]()
-    tests = sum(len(arcs) >= FREQUENT for arcs in gold.by_relation.values())
+    tests = len(gold.by_frequent_relation)
     for head, relation in enumerate(run.best_relations):
         if relation is None:
             roles.append(None)

@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path, PurePath
 from typing import Literal, NamedTuple, TypedDict
 
-from ...core.bootstrap import FREQUENT
 from ...corpus.languages import language_name, language_of_file
 from ...wording import Answer, listing
 from ..accuracy.metrics import CandidateKeys
@@ -130,7 +129,7 @@ class Study:
 
         A run is one family of tests, here as in its own report.
         """
-        frequent = self.frequent_relations
+        frequent = list(self.first.gold.by_frequent_relation)
         leads: dict[str, dict[str, Lead]] = {label: {} for label in self.runs}
         for label, run in self.runs.items():
             for (_, relation), lead in leads_over_distance({label: run}, frequent).items():
@@ -151,10 +150,6 @@ class Study:
     @property
     def data_name(self) -> str:
         return data_names([self.treebank])[0]
-
-    @property
-    def frequent_relations(self) -> list[str]:
-        return [r for r, arcs in self.first.gold.by_relation.items() if len(arcs) >= FREQUENT]
 
     @property
     def systems(self) -> list[System]:
